@@ -1,0 +1,59 @@
+"""The compiled registry rows and CPU detection, as plain Python values."""
+
+from libc.stdint cimport uint32_t, uintptr_t
+
+
+cdef extern from "core/ukernel.h":
+    ctypedef struct acl_ukernel:
+        const char *simd
+        const char *dtype
+        const char *layout
+        const char *op
+        const char *variant
+        uint32_t features
+        float cost
+        int tile_rows
+        int tile_vectors
+
+    const acl_ukernel *const *acl_tables
+    const char *const *acl_feature_names
+    uint32_t acl_cpu_features()
+    int acl_sve_bytes()
+
+
+cdef str text(const char *string):
+    return string.decode() if string != NULL else ""
+
+
+cdef frozenset feature_names(uint32_t mask):
+    names = []
+    cdef int bit = 0
+    while acl_feature_names[bit] != NULL:
+        if mask >> bit & 1:
+            names.append(text(acl_feature_names[bit]))
+        bit += 1
+    return frozenset(names)
+
+
+def cpu_features():
+    return feature_names(acl_cpu_features())
+
+
+def sve_bytes():
+    return acl_sve_bytes()
+
+
+def rows():
+    found = []
+    cdef const acl_ukernel *row
+    cdef int table = 0
+    while acl_tables[table] != NULL:
+        row = acl_tables[table]
+        while row.op != NULL:
+            found.append((
+                text(row.simd), text(row.dtype), text(row.layout), text(row.op), text(row.variant),
+                feature_names(row.features), row.cost, row.tile_rows, row.tile_vectors, <uintptr_t>row,
+            ))
+            row += 1
+        table += 1
+    return found

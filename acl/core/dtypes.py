@@ -1,0 +1,43 @@
+"""The element types, and their tokens in selector names."""
+
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import numpy as np
+
+DType: TypeAlias = "np.dtype[Any]"
+Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+
+BOOL: DType = np.dtype(np.bool_)
+U8: DType = np.dtype(np.uint8)
+S8: DType = np.dtype(np.int8)
+S16: DType = np.dtype(np.int16)
+S32: DType = np.dtype(np.int32)
+S64: DType = np.dtype(np.int64)
+U64: DType = np.dtype(np.uint64)
+FP16: DType = np.dtype(np.float16)
+FP32: DType = np.dtype(np.float32)
+FP64: DType = np.dtype(np.float64)
+
+INTEGERS: tuple[DType, ...] = tuple(np.dtype(f"{kind}{size}") for size in (1, 2, 4, 8) for kind in "ui")
+FLOATS = (FP32, FP16, FP64)
+NEURAL = (FP32, FP16)
+NUMBERS = (*FLOATS, *INTEGERS)
+ALL = (*NUMBERS, BOOL)
+
+
+def token(dtype: DType) -> str:
+    return {"f": "fp", "i": "s", "u": "u", "b": "b"}[dtype.kind] + str(8 * dtype.itemsize)
+
+
+def size_token(dtype: DType) -> str:
+    """The token of kernels that only move elements."""
+    return f"x{8 * dtype.itemsize}"
+
+
+def require(operator: str, dtype: DType, supported: Collection[DType]) -> None:
+    if dtype not in supported:
+        names = [choice.name for choice in supported]
+        raise TypeError(
+            f"{operator} supports {', '.join(names)}, not {dtype}; convert with x.astype(np.{names[0]})"
+        )

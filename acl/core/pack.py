@@ -1,0 +1,63 @@
+"""What a kernel is given when it runs, and what validation answers."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from acl.core.dtypes import Array
+
+
+class Slot(enum.IntEnum):
+    """The role of a tensor in a pack. SRC is SRC_0, and DST is DST_0."""
+
+    SRC_0 = 0
+    SRC = 0
+    SRC_1 = 1
+    SRC_2 = 2
+    SRC_3 = 3
+    SRC_4 = 4
+    SRC_5 = 5
+    DST = 30
+    DST_0 = 30
+    DST_1 = 31
+
+
+class TensorPack(Mapping[Slot, Array]):
+    """The tensors for one run of a kernel, by slot."""
+
+    def __init__(self, tensors: Mapping[Slot, Array] | None = None) -> None:
+        self._tensors = {Slot(slot): tensor for slot, tensor in (tensors or {}).items()}
+
+    def __getitem__(self, slot: Slot) -> Array:
+        return self._tensors[slot]
+
+    def __iter__(self) -> Iterator[Slot]:
+        return iter(self._tensors)
+
+    def __len__(self) -> int:
+        return len(self._tensors)
+
+    def __repr__(self) -> str:
+        return f"TensorPack({', '.join(slot.name for slot in self)})"
+
+
+class ThreadInfo(NamedTuple):
+    """Which of how many threads runs a workload."""
+
+    thread_id: int = 0
+    num_threads: int = 1
+
+
+class Status:
+    """The answer of `validate`: true if `configure` would succeed, else false with a `message`."""
+
+    def __init__(self, message: str = "") -> None:
+        self.message = message
+
+    def __bool__(self) -> bool:
+        return not self.message
+
+    def __repr__(self) -> str:
+        return f"Status({self.message!r})" if self.message else "Status()"

@@ -1,0 +1,124 @@
+"""The registry of micro-kernels, and the choice among them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from acl.core import _native
+from acl.core.cpu import CPUInfo, cpu_info
+
+# Holds an instruction set, or "" for any. Tests may put a whole selector here, to prefer that row.
+_ISA_FROM_ENVIRONMENT = os.environ.get("ACL_ISA", "")
+current_isa: ContextVar[str] = ContextVar("acl_isa", default=_ISA_FROM_ENVIRONMENT)
+
+
+class Row(NamedTuple):
+    simd: str
+    dtype: str
+    layout: str
+    op: str
+    variant: str
+    features: frozenset[str]
+    cost: float  # Cycles for 8 elements.
+    tile_rows: int
+    tile_vectors: int
+    address: int
+
+    @property
+    def name(self) -> str:
+        return "_".join(filter(None, self[:5]))
+
+    @property
+    def vector_bytes(self) -> int:
+        return {"avx2": 32, "sve": cpu_info().sve_bits // 8}.get(self.simd, 16)
+
+
+def preference(cpu: CPUInfo) -> list[str]:
+    # At 128 bits SVE does the same work as NEON, and cannot load a pair of registers at once.
+    return ["avx2", *(["sve", "neon"] if cpu.sve_bits > 128 else ["neon", "sve"]), "generic"]
+
+
+@functools.cache
+def compiled_rows() -> tuple[Row, ...]:
+    """Every row in this build, best first, whether or not this CPU can run it."""
+    order = preference(cpu_info())
+    rows = map(Row._make, _native.rows())
+    return tuple(sorted(rows, key=lambda row: (order.index(row.simd), -len(row.features))))
+
+
+@functools.cache
+def runnable_rows() -> tuple[Row, ...]:
+    return tuple(row for row in compiled_rows() if row.features <= cpu_info().features)
+
+
+@functools.cache
+def _candidates() -> dict[tuple[str, str], list[Row]]:
+    table: dict[tuple[str, str], list[Row]] = {}
+    for row in runnable_rows():
+        table.setdefault((row.op, row.dtype), []).append(row)
+    return table
+
+
+@functools.cache
+def instruction_sets() -> tuple[str, ...]:
+    return tuple(dict.fromkeys(row.simd for row in runnable_rows() if row.simd != "generic"))
+
+
+def _check_isa(isa: str, origin: str) -> None:
+    if isa not in instruction_sets():
+        choices = ", ".join(map(repr, instruction_sets()))
+        raise ValueError(f"{origin}: this CPU cannot run the instruction set {isa!r}; it has {choices}")
+
+
+def exists(op: str, dtype: str) -> bool:
+    return (op, dtype) in _candidates()
+
+
+def select(op: str, dtype: str, ukernel: str | None = None) -> Row:
+    """The named row, or else the first that the CPU and the current instruction set allow."""
+    rows = _candidates().get((op, dtype), [])
+    if ukernel is not None:
+        return _named(ukernel, rows, f"{op} on {dtype}")
+    if preferred := current_isa.get():
+        isa = preferred.partition("_")[0]
+        _check_isa(isa, "ACL_ISA")
+        rows = [row for row in rows if row.simd in (isa, "generic")]
+        if isa != preferred:
+            rows.sort(key=lambda row: row.name != preferred)
+    if not rows:
+        raise TypeError(f"this CPU has no micro-kernel for {op} on {dtype}")
+    return rows[0]
+
+
+def _named(ukernel: str, rows: list[Row], request: str) -> Row:
+    for row in rows:
+        if row.name == ukernel:
+            return row
+    known = {row.name: row for row in compiled_rows()}
+    if ukernel not in known:
+        reason = f"is not in this {cpu_info().architecture} build"
+    elif missing := known[ukernel].features - cpu_info().features:
+        reason = f"needs {', '.join(sorted(missing))}, which this CPU lacks"
+    else:
+        reason = f"does not compute {request}"
+    raise ValueError(f"micro-kernel {ukernel!r} {reason}; choose from {[row.name for row in rows]}")
+
+
+@contextlib.contextmanager
+def restricted_to(isa: str) -> Iterator[None]:
+    token = current_isa.set(isa)
+    try:
+        yield
+    finally:
+        current_isa.reset(token)
+
+
+def use_isa(isa: str) -> contextlib.AbstractContextManager[None]:
+    """Within a `with` block, select only micro-kernels of this instruction set, or generic ones."""
+    _check_isa(isa, "use_isa")
+    return restricted_to(isa)

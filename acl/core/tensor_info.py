@@ -1,0 +1,164 @@
+"""The shape, type and strides of a tensor, without its data."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from acl.core.dtypes import Array, DType
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+Shape = tuple[int, ...]
+
+# Far beyond any memory, and small enough that the kernels' 64-bit offsets cannot overflow.
+MAX_BYTES = 1 << 56
+MAX_RANK = 64
+
+
+def contiguous_strides(shape: Shape, itemsize: int) -> Shape:
+    strides = []
+    for size in reversed(shape):
+        strides.append(itemsize)
+        itemsize *= size or 1
+    return tuple(reversed(strides))
+
+
+class TensorInfo:
+    """A tensor's shape (in NumPy's order), type, and strides in bytes (C-contiguous by default)."""
+
+    __slots__ = ("dtype", "shape", "size", "strides")
+    shape: Shape
+    dtype: DType
+    strides: Shape
+    size: int
+
+    def __init__(self, shape: Iterable[int], dtype: DTypeLike, strides: Iterable[int] | None = None) -> None:
+        sizes, element = tuple(map(operator.index, shape)), np.dtype(dtype)
+        dense = contiguous_strides(sizes, element.itemsize)
+        steps = dense if strides is None else tuple(map(operator.index, strides))
+        if sizes and min(sizes) < 0:
+            raise ValueError(f"a shape cannot have a negative size, as {sizes} has")
+        if len(steps) != len(sizes):
+            raise ValueError(f"shape {sizes} needs {len(sizes)} strides, not {steps}")
+        if len(sizes) > MAX_RANK:
+            raise ValueError(f"a tensor can have {MAX_RANK} axes at most, not {len(sizes)}")
+        if sizes and max(dense[0] * (sizes[0] or 1), *map(abs, steps)) > MAX_BYTES:
+            raise ValueError(f"a tensor of shape {sizes} and strides {steps} is too large")
+        initialise = object.__setattr__
+        initialise(self, "shape", sizes)
+        initialise(self, "dtype", element)
+        initialise(self, "strides", steps)
+        initialise(self, "size", math.prod(sizes))
+
+    @classmethod
+    def of(cls, array: Array) -> TensorInfo:
+        """Describe an array."""
+        array = np.asarray(array)
+        return cls(array.shape, array.dtype, array.strides)
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the elements would take if they were contiguous."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether the elements lie in C order without gaps."""
+        return is_dense_from(self, 0)
+
+    def _identity(self) -> tuple[Any, ...]:
+        # The stride of an axis that is never stepped along means nothing.
+        strides = [step for step, size in zip(self.strides, self.shape, strict=True) if size > 1]
+        return self.shape, self.dtype, tuple(strides) if self.size else ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TensorInfo) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a TensorInfo is immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TensorInfo, (self.shape, self.dtype, self.strides)
+
+    def __repr__(self) -> str:
+        return f"TensorInfo({self.shape}, {self.dtype}, strides={self.strides})"
+
+
+def is_dense_from(info: TensorInfo, axis: int) -> bool:
+    """Whether the axes from `axis` onwards are contiguous."""
+    expected = info.dtype.itemsize
+    for size, stride in zip(reversed(info.shape[axis:]), reversed(info.strides), strict=False):
+        if size > 1 and stride != expected:
+            return info.size == 0
+        expected *= size
+    return True
+
+
+def byte_extent(info: TensorInfo) -> tuple[int, int]:
+    """The range of bytes that a tensor spans, relative to its first element."""
+    if info.size == 0:
+        return 0, 0
+    reaches = [(size - 1) * stride for size, stride in zip(info.shape, info.strides, strict=True)]
+    return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + info.dtype.itemsize
+
+
+def may_overlap_itself(info: TensorInfo) -> bool:
+    """False for every array made by slicing, transposing and reshaping; True for a broadcast."""
+    span = info.dtype.itemsize
+    for stride, size in sorted((abs(s), n) for s, n in zip(info.strides, info.shape, strict=True) if n > 1):
+        if stride < span:
+            return info.size > 0
+        span += (size - 1) * stride
+    return False
+
+
+def broadcast_shapes(operator_name: str, *shapes: Shape) -> Shape:
+    result = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = size
+            elif size not in (1, result[axis]):
+                raise ValueError(
+                    f"{operator_name}: shapes {' and '.join(map(str, shapes))} do not broadcast; "
+                    "counted from the last axis, sizes must be equal or 1"
+                )
+    return tuple(result)
+
+
+def broadcast_strides(info: TensorInfo, shape: Shape) -> Shape:
+    own = tuple(0 if size == 1 else stride for size, stride in zip(info.shape, info.strides, strict=True))
+    return (0,) * (len(shape) - len(own)) + own
+
+
+def reshaped_strides(info: TensorInfo, shape: Shape) -> Shape | None:
+    """The strides of a view with another shape of the same size, or None if that takes a copy."""
+    if info.size <= 1:
+        return contiguous_strides(shape, info.dtype.itemsize)
+    axes = [(size, stride) for size, stride in zip(info.shape, info.strides, strict=True) if size > 1]
+    strides, available, stride = [], 1, info.dtype.itemsize
+    for size in reversed(shape):
+        while available % size:
+            next_size, next_stride = axes.pop()
+            if available == 1:
+                stride = next_stride
+            elif next_stride != stride * available:
+                return None
+            available *= next_size
+        strides.append(stride)
+        available, stride = available // size, stride * size
+    return tuple(reversed(strides))

@@ -1,0 +1,59 @@
+"""Convolutions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from acl.core.dtypes import Array
+from acl.functions.function import ArrayLike, Result, function
+from acl.kernels.activation import ActivationLike
+from acl.kernels.im2col import CpuIm2ColKernel
+from acl.kernels.sliding import Padding, Pair
+from acl.ops.convolution import Convolution
+from acl.ops.tracing import neural_type
+from acl.runtime.tensor import emit
+
+
+@function
+def conv2d(
+    x: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: Pair = 1,
+    padding: Padding = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    activation: ActivationLike = None,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """A 2-D convolution, with bias and activation fused. `ops.Conv2d` packs the weights only once.
+
+    The weights are (O, H, W, I/groups) for "NHWC" and (O, I/groups, H, W) for "NCHW". The batch axis may
+    be left out. `padding` is an int, (h, w), ((top, bottom), (left, right)), "same" or "valid".
+    """
+    dtype = neural_type("conv2d", x, weights, bias)
+    geometry: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation}
+    return Convolution(
+        weights, bias, dtype, groups=groups, activation=activation, layout=layout, **geometry
+    ).lower(x)
+
+
+@function
+def im2col(
+    x: ArrayLike,
+    kernel_size: Pair,
+    *,
+    stride: Pair = 1,
+    padding: Padding = 0,
+    dilation: Pair = 1,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """Each position of a sliding window as a row: (N, positions, patch).
+
+    A patch is in the order (ky, kx, channel) for "NHWC" and (channel, ky, kx) for "NCHW".
+    """
+    geometry = {"stride": stride, "padding": padding, "dilation": dilation}
+    return emit(CpuIm2ColKernel.configure(x.info, kernel_size=kernel_size, layout=layout, **geometry), x)

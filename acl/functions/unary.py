@@ -1,0 +1,149 @@
+"""Elementwise functions of one array."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from acl.core import dtypes
+from acl.core.dtypes import Array
+from acl.functions.function import ArrayLike, Result, function
+from acl.ops import elementwise, memory
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+@function
+def floor(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """Round down."""
+    return elementwise.rounding("floor", x)
+
+
+@function
+def ceil(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """Round up."""
+    return elementwise.rounding("ceil", x)
+
+
+@function
+def round(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """Round to the nearest integer, ties to even."""
+    return elementwise.rounding("round", x)
+
+
+@function
+def trunc(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """Round towards zero."""
+    return elementwise.rounding("trunc", x)
+
+
+@function
+def negative(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """`-x`."""
+    return elementwise.same_type("negative", x)
+
+
+@function
+def abs(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The absolute value."""
+    return elementwise.same_type("abs", x)
+
+
+@function
+def sign(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """-1, 0 or 1, and NaN for NaN."""
+    return elementwise.same_type("sign", x)
+
+
+@function
+def square(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """`x * x`."""
+    return elementwise.square(x)
+
+
+@function
+def reciprocal(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """`1 / x`, truncated for integers."""
+    return elementwise.reciprocal(x)
+
+
+@function
+def sqrt(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The square root."""
+    return elementwise.floating("sqrt", x)
+
+
+@function
+def rsqrt(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """`1 / sqrt(x)`."""
+    return elementwise.floating("rsqrt", x)
+
+
+@function
+def exp(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The exponential."""
+    return elementwise.floating("exp", x)
+
+
+@function
+def log(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The natural logarithm."""
+    return elementwise.floating("log", x)
+
+
+@function
+def sin(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The sine."""
+    return elementwise.floating("sin", x)
+
+
+@function
+def cos(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The cosine."""
+    return elementwise.floating("cos", x)
+
+
+@function
+def tanh(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The hyperbolic tangent."""
+    return elementwise.floating("tanh", x)
+
+
+@function
+def erf(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """The error function."""
+    return elementwise.floating("erf", x)
+
+
+@function
+def isnan(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """Whether each element is NaN."""
+    return elementwise.predicate("isnan", x)
+
+
+@function
+def isinf(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """Whether each element is infinite."""
+    return elementwise.predicate("isinf", x)
+
+
+@function
+def logical_not(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """Whether each element is zero."""
+    return elementwise.logical_not(x)
+
+
+@function
+def bitwise_invert(x: ArrayLike, *, out: Array | None = None) -> Result:
+    """`~x`."""
+    return elementwise.bitwise("invert", x, name="bitwise_invert")
+
+
+@function
+def cast(x: ArrayLike, dtype: DTypeLike, *, out: Array | None = None) -> Result:
+    """Convert to another type. Float to integer truncates and saturates, and NaN gives 0."""
+    for side in x.dtype, np.dtype(dtype):
+        dtypes.require("cast", side, dtypes.ALL)
+    return memory.cast(x, np.dtype(dtype))

@@ -1,0 +1,19 @@
+from libc.stdint cimport int64_t
+
+from acl.runtime._engine cimport ACL_MAX_DIMS
+
+ctypedef int64_t Dims[ACL_MAX_DIMS]
+
+
+cdef extern from "loops/elementwise.h" nogil:
+    ctypedef struct acl_scalars:
+        double a, b
+        int saturate
+
+
+cdef extern from "loops/sliding.h" nogil:
+    ctypedef struct acl_slide:
+        int64_t input, output, kernel, stride, dilation, before, after
+
+    ctypedef struct acl_image_strides:
+        int64_t image, row, pixel, channel

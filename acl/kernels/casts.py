@@ -1,0 +1,23 @@
+"""The micro-kernels that convert one type to another, in two steps at most."""
+
+from acl.core import registry
+from acl.core.dtypes import BOOL, FP16, FP32, FP64, S64, U8, U64, DType, token
+from acl.core.registry import Row
+
+
+def cast_rows(source: DType, target: DType) -> list[Row]:
+    """No rows if the bits stay the same."""
+    if source == BOOL != target:
+        source = U8
+    are_integers = source.kind in "iu" and target.kind in "iub"
+    if source == target or (are_integers and target != BOOL and source.itemsize == target.itemsize):
+        return []
+    if are_integers:
+        source, target = (S64 if dtype == U64 else dtype for dtype in (source, target))
+    if (source, target) == (FP64, FP16):
+        return [registry.select("cast_to_odd_fp32", "fp64"), *cast_rows(FP32, FP16)]
+    for op, dtype in (f"cast_to_{token(target)}", source), (f"cast_from_{token(source)}", target):
+        if registry.exists(op, token(dtype)):
+            return [registry.select(op, token(dtype))]
+    hub = S64 if are_integers else FP32
+    return cast_rows(source, hub) + cast_rows(hub, target)

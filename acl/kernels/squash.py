@@ -1,0 +1,49 @@
+"""Window squashing: the fewest dimensions that walk several tensors together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from acl.core.tensor_info import Shape
+from acl.runtime._engine import MAX_DIMS
+
+
+class Axis(NamedTuple):
+    size: int
+    strides: Shape  # One for each tensor; the destination's is last.
+
+
+def unsquashed(shape: Shape, strides: Sequence[Shape]) -> list[Axis]:
+    """The axes that are stepped along, innermost first."""
+    return [Axis(size, tuple(steps)) for size, *steps in zip(shape, *strides, strict=True) if size != 1][::-1]
+
+
+def squash(shape: Shape, strides: Sequence[Shape]) -> list[Axis]:
+    """Order the axes as the destination lies in memory, and merge every run that all tensors allow."""
+    if 0 in shape:
+        return [Axis(0, (0,) * len(strides))]
+    merged: list[Axis] = []
+    for axis in sorted(unsquashed(shape, strides), key=lambda axis: abs(axis.strides[-1])):
+        if merged and axis.strides == tuple(stride * merged[-1].size for stride in merged[-1].strides):
+            merged[-1] = Axis(merged[-1].size * axis.size, merged[-1].strides)
+        else:
+            merged.append(axis)
+    return merged
+
+
+def bring_to_y(axes: list[Axis], tensor: int, itemsize: int) -> bool:
+    """If a tensor is contiguous along an outer axis but not along X, make that axis Y."""
+    if not axes or abs(axes[0].strides[tensor]) in (0, itemsize):
+        return False
+    for index, axis in enumerate(axes):
+        if axis.strides[tensor] == itemsize:
+            axes.insert(1, axes.pop(index))
+            return True
+    return False
+
+
+def dims(values: Iterable[int], filler: int = 0) -> list[int]:
+    """One value for each possible dimension, as the loops' parameters hold them."""
+    listed = list(values)
+    return listed + [filler] * (MAX_DIMS - len(listed))

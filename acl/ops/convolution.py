@@ -1,0 +1,151 @@
+"""Convolution: the choice of algorithm, and the weights in that algorithm's form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from acl.core import arguments
+from acl.core.dtypes import DType
+from acl.core.tensor_info import is_dense_from
+from acl.kernels.activation import ActivationLike, formula_of
+from acl.kernels.depthwise import CpuDepthwiseConv2dKernel
+from acl.kernels.elementwise import CpuAddKernel
+from acl.kernels.gemm import CpuConv2dKernel
+from acl.kernels.pad import CpuPadKernel
+from acl.kernels.sliding import LAYOUTS, Slide, Sliding
+from acl.ops import elementwise, memory
+from acl.ops.layout import from_nhwc, to_nhwc
+from acl.ops.matmul import check_bias, widened
+from acl.ops.matrix import Matrix
+from acl.ops.tracing import neural_type
+from acl.runtime.tensor import Tensor, emit, info_of
+
+# With fewer channels than this a tap is too short for a tile, and a padded copy of the input pays.
+_FEW_CHANNELS = 16
+# With more filters than this for each channel, a GEMM for each channel beats repeating the input.
+_LARGEST_DEPTH_MULTIPLIER = 8
+
+
+def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
+    """View each row of a window as one pixel with all its channels, so that it is a single tap."""
+    images, height, _, channels = x.shape
+    if h.before or h.after:
+        padded = Tensor.empty((images, height, h.before + h.input + h.after, channels), x.dtype)
+        if is_dense_from(x.info, 2):
+            widths = ((0, 0), (0, 0), (h.before, h.after), (0, 0))
+            emit(CpuPadKernel.configure(x.info, pad_width=widths), x, dst=padded)
+        else:
+            memory.fill(padded[:, :, : h.before], 0)
+            memory.fill(padded[:, :, h.before + h.input :], 0)
+            memory.copy(x, padded[:, :, h.before : h.before + h.input])
+        x = padded
+    x, size = memory.contiguous(x, 2), x.dtype.itemsize
+    strides = (*x.strides[:2], h.stride * channels * size, size)
+    return x.strided((images, height, h.output, h.kernel * channels), strides), Slide(h.output, h.output)
+
+
+class Convolution:
+    """A convolution's definition and weights, packed if they are constant."""
+
+    def __init__(
+        self,
+        weights: Tensor,
+        bias: Tensor | None,
+        dtype: DType,
+        *,
+        stride: Any = 1,
+        padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+        activation: ActivationLike = None,
+        layout: str = "NHWC",
+        op: str = "conv2d",
+    ) -> None:
+        self.op, self.dtype, self.activation, self.weights_shape = op, dtype, activation, weights.shape
+        self.layout = arguments.choice(op, "layout", layout, LAYOUTS)
+        self.groups = arguments.integer(op, "groups", groups, 1)
+        if weights.ndim != 4:
+            order = "(O, H, W, I/groups)" if layout == "NHWC" else "(O, I/groups, H, W)"
+            raise ValueError(
+                f"{op}: with layout {layout} the weights must be {order}, not shape {weights.shape}"
+            )
+        filters = to_nhwc(op, widened(weights), layout)
+        self.outputs, height, width, self.depth = filters.shape
+        if self.outputs % self.groups:
+            raise ValueError(
+                f"{op}: groups={groups} must divide the {self.outputs} filters of {weights.shape}"
+            )
+        check_bias(op, bias, self.outputs, weights)
+        formula_of(activation)
+        self.sliding = Sliding.parse(op, (height, width), stride, padding, dilation)
+        self.bias = bias and (memory.frozen if bias.is_constant else memory.contiguous)(widened(bias))
+        per_group = self.outputs // self.groups
+        self.is_depthwise = self.depth == 1 and self.groups > 1 and 0 < per_group <= _LARGEST_DEPTH_MULTIPLIER
+        if self.is_depthwise:
+            prepare = memory.frozen if weights.is_constant else memory.contiguous
+            self.matrix = Matrix(prepare(filters[..., 0].transpose(1, 2, 0)))
+        else:
+            matrix = memory.reshape(filters, (self.groups, per_group, height * width * self.depth))
+            self.matrix = (Matrix.packed if weights.is_constant else Matrix)(matrix.transpose(0, 2, 1))
+
+    def weights(self) -> Tensor:
+        stored = self.matrix.unpacked()
+        filters = stored.transpose(2, 0, 1) if self.is_depthwise else stored.transpose(0, 2, 1)
+        filters = memory.reshape(filters, (self.outputs, *self.sliding.kernel, self.depth))
+        return memory.cast(from_nhwc(filters, self.layout, 4), self.dtype)
+
+    def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor:
+        """`activation(convolution + addend)`; the addend has the result's shape."""
+        neural_type(self.op, x, default=self.dtype)
+        images = to_nhwc(self.op, x, self.layout)
+        if images.shape[3] != self.groups * self.depth:
+            raise ValueError(
+                f"{self.op}: the {self.layout} input of shape {x.shape} has {images.shape[3]} channels, but "
+                f"weights of shape {self.weights_shape} with groups={self.groups} "
+                f"need {self.groups * self.depth}"
+            )
+        slides = self.sliding.over(self.op, *images.shape[1:3])
+        addend = addend and widened(to_nhwc(self.op, addend, self.layout))
+        y = (self._depthwise if self.is_depthwise else self._by_gemm)(widened(images), slides, addend)
+        return memory.cast(from_nhwc(y, self.layout, x.ndim), self.dtype)
+
+    def _depthwise(self, x: Tensor, slides: tuple[Slide, Slide], addend: Tensor | None) -> Tensor:
+        repeated = x[..., None].broadcast_to((*x.shape, self.outputs // self.groups))
+        x = memory.contiguous(memory.reshape(repeated, (*x.shape[:3], self.outputs)), -1)
+        kernel = CpuDepthwiseConv2dKernel.configure(
+            x.info,
+            self.matrix.tensor.info,
+            bias=info_of(self.bias),
+            stride=self.sliding.stride,
+            padding=[(axis.before, axis.after) for axis in slides],
+            dilation=self.sliding.dilation,
+            activation=None if addend else self.activation,
+        )
+        y = emit(kernel, x, self.matrix.tensor, self.bias)
+        if addend is None:
+            return y
+        y = elementwise.arithmetic(CpuAddKernel, y, addend)
+        return y if self.activation is None else elementwise.activate(y, self.activation)
+
+    def _by_gemm(self, x: Tensor, slides: tuple[Slide, Slide], addend: Tensor | None) -> Tensor:
+        v, h = slides
+        is_free = not (h.before or h.after) and is_dense_from(x.info, 2)
+        if (
+            self.groups == 1
+            and h.kernel > 1
+            and h.dilation == 1
+            and x.size
+            and (is_free or self.depth < _FEW_CHANNELS)
+        ):
+            x, h = _join_taps(x, h)
+        x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend)
+        kernel = CpuConv2dKernel.configure(
+            x.info,
+            self.matrix.tensor.info,
+            bias=info_of(self.bias),
+            addend=info_of(addend),
+            slides=(v, h),
+            activation=self.activation,
+            packed_columns=self.matrix.packed_columns,
+        )
+        return emit(kernel, x, self.matrix.tensor, self.bias, addend)

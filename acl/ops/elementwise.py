@@ -1,0 +1,166 @@
+"""Elementwise operators, with NumPy's rules for types."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from acl.core import dtypes
+from acl.core.dtypes import BOOL, FP16, FP64, S8, U64, DType
+from acl.core.tensor_info import broadcast_shapes
+from acl.kernels.activation import ActivationLike, formula_of
+from acl.kernels.elementwise import (
+    ArithmeticKernel,
+    CpuActivationKernel,
+    CpuElementwiseKernel,
+    CpuFloorKernel,
+)
+from acl.ops import memory
+from acl.ops.tracing import Literal, adopt_numbers, is_number, neural_type, promote
+from acl.runtime.tensor import Tensor, emit
+
+_INTEGRAL = (*dtypes.INTEGERS, BOOL)
+_ON_BOOL = {"minimum": "and", "maximum": "or"}
+
+
+def apply(op: str, dtype: DType, *operands: Tensor, name: str = "", result: DType | None = None) -> Tensor:
+    """Convert the operands to `dtype`, and run the micro-kernel `op` on them."""
+    adopt_numbers(dtype, *operands[op == "where" :])
+    sources = [operand.info for operand in operands]
+    return emit(CpuElementwiseKernel.configure(op, sources, dtype, name=name, result=result), *operands)
+
+
+def arithmetic(kernel: type[ArithmeticKernel], a: Tensor, b: Tensor, policy: str = "wrap") -> Tensor:
+    adopt_numbers(promote(kernel._function, a, b), a, b)
+    return emit(kernel.configure(a.info, b.info, policy=policy), a, b)
+
+
+def same_type(op: str, *operands: Tensor, name: str = "") -> Tensor:
+    """An operator on numbers whose result has their common type."""
+    dtype = promote(name or op, *operands)
+    if dtype == BOOL and op == "abs":
+        return operands[0]
+    dtypes.require(name or op, dtype, dtypes.ALL if op in (*_ON_BOOL, "clip") else dtypes.NUMBERS)
+    return apply(_ON_BOOL.get(op, op) if dtype == BOOL else op, dtype, *operands, name=name)
+
+
+def numeric(op: str, *operands: Tensor, name: str = "") -> Tensor:
+    """As `same_type`, with bool counting as int8."""
+    dtype = promote(name or op, *operands)
+    return apply(op, S8 if dtype == BOOL else dtype, *operands, name=name)
+
+
+def floating(op: str, x: Tensor) -> Tensor:
+    """A function of a float. An integer becomes the smallest float that holds it."""
+    return apply(op, np.promote_types(promote(op, x), FP16), x)
+
+
+def rounding(op: str, x: Tensor) -> Tensor:
+    if promote(op, x).kind != "f":
+        return x
+    return emit(CpuFloorKernel.configure(x.info), x) if op == "floor" else apply(op, x.dtype, x)
+
+
+def divide(a: Tensor, b: Tensor) -> Tensor:
+    dtype = promote("divide", a, b)
+    return apply("div", dtype if dtype.kind == "f" else FP64, a, b, name="divide")
+
+
+def square(x: Tensor) -> Tensor:
+    return numeric("square", x) if promote("square", x).kind == "f" else numeric("mul", x, x, name="square")
+
+
+def reciprocal(x: Tensor) -> Tensor:
+    if promote("reciprocal", x).kind == "f":
+        return numeric("reciprocal", x)
+    return numeric("trunc_div", memory.scalar(1, x.dtype), x, name="reciprocal")
+
+
+def squared_difference(a: Tensor, b: Tensor) -> Tensor:
+    if promote("squared_difference", a, b).kind == "f":
+        return same_type("squared_difference", a, b)
+    return square(same_type("sub", a, b, name="squared_difference"))
+
+
+def bitwise(op: str, *operands: Tensor, name: str = "") -> Tensor:
+    dtype = promote(name or op, *operands)
+    dtypes.require(name or op, dtype, _INTEGRAL)
+    if dtype == BOOL and op == "invert":
+        return logical_not(*operands)
+    return apply(op, S8 if dtype == BOOL and op.startswith("shift") else dtype, *operands, name=name)
+
+
+def logical(op: str, a: Tensor, b: Tensor) -> Tensor:
+    promote(f"logical_{op}", a, b)
+    return apply(op, BOOL, a, b, name=f"logical_{op}")
+
+
+def logical_not(x: Tensor) -> Tensor:
+    return logical("xor", x, memory.scalar(True, BOOL))
+
+
+def predicate(op: str, x: Tensor) -> Tensor:
+    if promote(op, x).kind != "f":
+        return memory.scalar(False, BOOL).broadcast_to(x.shape)
+    return apply(op, x.dtype, x, result=BOOL)
+
+
+def _fits(number: Tensor, dtype: DType) -> bool:
+    assert isinstance(number, Literal)
+    return dtype.kind == "f" or bool(np.iinfo(dtype).min <= number.example <= np.iinfo(dtype).max)
+
+
+def compare(op: str, a: Tensor, b: Tensor, name: str = "") -> Tensor:
+    """Integers compare exactly, even those that no common type holds."""
+    dtype = promote(name or op, a, b)
+    for number in filter(is_number, (a, b)):
+        if not _fits(number, dtype):
+            # It lies beyond every value of the other operand, so only its sign matters.
+            assert isinstance(number, Literal)
+            beyond = memory.scalar(np.inf if number.example > 0 else -np.inf, FP64)
+            number.adopt(FP64)
+            return compare(op, *((beyond, b) if number is a else (a, beyond)), name)
+    if U64 in (a.dtype, b.dtype) and "i" in (a.dtype.kind, b.dtype.kind) and dtype == FP64:
+        is_negative = compare("less", a if b.dtype == U64 else b, memory.scalar(0, S8))
+        if_negative = op == "not_equal" or (op != "equal" and b.dtype == U64)
+        return where(
+            is_negative, memory.scalar(if_negative, BOOL), apply(op, U64, a, b, name=name, result=BOOL)
+        )
+    return apply(op, dtype, a, b, name=name, result=BOOL)
+
+
+def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    promote("where", condition)
+    return apply("where", promote("where", a, b), condition, a, b)
+
+
+def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
+    dtype = promote("clip", x, *(bound for bound in (low, high) if bound is not None))
+    bounds = []
+    for bound, side in (low, -1), (high, 1):
+        if (
+            isinstance(bound, Literal)
+            and bound.is_number
+            and not _fits(bound, dtype)
+            and bound.example * side > 0
+        ):
+            bound.adopt(FP64)  # It is beyond the type's range, and so bounds nothing.
+            bound = None
+        bounds.append(bound)
+    low, high = bounds
+    if low is not None and high is not None:
+        return same_type("clip", x, low, high)
+    if high is not None:
+        return same_type("minimum", x, high, name="clip")
+    return x if low is None else same_type("maximum", x, low, name="clip")
+
+
+def activate(x: Tensor, activation: ActivationLike) -> Tensor:
+    neural_type(getattr(activation, "name", None) or formula_of(activation).op, x)
+    return emit(CpuActivationKernel.configure(x.info, activation=activation), x)
+
+
+def prelu(x: Tensor, slope: Tensor) -> Tensor:
+    dtype = neural_type("prelu", x, slope)
+    if broadcast_shapes("prelu", x.shape, slope.shape) != x.shape:
+        raise ValueError(f"prelu: the slopes' shape {slope.shape} must broadcast to the input's {x.shape}")
+    return apply("prelu", dtype, x, slope)

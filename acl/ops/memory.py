@@ -1,0 +1,112 @@
+"""Copies and casts of symbolic tensors, and getting results to where they are wanted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from acl.core.dtypes import Array, DType
+from acl.core.pack import Slot
+from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
+from acl.kernels.casts import cast_rows
+from acl.kernels.copy import CpuCopyKernel, CpuReshapeKernel
+from acl.kernels.elementwise import CpuCastKernel
+from acl.kernels.pad import element_array
+from acl.runtime import arena
+from acl.runtime.native_kernel import CALLING_THREAD, address_of
+from acl.runtime.plan import Plan, view_at
+from acl.runtime.tensor import Storage, Tensor, emit
+
+
+def copy(x: Tensor, dst: Tensor | None = None) -> Tensor:
+    return emit(CpuCopyKernel.configure(x.info, dst=dst and dst.info), x, dst=dst)
+
+
+def contiguous(x: Tensor, first_axis: int = 0) -> Tensor:
+    """`x` itself if it is contiguous from an axis onwards, or else a copy."""
+    return x if is_dense_from(x.info, first_axis) else copy(x)
+
+
+def reshape(x: Tensor, shape: Shape) -> Tensor:
+    return x.try_reshape(shape) or emit(CpuReshapeKernel.configure(x.info, shape=shape), x)
+
+
+def cast(x: Tensor, dtype: DType) -> Tensor:
+    if not cast_rows(x.dtype, dtype):
+        return x.viewed_as(dtype)
+    if 0 in x.strides and x.size:  # Converts each distinct element once.
+        distinct = x[tuple(slice(None if stride else 1) for stride in x.strides)]
+        return emit(CpuCastKernel.configure(distinct.info, dtype), distinct).broadcast_to(x.shape)
+    return emit(CpuCastKernel.configure(x.info, dtype), x)
+
+
+def scalar(value: object, dtype: DType, op: str = "fill") -> Tensor:
+    return Tensor.constant(element_array(op, value, dtype))
+
+
+def fill(dst: Tensor, value: object) -> None:
+    copy(scalar(value, dst.dtype).broadcast_to(dst.shape), dst)
+
+
+def is_whole(x: Tensor) -> bool:
+    """Whether `x` is all of a computed storage, in order."""
+    return bool(x.storage.writers) and x.info.is_contiguous and x.info.nbytes == x.storage.nbytes
+
+
+def deliver(x: Tensor, target: Tensor) -> None:
+    """Get the values of `x` into `target`: by computing them there if possible, or else by a copy.
+
+    Nothing but its own steps may have read `x`, and nothing may read it afterwards.
+    """
+    if is_whole(x) and len(x.storage.writers) == 1:
+        [step] = x.storage.writers
+        written = step.tensors[Slot.DST]
+        view = (
+            target.try_reshape(written.shape) if written.storage is x.storage and is_whole(written) else None
+        )
+        if view is not None and view.dtype.itemsize == written.dtype.itemsize:
+            view = view.viewed_as(written.dtype)
+            kernel = step.kernel if view.info == written.info else step.kernel._writing_to(view.info)
+            if kernel is not None:
+                step.kernel, step.tensors[Slot.DST] = kernel, view
+                view.storage.writers.append(step)
+                return
+    copy(x, target)
+
+
+def as_results(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Each tensor as a storage of its own, which a plan can then take as an argument."""
+    results: list[Tensor] = []
+    taken: set[Storage] = set()
+    for tensor in tensors:
+        results.append(tensor if is_whole(tensor) and tensor.storage not in taken else copy(tensor))
+        taken.add(results[-1].storage)
+    return results
+
+
+def aligned_empty(shape: Shape, dtype: DType) -> Array:
+    nbytes = math.prod(shape) * dtype.itemsize
+    memory = np.empty(nbytes + arena.ALIGNMENT, np.uint8)
+    return memory[-address_of(memory) % arena.ALIGNMENT :][:nbytes].view(dtype).reshape(shape)
+
+
+def evaluate(x: Tensor) -> Array:
+    """The values of a tensor that depends only on constants; a view, if it is a constant itself."""
+    if x.storage.constant is not None:
+        return view_at(address_of(x.storage.constant) + x.offset, x.info, x.storage.constant, False)
+    [result] = as_results([x])
+    array, plan = aligned_empty(x.shape, x.dtype), Plan([result])
+    # Preparing constants is part of configuring, which schedulers and profiles do not see.
+    plan._run([array], CALLING_THREAD)
+    return array
+
+
+def frozen(x: Tensor) -> Tensor:
+    """A contiguous constant of its own, computed now."""
+    return Tensor.constant(evaluate(copy(x) if x.is_constant else x))
+
+
+def placeholder(info: TensorInfo) -> Tensor:
+    return Tensor(info, Storage(info.nbytes))

@@ -1,0 +1,173 @@
+"""Turns a Python function on symbolic tensors into a cached, compiled call on arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from acl.core import dtypes
+from acl.core.dtypes import FP32, Array, DType
+from acl.core.tensor_info import TensorInfo, may_overlap_itself
+from acl.ops import memory
+from acl.runtime._call import ROLES, CachedCall, Entry
+from acl.runtime.plan import Plan
+from acl.runtime.tensor import Storage, Tensor
+
+# The most plans that one function or operator keeps; the oldest goes first.
+_CACHED_PLANS = 256
+
+
+class Literal(Tensor):
+    """A Python number or list, which can still take the type of the arrays beside it."""
+
+    __slots__ = ("example",)
+
+    def __init__(self, example: int | float | Array) -> None:
+        if isinstance(example, np.ndarray):
+            info = TensorInfo.of(example)
+        else:
+            info = TensorInfo((), np.float64 if isinstance(example, float) else np.int64)
+        super().__init__(info, Storage(0))
+        self.example = example
+
+    @property
+    def is_number(self) -> bool:
+        return not isinstance(self.example, np.ndarray)
+
+    def adopt(self, dtype: DType) -> None:
+        """Must come before any use of the tensor."""
+        self.info = TensorInfo(self.shape, dtype)
+
+
+def promote(op: str, *tensors: Tensor) -> DType:
+    """NumPy 2's common type, in which Python numbers are weak."""
+    for tensor in tensors:
+        dtypes.require(op, tensor.dtype, dtypes.ALL)
+    return np.result_type(*(type(t.example)(0) if is_number(t) else t.dtype for t in tensors))  # type: ignore[attr-defined]
+
+
+def is_number(tensor: Tensor) -> bool:
+    return isinstance(tensor, Literal) and tensor.is_number
+
+
+def adopt_numbers(dtype: DType, *tensors: Tensor) -> None:
+    for tensor in tensors:
+        if isinstance(tensor, Literal) and tensor.is_number:
+            tensor.adopt(dtype)
+
+
+def neural_type(op: str, *tensors: Tensor | None, default: DType | None = None) -> DType:
+    """The one float type of a neural function's arrays, which its lists and numbers adopt."""
+    given = [tensor for tensor in tensors if tensor is not None]
+    types = [tensor.dtype for tensor in given if not isinstance(tensor, Literal)]
+    types += [] if default is None else [default]
+    for dtype in types:
+        dtypes.require(op, dtype, dtypes.NEURAL)
+    if len(set(types)) > 1:
+        raise TypeError(
+            f"{op} needs one type, float32 or float16, but has both; convert with x.astype(np.{types[-1]})"
+        )
+    for tensor in given:
+        if isinstance(tensor, Literal):
+            dtypes.require(op, tensor.dtype, dtypes.ALL)
+            tensor.adopt(types[0] if types else FP32)
+    return types[0] if types else FP32
+
+
+class Trace:
+    """One call's arguments as symbolic tensors."""
+
+    def __init__(self, name: str, operands: Sequence[Any]) -> None:
+        self.name = name
+        self.inputs: list[Tensor] = []
+        self._operands: Iterator[Any] = iter(operands)
+
+    def symbolic(self, role: str, value: Any, may_be_none: bool = True) -> Any:
+        if role == "tensors":
+            return [self.symbolic("tensor", item, False) for item in value]
+        if role == "tensor" and value is None and not may_be_none:
+            raise TypeError(f"{self.name}: expected an array, not None")
+        if role != "tensor" or value is None:
+            return value
+        operand = next(self._operands)
+        if type(value) in (int, float, list, tuple):
+            self.inputs.append(Literal(operand))
+            return self.inputs[-1]
+        dtypes.require(self.name, operand.dtype, dtypes.ALL)
+        self.inputs.append(memory.placeholder(TensorInfo.of(operand)))
+        return self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
+
+    def _destination(self, result: Tensor, out: Array) -> Tensor:
+        if out.shape != result.shape or out.dtype != result.dtype:
+            raise ValueError(
+                f"{self.name}: out must be {result.dtype} of shape {result.shape}, "
+                f"not {out.dtype} of shape {out.shape}"
+            )
+        target = memory.placeholder(TensorInfo.of(out))
+        if may_overlap_itself(target.info):
+            raise ValueError(f"{self.name}: the elements of out overlap each other (strides {out.strides})")
+        if out.flags.aligned and memory.is_whole(result) and target.info.is_contiguous:
+            return result
+        (memory.deliver if out.flags.aligned else memory.copy)(result, target)
+        return target
+
+    def finish(self, returned: Any, out: Array | None) -> Entry:
+        is_single = isinstance(returned, Tensor)
+        if out is None:
+            results = memory.as_results([returned] if is_single else returned)
+        else:
+            results = [self._destination(returned, out)]
+        plan = Plan([*self.inputs, *results])
+        conversions = [
+            (index, tensor.dtype)
+            for index, tensor in enumerate(self.inputs)
+            if isinstance(tensor, Literal)
+            and (tensor.is_number or tensor.info != TensorInfo.of(tensor.example))  # type: ignore[arg-type]
+        ]
+        in_place = [] if out is None else plan.in_place_arguments()
+        return Entry(
+            plan,
+            [result.info for result in results],
+            conversions,
+            in_place,
+            None if is_single else type(returned),
+        )
+
+
+class TracedCall(CachedCall):
+    """`roles` says which parameters are a "tensor", "tensors", an "option" or "out", in order."""
+
+    def __init__(
+        self,
+        name: str,
+        lower: Callable[..., Any],
+        roles: Mapping[str, str],
+        positional: int,
+        optional: set[str],
+    ) -> None:
+        codes = {parameter: ROLES[role] for parameter, role in roles.items()}
+        super().__init__(name, bytes(list(codes.values())[:positional]), codes, _CACHED_PLANS)
+        self._name, self._lower, self._roles, self._optional = name, lower, roles, optional
+        self._positional = list(roles)[:positional]
+
+    def _compile(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], operands: list[Any], out: Array | None
+    ) -> Entry:
+        trace = Trace(self._name, operands)
+
+        def symbolic(name: str, value: Any) -> Any:
+            return trace.symbolic(self._roles.get(name, "option"), value, name in self._optional)
+
+        positional = [*map(symbolic, self._positional, args), *args[len(self._positional) :]]
+        named = {
+            name: symbolic(name, value) for name, value in kwargs.items() if self._roles.get(name) != "out"
+        }
+        return trace.finish(self._lower(*positional, **named), out)
+
+    def _call_through_copy(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return _assign(self(*args, **{**kwargs, "out": None}), out=kwargs["out"])
+
+
+_assign = TracedCall("out", lambda x: x, {"x": "tensor", "out": "out"}, 1, set())

@@ -1,0 +1,10 @@
+"""The registry of named micro-kernels."""
+
+from acl.core import registry as _registry
+
+__all__ = ["names"]
+
+
+def names() -> list[str]:
+    """The selectors that this CPU can run, the preferred instruction set first."""
+    return [row.name for row in _registry.runnable_rows()]

@@ -1,0 +1,36 @@
+from collections.abc import Callable, Iterable
+from typing import Any, final
+
+from typing_extensions import disjoint_base
+
+from acl.core.dtypes import Array, DType
+from acl.core.tensor_info import TensorInfo
+from acl.runtime.plan import Plan
+
+ROLES: dict[str, int]
+
+def as_array(value: object) -> Array: ...
+def run_plan(plan: Plan, arrays: list[Array]) -> int: ...
+
+@final
+class Allocator:
+    def __init__(self, info: TensorInfo) -> None: ...
+
+@final
+class Entry:
+    def __init__(
+        self,
+        plan: Plan,
+        results: Iterable[TensorInfo],
+        conversions: Iterable[tuple[int, DType]],
+        in_place: Iterable[int],
+        wrap: Callable[[list[Array]], object] | None,
+    ) -> None: ...
+
+@disjoint_base
+class CachedCall:
+    def __init__(
+        self, name: str, positional_roles: bytes, keyword_roles: dict[str, int], capacity: int
+    ) -> None: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def _cached_plans(self) -> list[Plan]: ...

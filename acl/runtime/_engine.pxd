@@ -1,0 +1,39 @@
+from libc.stdint cimport int64_t
+
+
+cdef extern from "core/loop.h":
+    enum: ACL_MAX_DIMS, ACL_MAX_TENSORS, ACL_MAX_UKERNELS
+
+    ctypedef struct acl_ukernel:
+        pass
+
+    ctypedef struct acl_work:
+        pass
+
+    ctypedef int (*acl_loop)(const acl_work *work) noexcept nogil
+
+
+cdef class Loop:
+    cdef acl_loop loop
+    cdef const void *params
+    cdef const acl_ukernel *ukernels[ACL_MAX_UKERNELS]
+
+
+cdef class Team:
+    cdef public int _requested_threads
+    cdef int threads(self) except -1
+
+
+cdef class Program:
+    cdef void *steps
+    cdef int step_count
+    cdef int64_t arena_size, scratch_size
+    cdef bint is_small, is_tiny
+    cdef dict splits_by_threads
+    cdef tuple loops
+    cdef int execute(self, char **buffers, Team team, list spans) except -1
+
+
+# In a program's table of buffers, the arguments follow NULL and the arena.
+cdef enum:
+    FIRST_ARGUMENT = 2

@@ -1,0 +1,38 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from acl.core.window import Window
+
+HAS_OPENMP: bool
+MAX_THREADS: int
+MAX_DIMS: int
+
+def now() -> int: ...
+def forget_thread_limit() -> None: ...
+
+@disjoint_base
+class Loop:
+    def _set_ukernels(self, addresses: Sequence[int]) -> None: ...
+
+@disjoint_base
+class Team:
+    _requested_threads: int
+    def _threads(self) -> int: ...
+    def _for_each(self, run_one: Callable[[int, int, int], object], count: int) -> None: ...
+
+@disjoint_base
+class Program:
+    def __init__(
+        self,
+        steps: Sequence[tuple[Loop, Window, Sequence[tuple[int, int]]]],
+        arena_size: int,
+        scratch_size: int,
+        is_small: bool,
+        is_tiny: bool,
+    ) -> None: ...
+    def _run(
+        self, arrays: list[NDArray[Any]], team: Team, spans: list[NDArray[Any]] | None = None
+    ) -> None: ...

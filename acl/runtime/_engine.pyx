@@ -1,0 +1,239 @@
+"""Runs configured loops without the GIL."""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport int64_t, uintptr_t
+
+import numpy as np
+
+from acl.runtime import thread_policy
+
+cnp.import_array()
+
+
+cdef extern from "team.h" nogil:
+    enum: TEAM_HAS_OPENMP, TEAM_MAX_THREADS, TEAM_LINE
+
+    ctypedef struct acl_window:
+        int rank
+        int64_t *start
+        int64_t *end
+
+    ctypedef struct team_tensor:
+        int buffer
+        int64_t offset
+
+    ctypedef struct team_step:
+        acl_loop loop
+        const void *params
+        const acl_ukernel *const *ukernels
+        acl_window window
+        int64_t *steps
+        team_tensor *tensors
+        int tensor_count
+
+    ctypedef struct team_split:
+        pass
+
+    ctypedef struct team_span:
+        pass
+
+    ctypedef struct team_job:
+        const team_step *steps
+        const team_split *splits
+        int step_count
+        int threads
+        char **buffers
+        char *scratch
+        int64_t scratch_stride
+        team_span *spans
+        int failed_step
+
+    ctypedef void (*team_callback)(void *context, int64_t index, int thread, int team) noexcept nogil
+
+    int omp_get_max_threads()
+    int omp_get_level()
+    int64_t team_now()
+    int team_run(team_job *job, int first)
+    void team_for_each(team_callback callback, void *context, int64_t count, int threads)
+    void team_guard_fork()
+
+
+HAS_OPENMP = bool(TEAM_HAS_OPENMP)
+MAX_THREADS = TEAM_MAX_THREADS
+MAX_DIMS = ACL_MAX_DIMS
+
+cdef enum:
+    # A larger arena is freed after its run, so that one huge call does not hold memory for ever.
+    LARGEST_KEPT_ARENA = 512 << 20
+    # How long the limits from CPU affinity and quota are trusted, in nanoseconds.
+    THREAD_LIMIT_LIFETIME = 1000000000
+
+cdef list idle_arenas = []
+cdef int thread_limit = 1
+cdef int64_t thread_limit_expiry = 0
+
+team_guard_fork()
+
+
+def now():
+    """The clock of the spans, in nanoseconds."""
+    return team_now()
+
+
+def forget_thread_limit():
+    global thread_limit_expiry
+    thread_limit_expiry = 0
+
+
+cdef cnp.ndarray borrow_arena(int64_t size):
+    cdef cnp.ndarray arena = idle_arenas.pop() if idle_arenas else None
+    if arena is not None and cnp.PyArray_DIM(arena, 0) >= size:
+        return arena
+    arena = None
+    return np.empty(size, np.uint8)
+
+
+cdef class Loop:
+    """A loop nest with its parameters and micro-kernels. Subclasses fill in the first two."""
+
+    def _set_ukernels(self, addresses):
+        if self.loop != NULL:
+            raise TypeError("a configured kernel cannot be configured again")
+        if len(addresses) > ACL_MAX_UKERNELS:
+            raise ValueError("too many micro-kernels")
+        for i, address in enumerate(addresses):
+            self.ukernels[i] = <const acl_ukernel *><uintptr_t>address
+
+
+cdef class Workloads:
+    cdef object run_one
+    cdef list errors
+
+
+cdef void run_workload(void *context, int64_t index, int thread, int team) noexcept with gil:
+    cdef Workloads workloads = <Workloads>context
+    try:
+        if not workloads.errors:
+            workloads.run_one(index, thread, team)
+    except BaseException as error:
+        workloads.errors.append(error)
+
+
+cdef class Team:
+    """A number of OpenMP threads: the requested one, or the default if that is 0."""
+
+    cdef int threads(self) except -1:
+        global thread_limit, thread_limit_expiry
+        if self._requested_threads == 1 or not TEAM_HAS_OPENMP or not thread_policy.THREADS_ARE_USABLE:
+            return 1
+        if self._requested_threads:
+            return self._requested_threads
+        if team_now() > thread_limit_expiry:
+            thread_limit = min(thread_policy.thread_limit(), MAX_THREADS)
+            thread_limit_expiry = team_now() + THREAD_LIMIT_LIFETIME
+        return min(omp_get_max_threads(), thread_limit)
+
+    def _threads(self):
+        return self.threads()
+
+    def _for_each(self, run_one, int64_t count):
+        """Call run_one(index, thread, team size) for each index, and raise the first exception."""
+        cdef Workloads workloads = Workloads()
+        workloads.run_one, workloads.errors = run_one, []
+        cdef int threads = self.threads()
+        if count == 1 or threads == 1 or omp_get_level():
+            for index in range(count):
+                run_one(index, 0, 1)
+            return
+        with nogil:
+            team_for_each(run_workload, <void *>workloads, count, threads)
+        if workloads.errors:
+            raise workloads.errors[0]
+
+
+cdef class Program:
+    """Steps of (loop, window, [(buffer, offset), ...]), ready to run on any tensors.
+
+    A small program never gains from a second thread; a tiny one is not worth releasing the GIL for.
+    """
+
+    def __init__(self, steps, int64_t arena_size, int64_t scratch_size, bint is_small, bint is_tiny):
+        cdef team_step *step
+        cdef Loop loop
+        self.loops = tuple([entry[0] for entry in steps])
+        self.steps = PyMem_Malloc(len(steps) * sizeof(team_step))
+        if self.steps == NULL:
+            raise MemoryError
+        for index, (loop, window, tensors) in enumerate(steps):
+            if loop.loop == NULL or len(tensors) > ACL_MAX_TENSORS or len(window) > ACL_MAX_DIMS:
+                raise ValueError("a step is not configured, or is too large")
+            step = <team_step *>self.steps + <int>index
+            step.loop, step.params, step.ukernels = loop.loop, loop.params, loop.ukernels
+            step.window.rank = max(len(window), 3)
+            for d in range(step.window.rank):
+                step.window.start[d], step.window.end[d], step.steps[d] = window[d]
+            step.tensor_count = len(tensors)
+            for i, (buffer, offset) in enumerate(tensors):
+                step.tensors[i].buffer, step.tensors[i].offset = buffer, offset
+        self.step_count = len(steps)
+        self.arena_size = (arena_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
+        self.scratch_size = (scratch_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
+        self.is_small, self.is_tiny = is_small, is_tiny
+        self.splits_by_threads = {}
+
+    def __dealloc__(self):
+        PyMem_Free(self.steps)
+
+    cdef int execute(self, char **buffers, Team team, list spans) except -1:
+        cdef team_job job
+        cdef cnp.ndarray splits, times, arena = None
+        job.steps, job.step_count = <team_step *>self.steps, self.step_count
+        job.buffers, job.scratch_stride = buffers, self.scratch_size
+        job.splits, job.spans, job.failed_step = NULL, NULL, -1
+        job.threads = 1 if self.is_small or omp_get_level() else team.threads()
+        if job.threads > 1:
+            if job.threads not in self.splits_by_threads:
+                self.splits_by_threads[job.threads] = self._splits(job.threads)
+            splits = self.splits_by_threads[job.threads]
+            if splits is None:
+                job.threads = 1
+            else:
+                job.splits = <team_split *>cnp.PyArray_DATA(splits)
+        if spans is not None:
+            times = np.zeros((self.step_count, job.threads, 2), np.int64)
+            job.spans = <team_span *>cnp.PyArray_DATA(times)
+            spans.append(times)
+        buffers[0] = buffers[1] = NULL
+        if self.arena_size or self.scratch_size:
+            arena = borrow_arena(self.arena_size + job.threads * self.scratch_size + TEAM_LINE)
+            buffers[1] = <char *>((<uintptr_t>cnp.PyArray_DATA(arena) + TEAM_LINE - 1) & -TEAM_LINE)
+        job.scratch = <char *>(<uintptr_t>buffers[1] + self.arena_size)
+
+        cdef int step = 0
+        while step < job.step_count and job.failed_step < 0:
+            if step:
+                PyErr_CheckSignals()
+            if self.is_tiny:
+                step = team_run(&job, step)
+            else:
+                with nogil:
+                    step = team_run(&job, step)
+        if arena is not None and cnp.PyArray_DIM(arena, 0) <= LARGEST_KEPT_ARENA:
+            idle_arenas.append(arena)
+        if job.failed_step >= 0:
+            raise self.loops[job.failed_step]._refusal()
+        return 0
+
+    def _run(self, list arrays, Team team not None, list spans=None):
+        """Run on arrays that the caller has checked. `spans` gains [step][thread][begin, end]."""
+        cdef char **buffers = <char **>PyMem_Malloc((FIRST_ARGUMENT + len(arrays)) * sizeof(char *))
+        if buffers == NULL:
+            raise MemoryError
+        try:
+            for i, array in enumerate(arrays):
+                buffers[FIRST_ARGUMENT + <int>i] = <char *>cnp.PyArray_DATA(<cnp.ndarray?>array)
+            self.execute(buffers, team, spans)
+        finally:
+            PyMem_Free(buffers)

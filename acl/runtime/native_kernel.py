@@ -1,0 +1,246 @@
+"""The base class of the kernels whose loop is compiled."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from acl.core.cpu import CPUInfo
+from acl.core.dtypes import Array, DType
+from acl.core.pack import Slot, Status, TensorPack, ThreadInfo
+from acl.core.registry import Row
+from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
+from acl.core.window import Window, is_empty
+from acl.runtime import thread_policy
+from acl.runtime._engine import MAX_DIMS, Loop, Program, Team
+from acl.runtime.kernel import Kernel
+from acl.runtime.splitting import Split
+
+FIRST_ARGUMENT = 2
+# A dimension with this many iterations keeps a large machine busy, so no inner one is split.
+_AMPLE_ITERATIONS = 64
+# How hard NumPy may search before it assumes that two arrays overlap.
+_OVERLAP_EFFORT = 10_000
+
+CALLING_THREAD = Team()
+CALLING_THREAD._requested_threads = 1
+
+
+class UnsupportedStrides(ValueError):
+    """The kernel could do this work on a contiguous copy."""
+
+
+def address_of(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def _overlaps(a: Array, b: Array) -> bool:
+    try:
+        return np.shares_memory(a, b, max_work=_OVERLAP_EFFORT)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
+class NativeKernel(Kernel, Loop):
+    """A subclass validates its arguments in `__init__`, and ends by calling `_configure`."""
+
+    # Whether the destination may be exactly one of the sources.
+    _runs_in_place: ClassVar[bool] = False
+    _needs_alignment: ClassVar[bool] = True
+
+    dst: TensorInfo
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+    _infos: dict[Slot, TensorInfo]
+    _tensor_order: Sequence[Slot | Array | None]
+    _scratch_bytes: int
+    _cycles: float
+
+    @classmethod
+    def configure(cls, *args: Any, **kwargs: Any) -> Self:
+        """Check the arguments (listed in the class's documentation) and pick a micro-kernel."""
+        kernel = cls(*args, **kwargs)
+        kernel._arguments = args, kwargs
+        return kernel
+
+    @classmethod
+    def validate(cls, *args: Any, **kwargs: Any) -> Status:
+        """Whether `configure` would accept these arguments, and if not, why."""
+        try:
+            cls(*args, **kwargs)
+        except (TypeError, ValueError) as error:
+            return Status(str(error))
+        return Status()
+
+    def _destination(self, op: str, dst: TensorInfo | None, shape: Shape, dtype: DType) -> TensorInfo:
+        if dst is None:
+            return TensorInfo(shape, dtype)
+        self._require_infos(dst)
+        if dst.shape != shape or dst.dtype != dtype:
+            raise ValueError(
+                f"{op}: the destination must be {dtype} of shape {shape}, "
+                f"not {dst.dtype} of shape {dst.shape}"
+            )
+        if may_overlap_itself(dst):
+            raise ValueError(f"{op}: the destination's elements overlap each other (strides {dst.strides})")
+        return dst
+
+    def _require_infos(self, *infos: object) -> None:
+        for info in infos:
+            if not isinstance(info, TensorInfo):
+                raise TypeError(
+                    f"{type(self).__name__} is configured with a TensorInfo, not {type(info).__name__}; "
+                    "use TensorInfo.of(array)"
+                )
+
+    def _configure(
+        self,
+        params: Mapping[str, Any],
+        ukernels: Sequence[Row | None],
+        tensors: Sequence[tuple[Slot, TensorInfo | None] | Array | None],
+        window: Window,
+        *,
+        cycles: float,
+        flops: float = 0,
+        scratch_bytes: int = 0,
+        split_dimension: int | None = None,
+    ) -> None:
+        """`tensors` are in the loop's order: a slot of the pack, a table of the kernel's own, or absent."""
+        if len(window) > MAX_DIMS:
+            raise ValueError(f"{type(self).__name__} handles at most {MAX_DIMS} axes that cannot be merged")
+        self._set_ukernels([row.address if row else 0 for row in ukernels])
+        self._set_params(params)  # type: ignore[attr-defined]
+        infos = {entry[0]: entry[1] for entry in tensors if isinstance(entry, tuple) and entry[1] is not None}
+        order = [(t[0] if t[0] in infos else None) if isinstance(t, tuple) else t for t in tensors]
+        assert ukernels[0] is not None
+        vars(self).update(
+            name=f"{type(self).__name__}/{ukernels[0].name}",
+            window=window,
+            split_dimension=_widest_dimension(window) if split_dimension is None else split_dimension,
+            dst=infos[Slot.DST],
+            _infos=infos,
+            _tensor_order=order,
+            _scratch_bytes=scratch_bytes,
+            _cycles=cycles,
+            _flops=flops,
+            _bytes=sum(map(_distinct_bytes, infos.values())),
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in ("name", "window", "split_dimension", "dst"):
+            raise AttributeError(f"a configured kernel is immutable; configure another to change {name}")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        return f"<{self.name} over {self.window}>"
+
+    def _writing_to(self, dst: TensorInfo) -> Self | None:
+        """The same kernel for a destination with other strides, if it can have them."""
+        args, kwargs = self._arguments
+        try:
+            return self.configure(*args, **{**kwargs, "dst": dst})
+        except UnsupportedStrides:
+            return None
+
+    def _refusal(self) -> Exception:
+        """What to raise when the loop refuses the values in a tensor."""
+        return ValueError(f"{self.name}: a tensor holds a value that is out of range")
+
+    def get_mws(self, cpu_info: CPUInfo, thread_count: int) -> int:
+        if not self._cycles:
+            return self.small_network_mws
+        cycles_each = self._cycles / max(1, self.window[self.split_dimension].iterations)
+        return math.ceil(thread_policy.least_work(cpu_info, thread_count) / cycles_each)
+
+    def _mws_along(self, window: Window, dimensions: tuple[int, ...], cpu: CPUInfo, threads: int) -> int:
+        def others(of: Window, excluded: tuple[int, ...]) -> int:
+            return math.prod(entry.iterations for d, entry in enumerate(of) if d not in excluded)
+
+        least = self.get_mws(cpu, threads) * others(self.window, (self.split_dimension,))
+        return -(-least // max(1, others(window, dimensions)))
+
+    def _split_for_plan(self, threads: int, rounds: int) -> Split:
+        """A part for each thread, or up to `rounds` parts each, which lets fast cores take more."""
+        first = self.split_dimension
+        iterations = self.window[first].iterations
+        if iterations >= threads * rounds or len(self.window) == 1:
+            return Split(first, 0, min(threads * rounds, iterations), 1)
+        second = max((d for d in range(len(self.window)) if d != first), key=self.window.num_iterations)
+        further = min(-(-threads * rounds // iterations), self.window[second].iterations)
+        return Split(second, first, further, iterations)
+
+    def run_op(self, pack: TensorPack, window: Window, info: ThreadInfo) -> None:
+        arrays = self._checked_arrays(pack)
+        self._check_window(window)
+        self._program(window)._run(arrays, CALLING_THREAD)
+
+    def _program(self, window: Window) -> Program:
+        steps = [] if is_empty(window) else [self._step(window, self._argument_places())]
+        return Program(steps, 0, self._scratch_bytes, True, False)
+
+    def _argument_places(self) -> dict[Slot, tuple[int, int]]:
+        return {slot: (index, 0) for index, slot in enumerate(self._infos, FIRST_ARGUMENT)}
+
+    def _step(
+        self, window: Window, places: Mapping[Slot, tuple[int, int]]
+    ) -> tuple[Loop, Window, list[tuple[int, int]]]:
+        tensors = [
+            places[entry] if isinstance(entry, Slot) else (0, 0 if entry is None else address_of(entry))
+            for entry in self._tensor_order
+        ]
+        return self, Window(window[d] for d in range(len(self.window))), tensors
+
+    def _check_window(self, window: Window) -> None:
+        if type(window) is not Window:
+            raise TypeError(f"{self.name}: expected a Window, not {type(window).__name__}")
+        for d in range(max(len(window), len(self.window))):
+            part, whole = window[d], self.window[d]
+            if part.start < whole.start or part.end > whole.end:
+                raise ValueError(f"{self.name}: {window} reaches outside the kernel's {self.window}")
+            off_grid = any(edge % whole.step and edge != whole.end for edge in part[:2])
+            if part.step != whole.step or off_grid:
+                raise ValueError(f"{self.name}: {window} must keep to the steps of {self.window}")
+
+    def _checked_arrays(self, pack: TensorPack) -> list[Array]:
+        arrays = {slot: self._checked_array(pack, slot) for slot in self._infos}
+        for target in (slot for slot in arrays if slot >= Slot.DST):
+            if not arrays[target].flags.writeable:
+                raise ValueError(f"{self.name}: the tensor in {target.name} is read-only")
+            for slot, array in arrays.items():
+                is_same = self._infos[slot] == self.dst and address_of(array) == address_of(arrays[target])
+                if (
+                    slot != target
+                    and not (is_same and self._runs_in_place)
+                    and _overlaps(array, arrays[target])
+                ):
+                    raise ValueError(f"{self.name}: {target.name} overlaps {slot.name}; use separate memory")
+        return list(arrays.values())
+
+    def _checked_array(self, pack: TensorPack, slot: Slot) -> Array:
+        if slot not in pack:
+            raise ValueError(f"{self.name}: the pack has no tensor in {slot.name}")
+        tensor = pack[slot]
+        if not isinstance(tensor, np.ndarray):
+            raise TypeError(f"{self.name}: {slot.name} must be a NumPy array, not {type(tensor).__name__}")
+        array = np.asarray(tensor)
+        if TensorInfo.of(array) != self._infos[slot]:
+            raise ValueError(
+                f"{self.name}: {slot.name} was configured as {self._infos[slot]}, not {TensorInfo.of(array)}"
+            )
+        if self._needs_alignment and not array.flags.aligned:
+            raise ValueError(f"{self.name}: {slot.name} is not aligned to its element size; pass a copy")
+        return array
+
+
+def _distinct_bytes(info: TensorInfo) -> int:
+    return (
+        math.prod(n for n, stride in zip(info.shape, info.strides, strict=True) if stride)
+        * info.dtype.itemsize
+    )
+
+
+def _widest_dimension(window: Window) -> int:
+    """The outermost dimension with ample iterations, or else the one with the most."""
+    return max(range(len(window)), key=lambda d: (min(window[d].iterations, _AMPLE_ITERATIONS), d), default=0)

@@ -1,0 +1,230 @@
+/* Runs steps on an OpenMP team. Every OpenMP call of the package is in this file.
+ *
+ * A whole plan runs in one parallel region, with no barrier. A step is cut into parts, and may
+ * start once every part of the steps before it is done. A thread takes its own share of the parts
+ * first, and then what is left of the others', so a slow or descheduled core holds nobody up for
+ * longer than the one part that it is running. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "core/loop.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+enum { TEAM_HAS_OPENMP = 1 };
+#else
+enum { TEAM_HAS_OPENMP = 0 };
+static int omp_get_thread_num(void) { return 0; }
+static int omp_get_num_threads(void) { return 1; }
+static int omp_get_max_threads(void) { return 1; }
+static int omp_get_level(void) { return 0; }
+#endif
+
+enum { TEAM_MAX_THREADS = 256, TEAM_LINE = 128 };
+/* About 20 microseconds of spinning, after which a waiting thread gives its core away. */
+enum { SPINS_BEFORE_YIELD = 1000 };
+enum { SIGNAL_CHECK_NS = 100000000 };
+
+typedef struct {
+    int buffer; /* Buffer 0 is NULL, which makes the offset an address. */
+    int64_t offset;
+} team_tensor;
+
+typedef struct {
+    acl_loop loop;
+    const void *params;
+    const acl_ukernel *const *ukernels;
+    acl_window window;
+    int64_t steps[ACL_MAX_DIMS];
+    team_tensor tensors[ACL_MAX_TENSORS];
+    int tensor_count;
+} team_step;
+
+/* A step's window is cut into counts[0] by counts[1] parts along two of its dimensions. */
+typedef struct {
+    int dimensions[2], counts[2];
+} team_split;
+
+typedef struct {
+    int64_t begin, end;
+} team_span;
+
+typedef struct {
+    const team_step *steps;
+    const team_split *splits; /* NULL for one thread. */
+    int step_count, threads;
+    char *const *buffers;
+    char *scratch;
+    int64_t scratch_stride;
+    team_span *spans; /* [step][thread], zeroed; or NULL. */
+    int failed_step;  /* Set to the step that refused its data. */
+} team_job;
+
+typedef struct {
+    _Alignas(TEAM_LINE) _Atomic int64_t value;
+} team_counter;
+
+typedef struct {
+    team_counter done, limit;
+    /* (step << 32) + parts taken, so that a cursor needs no reset between steps. */
+    team_counter cursors[TEAM_MAX_THREADS];
+    int64_t deadline;
+} team_progress;
+
+static int64_t team_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
+
+static int run_window(const team_job *job, int index, const acl_window *window, int thread) {
+    const team_step *step = &job->steps[index];
+    acl_work work;
+    work.params = step->params;
+    work.ukernels = step->ukernels;
+    work.window = window;
+    work.scratch = job->scratch + thread * job->scratch_stride;
+    for (int i = 0; i < step->tensor_count; i++) {
+        const team_tensor tensor = step->tensors[i];
+        work.tensors[i] = (char *)((uintptr_t)job->buffers[tensor.buffer] + tensor.offset);
+    }
+    if (!job->spans) return step->loop(&work);
+    team_span *span = &job->spans[index * job->threads + thread];
+    if (!span->begin) span->begin = team_now();
+    const int status = step->loop(&work);
+    span->end = team_now();
+    return status;
+}
+
+/* The same division as Window.split: the first parts take the remainder. */
+static void narrow(acl_window *window, const team_step *step, int dimension, int part, int parts) {
+    if (parts == 1) return;
+    const int64_t start = window->start[dimension], stride = step->steps[dimension];
+    const int64_t iterations = acl_ceil_div(window->end[dimension] - start, stride);
+    const int64_t share = iterations / parts, extra = iterations % parts;
+    const int64_t first = part * share + acl_min(part, extra), count = share + (part < extra);
+    window->start[dimension] = start + first * stride;
+    window->end[dimension] = acl_min(window->end[dimension], start + (first + count) * stride);
+}
+
+static int run_part(const team_job *job, int index, int part, int thread) {
+    const team_step *step = &job->steps[index];
+    const team_split split = job->splits[index];
+    acl_window window;
+    window.rank = step->window.rank;
+    memcpy(window.start, step->window.start, window.rank * sizeof(int64_t));
+    memcpy(window.end, step->window.end, window.rank * sizeof(int64_t));
+    narrow(&window, step, split.dimensions[0], part % split.counts[0], split.counts[0]);
+    narrow(&window, step, split.dimensions[1], part / split.counts[0], split.counts[1]);
+    return run_window(job, index, &window, thread);
+}
+
+/* The next of an owner's `share` parts of a step, or -1. */
+static int claim(team_counter *cursor, int64_t step, int share) {
+    int64_t seen = atomic_load_explicit(&cursor->value, memory_order_relaxed);
+    for (;;) {
+        const int64_t taken = seen >> 32 == step ? seen & INT32_MAX : 0;
+        if (seen >> 32 > step || taken >= share) return -1;
+        if (atomic_compare_exchange_weak(&cursor->value, &seen, (step << 32) + taken + 1))
+            return (int)taken;
+    }
+}
+
+/* False if the run was cut short before this step. */
+static bool wait_for(team_progress *progress, int64_t parts_before, int step) {
+    for (int spins = 0;; spins++) {
+        const int64_t done = atomic_load_explicit(&progress->done.value, memory_order_acquire);
+        if (step >= atomic_load_explicit(&progress->limit.value, memory_order_relaxed))
+            return false;
+        if (done >= parts_before) return true;
+        if (spins > SPINS_BEFORE_YIELD) sched_yield();
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#else
+        __asm__ volatile("isb");
+#endif
+    }
+}
+
+static void work_through(team_job *job, team_progress *progress, int first) {
+    const int thread = omp_get_thread_num(), team = omp_get_num_threads();
+    int64_t parts_before = 0;
+    for (int step = first; step < job->step_count; step++) {
+        const int parts = job->splits[step].counts[0] * job->splits[step].counts[1];
+        const int owners = (int)acl_min(parts, team);
+        parts_before += parts;
+        if (thread >= owners) continue;
+        if (!wait_for(progress, parts_before - parts, step)) return;
+        int finished = 0;
+        for (int visit = 0, owner = thread; visit < owners; visit++, owner = (owner + 1) % owners) {
+            const int begin = owner * parts / owners, share = (owner + 1) * parts / owners - begin;
+            for (int part; (part = claim(&progress->cursors[owner], step, share)) >= 0;
+                 finished++) {
+                if (!run_part(job, step, begin + part, thread)) continue;
+                __atomic_store_n(&job->failed_step, step, __ATOMIC_RELAXED);
+                atomic_store(&progress->limit.value, step + 1);
+            }
+        }
+        if (!finished) continue;
+        /* Nobody can be past this step until `done` moves, so all see the same limit. */
+        if (step + 1 < job->step_count && team_now() > progress->deadline)
+            atomic_store(&progress->limit.value, step + 1);
+        atomic_fetch_add_explicit(&progress->done.value, finished, memory_order_release);
+    }
+}
+
+/* Runs from step `first`. Returns the next step to run: it stops early after a failure, and when
+ * it is time to look for signals. */
+static int team_run(team_job *job, int first) {
+    const int64_t deadline = job->step_count - first > 1 ? team_now() + SIGNAL_CHECK_NS : 0;
+    if (!job->splits) {
+        for (int step = first; step < job->step_count;) {
+            if (run_window(job, step, &job->steps[step].window, 0)) job->failed_step = step;
+            if (++step == job->step_count || job->failed_step >= 0 || team_now() > deadline)
+                return step;
+        }
+        return job->step_count;
+    }
+    team_progress progress;
+    progress.deadline = deadline;
+    atomic_init(&progress.done.value, 0);
+    atomic_init(&progress.limit.value, job->step_count);
+    for (int i = 0; i < job->threads; i++) atomic_init(&progress.cursors[i].value, 0);
+    /* Always the whole team: libgomp ends and restarts threads when the size changes. */
+#ifdef _OPENMP
+#pragma omp parallel num_threads(job->threads)
+#endif
+    work_through(job, &progress, first);
+    return (int)atomic_load(&progress.limit.value);
+}
+
+typedef void (*team_callback)(void *context, int64_t index, int thread, int team);
+
+/* Calls back once for each index. Thread i starts with index i. */
+static void team_for_each(team_callback callback, void *context, int64_t count, int threads) {
+    _Atomic int64_t taken = 0;
+    (void)threads;
+#ifdef _OPENMP
+#pragma omp parallel num_threads(threads)
+#endif
+    {
+        const int thread = omp_get_thread_num(), team = omp_get_num_threads();
+        for (int64_t i = thread; i < count; i = team + atomic_fetch_add(&taken, 1))
+            callback(context, i, thread, team);
+    }
+}
+
+/* libgomp's threads do not survive a fork, and a child would wait for them for ever. */
+static void release_threads(void) {
+#ifdef _OPENMP
+    if (omp_get_level() == 0) omp_pause_resource_all(omp_pause_soft);
+#endif
+}
+
+static void team_guard_fork(void) {
+#if !defined(KMP_VERSION_MAJOR) /* LLVM's runtime has its own handlers. */
+    pthread_atfork(release_threads, NULL, NULL);
+#endif
+}

@@ -1,0 +1,153 @@
+"""Symbolic tensors. Operators compute on these, and what they emit becomes a plan."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from acl.core.dtypes import Array, DType
+from acl.core.pack import Slot
+from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, reshaped_strides
+from acl.runtime.native_kernel import NativeKernel
+
+# What profiles show beside the kernels emitted now, such as the name of a network's node.
+current_label: ContextVar[str] = ContextVar("acl_label", default="")
+_emission_order = itertools.count()
+
+
+class Storage:
+    """A block of memory: a constant array, an argument of the plan, or else part of its arena."""
+
+    __slots__ = ("constant", "nbytes", "writers")
+
+    def __init__(self, nbytes: int, constant: Array | None = None) -> None:
+        self.nbytes, self.constant = nbytes, constant
+        self.writers: list[Step] = []
+
+
+class Step:
+    __slots__ = ("kernel", "label", "order", "tensors")
+
+    def __init__(self, kernel: NativeKernel, tensors: Mapping[Slot, Tensor], label: str) -> None:
+        self.kernel, self.tensors, self.label = kernel, dict(tensors), label
+        self.order = next(_emission_order)
+        for slot, tensor in tensors.items():
+            assert tensor.info == kernel._infos[slot], (kernel, slot, tensor.info)
+            if slot >= Slot.DST:
+                tensor.storage.writers.append(self)
+
+
+class Tensor:
+    """A view of a storage. Making another view is free."""
+
+    __slots__ = ("info", "offset", "storage")
+
+    def __init__(self, info: TensorInfo, storage: Storage, offset: int = 0) -> None:
+        self.info, self.storage, self.offset = info, storage, offset
+
+    @staticmethod
+    def empty(shape: Sequence[int], dtype: DType) -> Tensor:
+        info = TensorInfo(shape, dtype)
+        return Tensor(info, Storage(info.nbytes))
+
+    @staticmethod
+    def constant(array: Array) -> Tensor:
+        return Tensor(TensorInfo.of(array), Storage(array.nbytes, array))
+
+    @property
+    def shape(self) -> Shape:
+        return self.info.shape
+
+    @property
+    def strides(self) -> Shape:
+        return self.info.strides
+
+    @property
+    def dtype(self) -> DType:
+        return self.info.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.info.shape)
+
+    @property
+    def size(self) -> int:
+        return self.info.size
+
+    @property
+    def is_constant(self) -> bool:
+        return self.storage.constant is not None
+
+    def strided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
+        return Tensor(TensorInfo(shape, self.dtype, strides), self.storage, self.offset + shift)
+
+    def viewed_as(self, dtype: DType) -> Tensor:
+        assert dtype.itemsize == self.dtype.itemsize
+        return Tensor(TensorInfo(self.shape, dtype, self.strides), self.storage, self.offset)
+
+    def transpose(self, *axes: int) -> Tensor:
+        return self.strided([self.shape[axis] for axis in axes], [self.strides[axis] for axis in axes])
+
+    def moveaxis(self, source: int, destination: int) -> Tensor:
+        axes = list(range(self.ndim))
+        axes.insert(destination % self.ndim, axes.pop(source))
+        return self.transpose(*axes)
+
+    def broadcast_to(self, shape: Shape) -> Tensor:
+        return self.strided(shape, broadcast_strides(self.info, shape))
+
+    def try_reshape(self, shape: Shape) -> Tensor | None:
+        strides = reshaped_strides(self.info, shape)
+        return None if strides is None else self.strided(shape, strides)
+
+    def view(self, *shape: int) -> Tensor:
+        """A reshape that is known to need no copy."""
+        result = self.try_reshape(shape)
+        assert result is not None and result.size == self.size, (self.info, shape)
+        return result
+
+    def along(self, axis: int, index: int | slice) -> Tensor:
+        return self[(slice(None),) * (axis % self.ndim) + (index,)]
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """Basic indexing, by integers in range, slices, None and an ellipsis."""
+        entries = list(key) if isinstance(key, tuple) else [key]
+        at = entries.index(...) if ... in entries else len(entries)
+        used = sum(entry is not None and entry is not ... for entry in entries)
+        entries[at : at + 1] = [slice(None)] * (self.ndim - used)
+        axes = iter(zip(self.shape, self.strides, strict=True))
+        shape, strides, shift = [], [], 0
+        for entry in entries:
+            size, stride = (1, 0) if entry is None else next(axes)
+            if entry is not None and not isinstance(entry, slice):
+                shift += range(size).index(entry + size * (entry < 0)) * stride
+                continue
+            picked = range(size)[entry or slice(None)]
+            shape.append(len(picked))
+            strides.append(stride * picked.step if len(picked) > 1 else stride)
+            shift += picked.start * stride if picked else 0
+        return self.strided(shape, strides, shift)
+
+
+def emit(kernel: NativeKernel, *sources: Tensor | None, dst: Tensor | None = None) -> Tensor:
+    """Add a step that runs a kernel on sources in slot order, and return its destination."""
+    return emit_all(kernel, sources, dst)[0]
+
+
+def emit_all(
+    kernel: NativeKernel, sources: Sequence[Tensor | None], dst: Tensor | None = None
+) -> list[Tensor]:
+    results = {
+        slot: dst if slot == Slot.DST and dst is not None else Tensor(info, Storage(info.nbytes))
+        for slot, info in sorted(kernel._infos.items())
+        if slot >= Slot.DST
+    }
+    inputs = {Slot(index): source for index, source in enumerate(sources) if source is not None}
+    Step(kernel, inputs | results, current_label.get())
+    return list(results.values())
+
+
+def info_of(tensor: Tensor | None) -> TensorInfo | None:
+    return None if tensor is None else tensor.info

@@ -1,0 +1,55 @@
+/* The one contract between the runtime and every loop nest. */
+#ifndef ACL_LOOP_H
+#define ACL_LOOP_H
+
+#include "core/ukernel.h"
+
+enum { ACL_MAX_DIMS = 32, ACL_MAX_TENSORS = 12, ACL_MAX_UKERNELS = 16 };
+enum { ACL_X, ACL_Y, ACL_Z };
+
+/* Dimension 0 is the innermost. X, Y and Z are always set, and no dimension is empty. */
+typedef struct {
+    int rank;
+    int64_t start[ACL_MAX_DIMS], end[ACL_MAX_DIMS];
+} acl_window;
+
+typedef struct {
+    const void *params;
+    const acl_ukernel *const *ukernels;
+    char *tensors[ACL_MAX_TENSORS]; /* NULL where an optional tensor is absent. */
+    const acl_window *window;
+    char *scratch; /* This worker's own, aligned to a cache line. */
+} acl_work;
+
+/* Returns 0, or nonzero if a tensor holds a value that the kernel must refuse. */
+typedef int (*acl_loop)(const acl_work *work);
+
+/* Visits every index of a window's dimensions from `first` upwards. */
+typedef struct {
+    const acl_window *window;
+    int first;
+    int64_t index[ACL_MAX_DIMS];
+} acl_cursor;
+
+ACL_INLINE void acl_cursor_start(acl_cursor *cursor, const acl_window *window, int first) {
+    cursor->window = window;
+    cursor->first = first;
+    for (int d = first; d < window->rank; d++) cursor->index[d] = window->start[d];
+}
+
+ACL_INLINE bool acl_cursor_next(acl_cursor *cursor) {
+    for (int d = cursor->first; d < cursor->window->rank; d++) {
+        if (++cursor->index[d] < cursor->window->end[d]) return true;
+        cursor->index[d] = cursor->window->start[d];
+    }
+    return false;
+}
+
+ACL_INLINE int64_t acl_cursor_offset(const acl_cursor *cursor, const int64_t *strides) {
+    int64_t offset = 0;
+    for (int d = cursor->first; d < cursor->window->rank; d++)
+        offset += cursor->index[d] * strides[d];
+    return offset;
+}
+
+#endif

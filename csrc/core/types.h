@@ -1,0 +1,20 @@
+/* Scalar types under their selector tokens. They may sit at any address, as NumPy's can. */
+#ifndef ACL_TYPES_H
+#define ACL_TYPES_H
+
+#include "core/ukernel.h"
+
+#define ACL_UNALIGNED __attribute__((aligned(1), may_alias))
+typedef uint8_t u8;
+typedef int8_t s8;
+typedef uint16_t ACL_UNALIGNED u16;
+typedef int16_t ACL_UNALIGNED s16;
+typedef uint32_t ACL_UNALIGNED u32;
+typedef int32_t ACL_UNALIGNED s32;
+typedef uint64_t ACL_UNALIGNED u64;
+typedef int64_t ACL_UNALIGNED s64;
+typedef uint16_t ACL_UNALIGNED fp16; /* Storage only. */
+typedef float ACL_UNALIGNED fp32;
+typedef double ACL_UNALIGNED fp64;
+
+#endif

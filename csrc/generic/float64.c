@@ -1,0 +1,43 @@
+/* Elementwise operators on float64, through libm. */
+#include "scalar/map.h"
+#include "scalar/modulo.h"
+
+ACL_INLINE double smaller(double x, double y) { return x < y || x != x ? x : y; }
+ACL_INLINE double larger(double x, double y) { return x > y || x != x ? x : y; }
+
+#define OPERATORS(X)                                                                               \
+    COMPARISONS(X, fp64)                                                                           \
+    X(fp64, isnan, 1, u8, 3, x != x)                                                               \
+    X(fp64, isinf, 1, u8, 3, fabs(x) == INFINITY)                                                  \
+    X(fp64, floor, 1, fp64, 3, floor(x))                                                           \
+    X(fp64, ceil, 1, fp64, 3, ceil(x))                                                             \
+    X(fp64, round, 1, fp64, 3, nearbyint(x))                                                       \
+    X(fp64, trunc, 1, fp64, 3, trunc(x))                                                           \
+    X(fp64, negative, 1, fp64, 2, -x)                                                              \
+    X(fp64, abs, 1, fp64, 2, fabs(x))                                                              \
+    X(fp64, sign, 1, fp64, 4, x > 0 ? 1 : x < 0 ? -1 : fabs(x))                                    \
+    X(fp64, square, 1, fp64, 2, x *x)                                                              \
+    X(fp64, reciprocal, 1, fp64, 10, 1 / x)                                                        \
+    X(fp64, sqrt, 1, fp64, 18, sqrt(x))                                                            \
+    X(fp64, rsqrt, 1, fp64, 28, 1 / sqrt(x))                                                       \
+    X(fp64, exp, 1, fp64, 70, exp(x))                                                              \
+    X(fp64, log, 1, fp64, 70, log(x))                                                              \
+    X(fp64, sin, 1, fp64, 150, sin(x))                                                             \
+    X(fp64, cos, 1, fp64, 150, cos(x))                                                             \
+    X(fp64, tanh, 1, fp64, 200, tanh(x))                                                           \
+    X(fp64, erf, 1, fp64, 150, erf(x))                                                             \
+    X(fp64, add, 2, fp64, 3, x + y)                                                                \
+    X(fp64, sub, 2, fp64, 3, x - y)                                                                \
+    X(fp64, mul, 2, fp64, 3, x *y)                                                                 \
+    X(fp64, div, 2, fp64, 10, x / y)                                                               \
+    X(fp64, minimum, 2, fp64, 4, smaller(x, y))                                                    \
+    X(fp64, maximum, 2, fp64, 4, larger(x, y))                                                     \
+    X(fp64, squared_difference, 2, fp64, 3, (x - y) * (x - y))                                     \
+    X(fp64, pow, 2, fp64, 200, pow(x, y))                                                          \
+    X(fp64, fmod, 2, fp64, 150, fmod(x, y))                                                        \
+    X(fp64, remainder, 2, fp64, 150, floored_remainder(fmod(x, y), y))                             \
+    X(fp64, floor_div, 2, fp64, 200, floored_quotient(x, y))                                       \
+    X(fp64, clip, 3, fp64, 6, smaller(larger(x, y), z))
+
+OPERATORS(SCALAR_DEFINE)
+ACL_TABLE(OPERATORS(SCALAR_ROW));

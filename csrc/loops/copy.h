@@ -1,0 +1,28 @@
+/* Data movement. All of it rests on one micro-kernel: a strided two-dimensional copy. */
+#ifndef ACL_COPY_H
+#define ACL_COPY_H
+
+#include "core/loop.h"
+
+/* Strides are in bytes, and may be zero or negative. */
+typedef struct {
+    char *data;
+    int64_t row_stride, column_stride;
+} acl_grid;
+
+typedef void (*acl_copy_fn)(int64_t rows, int64_t columns, const acl_grid *src,
+                            const acl_grid *dst);
+
+ACL_INLINE void acl_copy(const acl_ukernel *copy, int64_t rows, int64_t columns, acl_grid src,
+                         acl_grid dst) {
+    if (rows > 0 && columns > 0) ((acl_copy_fn)copy->function)(rows, columns, &src, &dst);
+}
+
+/* Tensors: source, destination. */
+typedef struct {
+    int64_t src_strides[ACL_MAX_DIMS], dst_strides[ACL_MAX_DIMS];
+} acl_copy_params;
+
+int acl_copy_loop(const acl_work *work);
+
+#endif

@@ -1,0 +1,37 @@
+/* Depthwise convolution, channels last. */
+#ifndef ACL_DEPTHWISE_H
+#define ACL_DEPTHWISE_H
+
+#include "loops/elementwise.h"
+#include "loops/sliding.h"
+
+/* One row of output pixels. Rows of the kernel that fall in the padding are already left out.
+ * Channels are contiguous; strides are in bytes. */
+typedef struct {
+    const acl_slide *horizontal;
+    int64_t channels, kernel_rows;
+    const char *src; /* Pixel 0 of the first row that the kernel covers. */
+    int64_t src_row_stride, src_pixel_stride;
+    const char *weights; /* [kernel row][kernel column][channel] */
+    int64_t weight_stride;
+    const char *bias; /* Or NULL. */
+    char *dst;
+    int64_t dst_pixel_stride;
+    float low, high;
+} acl_depthwise_row;
+
+typedef void (*acl_depthwise_fn)(const acl_depthwise_row *row);
+
+/* The window is (channels, output rows, images). Tensors: source, weights, bias, destination.
+ * Micro-kernels: the row, and an activation or NULL. */
+typedef struct {
+    acl_slide vertical, horizontal;
+    acl_image_strides src, dst;
+    int64_t weight_stride;
+    float low, high;
+    acl_scalars activation;
+} acl_depthwise_params;
+
+int acl_depthwise_loop(const acl_work *work);
+
+#endif

@@ -1,0 +1,37 @@
+/* Elementwise operators on any strides and mixture of types. */
+#ifndef ACL_ELEMENTWISE_H
+#define ACL_ELEMENTWISE_H
+
+#include "core/loop.h"
+
+enum { ACL_MAX_OPERANDS = 4 };
+
+/* An operator's parameters, such as a slope or a pair of bounds. */
+typedef struct {
+    double a, b;
+    int saturate;
+} acl_scalars;
+
+/* A micro-kernel sees only contiguous runs of its own type. `dst` may equal a source. */
+typedef void (*acl_elementwise_fn)(int64_t count, const void *const *src, void *dst,
+                                   const acl_scalars *scalars);
+
+typedef struct {
+    int64_t strides[ACL_MAX_DIMS];
+    int64_t stored_size, computed_size; /* Bytes of an element in memory, and after its casts. */
+    int casts;
+    int staged; /* Whether it passes through scratch, a block at a time. */
+} acl_operand;
+
+/* The tensors are the inputs, then the output. Micro-kernel 0 is the operator; each operand then
+ * has three: a copy and up to two casts. Scratch holds `inputs + 3` blocks of 8-byte elements. */
+typedef struct {
+    int inputs;
+    acl_operand operands[ACL_MAX_OPERANDS];
+    int64_t block_rows, block_columns;
+    acl_scalars scalars;
+} acl_elementwise_params;
+
+int acl_elementwise_loop(const acl_work *work);
+
+#endif

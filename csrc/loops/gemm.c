@@ -1,0 +1,190 @@
+/* A block of b stays in L2 while every row of a passes it; a tile's rows of a stay in L1 while the
+ * block's panels pass them. So a is never packed. */
+#include "loops/gemm.h"
+
+#include <math.h>
+
+#include "loops/copy.h"
+
+typedef struct {
+    const char *a, *b, *bias, *addend;
+    char *c;
+} matrices;
+
+typedef struct {
+    int64_t column, columns, tap, taps, k, depth;
+} block;
+
+typedef struct {
+    int64_t image, y, x;
+} pixel;
+
+static int64_t first_step(const acl_gemm_params *p, block b) { return b.tap * p->depth + b.k; }
+
+static block block_at(const acl_work *work, int64_t column, int64_t tap, int64_t k) {
+    const acl_gemm_params *p = work->params;
+    return (block){column, acl_min(p->block_columns, work->window->end[ACL_X] - column),
+                   tap,    acl_min(p->block_taps, p->taps - tap),
+                   k,      acl_min(p->block_depth, p->depth - k)};
+}
+
+/* After the last block comes one with no columns. */
+static block next_block(const acl_work *work, block b) {
+    const acl_gemm_params *p = work->params;
+    if (b.k + b.depth < p->depth) return block_at(work, b.column, b.tap, b.k + b.depth);
+    if (b.tap + b.taps < p->taps) return block_at(work, b.column, b.tap + b.taps, 0);
+    return block_at(work, b.column + b.columns, 0, 0);
+}
+
+static const char *packed_block(const acl_gemm_params *p, const char *packed, block b) {
+    return packed + b.column / p->panel_width * p->b_strides[ACL_X] +
+           first_step(p, b) * p->b_strides[ACL_Y];
+}
+
+static void pack_block(const acl_work *work, const char *source, block b) {
+    const acl_gemm_params *p = work->params;
+    const int64_t steps = b.taps * b.depth, row_bytes = p->panel_width * p->element_size;
+    const int64_t column_stride = p->b_strides[ACL_X], step_stride = p->b_strides[ACL_Y];
+    source += b.column * column_stride + first_step(p, b) * step_stride;
+    /* Row-major b is read a few rows at a time, so that each is fetched from memory once. */
+    const int64_t strip = column_stride == p->element_size ? 16 : steps;
+    if (b.columns % p->panel_width)
+        memset(work->scratch + b.columns / p->panel_width * steps * row_bytes, 0,
+               steps * row_bytes);
+    for (int64_t step = 0; step < steps; step += strip) {
+        char *panel = work->scratch + step * row_bytes;
+        for (int64_t x = 0; x < b.columns; x += p->panel_width, panel += steps * row_bytes) {
+            char *from = (char *)source + x * column_stride + step * step_stride;
+            acl_copy(work->ukernels[1], acl_min(strip, steps - step),
+                     acl_min(p->panel_width, b.columns - x),
+                     (acl_grid){from, step_stride, column_stride},
+                     (acl_grid){panel, row_bytes, p->element_size});
+        }
+    }
+}
+
+/* Writes the pointers of `rows` output pixels, and moves `at` past them. */
+static void point_at_pixels(const acl_work *work, const char *images, block b, int64_t rows,
+                            pixel *at, const char **pointers) {
+    const acl_gemm_params *p = work->params;
+    const acl_slide v = p->vertical, h = p->horizontal;
+    const acl_image_strides strides = p->image;
+    const int64_t tile_rows = work->ukernels[0]->tile_rows;
+    const int64_t first_ky = b.tap ? b.tap / h.kernel : 0, first_kx = b.tap - first_ky * h.kernel;
+    const char *zeros = work->tensors[ACL_GEMM_ZEROS];
+    for (int64_t row = 0; row < rows; row++) {
+        const char *image = images + at->image * strides.image + b.k * p->element_size;
+        const int64_t left = at->x * h.stride - h.before;
+        int64_t y = at->y * v.stride - v.before + first_ky * v.dilation, kx = first_kx;
+        for (int64_t tap = 0; tap < b.taps; tap++) {
+            const int64_t x = left + kx * h.dilation;
+            const bool inside = (uint64_t)y < (uint64_t)v.input && (uint64_t)x < (uint64_t)h.input;
+            pointers[tap * tile_rows + row] =
+                inside ? image + y * strides.row + x * strides.pixel : zeros;
+            if (++kx == h.kernel) kx = 0, y += v.dilation;
+        }
+        if (++at->x < h.output) continue;
+        at->x = 0;
+        if (++at->y == v.output) at->y = 0, at->image++;
+    }
+}
+
+static void activate(const acl_work *work, const acl_tile *tile) {
+    const acl_gemm_params *p = work->params;
+    const bool dense = tile->c_stride == tile->columns * p->element_size;
+    for (int64_t row = 0; row < (dense ? 1 : tile->rows); row++) {
+        void *c = tile->c + row * tile->c_stride;
+        ((acl_elementwise_fn)work->ukernels[2]->function)(
+            dense ? tile->rows * tile->columns : tile->columns, (const void *const *)&c, c,
+            &p->activation);
+    }
+}
+
+static void multiply_block(const acl_work *work, const matrices *m, block b, block next) {
+    const acl_gemm_params *p = work->params;
+    const int64_t size = p->element_size, tile_rows = work->ukernels[0]->tile_rows;
+    const int64_t first_row = work->window->start[ACL_Y], end_row = work->window->end[ACL_Y];
+    const bool is_first = b.tap == 0 && b.k == 0, is_last = next.tap == 0 && next.k == 0;
+    const int64_t panel_bytes = b.taps * b.depth * p->panel_width * size;
+    const int64_t block_bytes = p->block_taps * p->block_depth * p->block_columns * size;
+    const char **pointers = (const char **)(work->scratch + (p->b_is_packed ? 0 : block_bytes));
+    if (!p->b_is_packed) pack_block(work, m->b, b);
+
+    acl_tile tile = {
+        .columns = b.columns,
+        .taps = b.taps,
+        .depth = b.depth,
+        .a = pointers,
+        .b = p->b_is_packed ? packed_block(p, m->b, b) : work->scratch,
+        .panel_stride = p->b_is_packed ? p->b_strides[ACL_X] : panel_bytes,
+        .c_stride = p->c_strides[ACL_Y],
+        .epilogue = {.bias = is_first && m->bias ? m->bias + b.column * size : NULL,
+                     .addend_stride = is_first ? p->addend_strides[ACL_Y] : p->c_strides[ACL_Y],
+                     .alpha = p->alpha,
+                     .beta = is_first ? p->beta : 1,
+                     .low = is_last ? p->low : -INFINITY,
+                     .high = is_last ? p->high : INFINITY},
+    };
+    const char *addend = is_first ? m->addend : m->c;
+
+    /* The first tiles each fetch a stretch of the next block, panel after panel. */
+    const char *upcoming = p->b_is_packed && next.columns ? packed_block(p, m->b, next) : NULL;
+    const int64_t upcoming_bytes = next.taps * next.depth * p->panel_width * size;
+    const int64_t stretch =
+        acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / 4) * ACL_CACHE_LINE;
+    const bool upcoming_is_dense = upcoming_bytes == p->b_strides[ACL_X];
+    int64_t panels_left = upcoming ? acl_ceil_div(next.columns, p->panel_width) : 0, fetched = 0;
+
+    pixel at = {0};
+    if (p->is_convolution) {
+        const int64_t line = first_row / p->horizontal.output;
+        at = (pixel){line / p->vertical.output, line % p->vertical.output,
+                     first_row % p->horizontal.output};
+    }
+    for (int64_t row = first_row; row < end_row; row += tile.rows) {
+        /* Two tiles of medium height run faster than a full one and a sliver. */
+        const int64_t left = end_row - row;
+        tile.rows = left >= 2 * tile_rows ? tile_rows : left > tile_rows ? (left + 1) / 2 : left;
+        if (p->is_convolution)
+            point_at_pixels(work, m->a, b, tile.rows, &at, pointers);
+        else
+            for (int64_t i = 0; i < tile.rows; i++)
+                pointers[i] = m->a + (row + i) * p->a_strides[ACL_Y] + b.k * size;
+        tile.c = m->c + row * tile.c_stride + b.column * size;
+        if (addend)
+            tile.epilogue.addend = addend + row * tile.epilogue.addend_stride + b.column * size;
+        tile.prefetch = panels_left > 0 ? upcoming + fetched : tile.b;
+        tile.prefetch_step = panels_left > 0 ? ACL_CACHE_LINE : 0;
+        for (fetched += stretch; panels_left > 0 && fetched >= upcoming_bytes; panels_left--) {
+            fetched = upcoming_is_dense ? fetched - upcoming_bytes : 0;
+            upcoming += p->b_strides[ACL_X];
+        }
+        ((acl_tile_fn)work->ukernels[0]->function)(&tile);
+        if (is_last && work->ukernels[2]) activate(work, &tile);
+    }
+}
+
+static char *locate(const acl_work *work, int tensor, const acl_cursor *cursor,
+                    const int64_t *strides) {
+    char *data = work->tensors[tensor];
+    return data ? data + acl_cursor_offset(cursor, strides) : NULL;
+}
+
+int acl_gemm_loop(const acl_work *work) {
+    const acl_gemm_params *p = work->params;
+    acl_cursor cursor;
+    acl_cursor_start(&cursor, work->window, ACL_Z);
+    do {
+        const matrices m = {locate(work, ACL_GEMM_A, &cursor, p->a_strides),
+                            locate(work, ACL_GEMM_B, &cursor, p->b_strides),
+                            locate(work, ACL_GEMM_BIAS, &cursor, p->bias_strides),
+                            locate(work, ACL_GEMM_ADDEND, &cursor, p->addend_strides),
+                            locate(work, ACL_GEMM_C, &cursor, p->c_strides)};
+        for (block b = block_at(work, work->window->start[ACL_X], 0, 0); b.columns > 0;) {
+            const block next = next_block(work, b);
+            multiply_block(work, &m, b, next);
+            b = next;
+        }
+    } while (acl_cursor_next(&cursor));
+    return 0;
+}

@@ -1,0 +1,19 @@
+/* One row of the destination for each position of a sliding window. */
+#ifndef ACL_IM2COL_H
+#define ACL_IM2COL_H
+
+#include "loops/sliding.h"
+
+/* The window is (1, positions, images). Tensors: source, destination, padding value. */
+typedef struct {
+    acl_slide vertical, horizontal;
+    int64_t channels;
+    acl_image_strides src;
+    acl_image_strides patch; /* Its `image` is the stride between positions. */
+    int64_t dst_image_stride;
+    int channels_last;
+} acl_im2col_params;
+
+int acl_im2col_loop(const acl_work *work);
+
+#endif

@@ -1,0 +1,20 @@
+/* Padding, as np.pad does it. */
+#ifndef ACL_PAD_H
+#define ACL_PAD_H
+
+#include "core/loop.h"
+
+enum { ACL_PAD_CONSTANT, ACL_PAD_EDGE, ACL_PAD_REFLECT, ACL_PAD_SYMMETRIC, ACL_PAD_WRAP };
+
+/* The window is the destination's. X is never padded, and Y is the innermost padded dimension.
+ * Tensors: source, destination, and the constants as [dimension][before, after]. */
+typedef struct {
+    int mode;
+    int64_t element_size;
+    int64_t src_shape[ACL_MAX_DIMS], before[ACL_MAX_DIMS];
+    int64_t src_strides[ACL_MAX_DIMS], dst_strides[ACL_MAX_DIMS];
+} acl_pad_params;
+
+int acl_pad_loop(const acl_work *work);
+
+#endif

@@ -1,0 +1,27 @@
+#include "loops/pool.h"
+
+int acl_pool_loop(const acl_work *work) {
+    const acl_pool_params *p = work->params;
+    const int64_t *start = work->window->start, *end = work->window->end;
+    acl_pool_row row = {
+        .horizontal = &p->horizontal,
+        .channels = end[ACL_X] - start[ACL_X],
+        .count_padding = p->count_padding,
+        .src_row_stride = p->src.row * p->vertical.dilation,
+        .src_pixel_stride = p->src.pixel,
+        .dst_pixel_stride = p->dst.pixel,
+    };
+    for (int64_t image = start[ACL_Z]; image < end[ACL_Z]; image++) {
+        for (int64_t y = start[ACL_Y]; y < end[ACL_Y]; y++) {
+            const acl_taps taps = acl_taps_at(&p->vertical, y);
+            row.kernel_rows = taps.end - taps.first;
+            row.counted_rows = acl_counted_taps(&p->vertical, taps, p->count_padding);
+            row.src = work->tensors[0] + image * p->src.image + start[ACL_X] * p->src.channel +
+                      (taps.origin + taps.first * p->vertical.dilation) * p->src.row;
+            row.dst = work->tensors[1] + image * p->dst.image + start[ACL_X] * p->dst.channel +
+                      y * p->dst.row;
+            ((acl_pool_fn)work->ukernels[0]->function)(&row);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,37 @@
+/* The contract of every GEMM tile. Convolution uses the same tiles, through row pointers. */
+#ifndef ACL_TILE_H
+#define ACL_TILE_H
+
+#include "core/ukernel.h"
+
+enum { ACL_MAX_TILE_ROWS = 8, ACL_CACHE_LINE = 64 };
+
+/* c = clamp(alpha * (a b + bias) + beta * addend). The addend may be c itself. */
+typedef struct {
+    const void *bias;   /* One for each column, or NULL. */
+    const void *addend; /* NULL for none, in which case c is never read. */
+    int64_t addend_stride;
+    float alpha, beta, low, high;
+} acl_epilogue;
+
+/* Up to tile_rows rows of c, across any number of panels. Strides are in bytes.
+ *
+ * The sum runs over `taps` runs of `depth` elements. Row r of tap t starts at
+ * a[t * tile_rows + r], so padding is a pointer to zeros and the tile has no border logic.
+ * b is packed as [panel][tap][depth][panel width], and the last panel is filled out. */
+typedef struct {
+    int64_t rows, columns, taps, depth;
+    const char *const *a;
+    const char *b;
+    int64_t panel_stride;
+    char *c;
+    int64_t c_stride;
+    /* Moves by prefetch_step for every four steps of depth, fetching the next block of b. */
+    const char *prefetch;
+    int64_t prefetch_step;
+    acl_epilogue epilogue;
+} acl_tile;
+
+typedef void (*acl_tile_fn)(const acl_tile *tile);
+
+#endif

@@ -1,0 +1,22 @@
+/* Every type converts to and from three hubs (fp32, fp64 and s64), so any cast is two steps at
+ * most, and no row is needed for each pair. */
+#ifndef ACL_SCALAR_CAST_H
+#define ACL_SCALAR_CAST_H
+
+#include "scalar/integer.h"
+
+/* Truncates and saturates; NaN gives 0. The highest value may round up as a float, hence >=. */
+#define FLOAT_TO_INTEGER(F, T)                                                                     \
+    (x >= (F)HIGHEST(T) ? HIGHEST(T) : (T)(x > (F)LOWEST(T) ? x : x == x ? (F)LOWEST(T) : 0))
+
+#define CAST_DEFINE(T, Hub, from_hub)                                                              \
+    SCALAR_MAP(T##_to_##Hub, 1, T, T, Hub, x) SCALAR_MAP(T##_from_##Hub, 1, Hub, Hub, T, from_hub)
+#define CAST_ROWS(T, Hub)                                                                          \
+    ACL_ROW(T, cast_to_##Hub, T##_to_##Hub, .cost = sizeof(Hub) / 2)                               \
+    ACL_ROW(T, cast_from_##Hub, T##_from_##Hub, .cost = sizeof(Hub))
+
+/* A bool is read as u8, so it needs only this direction. */
+#define BOOL_CAST_DEFINE(Hub) SCALAR_MAP(bool_from_##Hub, 1, Hub, Hub, u8, x != 0)
+#define BOOL_CAST_ROW(Hub) ACL_ROW(b8, cast_from_##Hub, bool_from_##Hub, .cost = sizeof(Hub) / 2)
+
+#endif

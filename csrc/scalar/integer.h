@@ -1,0 +1,70 @@
+/* The operator lists of the integer types. T is the type, and U the unsigned type of its size. */
+#ifndef ACL_SCALAR_INTEGER_H
+#define ACL_SCALAR_INTEGER_H
+
+#include "scalar/map.h"
+
+#define BITS(T) (8 * sizeof(T))
+#define IS_SIGNED(T) ((T) - 1 < 1)
+#define HIGHEST(T) ((T)(UINT64_MAX >> (64 - BITS(T) + IS_SIGNED(T))))
+#define LOWEST(T) ((T)~HIGHEST(T))
+#define IS_NEGATIVE(T, x) (IS_SIGNED(T) && (T)(x) >> (BITS(T) - 1) != 0)
+#define LIMIT(T, negative) ((negative) ? LOWEST(T) : HIGHEST(T))
+/* Unsigned and at least as wide as int, so that overflow wraps. */
+#define WRAPPING(U, x) ((U)(x) + 0u)
+
+/* Without branches, so that they vectorise. */
+#define ADD_SATURATED(T, U)                                                                          \
+    (IS_SIGNED(T)                     ? (IS_NEGATIVE(T, ~(x ^ y) & (x ^ (T)(WRAPPING(U, x) + (U)y))) \
+                                             ? LIMIT(T, IS_NEGATIVE(T, x))                           \
+                                             : (T)(WRAPPING(U, x) + (U)y))                           \
+     : (T)(WRAPPING(U, x) + (U)y) < x ? HIGHEST(T)                                                   \
+                                      : (T)(WRAPPING(U, x) + (U)y))
+#define SUB_SATURATED(T, U)                                                                        \
+    (IS_SIGNED(T) ? (IS_NEGATIVE(T, (x ^ y) & (x ^ (T)(WRAPPING(U, x) - (U)y)))                    \
+                         ? LIMIT(T, IS_NEGATIVE(T, x))                                             \
+                         : (T)(WRAPPING(U, x) - (U)y))                                             \
+                  : (T)(WRAPPING(U, x) - (U)(y < x ? y : x)))
+
+/* One row serves both overflow policies. */
+#define POLICY_OPERATORS(X, T, U)                                                                  \
+    X(T, add, WRAPPING(U, x) + (U)y, ADD_SATURATED(T, U))                                          \
+    X(T, sub, WRAPPING(U, x) - (U)y, SUB_SATURATED(T, U))                                          \
+    X(T, mul, WRAPPING(U, x) * (U)y, T##_saturated_product(x, y))
+#define POLICY_DEFINE(T, name, wrapped, saturated)                                                 \
+    SCALAR_MAP(T##_##name##_wrap, 2, T, T, T, wrapped)                                             \
+    SCALAR_MAP(T##_##name##_saturate, 2, T, T, T, saturated)                                       \
+    static void T##_##name(int64_t n, const void *const *src, void *dst, const acl_scalars *s) {   \
+        (s->saturate ? T##_##name##_saturate : T##_##name##_wrap)(n, src, dst, s);                 \
+    }
+#define POLICY_ROW(T, name, wrapped, saturated) SCALAR_ROW(T, name, 2, T, 3, 0)
+
+#define INTEGER_OPERATORS(X, T, U)                                                                 \
+    COMPARISONS(X, T)                                                                              \
+    X(T, minimum, 2, T, 3, x < y ? x : y)                                                          \
+    X(T, maximum, 2, T, 3, x > y ? x : y)                                                          \
+    X(T, clip, 3, T, 4, (x > y ? x : y) < z ? (x > y ? x : y) : z)                                 \
+    X(T, negative, 1, T, 2, -WRAPPING(U, x))                                                       \
+    X(T, abs, 1, T, 2, IS_NEGATIVE(T, x) ? -WRAPPING(U, x) : WRAPPING(U, x))                       \
+    X(T, sign, 1, T, 2, IS_NEGATIVE(T, x) ? -1 : x != 0)
+
+#define INTEGER_DEFINE(T, U)                                                                       \
+    ACL_INLINE T T##_saturated_product(T x, T y) {                                                 \
+        T product;                                                                                 \
+        return __builtin_mul_overflow(x, y, &product) ? LIMIT(T, IS_NEGATIVE(T, x ^ y)) : product; \
+    }                                                                                              \
+    POLICY_OPERATORS(POLICY_DEFINE, T, U) INTEGER_OPERATORS(SCALAR_DEFINE, T, U)
+#define INTEGER_ROWS(T, U) POLICY_OPERATORS(POLICY_ROW, T, U) INTEGER_OPERATORS(SCALAR_ROW, T, U)
+
+#define NARROW_INTEGERS(X)                                                                         \
+    X(u8, u8)                                                                                      \
+    X(s8, u8)                                                                                      \
+    X(u16, u16)                                                                                    \
+    X(s16, u16)                                                                                    \
+    X(u32, u32)                                                                                    \
+    X(s32, u32)
+#define WIDE_INTEGERS(X)                                                                           \
+    X(u64, u64)                                                                                    \
+    X(s64, u64)
+
+#endif

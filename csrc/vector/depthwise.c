@@ -1,0 +1,143 @@
+/* Depthwise convolution of one row. A block of neighbouring outputs stays in registers, so each
+ * input is loaded once for all the outputs that it reaches. */
+#include "loops/depthwise.h"
+
+#include "simd/simd.h"
+
+enum { BLOCK = 8 };
+#define EACH_OUTPUT(X)                                                                             \
+    X(0)                                                                                           \
+    X(1)                                                                                           \
+    X(2)                                                                                           \
+    X(3)                                                                                           \
+    X(4)                                                                                           \
+    X(5)                                                                                           \
+    X(6)                                                                                           \
+    X(7)
+#define EACH_TAP(X)                                                                                \
+    X(0)                                                                                           \
+    X(1)                                                                                           \
+    X(2)                                                                                           \
+    X(3)                                                                                           \
+    X(4)                                                                                           \
+    X(5)                                                                                           \
+    X(6)
+
+/* `width` and `stride` are constants; a width of 0 stands for any width, stride and dilation.
+ * At an edge, every input and output is checked against the ends of its row. */
+typedef struct {
+    int width, stride;
+    bool at_edge;
+} shape;
+
+ACL_INLINE vf32 load_pixel(const acl_depthwise_row *r, shape s, const char *pixel, int64_t x,
+                           int64_t count) {
+    if (s.at_edge && (uint64_t)x >= (uint64_t)r->horizontal->input) return v_zero();
+    return v_load_some(pixel, count);
+}
+
+ACL_INLINE vf32 pick(int tap, vf32 w0, vf32 w1, vf32 w2, vf32 w3, vf32 w4, vf32 w5, vf32 w6) {
+    switch (tap) {
+#define CASE(t)                                                                                    \
+    case t: return w##t;
+        EACH_TAP(CASE)
+    default: __builtin_unreachable();
+    }
+}
+
+ACL_INLINE void convolve_block(const acl_depthwise_row *r, shape s, int64_t x, int64_t offset,
+                               int64_t count) {
+    const acl_slide *h = r->horizontal;
+    const int64_t left = x * h->stride - h->before, pixel_stride = r->src_pixel_stride;
+    const int64_t weight_stride = r->weight_stride;
+    const vf32 bias = r->bias ? v_load_some(r->bias + offset, count) : v_zero();
+#define DECLARE(i) vf32 sum##i = bias;
+    EACH_OUTPUT(DECLARE)
+    const char *row = r->src + left * pixel_stride + offset, *weights = r->weights + offset;
+    for (int64_t ky = r->kernel_rows; ky > 0; ky--, row += r->src_row_stride) {
+        if (s.width) {
+#define LOAD_WEIGHT(t)                                                                             \
+    const vf32 w##t = t < s.width ? v_load_some(weights + t * weight_stride, count) : bias;
+            EACH_TAP(LOAD_WEIGHT)
+            weights += s.width * weight_stride;
+            const char *pixel = row;
+            ACL_UNROLL
+            for (int i = 0; i < (BLOCK - 1) * s.stride + s.width; i++) {
+                const vf32 input = load_pixel(r, s, pixel, left + i, count);
+                pixel += pixel_stride;
+                __asm__("" : "+r"(pixel)); /* One moving pointer, not a spilled offset for each. */
+#define ADD_INPUT(o)                                                                               \
+    if (i >= o * s.stride && i < o * s.stride + s.width)                                           \
+        sum##o = v_fma(input, pick(i - o * s.stride, w0, w1, w2, w3, w4, w5, w6), sum##o);
+                EACH_OUTPUT(ADD_INPUT)
+            }
+        } else {
+            for (int64_t kx = 0; kx < h->kernel; kx++, weights += weight_stride) {
+                const vf32 weight = v_load_some(weights, count);
+#define ADD_TAP(o)                                                                                 \
+    {                                                                                              \
+        const int64_t i = o * h->stride + kx * h->dilation;                                        \
+        sum##o = v_fma(load_pixel(r, s, row + i * pixel_stride, left + i, count), weight, sum##o); \
+    }
+                EACH_OUTPUT(ADD_TAP)
+            }
+        }
+    }
+    const int64_t dst_stride = r->dst_pixel_stride, outputs = h->output - x;
+    char *dst = r->dst + x * dst_stride + offset;
+    const vf32 low = v_set(r->low), high = v_set(r->high);
+#define STORE(o)                                                                                   \
+    if (!s.at_edge || o < outputs)                                                                 \
+        v_store_some(dst + o * dst_stride, v_clamp(sum##o, low, high), count);
+    EACH_OUTPUT(STORE)
+}
+
+ACL_NOINLINE void convolve_last_channels(const acl_depthwise_row *r, int64_t x, int64_t channel) {
+    convolve_block(r, (shape){0, 0, true}, x, channel * sizeof(float), r->channels - channel);
+}
+
+ACL_INLINE void convolve_row(const acl_depthwise_row *row, int width, int stride) {
+    /* Copies, so that the stores cannot be thought to change them. */
+    const acl_slide h = *row->horizontal;
+    acl_depthwise_row r = *row;
+    r.horizontal = &h;
+    const int64_t whole = r.channels / v_lanes() * v_lanes();
+    const int64_t end = whole * sizeof(float), step = v_lanes() * sizeof(float);
+    for (int64_t x = 0; x < h.output; x += BLOCK) {
+        const int64_t left = x * h.stride - h.before;
+        const int64_t right = left + (BLOCK - 1) * h.stride + (h.kernel - 1) * h.dilation;
+        if (left >= 0 && right < h.input && x + BLOCK <= h.output)
+            for (int64_t offset = 0; offset < end; offset += step)
+                convolve_block(&r, (shape){width, stride, false}, x, offset, V_ALL);
+        else
+            for (int64_t offset = 0; offset < end; offset += step)
+                convolve_block(&r, (shape){width, stride, true}, x, offset, V_ALL);
+        if (whole < r.channels) convolve_last_channels(row, x, whole);
+    }
+}
+
+#define SHAPES(X)                                                                                  \
+    X(3, 1)                                                                                        \
+    X(3, 2)                                                                                        \
+    X(5, 1)                                                                                        \
+    X(5, 2)                                                                                        \
+    X(7, 1)
+#define DEFINE(width, step)                                                                        \
+    ACL_NOINLINE void depthwise_##width##_##step(const acl_depthwise_row *row) {                   \
+        convolve_row(row, width, step);                                                            \
+    }
+SHAPES(DEFINE)
+DEFINE(0, 0)
+
+static void depthwise_fp32(const acl_depthwise_row *row) {
+    const acl_slide *h = row->horizontal;
+#define TRY(width, step)                                                                           \
+    if (h->kernel == width && h->stride == step && h->dilation == 1) {                             \
+        depthwise_##width##_##step(row);                                                           \
+        return;                                                                                    \
+    }
+    SHAPES(TRY)
+    depthwise_0_0(row);
+}
+
+ACL_TABLE(ACL_ROW(fp32, depthwise, depthwise_fp32, .layout = "nhwc", .cost = 1));

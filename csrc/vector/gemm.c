@@ -1,0 +1,170 @@
+/* The fp32 GEMM tile. */
+#include "loops/tile.h"
+#include "simd/simd.h"
+
+#if defined(ACL_TARGET_IS_avx2)
+/* 12 sums, 2 vectors of b and 2 broadcasts fill the 16 registers. */
+enum { ROWS = 6, VECTORS = 2 };
+#elif defined(ACL_TARGET_IS_sve)
+/* By-lane FMA takes its quads from z0 to z7 only. 20 sums, 5 quads and 4 vectors of b. */
+enum { ROWS = 5, VECTORS = 4 };
+#elif defined(__aarch64__)
+/* 20 sums, 5 quads of a and 4 vectors of b leave 3 of the 32 registers to the compiler. */
+enum { ROWS = 5, VECTORS = 4 };
+#else
+/* SIMDe maps NEON onto the 16 registers of SSE. */
+enum { ROWS = 5, VECTORS = 2 };
+#endif
+
+/* SVE vectors cannot sit in arrays, so each row's sums have names. `rows` and `vectors` are
+ * constants wherever these functions are inlined, and the unused sums vanish. */
+#define EACH_ROW(X)                                                                                \
+    X(0)                                                                                           \
+    X(1)                                                                                           \
+    X(2)                                                                                           \
+    X(3)                                                                                           \
+    X(4)                                                                                           \
+    X(5)
+#define SUMS(row) &c##row##0, &c##row##1, &c##row##2, &c##row##3
+
+ACL_INLINE vf32 load_column(const float *p, int vector, int vectors, int64_t last) {
+    if (vector >= vectors) return v_zero();
+    return v_load_some(p + vector * v_lanes(), vector == vectors - 1 ? last : V_ALL);
+}
+
+ACL_INLINE void add_products(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, const float *b,
+                             vquad a, int lane) {
+    *c0 = v_fma_lane(v_load(b), a, lane, *c0);
+    if (vectors > 1) *c1 = v_fma_lane(v_load(b + v_lanes()), a, lane, *c1);
+    if (vectors > 2) *c2 = v_fma_lane(v_load(b + 2 * v_lanes()), a, lane, *c2);
+    if (vectors > 3) *c3 = v_fma_lane(v_load(b + 3 * v_lanes()), a, lane, *c3);
+}
+
+ACL_INLINE void add_scaled(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, const float *b,
+                           int64_t last, vf32 scale) {
+    *c0 = v_fma(load_column(b, 0, vectors, last), scale, *c0);
+    *c1 = v_fma(load_column(b, 1, vectors, last), scale, *c1);
+    *c2 = v_fma(load_column(b, 2, vectors, last), scale, *c2);
+    *c3 = v_fma(load_column(b, 3, vectors, last), scale, *c3);
+}
+
+ACL_INLINE void scale_row(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, vf32 scale) {
+    *c0 = v_mul(*c0, scale), *c1 = v_mul(*c1, scale);
+    *c2 = v_mul(*c2, scale), *c3 = v_mul(*c3, scale);
+}
+
+ACL_INLINE void raise_row(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, vf32 low) {
+    *c0 = v_at_least(*c0, low), *c1 = v_at_least(*c1, low);
+    *c2 = v_at_least(*c2, low), *c3 = v_at_least(*c3, low);
+}
+
+ACL_INLINE void lower_row(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, vf32 high) {
+    *c0 = v_at_most(*c0, high), *c1 = v_at_most(*c1, high);
+    *c2 = v_at_most(*c2, high), *c3 = v_at_most(*c3, high);
+}
+
+ACL_INLINE void store_row(const vf32 *c0, const vf32 *c1, const vf32 *c2, const vf32 *c3,
+                          int vectors, float *c, int64_t last) {
+    v_store_some(c, *c0, vectors == 1 ? last : V_ALL);
+    if (vectors > 1) v_store_some(c + v_lanes(), *c1, vectors == 2 ? last : V_ALL);
+    if (vectors > 2) v_store_some(c + 2 * v_lanes(), *c2, vectors == 3 ? last : V_ALL);
+    if (vectors > 3) v_store_some(c + 3 * v_lanes(), *c3, last);
+}
+
+/* One panel, from `column`. Its last vector has `last` lanes. */
+ACL_INLINE void multiply_panel(const acl_tile *t, int rows, int vectors, int64_t column,
+                               int64_t last, const float *b, const char **prefetch) {
+    const acl_epilogue *e = &t->epilogue;
+    const int64_t width = VECTORS * v_lanes(), prefetch_step = t->prefetch_step;
+    vf32 bias0 = v_zero(), bias1 = bias0, bias2 = bias0, bias3 = bias0;
+    if (e->bias) {
+        const float *bias = (const float *)e->bias + column;
+        bias0 = load_column(bias, 0, vectors, last), bias1 = load_column(bias, 1, vectors, last);
+        bias2 = load_column(bias, 2, vectors, last), bias3 = load_column(bias, 3, vectors, last);
+    }
+#define DECLARE(r) vf32 c##r##0 = bias0, c##r##1 = bias1, c##r##2 = bias2, c##r##3 = bias3;
+    EACH_ROW(DECLARE)
+
+    const int64_t depth = t->depth, whole = depth & ~(int64_t)3;
+    const char *const *a = t->a, *const *const a_end = a + t->taps * ROWS;
+    do {
+#define POINT(r) const float *a##r = (const float *)a[r < rows ? r : 0];
+        EACH_ROW(POINT)
+        int64_t k = 0;
+        for (; k < whole; k += 4) {
+#define LOAD_QUAD(r) const vquad quad##r = v_load_quad(a##r + k);
+            EACH_ROW(LOAD_QUAD)
+            __builtin_prefetch(*prefetch, 0, 2);
+            *prefetch += prefetch_step;
+            ACL_UNROLL
+            for (int lane = 0; lane < 4; lane++, b += width) {
+#define ADD_LANE(r)                                                                                \
+    if (r < rows) add_products(SUMS(r), vectors, b, quad##r, lane);
+                EACH_ROW(ADD_LANE)
+            }
+        }
+#pragma GCC unroll 1
+        for (; k < depth; k++, b += width) {
+#define ADD_ONE(r)                                                                                 \
+    if (r < rows) add_scaled(SUMS(r), vectors, b, V_ALL, v_set(a##r[k]));
+            EACH_ROW(ADD_ONE)
+        }
+    } while ((a += ROWS) != a_end);
+
+    if (e->alpha != 1) {
+#define SCALE(r) scale_row(SUMS(r), v_set(e->alpha));
+        EACH_ROW(SCALE)
+    }
+    if (e->addend) {
+        const char *addend = (const char *)e->addend + column * sizeof(float);
+#define ADD(r)                                                                                     \
+    if (r < rows)                                                                                  \
+        add_scaled(SUMS(r), vectors, (const float *)(addend + r * e->addend_stride), last,         \
+                   v_set(e->beta));
+        EACH_ROW(ADD)
+    }
+    if (e->low != -INFINITY) {
+#define RAISE(r) raise_row(SUMS(r), v_set(e->low));
+        EACH_ROW(RAISE)
+    }
+    if (e->high != INFINITY) {
+#define LOWER(r) lower_row(SUMS(r), v_set(e->high));
+        EACH_ROW(LOWER)
+    }
+    char *const c = t->c + column * sizeof(float);
+    const int64_t c_stride = t->c_stride;
+#define STORE(r)                                                                                   \
+    if (r < rows) store_row(SUMS(r), vectors, (float *)(c + r * c_stride), last);
+    EACH_ROW(STORE)
+}
+
+ACL_INLINE void multiply_rows(const acl_tile *t, int rows) {
+    const int64_t lanes = v_lanes(), width = VECTORS * lanes;
+    const char *b = t->b, *prefetch = t->prefetch;
+    int64_t column = 0;
+    for (; column + width <= t->columns; column += width, b += t->panel_stride)
+        multiply_panel(t, rows, VECTORS, column, V_ALL, (const float *)b, &prefetch);
+    const int64_t rest = t->columns - column;
+    ACL_UNROLL
+    for (int vectors = 1; vectors <= VECTORS; vectors++) {
+        const int64_t last = rest - (vectors - 1) * lanes;
+        if (last > 0 && last <= lanes)
+            multiply_panel(t, rows, vectors, column, last, (const float *)b, &prefetch);
+    }
+}
+
+/* Separate functions, so that each gets the registers to itself. */
+#define DEFINE(r)                                                                                  \
+    ACL_NOINLINE void gemm_fp32_rows_##r(const acl_tile *t) {                                      \
+        if (r < ROWS) multiply_rows(t, ROWS - r);                                                  \
+    }
+EACH_ROW(DEFINE)
+
+static void gemm_fp32(const acl_tile *tile) {
+#define NAME(r) gemm_fp32_rows_##r,
+    static const acl_tile_fn by_missing_rows[] = {EACH_ROW(NAME)};
+    by_missing_rows[ROWS - tile->rows](tile);
+}
+
+ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = 0.55f, .tile_rows = ROWS,
+                  .tile_vectors = VECTORS));

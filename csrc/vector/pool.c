@@ -1,0 +1,89 @@
+/* Max, average and L2 pooling of one row. */
+#include "loops/pool.h"
+
+#include "simd/simd.h"
+
+typedef enum { MAX, AVERAGE, L2 } pooling;
+
+typedef struct {
+    const char *first;
+    int64_t rows, columns, row_stride, column_stride;
+    float divisor;
+    char *dst;
+} patch;
+
+ACL_INLINE vf32 include(pooling kind, vf32 total, vf32 x) {
+    return kind == MAX ? v_max(total, x) : kind == L2 ? v_fma(x, x, total) : v_add(total, x);
+}
+
+ACL_INLINE vf32 conclude(pooling kind, vf32 total, float divisor) {
+    return kind == MAX ? total : kind == L2 ? v_sqrt(total) : v_div(total, v_set(divisor));
+}
+
+#define EACH_VECTOR(X)                                                                             \
+    X(0)                                                                                           \
+    X(1)                                                                                           \
+    X(2)                                                                                           \
+    X(3)
+
+/* Each row is summed apart, which keeps the error of a large window small. */
+ACL_INLINE void pool_channels(pooling kind, vstorage storage, patch p, int64_t channel, int vectors,
+                              int64_t count) {
+    const vf32 empty = v_set(kind == MAX ? -INFINITY : 0);
+#define DECLARE(v) vf32 total##v = empty;
+    EACH_VECTOR(DECLARE)
+    for (int64_t y = 0; y < p.rows; y++) {
+#define START(v) vf32 row##v = kind == MAX ? total##v : empty;
+        EACH_VECTOR(START)
+        const char *pixel = p.first + y * p.row_stride;
+        for (int64_t x = 0; x < p.columns; x++, pixel += p.column_stride) {
+#define INCLUDE(v)                                                                                 \
+    if (v < vectors)                                                                               \
+        row##v = include(kind, row##v, v_load_as(storage, pixel, channel + v * v_lanes(), count));
+            EACH_VECTOR(INCLUDE)
+        }
+#define MERGE(v) total##v = kind == MAX ? row##v : v_add(total##v, row##v);
+        EACH_VECTOR(MERGE)
+    }
+#define STORE(v)                                                                                   \
+    if (v < vectors)                                                                               \
+        v_store_as(storage, p.dst, channel + v * v_lanes(), conclude(kind, total##v, p.divisor),   \
+                   count);
+    EACH_VECTOR(STORE)
+}
+
+ACL_INLINE void pool_row(pooling kind, vstorage storage, const acl_pool_row *r) {
+    const acl_slide h = *r->horizontal;
+    const int64_t lanes = v_lanes(), channels = r->channels;
+    for (int64_t x = 0; x < h.output; x++) {
+        const acl_taps taps = acl_taps_at(&h, x);
+        const patch p = {
+            .first = r->src + (taps.origin + taps.first * h.dilation) * r->src_pixel_stride,
+            .rows = r->kernel_rows,
+            .columns = taps.end - taps.first,
+            .row_stride = r->src_row_stride,
+            .column_stride = r->src_pixel_stride * h.dilation,
+            .divisor = (float)(r->counted_rows * acl_counted_taps(&h, taps, r->count_padding)),
+            .dst = r->dst + x * r->dst_pixel_stride,
+        };
+        int64_t c = 0;
+        for (; c + 4 * lanes <= channels; c += 4 * lanes)
+            pool_channels(kind, storage, p, c, 4, V_ALL);
+        for (; c + lanes <= channels; c += lanes) pool_channels(kind, storage, p, c, 1, V_ALL);
+        if (c < channels) pool_channels(kind, storage, p, c, 1, channels - c);
+    }
+}
+
+#define KINDS(X)                                                                                   \
+    X(max_pool, MAX)                                                                               \
+    X(avg_pool, AVERAGE)                                                                           \
+    X(l2_pool, L2)
+#define DEFINE(name, kind)                                                                         \
+    static void fp32_##name(const acl_pool_row *row) { pool_row(kind, V_FP32, row); }              \
+    static void fp16_##name(const acl_pool_row *row) { pool_row(kind, V_FP16, row); }
+#define ROWS(name, kind)                                                                           \
+    ACL_ROW(fp32, name, fp32_##name, .layout = "nhwc", .cost = 1.5f)                               \
+    ACL_ROW(fp16, name, fp16_##name, .layout = "nhwc", .cost = 1.5f)
+
+KINDS(DEFINE)
+ACL_TABLE(KINDS(ROWS));

@@ -1,0 +1,55 @@
+"""Print the polynomial coefficients in csrc/simd/math.h, highest power first.
+
+Each is a minimax fit in relative error (Lawson's reweighted least squares), rounded to fp32 one
+coefficient at a time so that the later ones make up for the rounding of the earlier.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float64]
+erf, erfc = np.vectorize(math.erf), np.vectorize(math.erfc)
+
+
+def minimax(basis: Samples, target: Samples, scale: Samples) -> Samples:
+    weights = np.ones_like(target)
+    for _ in range(200):
+        rows = np.sqrt(weights) / scale
+        solution = np.linalg.lstsq(basis * rows[:, None], target * rows)[0]
+        weights *= np.abs((basis @ solution - target) / scale) + 1e-30
+        weights /= weights.sum()
+    return solution
+
+
+def fit(name: str, function: Callable[[Samples], Samples], low: float, high: float, terms: int) -> None:
+    x = low + (high - low) * (1 - np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)) / 2
+    exact, basis = function(x), np.vander(x, terms, increasing=True)
+    rest, coefficients = exact.copy(), []
+    for power in range(terms):
+        coefficients.append(np.float32(minimax(basis[:, power:], rest, exact)[0]))
+        rest -= basis[:, power] * float(coefficients[-1])
+    print(f"{name}: relative error {np.abs(rest / exact).max():.1e}")
+    print("   ", ", ".join(f"{float(c):.9g}f" for c in reversed(coefficients)))
+
+
+def normal_tail(t: Samples) -> Samples:
+    a = 4 / t - 4
+    return erfc(a / math.sqrt(2)) / 2 * np.exp(a * a / 2) / t
+
+
+def main() -> None:
+    root, quarter_turn = np.sqrt, (math.pi / 2) ** 2 * 1.02
+    fit("(expm1(r) - r) / r^2", lambda r: (np.expm1(r) - r) / r**2, -0.35, 0.35, 5)
+    fit("(log1p(f) - f) / f^2", lambda f: (np.log1p(f) - f) / f**2, -0.2929, 0.4143, 9)
+    fit("atanh(s) / s in s^2", lambda z: np.arctanh(root(z)) / root(z), 0, 1 / 9, 5)
+    fit("erf(x) / x in x^2", lambda z: erf(root(z)) / root(z), 0, 1, 7)
+    fit("log(erfc(1 + d))", lambda d: np.log(erfc(1 + d)), 0, 3, 8)
+    fit("normal tail in t = 4 / (4 + a)", normal_tail, 4 / 19, 1, 10)
+    fit("(sin(r) - r) / r^3 in r^2", lambda z: (np.sin(root(z)) - root(z)) / z**1.5, 1e-4, quarter_turn, 5)
+
+
+if __name__ == "__main__":
+    main()
