@@ -56,15 +56,7 @@
     POLICY_OPERATORS(POLICY_DEFINE, T, U) INTEGER_OPERATORS(SCALAR_DEFINE, T, U)
 #define INTEGER_ROWS(T, U) POLICY_OPERATORS(POLICY_ROW, T, U) INTEGER_OPERATORS(SCALAR_ROW, T, U)
 
-#define NARROW_INTEGERS(X)                                                                         \
-    X(u8, u8)                                                                                      \
-    X(s8, u8)                                                                                      \
-    X(u16, u16)                                                                                    \
-    X(s16, u16)                                                                                    \
-    X(u32, u32)                                                                                    \
-    X(s32, u32)
-#define WIDE_INTEGERS(X)                                                                           \
-    X(u64, u64)                                                                                    \
-    X(s64, u64)
+#define NARROW_INTEGERS(F) F(u8, u8) F(s8, u8) F(u16, u16) F(s16, u16) F(u32, u32) F(s32, u32)
+#define WIDE_INTEGERS(F) F(u64, u64) F(s64, u64)
 
 #endif

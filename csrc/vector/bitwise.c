@@ -13,11 +13,7 @@ typedef u64 x64;
     X(T, invert, 1, T, 2, ~x)
 #define DEFINE(T) OPERATORS(SCALAR_DEFINE, T) SCALAR_MAP(T##_where, 3, u8, T, T, x ? y : z)
 #define ROWS(T) OPERATORS(SCALAR_ROW, T) SCALAR_ROW(T, where, 3, T, 4, 0)
-#define SIZES(X)                                                                                   \
-    X(x8)                                                                                          \
-    X(x16)                                                                                         \
-    X(x32)                                                                                         \
-    X(x64)
+#define SIZES(F) F(x8) F(x16) F(x32) F(x64)
 
 SIZES(DEFINE)
 ACL_TABLE(SIZES(ROWS));

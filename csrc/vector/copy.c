@@ -143,11 +143,7 @@ ACL_INLINE void copy(int size, int64_t rows, int64_t columns, acl_grid src, acl_
         copy_stepping(size, rows, columns, src, step, dst, size);
 }
 
-#define SIZES(X)                                                                                   \
-    X(8)                                                                                           \
-    X(16)                                                                                          \
-    X(32)                                                                                          \
-    X(64)
+#define SIZES(F) F(8) F(16) F(32) F(64)
 #define DEFINE(bits)                                                                               \
     static void copy_x##bits(int64_t rows, int64_t columns, const acl_grid *src,                   \
                              const acl_grid *dst) {                                                \

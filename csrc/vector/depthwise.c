@@ -5,23 +5,8 @@
 #include "simd/simd.h"
 
 enum { BLOCK = 8 };
-#define EACH_OUTPUT(X)                                                                             \
-    X(0)                                                                                           \
-    X(1)                                                                                           \
-    X(2)                                                                                           \
-    X(3)                                                                                           \
-    X(4)                                                                                           \
-    X(5)                                                                                           \
-    X(6)                                                                                           \
-    X(7)
-#define EACH_TAP(X)                                                                                \
-    X(0)                                                                                           \
-    X(1)                                                                                           \
-    X(2)                                                                                           \
-    X(3)                                                                                           \
-    X(4)                                                                                           \
-    X(5)                                                                                           \
-    X(6)
+#define EACH_OUTPUT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
+#define EACH_TAP(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6)
 
 /* `width` and `stride` are constants; a width of 0 stands for any width, stride and dilation.
  * At an edge, every input and output is checked against the ends of its row. */
@@ -116,12 +101,7 @@ ACL_INLINE void convolve_row(const acl_depthwise_row *row, int width, int stride
     }
 }
 
-#define SHAPES(X)                                                                                  \
-    X(3, 1)                                                                                        \
-    X(3, 2)                                                                                        \
-    X(5, 1)                                                                                        \
-    X(5, 2)                                                                                        \
-    X(7, 1)
+#define SHAPES(F) F(3, 1) F(3, 2) F(5, 1) F(5, 2) F(7, 1)
 #define DEFINE(width, step)                                                                        \
     ACL_NOINLINE void depthwise_##width##_##step(const acl_depthwise_row *row) {                   \
         convolve_row(row, width, step);                                                            \

@@ -18,13 +18,7 @@ enum { ROWS = 5, VECTORS = 2 };
 
 /* SVE vectors cannot sit in arrays, so each row's sums have names. `rows` and `vectors` are
  * constants wherever these functions are inlined, and the unused sums vanish. */
-#define EACH_ROW(X)                                                                                \
-    X(0)                                                                                           \
-    X(1)                                                                                           \
-    X(2)                                                                                           \
-    X(3)                                                                                           \
-    X(4)                                                                                           \
-    X(5)
+#define EACH_ROW(F) F(0) F(1) F(2) F(3) F(4) F(5)
 #define SUMS(row) &c##row##0, &c##row##1, &c##row##2, &c##row##3
 
 ACL_INLINE vf32 load_column(const float *p, int vector, int vectors, int64_t last) {

@@ -20,11 +20,7 @@ ACL_INLINE vf32 conclude(pooling kind, vf32 total, float divisor) {
     return kind == MAX ? total : kind == L2 ? v_sqrt(total) : v_div(total, v_set(divisor));
 }
 
-#define EACH_VECTOR(X)                                                                             \
-    X(0)                                                                                           \
-    X(1)                                                                                           \
-    X(2)                                                                                           \
-    X(3)
+#define EACH_VECTOR(F) F(0) F(1) F(2) F(3)
 
 /* Each row is summed apart, which keeps the error of a large window small. */
 ACL_INLINE void pool_channels(pooling kind, vstorage storage, patch p, int64_t channel, int vectors,

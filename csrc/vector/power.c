@@ -97,10 +97,7 @@ static float exact_fmod(float x, float y) { return fmodf(x, y); }
 static float exact_remainder(float x, float y) { return (float)floored_remainder(fmodf(x, y), y); }
 static float exact_floor_div(float x, float y) { return (float)floored_quotient(x, y); }
 
-#define DIVISIONS(X)                                                                               \
-    X(fmod)                                                                                        \
-    X(remainder)                                                                                   \
-    X(floor_div)
+#define DIVISIONS(F) F(fmod) F(remainder) F(floor_div)
 #define DEFINE(name)                                                                               \
     static void fp32_##name(int64_t n, const void *const *src, void *dst, const acl_scalars *s) {  \
         (void)s;                                                                                   \

@@ -105,11 +105,7 @@ ACL_INLINE void blend_rows(vstorage from, vstorage to, const char *const *rows,
     const int64_t lanes = v_lanes();
     int64_t i = 0;
     for (; i + 4 * lanes <= length; i += 4 * lanes) {
-#define EACH_VECTOR(X)                                                                             \
-    X(0)                                                                                           \
-    X(1)                                                                                           \
-    X(2)                                                                                           \
-    X(3)
+#define EACH_VECTOR(F) F(0) F(1) F(2) F(3)
 #define START(v) vf32 sum##v = weighted(from, rows[0], i + v * lanes, V_ALL, v_set(weights[0]));
 #define ADD(v)                                                                                     \
     sum##v = v_add(sum##v, weighted(from, rows[t], i + v * lanes, V_ALL, v_set(weights[t])));
