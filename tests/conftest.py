@@ -1,0 +1,53 @@
+"""Fixtures and settings for all tests; `support/__init__.py` describes them."""
+
+import os
+import zlib
+
+import hypothesis
+import numpy as np
+import pytest
+from support import EMULATED, STRIDES
+
+import acl
+from acl.core import registry
+
+_EXAMPLES = int(os.environ.get("ACL_TEST_EXAMPLES", 0))
+
+hypothesis.settings.register_profile(
+    "acl",
+    max_examples=_EXAMPLES or (5 if EMULATED else 40),
+    derandomize=not _EXAMPLES,
+    database=None,
+    deadline=None,
+    print_blob=True,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("acl")
+
+
+def pytest_configure():
+    required = set(os.environ.get("ACL_TEST_REQUIRE_ISAS", "").replace(",", " ").split())
+    runnable = {name for row in registry.runnable_rows() for name in (row.simd, *row.features)}
+    if missing := required - runnable:
+        raise pytest.UsageError(f"ACL_TEST_REQUIRE_ISAS: no row here runs {', '.join(sorted(missing))}")
+
+
+def pytest_report_header():
+    rows, sets = registry.runnable_rows(), ", ".join(registry.instruction_sets())
+    return f"acl: {len(rows)} rows on {sets}, from {os.path.dirname(acl.__file__)}"
+
+
+@pytest.fixture(params=registry.instruction_sets())
+def isa(request):
+    with acl.use_isa(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def rng(request):
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture(params=STRIDES)
+def strided(request):
+    return STRIDES[request.param]
