@@ -44,9 +44,12 @@ def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
 
 def element_array(op: str, values: Any, dtype: DType) -> Array:
     try:
-        if any(value is None or isinstance(value, str) for value in np.array(values, dtype=object).flat):
+        given = np.array(values, dtype=object)
+        if any(value is None or isinstance(value, str | bytes) for value in given.flat):
             raise TypeError("not a number")
-        return np.array(values, dtype)
+        # NumPy checks the range of Python's numbers, but wraps its own.
+        numbers = [value.item() if isinstance(value, np.generic) else value for value in given.flat]
+        return np.array(numbers, dtype).reshape(given.shape)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{op}: the value {values!r} does not fit {dtype} ({error})") from None
 

@@ -1,0 +1,69 @@
+"""Depthwise convolution."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import (
+    assert_close,
+    assert_identical,
+    assert_same_on_any_threads,
+    covers,
+    guarded,
+    sample,
+    windows,
+)
+
+import acl
+from acl.kernels import CpuDepthwiseConv2dKernel
+
+fp32_rows = covers("depthwise", dtypes=["fp32"])
+
+
+def depthwise(row, x, weights, bias=None, edge="end", **options):
+    """Runs the row itself, on (height, width, channels) weights between guard pages."""
+    arrays = {acl.Slot(i): guarded(a, edge) for i, a in enumerate((x, weights, bias)) if a is not None}
+    src, filters, *offsets = map(acl.TensorInfo.of, arrays.values())
+    kernel = CpuDepthwiseConv2dKernel.configure(
+        src, filters, bias=offsets[0] if offsets else None, ukernel=row.name, **options
+    )
+    out = guarded(np.full(kernel.dst.shape, np.nan, np.float32), edge)
+    pack = acl.TensorPack({**arrays, acl.Slot.DST: out})
+    acl.get_scheduler().schedule_op(kernel, acl.Hints(kernel.split_dimension), kernel.window, pack)
+    return out
+
+
+def exact(x, weights, bias=None, **options):
+    return windows.conv2d(x, np.moveaxis(weights, 2, 0)[..., None], bias, groups=x.shape[-1], **options)
+
+
+@fp32_rows
+@given(windows.geometries(), st.sampled_from([1, 3, 8, 19, 67]), st.sampled_from(["start", "end"]))
+def test_any_geometry(row, geometry, channels, edge):
+    size, kernel, options = geometry
+    operands = sample((2, *size, channels), seed=1), sample((*kernel, channels), seed=2), sample(channels)
+    result = assert_same_on_any_threads(lambda: depthwise(row, *operands, edge, **options))
+    assert_close(result, exact(*operands, **options))
+
+
+@fp32_rows
+@pytest.mark.parametrize("side", [3, 5, 7])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_usual_filters_at_every_width(row, side, stride):
+    weights, options = sample((side, side, 11), seed=2), {"stride": stride, "padding": side // 2}
+    for width in 1, 2, 5, 7, 10, 14, 23:
+        x = sample((1, 4, width, 11), seed=1)
+        assert_close(depthwise(row, x, weights, **options), exact(x, weights, **options))
+
+
+@fp32_rows
+@pytest.mark.parametrize(("activation", "formula"), [("relu6", lambda y: y.clip(0, 6)), ("tanh", np.tanh)])
+def test_activation_keeps_nan(row, activation, formula):
+    x, weights = sample((1, 6, 13, 11), seed=1), sample((3, 3, 11), seed=2)
+    x[0, 0, 0, 0] = x[0, 3, 6, 10] = np.nan
+    result, expected = (
+        depthwise(row, x, weights, padding=1, activation=activation),
+        exact(x, weights, padding=1),
+    )
+    assert_identical(np.isnan(result), np.isnan(expected))
+    assert_close(result, formula(expected))

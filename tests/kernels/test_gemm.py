@@ -1,0 +1,111 @@
+"""The GEMM tiles, as matrix products and as convolutions."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import (
+    assert_close,
+    assert_identical,
+    assert_same_on_any_threads,
+    covers,
+    dtype_of,
+    guarded,
+    sample,
+    windows,
+)
+
+import acl
+
+# (rows, depth, columns): every height of an edge tile, and widths around a vector and a panel.
+_SHAPES = list(
+    zip(
+        range(2, 18),
+        itertools.cycle((1, 2, 3, 4, 5, 9)),
+        itertools.cycle((2, 5, 8, 9, 12, 16, 17, 25, 33, 67)),
+    )
+)
+fp32_tiles = covers("gemm", dtypes=["fp32"])
+
+
+@covers("gemm", dtypes=["fp32", "fp64"])
+@pytest.mark.parametrize("edge", ["start", "end"])
+def test_edge_tiles(row, edge):
+    for rows, depth, columns in [(1, 7, 9), (9, 7, 1), *_SHAPES]:
+        a, b = sample((rows, depth), dtype_of(row), 1), sample((depth, columns), dtype_of(row), 2)
+        for right in guarded(b, edge), guarded(b.T, edge).T:
+            out = guarded(np.full((rows, columns), np.nan, a.dtype), edge)
+            assert_close(acl.matmul(guarded(a, edge), right, out=out), a.astype(np.float64) @ b)
+
+
+@covers("gemm", dtypes=["x8", "x16", "x32", "x64", "b8"])
+def test_integers_wrap_exactly(row):
+    unsigned = dtype_of(row)
+    for dtype in {unsigned, np.dtype(unsigned.str.replace("u", "i"))}:
+        for rows, depth, columns in _SHAPES[::3]:
+            a, b = guarded(sample((rows, depth), dtype, 1)), guarded(sample((depth, columns), dtype, 2))
+            assert_identical(acl.matmul(a, b), a @ b)
+
+
+@fp32_tiles
+@pytest.mark.parametrize(
+    ("activation", "formula"),
+    [(None, lambda y: y), ("relu6", lambda y: y.clip(0, 6)), ("tanh", np.tanh)],
+    ids=["none", "in_registers", "in_cache"],
+)
+def test_epilogue(row, activation, formula):
+    for rows, depth, columns in _SHAPES[::2]:
+        a, b = guarded(sample((rows, depth), seed=1)), guarded(sample((depth, columns), seed=2))
+        c, bias = guarded(sample((rows, columns), seed=3)), guarded(sample(columns, seed=4))
+        product = a.astype(np.float64) @ b
+        scaled = acl.gemm(a, b, c, alpha=0.5, beta=-2, activation=activation)
+        assert_close(scaled, formula(0.5 * product - 2 * c))
+        assert_close(acl.ops.Linear(b.T, bias, activation=activation)(a), formula(product + bias))
+
+
+@fp32_tiles
+def test_nothing_outside_the_result_changes(row):
+    a, b = sample((7, 5), seed=1), sample((5, 19), seed=2)
+    canvas = np.full((9, 60), 7, np.float32)
+    acl.matmul(a, b, out=canvas[1:8, 20:39])
+    assert_close(canvas[1:8, 20:39], a.astype(np.float64) @ b)
+    canvas[1:8, 20:39] = 7
+    assert (canvas == 7).all()
+
+
+@fp32_tiles
+@pytest.mark.parametrize("activation", [None, "relu", "relu6", "sigmoid"])
+def test_nan_stays_in_its_row_and_column(row, activation):
+    a, b = sample((9, 5), seed=1), sample((5, 19), seed=2)
+    a[2, 4] = b[0, 17] = np.nan
+    expected = np.isnan(a.astype(np.float64) @ b)
+    assert_identical(np.isnan(acl.gemm(a, b, activation=activation)), expected)
+    assert_identical(np.isnan(acl.ops.Linear(b.T, activation=activation)(a)), expected)
+
+
+@fp32_tiles
+def test_infinities_and_subnormals(row):
+    a = np.float32([[np.inf, 1], [-np.inf, 1], [1e-30, 0], [3e38, 3e38]] * 3)
+    b = np.float32([[1, 0, 1e-10], [1, 0, 0]])
+    expected = np.float32([[np.inf, np.nan, np.inf], [-np.inf, np.nan, -np.inf], [1e-30, 0, 1e-40]])
+    result = acl.matmul(a, b)
+    np.testing.assert_array_equal(result[:3], expected)
+    assert result[3, 0] == np.inf
+
+
+@fp32_tiles
+def test_any_division_gives_the_same_bits(row):
+    a, b = sample((2, 27, 11), seed=1), sample((2, 11, 70), seed=2)
+    assert_close(assert_same_on_any_threads(lambda: acl.matmul(a, b)), a.astype(np.float64) @ b)
+
+
+@fp32_tiles
+@given(windows.geometries(slack=4), st.sampled_from([1, 3, 17]), st.sampled_from([9, 21]), st.integers(1, 2))
+def test_convolution(row, geometry, depth, filters, groups):
+    size, kernel, options = geometry
+    x, bias = guarded(sample((2, *size, groups * depth), seed=1)), guarded(sample(groups * filters, seed=3))
+    weights = guarded(sample((groups * filters, *kernel, depth), seed=2))
+    result = assert_same_on_any_threads(lambda: acl.conv2d(x, weights, bias, groups=groups, **options))
+    assert_close(result, windows.conv2d(x, weights, bias, groups=groups, **options))
