@@ -7,6 +7,7 @@ insist on it), ACL_WERROR (1 makes warnings in csrc/ errors).
 import hashlib
 import importlib.metadata
 import os
+import re
 import sys
 import sysconfig
 import tempfile
@@ -23,6 +24,10 @@ from setuptools.errors import CompileError, LinkError, PlatformError
 PLATFORM = sysconfig.get_platform()  # The target's, also in a cross build.
 IS_ARM = PLATFORM.endswith(("aarch64", "arm64"))
 IS_CROSS_BUILD = "_PYTHON_HOST_PLATFORM" in os.environ
+INCLUDE_FOLDERS = ["csrc", "acl/runtime"]
+# For the C that Cython writes.
+MODULE_FLAGS = ["-O2", "-g0", "-fvisibility=hidden"]
+MODULE_FLAGS += ["-DPy_LIMITED_API=0x030B0000", "-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION"]
 
 
 class Target(NamedTuple):
@@ -44,11 +49,22 @@ def simde_include() -> str:
 
 
 def targets() -> list[Target]:
+    """Each folder of csrc/ with an instruction set that it is compiled for."""
     if IS_ARM:
-        found = [Target("neon", "vector", [], ["NEON"]), Target("generic", "generic", [], [])]
-        if PLATFORM.startswith("linux"):
-            found.append(Target("sve", "vector", ["-march=armv8.2-a+sve"], ["SVE"]))
-        return found
+        neon = [
+            Target("neon", "vector", [], ["NEON"]),
+            Target("neon", "fp16", ["-march=armv8.2-a+fp16"], ["NEON", "FP16"]),
+            Target("neon", "dot", ["-march=armv8.2-a+dotprod"], ["NEON", "DOT"]),
+            Target("neon", "i8mm", ["-march=armv8.2-a+dotprod+i8mm"], ["NEON", "DOT", "I8MM"]),
+            Target("neon", "bf16", ["-march=armv8.2-a+bf16"], ["NEON", "BF16"]),
+            Target("generic", "generic", [], []),
+        ]
+        sve = [
+            Target("sve", "vector", ["-march=armv8.2-a+sve"], ["SVE"]),
+            Target("sve", "dot", ["-march=armv8.2-a+sve"], ["SVE"]),
+            Target("sve", "i8mm", ["-march=armv8.2-a+sve+i8mm"], ["SVE", "I8MM"]),
+        ]
+        return neon + sve if PLATFORM.startswith("linux") else neon
     if not PLATFORM.endswith("x86_64"):
         raise PlatformError(f"acl builds for 64-bit Arm and x86-64 on Linux and macOS, not for {PLATFORM}")
     return [
@@ -58,9 +74,9 @@ def targets() -> list[Target]:
     ]
 
 
-def ukernel_jobs() -> list[Job]:
+def ukernel_jobs(usable_targets: list[Target]) -> list[Job]:
     jobs = []
-    for target in targets():
+    for target in usable_targets:
         features = "|".join(f"ACL_FEATURE_{name}" for name in target.features) or "0"
         for source in sorted(Path("csrc", target.folder).glob("*.c")):
             name = f"acl_{target.simd}_{target.folder}_{source.stem}"
@@ -70,6 +86,16 @@ def ukernel_jobs() -> list[Job]:
     tables = " ".join(f"ACL_EACH({job.name})" for job in jobs)
     registry = Job(Path("csrc/core/registry.c"), "registry", [f"-DACL_TABLES={tables}"])
     return [*jobs, registry, Job(Path("csrc/core/cpu.c"), "cpu", [])]
+
+
+def with_headers(source: Path) -> list[Path]:
+    """A C file and the project's headers that it includes, directly or not."""
+    found = [source]
+    for path in found:
+        for name in re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE):
+            candidates = (Path(folder, name) for folder in (path.parent, *INCLUDE_FOLDERS))
+            found += [header for header in candidates if header.is_file() and header not in found]
+    return found
 
 
 def loop_jobs(extension: Extension) -> list[Job]:
@@ -89,34 +115,61 @@ class BuildExtensions(build_ext):
             self.copy_extensions_to_source()
 
     def build_extensions(self) -> None:
-        self.parallel = os.cpu_count() or 1
-        self.force = True
         flags = ["-std=gnu11", "-O3", "-g0", "-fvisibility=hidden", "-fopenmp-simd", "-Wall", "-Wextra"]
         flags += ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
         # GCC's first scheduling pass hoists loads until a tile's sums spill.
-        flags += [flag for flag in ["-fno-schedule-insns"] if self.builds("", [flag, "-Werror"])]
+        flags += self.if_accepted("-fno-schedule-insns")
         flags += ["-Werror"] * (os.environ.get("ACL_WERROR") == "1")
-        by_name = {extension.name: extension for extension in self.extensions}
-        with ThreadPoolExecutor(self.parallel) as pool:
-            for name, extension in by_name.items():
-                jobs = ukernel_jobs() if name == "acl.core._native" else loop_jobs(extension)
-                extension.extra_objects = list(pool.map(lambda job: self.compile(job, flags), jobs))
-        openmp = self.openmp_flags()
-        by_name["acl.runtime._engine"].extra_compile_args += openmp
-        by_name["acl.runtime._engine"].extra_link_args += openmp
+        ukernels, openmp = ukernel_jobs(self.usable_targets()), self.openmp_flags()
+        objects = {}
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for extension in self.extensions:
+                threading = openmp if extension.name == "acl.runtime._engine" else []
+                module = Job(Path(extension.sources[0]), extension.name, MODULE_FLAGS + threading)
+                jobs = ukernels if extension.name == "acl.core._native" else loop_jobs(extension)
+                objects[extension.name] = [pool.submit(self.compile, module)]
+                objects[extension.name] += [
+                    pool.submit(self.compile, job._replace(flags=flags + job.flags)) for job in jobs
+                ]
+                extension.extra_link_args += threading
+        for extension in self.extensions:
+            extension.sources = []
+            extension.extra_objects = [future.result() for future in objects[extension.name]]
+        self.force = True  # Only linking is left.
         super().build_extensions()
 
-    def compile(self, job: Job, common: list[str]) -> str:
+    def get_source_files(self) -> list[str]:
+        """None: MANIFEST.in names the sources, and an sdist holds no generated C."""
+        return []
+
+    def compile(self, job: Job) -> str:
         """Compile one file, unless an object from the same text and command is there already."""
-        digest = hashlib.sha256(repr([self.compiler.compiler_so, common, job.flags]).encode())
-        for path in [job.source, *sorted(Path("csrc").rglob("*.h"))]:
+        command = repr([self.compiler.compiler_so, job.flags, sys.version, numpy.__version__])
+        # pip installs the build requirements in a new folder each time.
+        digest = hashlib.sha256(re.sub(r"[^']*/cmeel.prefix", "", command).encode())
+        for path in with_headers(job.source):
             digest.update(path.read_bytes())
         folder = Path(self.build_temp, job.name, digest.hexdigest()[:12])
         [target] = self.compiler.object_filenames([str(job.source)], output_dir=str(folder))
         if not Path(target).exists():
-            arguments = {"include_dirs": ["csrc"], "extra_postargs": common + job.flags}
-            self.compiler.compile([str(job.source)], str(folder), **arguments)
+            includes = [*INCLUDE_FOLDERS, numpy.get_include()]
+            self.compiler.compile([str(job.source)], str(folder), None, includes, extra_postargs=job.flags)
         return target
+
+    def usable_targets(self) -> list[Target]:
+        """Without the Arm extensions that an old compiler lacks."""
+        usable = []
+        for target in targets():
+            if IS_ARM and target.flags and not self.builds("", target.flags):
+                print(f"acl: the compiler lacks {target.flags[0]}; building without it", file=sys.stderr)
+                continue
+            # GCC 12's range analysis crashes on some comparisons with SVE's lane count.
+            workaround = self.if_accepted("-fno-tree-vrp") if target.simd == "sve" else []
+            usable.append(target._replace(flags=target.flags + workaround))
+        return usable
+
+    def if_accepted(self, flag: str) -> list[str]:
+        return [flag] if self.builds("", [flag, "-Werror"]) else []
 
     def openmp_flags(self) -> list[str]:
         wanted = os.environ.get("ACL_OPENMP")
@@ -139,15 +192,8 @@ class BuildExtensions(build_ext):
 
 
 def extension(source: Path) -> Extension:
-    return Extension(
-        ".".join(source.with_suffix("").parts),
-        [str(source)],
-        include_dirs=["csrc", "acl/runtime", numpy.get_include()],
-        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        extra_compile_args=["-O2", "-g0", "-fvisibility=hidden"],
-        libraries=["m"],
-        py_limited_api=True,
-    )
+    name = ".".join(source.with_suffix("").parts)
+    return Extension(name, [str(source)], libraries=["m"], py_limited_api=True)
 
 
 setup(

@@ -1,0 +1,44 @@
+"""Feature detection, and what becomes of rows that the CPU cannot run."""
+
+import os
+
+import numpy as np
+import pytest
+
+import acl
+from acl.core import registry
+
+
+@pytest.mark.skipif("ACL_TEST_FEATURES" not in os.environ, reason="only an emulated CPU is known in advance")
+def test_the_emulated_cpu_is_detected():
+    assert acl.cpu_info().features == set(os.environ["ACL_TEST_FEATURES"].split(","))
+    assert acl.cpu_info().sve_bits == int(os.environ["ACL_TEST_SVE_BITS"])
+
+
+def test_the_build_has_every_instruction_set_of_the_cpu():
+    assert set(registry.instruction_sets()) == {"neon"} | (acl.cpu_info().features & {"sve", "avx2"})
+
+
+def test_the_widest_vectors_win_and_neon_wins_a_tie():
+    cpu = acl.cpu_info()
+    expected = "avx2" if "avx2" in cpu.features else "sve" if cpu.sve_bits > 128 else "neon"
+    with registry.restricted_to(""):
+        kernel = acl.kernels.CpuFloorKernel.configure(acl.TensorInfo((8,), np.float32))
+    assert kernel.name == f"CpuFloorKernel/{expected}_fp32_floor"
+
+
+def test_a_row_is_refused_exactly_when_the_cpu_lacks_its_features():
+    for row in registry.compiled_rows():
+        if missing := row.features - acl.cpu_info().features:
+            with pytest.raises(ValueError, match=f"needs {', '.join(sorted(missing))}, which this CPU lacks"):
+                registry.select(row.op, row.dtype, row.name)
+        else:
+            assert registry.select(row.op, row.dtype, row.name) == row
+
+
+def test_an_absent_instruction_set_is_an_error():
+    for isa in {"sve", "avx2"} - acl.cpu_info().features:
+        with pytest.raises(ValueError, match="this CPU cannot run"):
+            acl.use_isa(isa)
+        with pytest.raises(ValueError, match=r"which this CPU lacks|is not in this"):
+            acl.kernels.CpuFloorKernel.configure(acl.TensorInfo((8,), np.float32), ukernel=f"{isa}_fp32_floor")
