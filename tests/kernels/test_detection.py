@@ -41,4 +41,6 @@ def test_an_absent_instruction_set_is_an_error():
         with pytest.raises(ValueError, match="this CPU cannot run"):
             acl.use_isa(isa)
         with pytest.raises(ValueError, match=r"which this CPU lacks|is not in this"):
-            acl.kernels.CpuFloorKernel.configure(acl.TensorInfo((8,), np.float32), ukernel=f"{isa}_fp32_floor")
+            acl.kernels.CpuFloorKernel.configure(
+                acl.TensorInfo((8,), np.float32), ukernel=f"{isa}_fp32_floor"
+            )
