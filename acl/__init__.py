@@ -85,6 +85,8 @@ from acl.functions.unary import (
     trunc,
 )
 from acl.functions.vision import resize
+from acl.graph.errors import ModelError
+from acl.graph.network import Network, TensorSpec, load
 from acl.kernels.activation import Activation
 from acl.runtime.current import get_num_threads, get_scheduler, set_num_threads, set_scheduler, use_scheduler
 from acl.runtime.interceptor import InterceptorScheduler, Measurement
@@ -104,6 +106,8 @@ __all__ = [
     "InterceptorScheduler",
     "Kernel",
     "Measurement",
+    "ModelError",
+    "Network",
     "OpenMPScheduler",
     "Profile",
     "Scheduler",
@@ -112,6 +116,7 @@ __all__ = [
     "Status",
     "TensorInfo",
     "TensorPack",
+    "TensorSpec",
     "ThreadInfo",
     "Window",
     "abs",
@@ -160,6 +165,7 @@ __all__ = [
     "less",
     "less_equal",
     "linear",
+    "load",
     "log",
     "log_softmax",
     "logical_and",

@@ -1,0 +1,7 @@
+"""The error for a model that cannot run."""
+
+
+class ModelError(ValueError):
+    """A model is damaged, passes a limit, or needs something that `acl` does not have."""
+
+    __module__ = "acl"

@@ -1,0 +1,193 @@
+"""A model's bytes and its weight files, read so that no weight is in memory twice."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import stat
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from acl.core.dtypes import Array
+from acl.graph.errors import ModelError
+
+# A file up to this size is simply kept in memory.
+_SMALL_FILE = 1 << 20
+# A weight up to this size is copied out of its file, and not worth sparing the parser.
+_SMALL_WEIGHT = 4096
+# Field numbers and wire types of ONNX's protocol buffers.
+_GRAPH, _INITIALIZER, _RAW_DATA = 7, 5, 9
+_VARINT, _DELIMITED, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
+
+
+class Blob:
+    """Bytes, or a large file that is mapped during loading and then only held open, for pickling."""
+
+    def __init__(self, data: bytes | mmap.mmap, path: str = "", descriptor: int = -1) -> None:
+        self.data, self._path, self._descriptor = data, path, descriptor
+        if descriptor >= 0:
+            self._stamp = self._current_stamp()
+            weakref.finalize(self, os.close, descriptor)
+
+    @classmethod
+    def open(cls, path: str) -> Blob:
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size <= _SMALL_FILE or not stat.S_ISREG(status.st_mode):
+                return cls(file.read())
+            return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path, os.dup(file.fileno()))
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self._descriptor)
+        return status.st_size, status.st_mtime_ns
+
+    def view(self, offset: int, length: int) -> Array:
+        """Part of the bytes. A file's pages leave memory when the last view of that part goes."""
+        if length <= _SMALL_WEIGHT:
+            return np.frombuffer(self.data[offset : offset + length], np.uint8)
+        part = np.frombuffer(self.data, np.uint8, length, offset)
+        if isinstance(self.data, mmap.mmap):
+            lead = offset % mmap.PAGESIZE
+            weakref.finalize(part, self.data.madvise, mmap.MADV_DONTNEED, offset - lead, length + lead)
+        return part
+
+    def unmap(self) -> None:
+        if self._descriptor >= 0:
+            self.data = b""
+
+    def contents(self) -> bytes:
+        if self._descriptor < 0:
+            return bytes(self.data)
+        if self._current_stamp() != self._stamp:
+            raise ModelError(
+                f"{self._path} has changed since it was loaded, so the network cannot be pickled"
+            )
+        with mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ) as mapped:
+            return mapped[:]
+
+
+def is_mapped(array: Array) -> bool:
+    """Whether an array may be a view of a file."""
+    owner: Any = array
+    while owner is not None and not isinstance(owner, mmap.mmap):
+        if isinstance(owner, memoryview):
+            owner = owner.obj
+        else:
+            owner = getattr(owner, "base" if isinstance(owner, np.ndarray) else "owner", None)
+    return owner is not None
+
+
+class ModelFiles:
+    def __init__(
+        self, model: Blob, name: str, folder: str | None = None, weights: Mapping[str, bytes] | None = None
+    ) -> None:
+        self.model, self.name, self._folder = model, name, folder
+        self._weights = {location: Blob(data) for location, data in (weights or {}).items()}
+
+    @classmethod
+    def of(cls, source: Any) -> ModelFiles:
+        if isinstance(source, bytes | bytearray | memoryview):
+            return cls(Blob(bytes(source)), "the model")
+        if hasattr(source, "SerializeToString") and hasattr(source, "opset_import"):
+            return cls(Blob(source.SerializeToString()), "the model")
+        if not isinstance(source, str | os.PathLike):
+            raise TypeError(f"load takes a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
+        path = os.fsdecode(source)
+        return cls(Blob.open(path), path, os.path.dirname(os.path.abspath(path)))
+
+    def weights(self, location: str) -> Blob:
+        if location not in self._weights:
+            self._weights[location] = self._open_weights(location)
+        return self._weights[location]
+
+    def _open_weights(self, location: str) -> Blob:
+        if self._folder is None:
+            raise ModelError(f"the weights are in a separate file, {location!r}; load the model by its path")
+        path = os.path.realpath(os.path.join(self._folder, location.replace("\0", "")))
+        # Download caches link a model and its weights alike into one other folder.
+        folders = os.path.realpath(self._folder), os.path.dirname(os.path.realpath(self.name))
+        climbs = os.path.isabs(location) or os.path.normpath(location).split(os.sep)[0] == os.pardir
+        if climbs or not any(os.path.commonpath([path, folder]) == folder for folder in folders):
+            raise ModelError(f"the weight file {location!r} is outside the model's folder")
+        if not os.path.isfile(path):
+            raise ModelError(f"the weight file {location!r} is missing from {self._folder}")
+        try:
+            return Blob.open(path)
+        except OSError as error:
+            raise ModelError(f"the weight file {location!r} cannot be read: {error.strerror}") from None
+
+    def unmap(self) -> None:
+        for blob in self.model, *self._weights.values():
+            blob.unmap()
+
+    def contents(self) -> tuple[bytes, dict[str, bytes]]:
+        return self.model.contents(), {name: blob.contents() for name, blob in self._weights.items()}
+
+
+def _varint(data: bytes | mmap.mmap, at: int) -> tuple[int, int]:
+    value = 0
+    for shift in range(0, 70, 7):
+        byte = data[at]
+        value, at = value | (byte & 127) << shift, at + 1
+        if byte < 128:
+            return value, at
+    raise ValueError("a number is too long")
+
+
+def _fields(data: bytes | mmap.mmap, at: int, end: int) -> Iterator[tuple[int, int, int, int]]:
+    """Each delimited field of a message: its number, and the offsets of its tag, payload and end."""
+    while at < end:
+        start = at
+        tag, at = _varint(data, at)
+        if tag & 7 == _DELIMITED:
+            length, payload = _varint(data, at)
+            at = payload + length
+            if at > end:
+                raise IndexError("a field runs past the end")
+            yield tag >> 3, start, payload, at
+        elif tag & 7 == _VARINT:
+            at = _varint(data, at)[1]
+        elif tag & 7 in _FIXED_SIZES:
+            at += _FIXED_SIZES[tag & 7]
+        else:
+            raise ValueError("an unknown wire type")
+
+
+def _delimited(number: int, payload: bytes) -> bytes:
+    header, length = bytearray([number << 3 | _DELIMITED]), len(payload)
+    while length > 127:
+        header.append(length & 127 | 128)
+        length >>= 7
+    return bytes([*header, length]) + payload
+
+
+def without_weights(blob: Blob) -> tuple[bytes, dict[int, tuple[int, int]]]:
+    """The model without its large initializers' data, and by index the offset and length of that data.
+
+    A parser would copy the weights twice. Raises IndexError if the data stops short, or else ValueError.
+    """
+    data, places, count = blob.data, {}, 0
+
+    def stripped(start: int, end: int, path: tuple[int, ...]) -> bytes:
+        nonlocal count
+        parts = []
+        for number, tag, payload, stop in _fields(data, start, end):
+            if number != path[0]:
+                continue
+            count += len(path) == 2
+            if stop - payload > _SMALL_WEIGHT:
+                parts.append(data[start:tag])
+                start = stop
+                if len(path) > 1:
+                    parts.append(_delimited(number, stripped(payload, stop, path[1:])))
+                else:
+                    places[count - 1] = payload, stop - payload
+        return b"".join([*parts, data[start:end]])
+
+    skeleton = stripped(0, len(data), (_GRAPH, _INITIALIZER, _RAW_DATA))
+    if isinstance(data, mmap.mmap):
+        data.madvise(mmap.MADV_DONTNEED)
+    return skeleton, places

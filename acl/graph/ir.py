@@ -1,0 +1,158 @@
+"""The graph that passes rewrite. Every value has one name, unique across all nested graphs."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from acl.core.dtypes import Array, DType
+
+_fresh_numbers = itertools.count()
+
+
+def fresh_name(hint: str) -> str:
+    return f"{hint}\0{next(_fresh_numbers)}"  # No exporter puts a NUL in a name.
+
+
+class Node:
+    """An operator applied to named values. An empty name is an input or output that is left out.
+
+    Operators whose names begin with "acl." come only from passes. An opset of None means the newest.
+    """
+
+    __slots__ = ("attributes", "inputs", "name", "op", "opset", "outputs", "position")
+
+    def __init__(
+        self,
+        op: str,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        attributes: dict[str, Any] | None = None,
+        name: str = "",
+        opset: int | None = None,
+    ) -> None:
+        self.op, self.inputs, self.outputs = op, list(inputs), list(outputs)
+        self.attributes, self.name, self.opset = attributes or {}, name, opset
+        self.position: tuple[int, ...] = ()
+
+    def input(self, index: int) -> str:
+        return self.inputs[index] if index < len(self.inputs) else ""
+
+    def but(self, **changes: Any) -> Node:
+        """A copy with other `op`, `inputs`, `outputs`, `attributes` or `name`."""
+        fields = {field: getattr(self, field) for field in self.__slots__ if field != "position"}
+        return Node(**fields | changes)
+
+    @property
+    def branches(self) -> list[Graph]:
+        return [value for value in self.attributes.values() if isinstance(value, Graph)]
+
+    def __repr__(self) -> str:
+        return f"{self.op.removeprefix('acl.')} node {self.name!r}"
+
+
+class Graph:
+    """Nodes in the order of execution, indexed by what they read and write."""
+
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        outputs: Sequence[str],
+        constants: dict[str, Array],
+        dtypes: dict[str, DType] | None = None,
+    ) -> None:
+        self.outputs, self.constants = list(outputs), constants
+        # The element types that are known before any shape is.
+        self.dtypes = {} if dtypes is None else dtypes
+        self._nodes: set[Node] = set()
+        self._producers: dict[str, Node] = {}
+        self._readers: dict[str, list[Node]] = {}
+        for index, node in enumerate(nodes):
+            self._add(node, (index,))
+
+    @property
+    def nodes(self) -> list[Node]:
+        return sorted(self._nodes, key=lambda node: node.position)
+
+    def __contains__(self, node: Node) -> bool:
+        return node in self._nodes
+
+    def with_branches(self) -> Iterator[Graph]:
+        yield self
+        for node in self.nodes:
+            for branch in node.branches:
+                yield from branch.with_branches()
+
+    def producer(self, name: str, *ops: str) -> Node | None:
+        """The node that computes a value, if it is one of `ops` (or any, if none is given)."""
+        node = self._producers.get(name)
+        return node if node and (not ops or node.op in ops) else None
+
+    def readers(self, name: str) -> list[Node]:
+        return list(self._readers.get(name, ()))
+
+    def uses(self, name: str) -> int:
+        return len(self._readers.get(name, ())) + self.outputs.count(name)
+
+    def sole_producer(self, name: str, *ops: str) -> Node | None:
+        """As `producer`, for a value that is used once, so that its reader can absorb the node."""
+        node = self.producer(name, *ops)
+        return node if node and sum(map(self.uses, node.outputs)) == 1 else None
+
+    def add_constant(self, array: Array, name: str = "") -> str:
+        name = name or fresh_name("constant")
+        self.constants[name], self.dtypes[name] = array, array.dtype
+        return name
+
+    def replace(self, old: Node, *new: Node) -> None:
+        """Put nodes where one was. Whatever only the old one needed is dropped, weights included."""
+        for name in old.outputs:
+            self._producers.pop(name, None)
+        for index, node in enumerate(new):
+            node.name = node.name or old.name
+            self._add(node, (*old.position, index))
+        self._remove(old)
+
+    def redirect(self, old: str, new: str) -> None:
+        """Make the readers of one value read an equal one. Branches keep the name that they captured."""
+        for node in set(self.readers(old)):
+            if not node.branches:
+                count = node.inputs.count(old)
+                node.inputs = [new if name == old else name for name in node.inputs]
+                self._readers[old] = [reader for reader in self._readers[old] if reader is not node]
+                self._readers.setdefault(new, []).extend([node] * count)
+        self.outputs = [new if name == old else name for name in self.outputs]
+        producer = self._producers.get(old)
+        if producer and not any(map(self.uses, producer.outputs)):
+            self._remove(producer)
+
+    def drop_unused(self) -> None:
+        for node in reversed(self.nodes):
+            if node in self._nodes and not any(map(self.uses, node.outputs)):
+                self._remove(node)
+        for name in [name for name in self.constants if not self.uses(name)]:
+            del self.constants[name]
+
+    def _add(self, node: Node, position: tuple[int, ...]) -> None:
+        node.position = position
+        self._nodes.add(node)
+        self._producers.update((name, node) for name in node.outputs if name)
+        for name in filter(None, node.inputs):
+            self._readers.setdefault(name, []).append(node)
+
+    def _remove(self, first: Node) -> None:
+        pending = [first]
+        while pending:
+            node = pending.pop()
+            self._nodes.remove(node)
+            for name in node.outputs:
+                if self._producers.get(name) is node:
+                    del self._producers[name]
+            for name in filter(None, node.inputs):
+                self._readers[name].remove(node)
+                if not self.uses(name):
+                    self.constants.pop(name, None)
+                    producer = self._producers.get(name)
+                    if producer and not any(map(self.uses, producer.outputs)):
+                        pending.append(producer)

@@ -1,0 +1,84 @@
+"""Lowers one node to kernels, or computes it now if its inputs are constant."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from acl.core.dtypes import Array
+from acl.graph import limits, schema
+from acl.graph.errors import ModelError
+from acl.graph.ir import Node
+from acl.ops import memory
+from acl.runtime.plan import steps_behind
+from acl.runtime.tensor import Tensor, current_label
+
+
+class Budget:
+    """What constant folding may still allocate."""
+
+    def __init__(self, weight_bytes: int = 0) -> None:
+        self.limit = limits.FOLDED_BYTES + limits.FOLDED_PER_WEIGHT_BYTE * weight_bytes
+        self.spent = 0
+
+    def spend(self, nbytes: int) -> None:
+        self.spent += nbytes
+        limits.check_bytes("constant folding", self.spent, self.limit)
+
+
+class NodeError(ModelError):
+    """A node cannot take the shapes, types or values that it is given."""
+
+
+def operator_of(node: Node) -> schema.Operator:
+    operator = schema.find(node)
+    assert operator is not None, node
+    return operator
+
+
+def lower(node: Node, values: Mapping[str, Tensor]) -> list[Tensor]:
+    """A node's outputs. The inputs whose values it needs must be constant."""
+    operator = operator_of(node)
+    parameters, _, by_name = operator.signature
+    given = [values[name] if name else None for name in node.inputs]
+    while given and given[-1] is None:
+        given.pop()
+    extra = {"outputs": len(node.outputs)} if "outputs" in by_name else {}
+    token = current_label.set(node.name)
+    try:
+        arguments: list[object] = list(given)
+        for index, (tensor, parameter) in enumerate(zip(given, parameters, strict=False)):
+            if tensor is not None and parameter.conversion:
+                limits.check_bytes(f"the input {parameter.name!r}", tensor.info.nbytes, limits.FOLDED_BYTES)
+                arguments[index] = parameter.conversion(memory.evaluate(tensor))
+        returned = operator.lower(*arguments, **node.attributes, **extra)
+        results = [returned] if isinstance(returned, Tensor) else list(returned)
+        if any(node.outputs[len(results) :]):
+            raise ValueError(f"it gives {len(results)} outputs, not {len(node.outputs)}")
+        for result in results:
+            limits.check_bytes(f"a result of shape {result.shape}", result.info.nbytes, limits.PLAN_BYTES)
+    except (ValueError, TypeError, IndexError, ArithmeticError) as error:
+        inputs = ", ".join(f"{tensor.dtype}{list(tensor.shape)}" for tensor in given if tensor is not None)
+        raise NodeError(f"{node}, given {inputs}: {error}") from error
+    finally:
+        current_label.reset(token)
+    return results
+
+
+def fold(node: Node, results: Sequence[Tensor], budget: Budget) -> list[Tensor]:
+    """The outputs, as constants, of a node whose inputs are all constant."""
+    folded = []
+    for name, result in zip(node.outputs, results, strict=False):
+        if name and not result.is_constant:
+            written = {t.storage for step in steps_behind([result.storage]) for t in step.tensors.values()}
+            try:
+                budget.spend(max(result.info.nbytes, sum(s.nbytes for s in written if s.constant is None)))
+                result = Tensor.constant(memory.evaluate(result))
+            except (ValueError, IndexError) as error:
+                raise NodeError(f"{node}: {error}") from error
+        folded.append(result)
+    return folded
+
+
+def aligned(array: Array) -> Array:
+    """A weight inside a model's file may begin at any byte."""
+    return array if array.flags.aligned else array.copy()

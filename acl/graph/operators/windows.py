@@ -1,0 +1,67 @@
+"""The window attributes that convolution and pooling share."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from acl.core.tensor_info import Shape
+from acl.graph.schema import Ints
+
+AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
+
+
+def per_axis(name: str, values: Ints | None, count: int, default: int) -> Shape:
+    if values and (len(values) != count or min(values) < default):
+        raise ValueError(f"{name} must be {count} integers of at least {default}, not {list(values)}")
+    return tuple(values) if values else (default,) * count
+
+
+class Windows(NamedTuple):
+    kernel: Shape
+    strides: Shape
+    dilations: Shape
+    pads: tuple[tuple[int, int], ...]
+    auto_pad: str
+
+    @classmethod
+    def of(
+        cls, kernel: Ints, strides: Ints | None, dilations: Ints | None, pads: Ints | None, auto_pad: str
+    ) -> Windows:
+        count = len(kernel)
+        widths = per_axis("pads", pads, 2 * count, 0)
+        if auto_pad != "NOTSET" and any(widths):
+            raise ValueError(f"pads {list(widths)} cannot be combined with auto_pad {auto_pad}")
+        return cls(
+            per_axis("the kernel's shape", kernel, count, 1),
+            per_axis("strides", strides, count, 1),
+            per_axis("dilations", dilations, count, 1),
+            tuple(zip(widths[:count], widths[count:], strict=True)),
+            auto_pad,
+        )
+
+    @property
+    def reaches(self) -> list[int]:
+        return [(size - 1) * step + 1 for size, step in zip(self.kernel, self.dilations, strict=True)]
+
+    def padding(self, shape: Shape) -> tuple[tuple[int, int], ...]:
+        """Before and after each spatial axis of an input of this shape."""
+        if len(shape) != 2 + len(self.kernel):
+            raise ValueError(
+                f"a window of {list(self.kernel)} needs an input with {2 + len(self.kernel)} axes"
+            )
+        if not self.auto_pad.startswith("SAME"):
+            return self.pads
+        axes = zip(shape[2:], self.strides, self.reaches, strict=True)
+        return tuple(self.halves(max(0, (-(-n // step) - 1) * step + reach - n)) for n, step, reach in axes)
+
+    def halves(self, total: int) -> tuple[int, int]:
+        before = total // 2 if self.auto_pad == "SAME_UPPER" else total - total // 2
+        return before, total - before
+
+    def as_2d(self) -> Windows:
+        """A 1-D window as one over images that are one row high."""
+        if len(self.kernel) != 1:
+            return self
+        return Windows(
+            (1, *self.kernel), (1, *self.strides), (1, *self.dilations), ((0, 0), *self.pads), self.auto_pad
+        )

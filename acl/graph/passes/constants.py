@@ -1,0 +1,79 @@
+"""Computes at load whatever does not depend on the inputs, and removes nodes that do nothing."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from acl.graph import lowering
+from acl.graph.ir import Graph, Node
+from acl.graph.stages import taken_branch
+from acl.ops import memory
+from acl.runtime.tensor import Tensor
+
+
+def _fold(graph: Graph, is_late: bool) -> None:
+    budget = lowering.Budget(
+        sum(array.nbytes for array in graph.constants.values() if 0 not in array.strides)
+    )
+    pending = graph.nodes[::-1]
+    while pending:
+        node = pending.pop()
+        if node not in graph:
+            continue
+        if node.op == "If":
+            if node.inputs[0] in graph.constants:
+                nodes = taken_branch(node, graph.constants[node.inputs[0]])
+                for branch in node.branches:
+                    graph.constants |= branch.constants
+                graph.replace(node, *nodes)
+                pending += reversed(nodes)
+        elif node.op == "CastLike" and node.inputs[1] in graph.dtypes:
+            like = graph.add_constant(np.zeros((), graph.dtypes[node.inputs[1]]))
+            graph.replace(node, typed := node.but(inputs=[node.inputs[0], like]))
+            _fold_node(graph, typed, budget)
+        elif is_late or not lowering.operator_of(node).folds_late:
+            _fold_node(graph, node, budget)
+
+
+def _fold_node(graph: Graph, node: Node, budget: lowering.Budget) -> None:
+    if not all(name in graph.constants for name in node.inputs if name):
+        return
+    values = {name: Tensor.constant(lowering.aligned(graph.constants[name])) for name in node.inputs if name}
+    results = lowering.fold(node, lowering.lower(node, values), budget)
+    for name, result in zip(node.outputs, results, strict=False):
+        if graph.uses(name):
+            if 0 in result.strides:  # A broadcast is free now, but packing it will not be.
+                budget.spend(result.info.nbytes)
+            graph.add_constant(memory.evaluate(result), name)
+    graph.replace(node)
+
+
+def fold_constants(graph: Graph) -> None:
+    """Replace each node whose inputs are constant by its results, and such an If by its branch."""
+    _fold(graph, is_late=False)
+
+
+def fold_remaining_constants(graph: Graph) -> None:
+    """Also fold the nodes that were kept for other passes to find."""
+    _fold(graph, is_late=True)
+
+
+def _passes_through(graph: Graph, node: Node) -> bool:
+    if node.op in ("Cast", "CastLike"):
+        source, result = node.inputs[0], node.outputs[0]
+        return (
+            source in graph.dtypes and result in graph.dtypes and graph.dtypes[source] == graph.dtypes[result]
+        )
+    if node.op == "Dropout":
+        training = graph.constants.get(node.input(2))
+        is_inference = not node.input(2) or (training is not None and not training.any())
+        return is_inference and not any(map(graph.uses, node.outputs[1:]))
+    return node.op == "Identity"
+
+
+def bypass_identities(graph: Graph) -> None:
+    """Let the readers of an Identity, a Dropout or a needless cast read its input, so that patterns show."""
+    for node in graph.nodes:
+        if node.outputs and _passes_through(graph, node):
+            source, result = node.inputs[0], node.outputs[0]
+            graph.redirect(result, source)

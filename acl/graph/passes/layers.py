@@ -1,0 +1,156 @@
+"""Folds and fuses what surrounds a convolution or a dense layer into it.
+
+`find_layers` gives both one form, with the inputs (x, weights, bias, addend). The weights and any bias
+are constant; those of "acl.Dense" are (in, out).
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from acl.core.dtypes import FP32, FP64, NEURAL, Array
+from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.operators.activations import ACTIVATIONS
+from acl.graph.operators.convolution import windows_of
+from acl.graph.passes.rewriting import activation_of, either_way, rewrite, scalar
+
+LAYERS = ("acl.Conv", "acl.Dense")
+X, WEIGHTS, BIAS, ADDEND = range(4)
+
+
+def _conv_layer(graph: Graph, node: Node, weights: Array) -> Node | None:
+    bias = graph.constants.get(node.input(BIAS))
+    if weights.ndim not in (3, 4) or (node.input(BIAS) and (bias is None or bias.shape != weights.shape[:1])):
+        return None
+    geometry = dict(node.attributes)
+    groups = geometry.pop("group", 1)
+    try:
+        attributes = {"windows": windows_of(weights.shape, **geometry), "groups": groups}
+    except (ValueError, TypeError):
+        return None  # Lowering the node as it is will report this.
+    return node.but(op="acl.Conv", inputs=[*node.inputs[:BIAS], node.input(BIAS), ""], attributes=attributes)
+
+
+def _dense_layer(graph: Graph, node: Node, weights: Array) -> list[Node] | None:
+    options = {"alpha": 1, "beta": 1, "transA": 0, "transB": 0} | node.attributes
+    addend = node.input(2) if options["beta"] else ""
+    if weights.ndim != 2 or options["alpha"] != 1 or options["transA"] or (addend and options["beta"] != 1):
+        return None
+    matrix = graph.add_constant(weights.T) if options["transB"] else node.inputs[WEIGHTS]
+    product = [fresh_name(node.name)] if addend else node.outputs
+    dense = Node("acl.Dense", [node.inputs[X], matrix, "", ""], product)
+    return [dense, Node("Add", [*product, addend], node.outputs)] if addend else [dense]
+
+
+@rewrite("Conv", "MatMul", "Gemm")
+def find_layers(graph: Graph, node: Node) -> Node | list[Node] | None:
+    weights = graph.constants.get(node.inputs[WEIGHTS])
+    if weights is None or weights.dtype not in NEURAL or not weights.size:
+        return None
+    return (_conv_layer if node.op == "Conv" else _dense_layer)(graph, node, weights)
+
+
+@rewrite("acl.Conv")
+def fold_padding(graph: Graph, node: Node) -> Node | None:
+    """Zeros around the image become the convolution's own padding."""
+    pad, windows = graph.producer(node.inputs[X], "Pad"), node.attributes["windows"]
+    if pad is None or pad.attributes.get("mode", "constant") != "constant" or pad.input(3):
+        return None
+    value = scalar(graph, pad.input(2), 1) if pad.input(2) else pad.attributes.get("value", 0)
+    widths = np.asarray(graph.constants.get(pad.input(1), pad.attributes.get("pads", [])))
+    if value != 0 or windows.auto_pad.startswith("SAME") or widths.shape != (2 * len(windows.kernel) + 4,):
+        return None
+    pairs = widths.reshape(2, -1).T
+    if pairs[:2].any() or pairs.min() < 0:
+        return None
+    pads = tuple((before, after) for before, after in (pairs[2:] + windows.pads).tolist())
+    attributes = node.attributes | {"windows": windows._replace(pads=pads, auto_pad="NOTSET")}
+    return node.but(inputs=[pad.inputs[0], *node.inputs[1:]], attributes=attributes)
+
+
+def _open_layer(graph: Graph, name: str) -> Node | None:
+    """The layer that computes a value for one reader, and does nothing yet after adding its bias."""
+    layer = graph.sole_producer(name, *LAYERS)
+    return layer if layer and not layer.inputs[ADDEND] and "activation" not in layer.attributes else None
+
+
+def _per_channel(graph: Graph, layer: Node, name: str) -> Array | None:
+    """A constant operand as one value for each of the layer's channels, if that is how it broadcasts."""
+    array, weights = graph.constants.get(name), graph.constants[layer.inputs[WEIGHTS]]
+    if array is None or array.dtype != weights.dtype:
+        return None
+    is_conv = layer.op == "acl.Conv"
+    shape = (1, weights.shape[0], *[1] * (weights.ndim - 2)) if is_conv else weights.shape[1:]
+    if array.ndim > len(shape) or any(
+        a not in (1, b) for a, b in zip(array.shape[::-1], shape[::-1], strict=False)
+    ):
+        return None
+    return np.broadcast_to(array, shape).reshape(-1)
+
+
+def _batch_norm_terms(graph: Graph, layer: Node, node: Node) -> tuple[Array, Array] | None:
+    channels = graph.constants[layer.inputs[WEIGHTS]].shape[:1]
+    given = [graph.constants[name].astype(FP64) for name in node.inputs[1:] if name in graph.constants]
+    is_training = node.attributes.get("training_mode") or any(node.outputs[1:])
+    if layer.op != "acl.Conv" or is_training or [array.shape for array in given] != [channels] * 4:
+        return None
+    gain, shift, mean, variance = given
+    scale = gain / np.sqrt(variance + node.attributes.get("epsilon", 1e-5))
+    return scale, shift - mean * scale
+
+
+def _terms(graph: Graph, layer: Node, node: Node, other: str) -> tuple[Array | None, Array | float] | None:
+    """What a node does to a layer's result, as a scale and a shift for each channel."""
+    if node.op == "BatchNormalization":
+        return _batch_norm_terms(graph, layer, node)
+    values = _per_channel(graph, layer, other)
+    if values is None:
+        return None
+    if node.op in ("Add", "Sub"):
+        return None, values if node.op == "Add" else -values
+    return values if node.op == "Mul" else 1 / values.astype(FP64), 0
+
+
+@rewrite("BatchNormalization", "Add", "Sub", "Mul", "Div")
+@np.errstate(all="ignore")
+def fold_scales_and_shifts(graph: Graph, node: Node) -> Node | None:
+    """Batch norm, a bias, and any other constant scale or shift of the channels go into the weights."""
+    for name, other in either_way(node) if node.op in ("Add", "Mul") else [(node.inputs[0], node.inputs[1])]:
+        layer = _open_layer(graph, name)
+        terms = _terms(graph, layer, node, other) if layer else None
+        if layer is None or terms is None:
+            continue
+        (scale, shift), inputs = terms, list(layer.inputs)
+        weights, bias = graph.constants[inputs[WEIGHTS]], graph.constants.get(inputs[BIAS])
+        if scale is not None:
+            # Scaled fp16 weights could overflow or vanish.
+            if weights.dtype != FP32 or not np.isfinite(scale.astype(FP32)).all():
+                continue
+            factors = scale.astype(FP32).reshape(-1, *[1] * (weights.ndim - 1) * (layer.op == "acl.Conv"))
+            inputs[WEIGHTS] = graph.add_constant(weights * factors)
+            bias = np.zeros(len(scale)) if bias is None else bias * scale
+        inputs[BIAS] = graph.add_constant(np.array(shift if bias is None else bias + shift, weights.dtype))
+        return layer.but(inputs=inputs, outputs=node.outputs[:1])
+    return None
+
+
+@rewrite("Add", "Sum")
+def fuse_residuals(graph: Graph, node: Node) -> Node | None:
+    """Of two layers that are added, the later takes the other's result as its addend."""
+    found = [(layer, other) for name, other in either_way(node) if (layer := _open_layer(graph, name))]
+    if not found:
+        return None
+    layer, addend = max(found, key=lambda pair: pair[0].position)
+    return layer.but(inputs=[*layer.inputs[:ADDEND], addend], outputs=node.outputs)
+
+
+@rewrite("Clip", *ACTIVATIONS)
+def fuse_activations(graph: Graph, node: Node) -> Node | None:
+    layer = graph.sole_producer(node.inputs[0], *LAYERS)
+    if (
+        layer is None
+        or "activation" in layer.attributes
+        or (activation := activation_of(graph, node)) is None
+    ):
+        return None
+    return layer.but(outputs=node.outputs, attributes=layer.attributes | {"activation": activation})

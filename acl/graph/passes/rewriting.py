@@ -1,0 +1,63 @@
+"""What passes share: a loop over nodes, and questions about their operands."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from acl.core.dtypes import NEURAL
+from acl.graph.ir import Graph, Node
+from acl.graph.operators.activations import ACTIVATIONS
+from acl.kernels.activation import Activation
+
+Pass: TypeAlias = Callable[[Graph], None]
+Rule: TypeAlias = Callable[[Graph, Node], Node | list[Node] | None]
+
+
+def rewrite(*ops: str) -> Callable[[Rule], Pass]:
+    """Make a pass of a rule that sees each node of these kinds in order, and may return its replacement."""
+
+    def decorate(rule: Rule) -> Pass:
+        @functools.wraps(rule)
+        def apply(graph: Graph) -> None:
+            for node in graph.nodes:
+                if node.op in ops and node in graph and (new := rule(graph, node)) is not None:
+                    graph.replace(node, *(new if isinstance(new, list) else [new]))
+
+        return apply
+
+    return decorate
+
+
+def either_way(node: Node) -> Iterator[tuple[str, str]]:
+    """The operands of a commutative node, in both orders."""
+    if len(node.inputs) == 2:
+        yield node.inputs[0], node.inputs[1]
+        yield node.inputs[1], node.inputs[0]
+
+
+def scalar(graph: Graph, name: str, most_axes: int = 0) -> float | None:
+    """The value of a constant with one element. One with axes could add axes to what it meets."""
+    array = graph.constants.get(name)
+    return None if array is None or array.size != 1 or array.ndim > most_axes else float(array.item())
+
+
+def activation_of(graph: Graph, node: Node) -> Activation | None:
+    """The activation that a node applies to its first input, if a GEMM can absorb it."""
+    if any(value != value for value in node.attributes.values() if isinstance(value, float)):
+        return None
+    if node.op != "Clip":
+        return ACTIVATIONS[node.op](**node.attributes) if node.op in ACTIVATIONS else None
+    low, high = (
+        scalar(graph, node.input(index), 1) if node.input(index) else node.attributes.get(key, default)
+        for index, key, default in ((1, "min", -math.inf), (2, "max", math.inf))
+    )
+    if low is None or high is None or not low <= high:
+        return None
+    return Activation("hardtanh", min_val=low, max_val=high)
+
+
+def is_neural(graph: Graph, name: str) -> bool:
+    return name in graph.dtypes and graph.dtypes[name] in NEURAL

@@ -1,0 +1,310 @@
+"""Reads a model into a graph: expands its functions, and lists all that it needs and `acl` lacks."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, TypeProto, ValueInfoProto
+
+from acl.core.dtypes import FP32, S64, Array, DType
+from acl.graph import limits, operators, protos, schema  # noqa: F401 (importing operators registers them)
+from acl.graph.errors import ModelError
+from acl.graph.files import ModelFiles
+from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.network import TensorSpec
+from acl.graph.protos import Unsupported
+
+_CONSTANT_TYPES = {"value_float": FP32, "value_floats": FP32, "value_int": S64, "value_ints": S64}
+_NODES_NAMED = 5
+
+
+class Model(NamedTuple):
+    graph: Graph
+    inputs: list[TensorSpec]
+    outputs: list[TensorSpec]
+
+
+class _Scope(NamedTuple):
+    """Where a node stands: in the main graph, a branch, or one call of a function."""
+
+    names: ChainMap[str, str]  # From the file's names to the graph's.
+    opsets: Mapping[str, int]
+    attributes: Mapping[str, AttributeProto]  # Those of the function's call.
+    caller: str
+    depth: int
+
+    def deeper(self, **changes: Any) -> _Scope:
+        if self.depth >= limits.NESTING:
+            raise ModelError(f"branches or functions are nested more than {limits.NESTING} deep, the limit")
+        return self._replace(depth=self.depth + 1, **changes)
+
+
+def _opsets(imports: Sequence[onnx.OperatorSetIdProto]) -> dict[str, int]:
+    return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
+
+
+@functools.cache
+def _definition(op: str, opset: int) -> onnx.defs.OpSchema | None:
+    try:
+        return onnx.defs.get_schema(op, opset)
+    except (onnx.defs.SchemaError, TypeError):
+        return None
+
+
+class _Reader:
+    def __init__(self, files: ModelFiles) -> None:
+        self.files = files
+        self.model, self.places = protos.parse(files)
+        self.functions = {(f.domain, f.name, f.overload): f for f in self.model.functions}
+        self.constants: dict[str, Array] = {}
+        self.dtypes: dict[str, DType] = {}
+        self.problems: dict[str, list[str]] = {}
+        self.expanded_sizes: dict[tuple[str, str, str], int] = {}
+
+    @contextlib.contextmanager
+    def noting(self, place: object) -> Iterator[None]:
+        try:
+            yield
+        except Unsupported as problem:
+            for text in problem.args:
+                self.problems.setdefault(text, []).append(str(place))
+
+    def read(self) -> Model:
+        main, opsets = self.model.graph, _opsets(self.model.opset_import)
+        if opsets.get("", 0) > (newest := onnx.defs.onnx_opset_version()):
+            raise ModelError(f"the model has opset {opsets['']}, and the onnx package knows {newest} at most")
+        if self.expanded_size(main.node, 0) > limits.NODES:
+            raise ModelError(f"the model expands to more than {limits.NODES:,} nodes, the limit")
+        scope = _Scope(ChainMap(), opsets, {}, "", 0)
+        weights = {tensor.name for tensor in main.initializer} | {
+            s.values.name for s in main.sparse_initializer
+        }
+        inputs = []
+        for value in (value for value in main.input if value.name not in weights):
+            self.define(value.name, scope)
+            with self.noting(f"input {value.name!r}"):
+                inputs.append(protos.spec_of(value))
+                self.dtypes[value.name] = inputs[-1].dtype
+        graph = self.graph(main, scope)
+        outputs = [self.output_spec(*pair) for pair in zip(main.output, graph.outputs, strict=True)]
+        if self.problems:
+            raise ModelError(self.report())
+        if not outputs:
+            raise ModelError(f"{self.files.name} has no outputs")
+        return Model(graph, inputs, outputs)
+
+    def output_spec(self, value: ValueInfoProto, name: str) -> TensorSpec:
+        if value.type.tensor_type.elem_type or name not in self.dtypes:
+            with self.noting(f"output {value.name!r}"):
+                return protos.spec_of(value)
+        return TensorSpec(value.name, self.dtypes.get(name, FP32), None)
+
+    def report(self) -> str:
+        lines = [f"{self.files.name} cannot run:"]
+        for problem, places in self.problems.items():
+            distinct = list(dict.fromkeys(places))
+            more = f" and {len(distinct) - _NODES_NAMED} more" if len(distinct) > _NODES_NAMED else ""
+            lines.append(f"  {problem} ({', '.join(distinct[:_NODES_NAMED])}{more})")
+        return "\n".join(lines)
+
+    def expanded_size(self, nodes: Sequence[NodeProto], depth: int) -> int:
+        """The number of nodes once local functions are expanded, without expanding them."""
+        if not self.functions:
+            return len(nodes)
+        if depth > limits.NESTING:
+            raise ModelError(f"functions call themselves, or are nested more than {limits.NESTING} deep")
+        total = len(nodes)
+        for node in nodes:
+            total += sum(self.expanded_size(a.g.node, depth + 1) for a in node.attribute if a.HasField("g"))
+            if (key := (node.domain, node.op_type, node.overload)) in self.functions:
+                if key not in self.expanded_sizes:
+                    self.expanded_sizes[key] = self.expanded_size(self.functions[key].node, depth + 1)
+                total += self.expanded_sizes[key]
+        return total
+
+    def define(self, name: str, scope: _Scope) -> str:
+        if not name:
+            return ""
+        if name in scope.names.maps[0]:
+            raise ModelError(f"the value {name!r} is defined twice")
+        scope.names[name] = fresh_name(name) if scope.depth else name
+        return scope.names[name]
+
+    def resolve(self, name: str, scope: _Scope, reader: str) -> str:
+        if name and name not in scope.names:
+            raise ModelError(f"{reader} needs {name!r}, which nothing in the model defines")
+        return name and scope.names[name]
+
+    def add_constant(self, name: str, array: Array) -> None:
+        self.constants[name], self.dtypes[name] = array, array.dtype
+
+    def graph(self, proto: GraphProto, scope: _Scope) -> Graph:
+        for index, tensor in enumerate(proto.initializer):
+            name, place = self.define(tensor.name, scope), None if scope.depth else self.places.get(index)
+            with self.noting(f"weight {tensor.name!r}"):
+                self.add_constant(name, protos.array_of(tensor, self.files, place))
+        for sparse in proto.sparse_initializer:
+            name = self.define(sparse.values.name, scope)
+            with self.noting(f"weight {sparse.values.name!r}"):
+                self.add_constant(name, protos.dense_array_of(sparse, self.files))
+        nodes = self.nodes(proto.node, scope)
+        outputs = [self.resolve(value.name or "''", scope, "an output") for value in proto.output]
+        used = {name for node in nodes for name in node.inputs}.union(outputs)
+        return Graph(nodes, outputs, {n: self.constants[n] for n in used if n in self.constants}, self.dtypes)
+
+    def nodes(self, listed: Sequence[NodeProto], scope: _Scope) -> list[Node]:
+        return [node for proto in protos.in_order(list(listed)) for node in self.node(proto, scope)]
+
+    def node(self, proto: NodeProto, scope: _Scope) -> list[Node]:
+        domain = "" if proto.domain == "ai.onnx" else proto.domain
+        op = f"{domain}.{proto.op_type}" if domain else proto.op_type
+        name = scope.caller or proto.name or next(iter(proto.output), "")
+        inputs = [self.resolve(value, scope, f"{op} node {name!r}") for value in proto.input]
+        attributes = {}
+        for attribute in proto.attribute:
+            given = scope.attributes.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
+            if given is not None:
+                attributes[attribute.name] = given
+        node = Node(op, inputs, [], None, name, scope.opsets.get(domain, 0))
+        function = (
+            self.functions.get((proto.domain, proto.op_type, proto.overload)) if self.functions else None
+        )
+        if function is None and op == "If":
+            with self.noting(node):
+                self.branches(node, attributes, scope)
+        node.outputs = [self.define(value, scope) for value in proto.output]
+        with self.noting(node):
+            if function is not None:
+                return self.call(function, node, attributes, scope)
+            if not domain:
+                self.check_opset(node)
+            if op == "Constant":
+                self.constant(node, attributes)
+                return []
+            operator = None if op.startswith("acl.") else schema.find(node)
+            if operator is None:
+                return self.call(self.standard_function(proto, node, attributes), node, attributes, scope)
+            node.attributes |= {key: protos.attribute_value(a, self.files) for key, a in attributes.items()}
+            self.check(node, operator)
+        return [node]
+
+    def check_opset(self, node: Node) -> None:
+        """An older opset will do for an operator that has not changed since."""
+        if node.opset is not None and node.opset < limits.OLDEST_OPSET:
+            old, new = _definition(node.op, node.opset), _definition(node.op, limits.OLDEST_OPSET)
+            if old is None or new is None or old.since_version != new.since_version:
+                raise Unsupported(
+                    f"opset {node.opset} is older than {limits.OLDEST_OPSET}; convert the model"
+                )
+
+    def check(self, node: Node, operator: schema.Operator) -> None:
+        given = [self.dtypes.get(name) for name in node.inputs]
+        if problems := operator.problems(node, given):
+            for key in ("to", "dtype", "output_dtype", "output_datatype"):
+                if isinstance(number := node.attributes.get(key), int) and number:
+                    protos.element_type(number)
+            raise Unsupported(*problems)
+        for name, dtype in zip(node.outputs, operator.result_types(node, given), strict=True):
+            if name and dtype is not None:
+                self.dtypes[name] = dtype
+
+    def constant(self, node: Node, attributes: dict[str, AttributeProto]) -> None:
+        if len(attributes) != 1 or len(node.outputs) != 1:
+            raise Unsupported("a constant must have one value")
+        [(key, attribute)] = attributes.items()
+        value = protos.attribute_value(attribute, self.files)
+        if not isinstance(value, np.ndarray) and (
+            key not in _CONSTANT_TYPES or attribute.s or attribute.strings
+        ):
+            raise Unsupported(f"the attribute {key!r} is not supported")
+        self.add_constant(node.outputs[0], np.asarray(value, _CONSTANT_TYPES.get(key)))
+
+    def branches(self, node: Node, attributes: dict[str, AttributeProto], scope: _Scope) -> None:
+        """Read an If's branches. What they use from outside becomes further inputs of the node."""
+        for key in [key for key, attribute in attributes.items() if attribute.type == AttributeProto.GRAPH]:
+            branch = self.graph(attributes.pop(key).g, scope.deeper(names=scope.names.new_child()))
+            used = [name for inner in branch.nodes for name in inner.inputs] + branch.outputs
+            outside = (n for n in used if n and n not in branch.constants and not branch.producer(n))
+            node.inputs += [name for name in dict.fromkeys(outside) if name not in node.inputs[1:]]
+            node.attributes[key] = branch
+
+    def call(
+        self, function: FunctionProto, node: Node, attributes: dict[str, AttributeProto], scope: _Scope
+    ) -> list[Node]:
+        defaults = {attribute.name: attribute for attribute in function.attribute_proto}
+        if unknown := [key for key in attributes if key not in defaults and key not in function.attribute]:
+            raise Unsupported(*(f"the attribute {key!r} is not supported" for key in unknown))
+        if len(node.inputs) > len(function.input) or len(node.outputs) > len(function.output):
+            raise Unsupported("the function has fewer inputs or outputs than its call")
+        inner = scope.deeper(
+            names=ChainMap({name: node.input(index) for index, name in enumerate(function.input)}),
+            opsets={**scope.opsets, **_opsets(function.opset_import)},
+            attributes=defaults | attributes,
+            caller=node.name,
+        )
+        nodes = self.nodes(function.node, inner)
+        for formal, actual in zip(function.output, node.outputs, strict=False):
+            if actual:
+                source = self.resolve(formal, inner, str(node))
+                nodes.append(Node("Identity", [source], [actual], name=node.name))
+                if source in self.dtypes:
+                    self.dtypes[actual] = self.dtypes[source]
+        return nodes
+
+    def standard_function(
+        self, proto: NodeProto, node: Node, attributes: dict[str, AttributeProto]
+    ) -> FunctionProto:
+        """ONNX's own definition of an operator in terms of others."""
+        opset = node.opset or 0
+        definition: Any = None if "." in node.op else _definition(node.op, opset)
+        plain = [v for v in definition.function_opset_versions if v <= opset] if definition else []
+        typed = definition.context_dependent_function_opset_versions if definition else []
+        body = b""
+        if plain:
+            body = definition.get_function_with_opset_version(max(plain))
+        elif typed := [version for version in typed if version <= opset]:
+            call = NodeProto(op_type=node.op, input=proto.input, output=proto.output)
+            for key, attribute in attributes.items():
+                call.attribute.append(attribute)
+                call.attribute[-1].name = key
+            types = [self.type_of(name).SerializeToString() for name in node.inputs]
+            with contextlib.suppress(ValueError, RuntimeError):
+                body = definition.get_context_dependent_function_with_opset_version(
+                    max(typed), call.SerializeToString(), types
+                )
+        if not body:
+            raise Unsupported(f"the operator {node.op} is not supported")
+        function: FunctionProto = FunctionProto.FromString(body)
+        function.attribute.extend(definition.attributes)
+        for key, entry in definition.attributes.items():
+            if entry.default_value.type:
+                function.attribute_proto.append(entry.default_value)
+                function.attribute_proto[-1].name = key
+        return function
+
+    @functools.cached_property
+    def inferred_types(self) -> dict[str, TypeProto]:
+        graph = self.model.graph
+        with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+            graph = onnx.shape_inference.infer_shapes(self.model).graph
+        return {value.name: value.type for value in (*graph.input, *graph.value_info, *graph.output)}
+
+    def type_of(self, name: str) -> TypeProto:
+        if name not in self.constants and name in self.inferred_types:
+            return self.inferred_types[name]
+        if name not in self.dtypes:
+            return TypeProto()
+        shape = self.constants[name].shape if name in self.constants else None
+        return onnx.helper.make_tensor_type_proto(
+            onnx.helper.np_dtype_to_tensor_dtype(self.dtypes[name]), shape
+        )
+
+
+def read(files: ModelFiles) -> Model:
+    return _Reader(files).read()

@@ -1,0 +1,187 @@
+"""An operator is one function on symbolic tensors, and its signature is its schema.
+
+Positional parameters are the inputs. One annotated `Tensor` stays symbolic. One annotated `Ints`,
+`Floats`, `int`, `float`, `bool` or `Array` gets its value, and if that depends on data the plan is cut
+there. Attributes bind by name, so one that later opsets made an input needs no second function.
+A `Literal` annotation lists the values that an attribute may have, and a parameter named `outputs`
+gets the node's number of outputs.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args, get_origin
+
+import numpy as np
+
+from acl.core import dtypes
+from acl.core.dtypes import Array, DType
+from acl.graph.ir import Node
+
+Ints: TypeAlias = Sequence[int]
+Floats: TypeAlias = Sequence[float]
+Flag: TypeAlias = Literal[0, 1]
+# An output's element type: fixed, that of the input with this index, worked out, or None for unknown.
+TypeRule: TypeAlias = "DType | int | Callable[[Node, Sequence[DType | None]], DType | None] | None"
+Lowering = TypeVar("Lowering", bound=Callable[..., Any])
+
+# By their numbers in ONNX.
+ELEMENT_TYPES: dict[int, DType] = {
+    number: np.dtype(code)
+    for number, code in zip((1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13), "fBbHhil?edIL", strict=True)
+}
+TypeNumber: TypeAlias = Literal[1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13]
+
+_CONVERSIONS: dict[str, Callable[[Array], Any]] = {
+    "Ints": lambda array: [int(value) for value in array.reshape(-1).tolist()],
+    "Floats": lambda array: array.reshape(-1).tolist(),
+    "int": lambda array: int(array.item()),
+    "float": lambda array: array.item(),
+    "bool": lambda array: bool(array.item()),
+    "Array": lambda array: array,
+}
+_ATTRIBUTE_TYPES: dict[str, type | tuple[type, ...]] = {
+    "Ints": list,
+    "Floats": list,
+    "int": int,
+    "float": (int, float),
+    "str": str,
+    "Array": np.ndarray,
+    "Tensor": (),
+}
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str
+    is_required: bool
+    choices: tuple[Any, ...]
+
+    @property
+    def conversion(self) -> Callable[[Array], Any] | None:
+        return _CONVERSIONS.get(self.kind)
+
+
+class Signature(NamedTuple):
+    inputs: list[Parameter]
+    is_variadic: bool
+    by_name: dict[str, Parameter]
+
+
+@functools.cache
+def _signature(function: Callable[..., Any]) -> Signature:
+    inputs, by_name, is_variadic = [], {}, False
+    for name, entry in inspect.signature(function).parameters.items():
+        if entry.kind == entry.VAR_POSITIONAL:
+            is_variadic = True
+            continue
+        kind = entry.annotation.removesuffix(" | None")
+        meaning = function.__globals__.get(kind)
+        if kind.startswith("Literal["):
+            meaning = eval(kind, function.__globals__)
+        choices = get_args(meaning) if get_origin(meaning) is Literal else ()
+        by_name[name] = Parameter(name, kind, entry.default is entry.empty, choices)
+        if entry.kind != entry.KEYWORD_ONLY:
+            inputs.append(by_name[name])
+    return Signature(inputs, is_variadic, by_name)
+
+
+class Operator(NamedTuple):
+    lower: Callable[..., Any]
+    since: int
+    types: Collection[DType]
+    results: tuple[TypeRule, ...]
+    folds_late: bool
+    check: Callable[[Node], str | None] | None
+
+    @property
+    def signature(self) -> Signature:
+        return _signature(self.lower)
+
+    def valued_inputs(self, node: Node) -> list[str]:
+        """The inputs whose values, not only shapes, the lowering needs."""
+        pairs = zip(node.inputs, self.signature.inputs, strict=False)
+        return [name for name, parameter in pairs if name and parameter.conversion]
+
+    def result_types(self, node: Node, given: Sequence[DType | None]) -> Iterator[DType | None]:
+        for index in range(len(node.outputs)):
+            rule = self.results[min(index, len(self.results) - 1)]
+            if isinstance(rule, int):
+                yield given[rule] if rule < len(given) else None
+            else:
+                yield rule(node, given) if callable(rule) else rule
+
+    def problems(self, node: Node, given: Sequence[DType | None]) -> list[str]:
+        """Everything about a node that this operator does not support, whatever the shapes."""
+        inputs, is_variadic, by_name = self.signature
+        filled = {parameter.name for name, parameter in zip(node.inputs, inputs, strict=False) if name}
+        found = []
+        for name, value in node.attributes.items():
+            parameter = by_name.get(name)
+            if parameter is None or name in filled or name == "outputs":
+                found.append(f"the attribute {name!r} is not supported")
+            elif not isinstance(value, _ATTRIBUTE_TYPES.get(parameter.kind, object)):
+                found.append(f"the attribute {name!r} cannot be of type {type(value).__name__}")
+            elif parameter.choices and (isinstance(value, np.ndarray) or value not in parameter.choices):
+                found.append(f"{name}={value!r} is not supported, only {list(parameter.choices)}")
+        present = {*filled, *node.attributes, "outputs"}
+        found += [
+            f"{p.name!r} is missing" for p in by_name.values() if p.is_required and p.name not in present
+        ]
+        if not is_variadic and any(node.inputs[len(inputs) :]):
+            found.append(f"only {len(inputs)} inputs are supported, not {len(node.inputs)}")
+        if "outputs" not in by_name and any(node.outputs[len(self.results) :]):
+            found.append(f"only {len(self.results)} outputs are supported, not {len(node.outputs)}")
+        if given and given[0] is not None and given[0] not in self.types:
+            found.append(f"the type {given[0]} is not supported, only {', '.join(map(str, self.types))}")
+        if not found and self.check and (problem := self.check(node)):
+            found.append(problem)
+        return found
+
+
+OPERATORS: dict[str, list[Operator]] = {}
+
+
+def operator(
+    *names: str,
+    since: int = 1,
+    types: Collection[DType] = dtypes.ALL,
+    result: TypeRule | tuple[TypeRule, ...] = 0,
+    folds_late: bool = False,
+    check: Callable[[Node], str | None] | None = None,
+) -> Callable[[Lowering], Lowering]:
+    """Register a lowering, from opset `since` onwards. Names in other domains are "domain.Name".
+
+    types: those that the first input may have.
+    result: the type of the output, or a tuple for several.
+    folds_late: on constants it stays a node until the fusions are done, since they look for it.
+    check: says at load why a node is unsupported, where the signature cannot.
+    """
+
+    def register(function: Lowering) -> Lowering:
+        results = result if isinstance(result, tuple) else (result,)
+        for name in names:
+            versions = OPERATORS.setdefault(name, [])
+            versions.append(Operator(function, since, types, results, folds_late, check))
+            versions.sort(key=lambda version: -version.since)
+        return function
+
+    return register
+
+
+def find(node: Node) -> Operator | None:
+    versions = OPERATORS.get(node.op, ())
+    return next((v for v in versions if node.opset is None or v.since <= node.opset), None)
+
+
+def type_in(attribute: str, default: DType | None = None) -> TypeRule:
+    """The rule for an output whose type an attribute gives, or else `default` or the first input."""
+
+    def rule(node: Node, given: Sequence[DType | None]) -> DType | None:
+        if node.attributes.get(attribute):
+            return ELEMENT_TYPES.get(node.attributes[attribute])
+        return given[0] if default is None else default
+
+    return rule

@@ -1,0 +1,155 @@
+"""A network runs as a sequence of plans, cut wherever a shape or a branch depends on data."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from acl.core import registry
+from acl.core.dtypes import Array
+from acl.core.tensor_info import TensorInfo
+from acl.graph import limits, lowering
+from acl.graph.ir import Graph, Node
+from acl.ops import memory
+from acl.runtime._call import run_plan
+from acl.runtime.plan import Plan
+from acl.runtime.tensor import Tensor, current_label
+
+# Roughly what a step's configured kernel and tables take, from the growth of a transformer's cache.
+_BYTES_PER_STEP = 4096
+
+
+class Rest(NamedTuple):
+    """What is left to do at a cut."""
+
+    nodes: list[Node]  # The last is the next.
+    constants: dict[str, Tensor]
+    infos: dict[str, TensorInfo]  # Of the arrays that are handed on.
+    awaited: list[str]  # Those among them whose values decide the next plan.
+
+
+class Stage:
+    """A plan that reads some named arrays and makes others. The last stage makes the network's outputs."""
+
+    __slots__ = ("arguments", "nbytes", "plan", "rest", "results")
+
+    def __init__(
+        self, arguments: Mapping[str, Tensor], results: Sequence[tuple[str, Tensor]], rest: Rest | None
+    ) -> None:
+        self.arguments, self.rest = list(arguments), rest
+        self.results = [(name, tensor.shape, tensor.dtype) for name, tensor in results]
+        self.plan = Plan([*arguments.values(), *(tensor for _, tensor in results)])
+        needed = self.plan.arena_bytes + self.plan.scratch_bytes + sum(t.info.nbytes for _, t in results)
+        limits.check_bytes("a plan's intermediates and results", needed, limits.PLAN_BYTES)
+        self.nbytes = _BYTES_PER_STEP * (1 + len(self.plan.steps))
+
+
+class _Builder:
+    """Lowers nodes until one needs a value that only running the earlier ones can give."""
+
+    def __init__(
+        self, graph: Graph, weights: Mapping[str, Tensor], rest: Rest, known: Sequence[Array]
+    ) -> None:
+        self.outputs, self.weights, self.nodes = graph.outputs, weights, list(rest.nodes)
+        constants = {name: Tensor.constant(a.copy()) for name, a in zip(rest.awaited, known, strict=True)}
+        self.arguments = {n: memory.placeholder(info) for n, info in rest.infos.items() if n not in constants}
+        self.values = {**weights, **rest.constants, **constants, **self.arguments}
+        self.budget = lowering.Budget(sum(tensor.info.nbytes for tensor in weights.values()))
+
+    def build(self) -> Stage:
+        awaited = self._lower_nodes()
+        stage = self._cut(awaited) if awaited else self._finish()
+        stage.nbytes += self.budget.spent
+        return stage
+
+    def _lower_nodes(self) -> list[str]:
+        values = self.values
+        while self.nodes:
+            needed = lowering.operator_of(self.nodes[-1]).valued_inputs(self.nodes[-1])
+            if awaited := [name for name in dict.fromkeys(needed) if not values[name].is_constant]:
+                return awaited
+            node = self.nodes.pop()
+            if node.op == "If":
+                self.nodes += reversed(taken_branch(node, memory.evaluate(values[node.inputs[0]])))
+                continue
+            results = lowering.lower(node, values)
+            if all(values[name].is_constant for name in node.inputs if name):
+                results = lowering.fold(node, results, self.budget)
+            values.update(zip(node.outputs, results, strict=False))
+        return []
+
+    def _results(self, names: Sequence[str]) -> list[tuple[str, Tensor]]:
+        token = current_label.set("results")
+        try:
+            return list(zip(names, memory.as_results([self.values[name] for name in names]), strict=True))
+        finally:
+            current_label.reset(token)
+
+    def _finish(self) -> Stage:
+        return Stage(self.arguments, self._results(self.outputs), None)
+
+    def _cut(self, awaited: list[str]) -> Stage:
+        read = dict.fromkeys([*(name for node in self.nodes for name in node.inputs), *self.outputs])
+        live = {name: self.values[name] for name in read if name in self.values and name not in self.weights}
+        constants = {name: tensor for name, tensor in live.items() if tensor.is_constant}
+        infos = {name: TensorInfo(t.shape, t.dtype) for name, t in live.items() if name not in constants}
+        results = self._results([name for name in infos if name not in self.arguments])
+        return Stage(self.arguments, results, Rest(self.nodes, constants, infos, awaited))
+
+
+def taken_branch(node: Node, condition: Array) -> list[Node]:
+    """The nodes that stand for an If whose condition is known."""
+    if condition.size != 1:
+        raise lowering.NodeError(f"{node}: the condition must have one element, not shape {condition.shape}")
+    branch: Graph = node.attributes["then_branch" if condition.item() else "else_branch"]
+    pairs = zip(branch.outputs, node.outputs, strict=True)
+    return branch.nodes + [Node("Identity", [inner], [outer], name=node.name) for inner, outer in pairs]
+
+
+class Runner:
+    """Runs a graph, through a bounded cache of stages that share its weights."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self._isa = graph, registry.current_isa.get()
+        self._weights = {
+            name: Tensor.constant(array) for g in graph.with_branches() for name, array in g.constants.items()
+        }
+        self.cache: dict[Hashable, Stage] = {}
+        self._cached_bytes = 0
+        self._lock = threading.Lock()
+
+    def first_stage(self, key: Hashable, inputs: dict[str, TensorInfo]) -> Stage:
+        return self._build(key, Rest(self.graph.nodes[::-1], {}, inputs, []), [])
+
+    def _build(self, key: Hashable, rest: Rest, known: Sequence[Array]) -> Stage:
+        # One at a time, since nodes may pack weights on first use.
+        with self._lock, registry.restricted_to(self._isa):
+            if key not in self.cache:
+                stage = _Builder(self.graph, self._weights, rest, known).build()
+                self._cached_bytes += stage.nbytes
+                while self.cache and self._cached_bytes > limits.CACHED_BYTES + stage.nbytes:
+                    self._cached_bytes -= self.cache.pop(next(iter(self.cache))).nbytes
+                self.cache[key] = stage
+            return self.cache[key]
+
+    def run(self, stage: Stage, values: dict[str, Array]) -> list[Array]:
+        """`values` holds the inputs, contiguous and aligned."""
+        while True:
+            results = [np.empty(shape, dtype) for _, shape, dtype in stage.results]
+            run_plan(stage.plan, [values[name] for name in stage.arguments] + results)
+            if stage.rest is None:
+                return results
+            values.update(zip((name for name, _, _ in stage.results), results, strict=True))
+            values = {name: values[name] for name in stage.rest.infos}
+            known = [values[name] for name in stage.rest.awaited]
+            key = stage, *(array.tobytes() for array in known)
+            stage = self.cache.get(key) or self._build(key, stage.rest, known)
+
+
+def describe(stage: Stage) -> Iterator[str]:
+    """A line for each step of a stage's plan."""
+    for kernel, label, _ in stage.plan.steps:
+        yield f"{kernel.name:<44} {kernel.dst.dtype}{list(kernel.dst.shape)!s:<22} {label}"
