@@ -7,7 +7,8 @@ from typing import Any
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Result, function
-from acl.ops import movement
+from acl.ops import indexing, memory, movement
+from acl.runtime.tensor import Tensor
 
 
 @function
@@ -33,3 +34,131 @@ def pad(
 ) -> Result:
     """As `np.pad`, with mode "constant", "edge", "reflect", "symmetric" or "wrap"."""
     return movement.pad(x, pad_width, mode, constant_values)
+
+
+@function
+def concat(arrays: Sequence[ArrayLike], axis: int | None = 0, *, out: Array | None = None) -> Result:
+    """Joins arrays along an axis, in their common type. `axis=None` flattens them first."""
+    return movement.concat(arrays, axis)
+
+
+@function
+def stack(arrays: Sequence[ArrayLike], axis: int = 0, *, out: Array | None = None) -> Result:
+    """Joins arrays of one shape along a new axis."""
+    return movement.stack(arrays, axis)
+
+
+@function
+def split(x: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
+    """As `np.split`, but copies: a number of equal parts, or the parts between the given positions."""
+    return movement.split(x, indices_or_sections, axis)
+
+
+@function
+def strided_slice(
+    x: ArrayLike,
+    start: Any,
+    stop: Any,
+    step: Any = None,
+    *,
+    axes: int | Sequence[int] | None = None,
+    out: Array | None = None,
+) -> Result:
+    """A copy of `x[start[0]:stop[0]:step[0], ...]`, on `axes` or the leading ones. Any bound may be None."""
+    return movement.strided_slice(x, start, stop, step, axes)
+
+
+@function
+def flip(x: ArrayLike, axis: int | Sequence[int] | None = None, *, out: Array | None = None) -> Result:
+    """A copy with the given axes reversed; all by default."""
+    return movement.flip(x, axis)
+
+
+@function
+def tile(x: ArrayLike, repetitions: int | Sequence[int], *, out: Array | None = None) -> Result:
+    """Repeats the whole array along each axis, as `np.tile` does."""
+    return movement.tile(x, repetitions)
+
+
+@function
+def take(x: ArrayLike, indices: ArrayLike, axis: int | None = None, *, out: Array | None = None) -> Result:
+    """As `np.take`. A negative index counts from the end; one out of range raises, and writes nothing."""
+    return indexing.take(x, indices, axis)
+
+
+@function
+def take_along_axis(x: ArrayLike, indices: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Result:
+    """Gathers one element for each index, as `np.take_along_axis` does. The other axes broadcast."""
+    return indexing.take_along_axis(x, indices, axis)
+
+
+@function
+def scatter(
+    x: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    axis: int = -1,
+    *,
+    reduction: str | None = None,
+    out: Array | None = None,
+) -> Result:
+    """A copy of `x` with `updates` where `take_along_axis` would read, as `np.put_along_axis` leaves it.
+
+    Of several updates to one place the last wins, unless `reduction` combines them with what is there:
+    "add", "multiply", "min" or "max".
+    """
+    return indexing.scatter(x, indices, updates, axis, reduction)
+
+
+@function
+def full(
+    shape: int | Sequence[int], fill_value: ArrayLike, dtype: Any = None, *, out: Array | None = None
+) -> Result:
+    """An array filled with a value, by default of the type that NumPy gives that value."""
+    return movement.full(shape, fill_value, memory.optional_type("full", dtype))
+
+
+@function
+def arange(
+    start: float, stop: float | None = None, step: float = 1, dtype: Any = None, *, out: Array | None = None
+) -> Result:
+    """`start, start + step, ...` short of `stop`. Floats are worked out in float64, and rounded once."""
+    return movement.arange(start, stop, step, memory.optional_type("arange", dtype))
+
+
+@function
+def tril(x: ArrayLike, k: int = 0, *, out: Array | None = None) -> Result:
+    """Each matrix with zeros above its diagonal `k`."""
+    return movement.triangle(x, k, upper=False)
+
+
+@function
+def triu(x: ArrayLike, k: int = 0, *, out: Array | None = None) -> Result:
+    """Each matrix with zeros below its diagonal `k`."""
+    return movement.triangle(x, k, upper=True)
+
+
+@function
+def depth_to_space(
+    x: ArrayLike, block_size: int, *, mode: str = "DCR", layout: str = "NHWC", out: Array | None = None
+) -> Result:
+    """Spreads channels over square blocks of pixels.
+
+    The channels count (row, column, channel) in mode "DCR", as in TensorFlow, and (channel, row, column)
+    in mode "CRD", as in PyTorch's `pixel_shuffle`.
+    """
+    return movement.depth_to_space(x, block_size, mode, layout)
+
+
+@function
+def space_to_depth(
+    x: ArrayLike, block_size: int, *, mode: str = "DCR", layout: str = "NHWC", out: Array | None = None
+) -> Result:
+    """Gathers square blocks of pixels into channels: the inverse of `depth_to_space`."""
+    return movement.space_to_depth(x, block_size, mode, layout)
+
+
+@function
+def channel_shuffle(x: ArrayLike, groups: int, *, layout: str = "NHWC", out: Array | None = None) -> Result:
+    """Interleaves the channels of `groups` equal groups, as in ShuffleNet."""
+    return movement.channel_shuffle(x, groups, layout)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from acl.core.dtypes import Array, DType
+from acl.core import dtypes
+from acl.core.dtypes import FP32, FP64, U64, Array, DType
 from acl.core.pack import Slot
 from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
 from acl.kernels.casts import cast_rows
 from acl.kernels.copy import CpuCopyKernel, CpuReshapeKernel
 from acl.kernels.elementwise import CpuCastKernel
+from acl.kernels.indexing import CpuRangeKernel
 from acl.kernels.pad import element_array
 from acl.runtime import arena
 from acl.runtime.native_kernel import CALLING_THREAD, address_of
@@ -33,13 +36,37 @@ def reshape(x: Tensor, shape: Shape) -> Tensor:
     return x.try_reshape(shape) or emit(CpuReshapeKernel.configure(x.info, shape=shape), x)
 
 
+def optional_type(op: str, dtype: Any) -> DType | None:
+    """A `dtype` argument, checked."""
+    if dtype is not None:
+        dtypes.require(op, np.dtype(dtype), dtypes.ALL)
+    return None if dtype is None else np.dtype(dtype)
+
+
+def distinct(x: Tensor) -> Tensor:
+    """`x` with each broadcast axis cut to one element."""
+    return x[tuple(slice(None if stride else 1) for stride in x.strides)] if x.size else x
+
+
 def cast(x: Tensor, dtype: DType) -> Tensor:
     if not cast_rows(x.dtype, dtype):
         return x.viewed_as(dtype)
-    if 0 in x.strides and x.size:  # Converts each distinct element once.
-        distinct = x[tuple(slice(None if stride else 1) for stride in x.strides)]
-        return emit(CpuCastKernel.configure(distinct.info, dtype), distinct).broadcast_to(x.shape)
-    return emit(CpuCastKernel.configure(x.info, dtype), x)
+    source = distinct(x)
+    converted = emit(CpuCastKernel.configure(source.info, dtype), source)
+    return converted if source.shape == x.shape else converted.broadcast_to(x.shape)
+
+
+def cast_into(x: Tensor, dst: Tensor) -> None:
+    if cast_rows(x.dtype, dst.dtype):
+        emit(CpuCastKernel.configure(x.info, dst.dtype, dst=dst.info), x, dst=dst)
+    else:
+        copy(x.viewed_as(dst.dtype), dst)
+
+
+def sequence(start: float, step: float, count: int, dtype: DType) -> Tensor:
+    """`start + i * step`, worked out in float64, or in wrapping 64-bit integers."""
+    computed = U64 if dtype.kind != "f" else FP32 if dtype == FP32 else FP64
+    return cast(emit(CpuRangeKernel.configure(start, step, count, computed)), dtype)
 
 
 def scalar(value: object, dtype: DType, op: str = "fill") -> Tensor:

@@ -10,6 +10,13 @@ typedef struct {
     int64_t row_stride, column_stride;
 } acl_grid;
 
+/* The X and Y of a tensor, from the window's corner in the cursor's plane. */
+ACL_INLINE acl_grid acl_grid_at(char *data, const int64_t *strides, const acl_cursor *cursor) {
+    const int64_t *start = cursor->window->start;
+    data += start[ACL_X] * strides[ACL_X] + start[ACL_Y] * strides[ACL_Y];
+    return (acl_grid){data + acl_cursor_offset(cursor, strides), strides[ACL_Y], strides[ACL_X]};
+}
+
 typedef void (*acl_copy_fn)(int64_t rows, int64_t columns, const acl_grid *src,
                             const acl_grid *dst);
 

@@ -1,0 +1,107 @@
+"""Reductions. `axis` is an axis, a tuple of them, or None for all; result types are NumPy's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from acl.core.dtypes import Array
+from acl.functions.function import ArrayLike, Result, function
+from acl.ops import memory, reductions
+from acl.ops.reductions import Axes
+from acl.runtime.tensor import Tensor
+
+
+@function
+def sum(
+    x: ArrayLike, axis: Axes = None, *, dtype: Any = None, keepdims: bool = False, out: Array | None = None
+) -> Result:
+    """The sum, added up as a tree and in at least fp32. Integers give 64 bits, and wrap."""
+    return reductions.total("sum", x, axis, keepdims, memory.optional_type("sum", dtype))
+
+
+@function
+def prod(
+    x: ArrayLike, axis: Axes = None, *, dtype: Any = None, keepdims: bool = False, out: Array | None = None
+) -> Result:
+    """The product, multiplied as a tree and in at least fp32. Integers give 64 bits, and wrap."""
+    return reductions.total("prod", x, axis, keepdims, memory.optional_type("prod", dtype))
+
+
+@function
+def sum_of_squares(
+    x: ArrayLike, axis: Axes = None, *, dtype: Any = None, keepdims: bool = False, out: Array | None = None
+) -> Result:
+    """The sum of the squares, which are taken in the type that `sum` adds in."""
+    return reductions.total(
+        "sum_of_squares", x, axis, keepdims, memory.optional_type("sum_of_squares", dtype)
+    )
+
+
+@function
+def mean(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
+    """The average; NaN for no elements. Integers give float64."""
+    return reductions.mean(x, axis, keepdims)
+
+
+@function
+def min(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
+    """The smallest element, or NaN if there is one."""
+    return reductions.extreme("min", x, axis, keepdims)
+
+
+@function
+def max(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
+    """The largest element, or NaN if there is one."""
+    return reductions.extreme("max", x, axis, keepdims)
+
+
+@function
+def any(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
+    """Whether any element is nonzero."""
+    return reductions.truth("any", x, axis, keepdims)
+
+
+@function
+def all(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
+    """Whether every element is nonzero."""
+    return reductions.truth("all", x, axis, keepdims)
+
+
+@function
+def argmin(
+    x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, out: Array | None = None
+) -> Result:
+    """The position of the first smallest element or NaN; in the flattened array if `axis` is None."""
+    return reductions.position("argmin", x, axis, keepdims)
+
+
+@function
+def argmax(
+    x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, out: Array | None = None
+) -> Result:
+    """The position of the first largest element or NaN; in the flattened array if `axis` is None."""
+    return reductions.position("argmax", x, axis, keepdims)
+
+
+@function
+def cumulative_sum(
+    x: ArrayLike,
+    axis: int | None = None,
+    *,
+    dtype: Any = None,
+    include_initial: bool = False,
+    out: Array | None = None,
+) -> Result:
+    """Running sums along an axis, after a zero if `include_initial`. fp32 and fp16 are added in float64."""
+    return reductions.cumulative_sum(
+        x, axis, memory.optional_type("cumulative_sum", dtype), include_initial=include_initial
+    )
+
+
+@function
+def top_k(x: ArrayLike, k: int, axis: int = -1, *, largest: bool = True) -> tuple[Tensor, Tensor]:
+    """The `k` largest or smallest elements along an axis and their positions, best first.
+
+    NaN counts as the largest value. Of equal elements, the one at the lowest position comes first.
+    """
+    return reductions.top_k(x, k, axis, largest)

@@ -1,0 +1,80 @@
+/* Gathers and scatters. */
+#include "loops/indexing.h"
+
+#include "scalar/fold.h"
+
+/* Moves or combines one element. */
+typedef void (*element_step)(char *plain, char *indexed);
+typedef enum { GATHERS, SCATTERS, COMBINES } direction;
+
+/* Below this many bytes, a loop over elements beats a call of memcpy. */
+enum { SHORT_RUN = 32 };
+
+/* Turns a negative index into its position. The test of the common case comes first. */
+ACL_INLINE bool resolve(int64_t *index, int64_t length) {
+    if (__builtin_expect((uint64_t)*index < (uint64_t)length, 1)) return true;
+    return *index < 0 && (*index += length) >= 0;
+}
+
+/* A row that has one index for all of its columns. */
+ACL_INLINE void visit_run(element_step step, direction way, int size, const acl_index_block *b,
+                          char *plain, char *indexed) {
+    const int64_t plain_step = b->plain.column_stride, indexed_step = b->indexed.column_stride;
+    if (plain_step != size || indexed_step != size) {
+        for (int64_t c = 0; c < b->columns; c++)
+            step(plain + c * plain_step, indexed + c * indexed_step);
+    } else if (way != COMBINES && b->columns * size >= SHORT_RUN) {
+        memcpy(way == GATHERS ? plain : indexed, way == GATHERS ? indexed : plain,
+               b->columns * size);
+    } else {
+        for (int64_t c = 0; c < b->columns; c++) step(plain + c * size, indexed + c * size);
+    }
+}
+
+ACL_INLINE int visit(element_step step, direction way, int size, acl_index_block b) {
+    for (int64_t row = 0; row < b.rows; row++) {
+        const char *indices = b.indices.data + row * b.indices.row_stride;
+        char *plain = b.plain.data + row * b.plain.row_stride;
+        char *indexed = b.indexed.data + row * b.indexed.row_stride;
+        if (b.indices.column_stride == 0) {
+            int64_t index = *(const s64 *)indices;
+            if (!resolve(&index, b.length)) return 1;
+            visit_run(step, way, size, &b, plain, indexed + index * b.axis_stride);
+            continue;
+        }
+#pragma GCC unroll 4
+        for (int64_t c = 0; c < b.columns; c++) {
+            int64_t index = *(const s64 *)(indices + c * b.indices.column_stride);
+            if (!resolve(&index, b.length)) return 1;
+            step(plain + c * b.plain.column_stride,
+                 indexed + c * b.indexed.column_stride + index * b.axis_stride);
+        }
+    }
+    return 0;
+}
+
+#define DEFINE(token, T, name, way, statement)                                                     \
+    ACL_INLINE void token##_##name##_step(char *plain_bytes, char *indexed_bytes) {                \
+        T *plain = (T *)plain_bytes, *indexed = (T *)indexed_bytes;                                \
+        statement;                                                                                 \
+    }                                                                                              \
+    static int token##_##name(const acl_index_block *b) {                                          \
+        return visit(token##_##name##_step, way, sizeof(T), *b);                                   \
+    }
+#define ROW(token, T, name, way, statement) ACL_ROW(token, name, token##_##name, .cost = 16)
+
+#define MOVES(X, bits)                                                                             \
+    X(x##bits, u##bits, gather, GATHERS, *plain = *indexed)                                        \
+    X(x##bits, u##bits, scatter, SCATTERS, *indexed = *plain)
+#define COMBINES_BY(X, T, name, merge) X(T, T, name, COMBINES, *indexed = merge(*indexed, *plain))
+#define REDUCTIONS(X, T)                                                                           \
+    COMBINES_BY(X, T, scatter_add, FOLD_ADD)                                                       \
+    COMBINES_BY(X, T, scatter_multiply, FOLD_MUL) EXTREMES(X, T)
+#define EXTREMES(X, T)                                                                             \
+    COMBINES_BY(X, T, scatter_min, FOLD_MIN) COMBINES_BY(X, T, scatter_max, FOLD_MAX)
+#define COPYING(X) MOVES(X, 8) MOVES(X, 16) MOVES(X, 32) MOVES(X, 64)
+#define COMBINING(X) REDUCTIONS(X, fp32) REDUCTIONS(X, fp64) REDUCTIONS(X, u64) EXTREMES(X, s64)
+
+COPYING(DEFINE)
+COMBINING(DEFINE)
+ACL_TABLE(COPYING(ROW) COMBINING(ROW));

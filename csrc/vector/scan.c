@@ -1,0 +1,46 @@
+/* Cumulative sums. A nonzero scalar `a` puts a zero before each. fp32 is added up in float64. */
+#include "core/types.h"
+#include "loops/axis.h"
+
+enum { COLUMNS = 512 };
+
+/* Along a contiguous axis, only one addition in four waits for the running total. */
+#define SCAN(T, Total)                                                                             \
+    ACL_INLINE void T##_scan_run(const T *restrict x, T *restrict out, int64_t length) {           \
+        Total total = -(Total)0;                                                                   \
+        int64_t i = 0;                                                                             \
+        for (; sizeof(T) == 4 && i + 4 <= length; i += 4) {                                        \
+            const Total one = x[i], two = one + x[i + 1], three = two + x[i + 2];                  \
+            out[i] = (T)(total + one), out[i + 1] = (T)(total + two);                              \
+            out[i + 2] = (T)(total + three);                                                       \
+            out[i + 3] = (T)(total += three + x[i + 3]);                                           \
+        }                                                                                          \
+        for (; i < length; i++) out[i] = (T)(total += x[i]);                                       \
+    }                                                                                              \
+    ACL_INLINE void T##_scan_columns(const T *x, T *out, int64_t length, int64_t columns,          \
+                                     int64_t inner) {                                              \
+        Total totals[COLUMNS];                                                                     \
+        for (int64_t c = 0; c < columns; c++) totals[c] = -(Total)0;                               \
+        for (int64_t i = 0; i < length; i++, x += inner, out += inner) {                           \
+            ACL_VECTORIZE                                                                          \
+            for (int64_t c = 0; c < columns; c++) out[c] = (T)(totals[c] += x[c]);                 \
+        }                                                                                          \
+    }                                                                                              \
+    static void T##_scan(const acl_axis_block *b) {                                                \
+        const int64_t lead = b->scalars->a != 0, length = b->length, inner = b->inner;             \
+        for (int64_t slice = 0; slice < b->slices; slice++) {                                      \
+            const T *x = (const T *)b->src + slice * length * inner;                               \
+            T *out = (T *)b->dst + (slice * (length + lead) + lead) * inner;                       \
+            if (lead) memset(out - inner, 0, b->columns * sizeof(T));                              \
+            if (inner == 1) T##_scan_run(x, out, length);                                          \
+            for (int64_t c = 0; inner > 1 && c < b->columns; c += COLUMNS)                         \
+                T##_scan_columns(x + c, out + c, length, acl_min(COLUMNS, b->columns - c), inner); \
+        }                                                                                          \
+    }
+
+SCAN(fp32, double)
+SCAN(fp64, double)
+SCAN(u64, uint64_t)
+ACL_TABLE(ACL_ROW(fp32, cumulative_sum, fp32_scan, .cost = 12)
+              ACL_ROW(fp64, cumulative_sum, fp64_scan, .cost = 24)
+                  ACL_ROW(u64, cumulative_sum, u64_scan, .cost = 10));

@@ -1,0 +1,77 @@
+"""Reductions, cumulative sums and top-k: every row, on each way through the loop."""
+
+import numpy as np
+import pytest
+from support import assert_close, assert_identical, covers, dtype_of, guarded, sample, special_values
+
+import acl
+
+# Along a run with tails and with two chunks; across rows with tails, two chunks, and joined rows.
+WALKS = [
+    ((1,), 0),
+    ((3, 17), 1),
+    ((2, 131), 1),
+    ((4200,), 0),
+    ((5, 67), 0),
+    ((131, 35), 0),
+    ((71, 3), 0),
+    ((9, 3), 1),
+]
+TOTALS = {
+    "reduce_sum": (acl.sum, np.sum),
+    "reduce_prod": (acl.prod, np.prod),
+    "reduce_sum_of_squares": (acl.sum_of_squares, lambda x, axis: np.sum(x * x, axis)),
+}
+
+
+@covers(*TOTALS)
+def test_totals(row):
+    ours, theirs = TOTALS[row.op]
+    for shape, axis in WALKS:
+        x = sample(shape, dtype_of(row))
+        if x.dtype.kind == "f":
+            x = guarded(1 + x / 64)
+            assert_close(ours(x, axis), theirs(x.astype(np.longdouble), axis))
+        else:
+            assert_identical(ours(guarded(x | 1), axis), theirs(x | 1, axis))
+
+
+@covers("reduce_min", "reduce_max", "argmin", "argmax")
+def test_extremes(row):
+    name, rng = row.op.removeprefix("reduce_"), np.random.default_rng(0)
+    for shape, axis in WALKS:
+        x = guarded(sample(shape, dtype_of(row)))
+        for _ in range(3):  # Each round adds ties, infinities and NaN.
+            np.testing.assert_array_equal(
+                getattr(acl, name)(x, axis), getattr(np, name)(x, axis), strict=True
+            )
+            x.flat[rng.integers(0, x.size, 12)] = rng.choice(special_values(x.dtype), 12)
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax"])
+def test_nan_is_found_at_every_position(isa, name):
+    x = np.where(np.eye(75), np.nan, 1).astype(np.float32)
+    for axis in 0, 1:
+        assert_identical(getattr(acl, name)(x, axis), getattr(np, name)(x, axis))
+
+
+@covers("cumulative_sum")
+def test_cumulative_sum(row):
+    for shape, axis in [((1,), 0), ((3, 19), 1), ((2, 5, 7), 1), ((3, 530), 0)]:
+        x = guarded(sample(shape, dtype_of(row)))
+        exact = np.cumsum(x, axis, np.float64 if x.dtype.kind == "f" else None).astype(x.dtype)
+        assert_identical(acl.cumulative_sum(x, axis), exact)
+        assert_identical(acl.cumulative_sum(x, axis, include_initial=True), np.insert(exact, 0, 0, axis))
+
+
+@covers("top_k")
+def test_top_k(row):
+    x = sample((3, 150), dtype_of(row))
+    x[1], x[2] = np.sort(x[0]), np.random.default_rng(0).choice(special_values(x.dtype), 150)
+    ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)  # NaN is last, and the zeros are equal.
+    for k in 2, 9, 40, 150:
+        for largest in True, False:
+            order = np.argsort(-ranks if largest else ranks, kind="stable")[:, :k]
+            values, positions = acl.top_k(guarded(x), k, largest=largest)
+            assert_identical(positions, order)
+            assert_identical(values, np.take_along_axis(x, order, 1))
