@@ -48,7 +48,8 @@ class TensorInfo:
             raise ValueError(f"shape {sizes} needs {len(sizes)} strides, not {steps}")
         if len(sizes) > MAX_RANK:
             raise ValueError(f"a tensor can have {MAX_RANK} axes at most, not {len(sizes)}")
-        if sizes and max(dense[0] * (sizes[0] or 1), *map(abs, steps)) > MAX_BYTES:
+        reach = 0 if strides is None else sum(map(abs, map(operator.mul, sizes, steps)))
+        if sizes and max(dense[0] * (sizes[0] or 1), reach, *map(abs, steps)) > MAX_BYTES:
             raise ValueError(f"a tensor of shape {sizes} and strides {steps} is too large")
         initialise = object.__setattr__
         initialise(self, "shape", sizes)
@@ -89,6 +90,9 @@ class TensorInfo:
         return hash(self._identity())
 
     def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a TensorInfo is immutable")
+
+    def __delattr__(self, name: str) -> None:
         raise AttributeError("a TensorInfo is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,6 +6,8 @@ import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from acl.core.tensor_info import MAX_RANK
+
 
 class Dimension(NamedTuple):
     """The positions start, start + step, ... below end."""
@@ -57,6 +59,8 @@ class Window:
         """Part `index` of `parts` along a dimension. The first parts take the remainder."""
         if not 0 <= index < parts:
             raise ValueError(f"Window.split needs 0 <= index < parts, not index {index} of {parts}")
+        if dimension >= max(len(self), MAX_RANK):
+            raise ValueError(f"Window.split: there is no dimension {dimension} in {self}")
         start, end, step = whole = self[dimension]
         share, extra = divmod(whole.iterations, parts)
         first = index * share + min(index, extra)

@@ -7,6 +7,7 @@ import functools
 import threading
 from collections.abc import Callable, Sequence
 
+from acl.core import arguments
 from acl.core.dtypes import Array
 from acl.core.pack import TensorPack, ThreadInfo
 from acl.core.window import Window, is_empty
@@ -54,9 +55,10 @@ class Scheduler(abc.ABC):
     ) -> None:
         if is_empty(window):
             return
-        parts = split_by_hints(kernel, hints, window, self.num_threads()).windows(window)
+        threads = arguments.integer(type(self).__name__, "num_threads()", self.num_threads(), 1)
+        parts = split_by_hints(kernel, hints, window, threads).windows(window)
         spans = events.span_sink.get()
-        unfinished = set(range(len(parts)))
+        unstarted, unfinished = dict(enumerate(parts)), set(range(len(parts)))
         errors: list[BaseException] = []
         is_open = True
 
@@ -65,7 +67,9 @@ class Scheduler(abc.ABC):
                 raise RuntimeError(f"a workload of {kernel.name} was called after run_workloads returned")
             begin = now()
             try:
-                run(parts[index], info)
+                if (part := unstarted.pop(index, None)) is None:
+                    raise RuntimeError(f"{type(self).__name__} ran a workload of {kernel.name} twice")
+                run(part, info)
             except BaseException as error:
                 errors.append(error)
                 raise

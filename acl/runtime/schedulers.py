@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from acl.core import arguments
-from acl.core.cpu import usable_cpus
 from acl.core.dtypes import Array
 from acl.core.pack import TensorPack, ThreadInfo
 from acl.core.window import Window, is_empty
@@ -137,13 +136,15 @@ class ExecutorScheduler(Scheduler):
     def __init__(self, executor: Executor, num_threads: int = 0) -> None:
         from concurrent.futures import ProcessPoolExecutor
 
-        if isinstance(executor, ProcessPoolExecutor):
-            raise TypeError("ExecutorScheduler needs threads, which share memory; use a ThreadPoolExecutor")
+        if isinstance(executor, ProcessPoolExecutor) or not hasattr(executor, "submit"):
+            raise TypeError(
+                f"ExecutorScheduler needs threads, not {type(executor).__name__}; use a ThreadPoolExecutor"
+            )
         self._executor = executor
         self.set_num_threads(num_threads)
 
     def set_num_threads(self, num_threads: int) -> None:
-        self._num_threads = _thread_count(self, num_threads) or min(len(usable_cpus()), thread_limit())
+        self._num_threads = _thread_count(self, num_threads) or min(thread_limit(), _engine.MAX_THREADS)
 
     def num_threads(self) -> int:
         return self._num_threads

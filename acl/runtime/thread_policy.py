@@ -36,10 +36,10 @@ def _control_groups(root: str) -> Iterator[str]:
     mount = f"{root}/sys/fs/cgroup"
     yield from (mount, f"{mount}/cpu")
     for line in read_text(f"{root}/proc/self/cgroup").splitlines():
-        _, controllers, path = line.split(":", 2)
-        while path.strip("/") and (not controllers or "cpu" in controllers.split(",")):
-            yield f"{mount}/{controllers}{path}"
-            path = os.path.dirname(path)
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if not controllers or "cpu" in controllers.split(","):
+            names = path.split("/")
+            yield from (f"{mount}/{controllers}{'/'.join(names[: n + 1])}" for n in range(len(names)))
 
 
 def cpu_quota(root: str = "") -> float:
@@ -55,9 +55,11 @@ def cpu_quota(root: str = "") -> float:
 
 
 def thread_limit(root: str = "") -> int:
-    """A cap on OpenMP's own default, which knows OMP_NUM_THREADS and threadpoolctl but no quota."""
-    if os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip().lstrip("0").isdigit():
-        return 1 << 16
+    """A cap on OpenMP's own default, which knows threadpoolctl's limit but no quota."""
+    # Read here too, since OpenMP misses a value that is set after it has loaded.
+    requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if requested.isdecimal() and int(requested):
+        return int(requested)
     # With OMP_PROC_BIND, OpenMP has pinned this thread to one CPU, which says nothing of the rest.
     is_pinned = os.environ.get("OMP_PROC_BIND", "false").lower() != "false" or "OMP_PLACES" in os.environ
     return math.ceil(min((os.cpu_count() or 1) if is_pinned else len(usable_cpus()), cpu_quota(root)))

@@ -1,0 +1,113 @@
+"""The default number of threads."""
+
+import os
+
+import pytest
+from support.processes import run_python
+
+from acl.runtime import thread_policy
+
+V1 = "sys/fs/cgroup/cpu,cpuacct/pod"
+
+
+@pytest.mark.parametrize(
+    ("files", "threads"),
+    [
+        ({}, 16),
+        ({"sys/fs/cgroup/cpu.max": "200000 100000"}, 2),
+        ({"sys/fs/cgroup/cpu.max": "50000 100000"}, 1),
+        ({"sys/fs/cgroup/cpu.max": "250000 100000"}, 3),
+        ({"sys/fs/cgroup/cpu.max": "max 100000"}, 16),
+        ({"sys/fs/cgroup/cpu.max": "6400000 100000"}, 16),
+        ({"sys/fs/cgroup/cpu.max": "nonsense", "proc/self/cgroup": "nonsense"}, 16),
+        (
+            {
+                "proc/self/cgroup": "0::/slice/unit",
+                "sys/fs/cgroup/slice/cpu.max": "300000 100000",
+                "sys/fs/cgroup/slice/unit/cpu.max": "max 100000",
+            },
+            3,
+        ),
+        ({"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"}, 16),
+        (
+            {
+                "proc/self/cgroup": "5:memory:/other\n4:cpu,cpuacct:/pod/box",
+                f"{V1}/cpu.cfs_quota_us": "400000",
+                f"{V1}/cpu.cfs_period_us": "100000",
+            },
+            4,
+        ),
+        # A container without its own namespace: it is told the host's path, but sees its group as the root.
+        (
+            {
+                "proc/self/cgroup": "4:cpu,cpuacct:/docker/abc",
+                "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "200000",
+                "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000",
+            },
+            2,
+        ),
+    ],
+)
+def test_quotas_on_sixteen_cpus(tmp_path, monkeypatch, files, threads):
+    for name in "OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(16)))
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert thread_policy.thread_limit(str(tmp_path)) == threads
+
+
+def test_affinity_counts_even_when_set_after_the_import():
+    code = """
+        import os, acl
+        acl.get_num_threads()
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(acl.get_num_threads())
+    """
+    assert run_python(code) == "1"
+
+
+def test_the_environment_counts_and_an_explicit_setting_wins():
+    code = """
+        import acl, os
+        from concurrent.futures import ThreadPoolExecutor
+        print(acl.get_num_threads(), acl.ExecutorScheduler(ThreadPoolExecutor()).num_threads())
+        os.environ["OMP_NUM_THREADS"] = "3"  # Too late for OpenMP itself.
+        print(acl.get_num_threads())
+        acl.set_num_threads(7)
+        print(acl.get_num_threads())
+    """
+    assert run_python(code, OMP_NUM_THREADS="5,1").split() == ["5", "5", "3", "7"]
+
+
+def test_threadpoolctl_limits_a_warm_function_and_then_lets_go():
+    pytest.importorskip("threadpoolctl")
+    code = """
+        import acl, numpy as np, threadpoolctl
+        x = np.ones(1 << 20, "f4")
+
+        def show():
+            with acl.profile() as profile:
+                for _ in range(100):
+                    acl.floor(x)
+            workers = {span.worker for event in profile._collector.events for span in event.spans}
+            print(acl.get_num_threads(), len(workers) > 1)
+
+        with threadpoolctl.threadpool_limits(1):  # Before anything is used.
+            show()
+        show()
+        with threadpoolctl.threadpool_limits(1):
+            show()
+            acl.set_num_threads(2)
+            show()
+            acl.set_num_threads(0)
+        show()
+    """
+    assert run_python(code, OMP_NUM_THREADS="3").splitlines() == [
+        "1 False",
+        "3 True",
+        "1 False",
+        "2 True",
+        "3 True",
+    ]
