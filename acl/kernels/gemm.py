@@ -33,7 +33,7 @@ from acl.runtime.splitting import Split
 # A block of b takes this share of L2, which leaves room for the next block and for a and c.
 _L2_SHARE = 0.28
 # A tile's rows of a take at most this share of L1, while b streams through the rest.
-_L1_SHARE = 0.45
+_L1_SHARE = 0.8
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
 # Zen 3 as the time to pack or fetch an element over that of a multiply-add.
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2

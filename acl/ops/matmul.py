@@ -11,6 +11,7 @@ from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.gemm import CpuGemmKernel
 from acl.ops import memory
 from acl.ops.matrix import Matrix
+from acl.ops.thin_product import thin_product
 from acl.ops.tracing import neural_type, promote
 from acl.runtime.tensor import Tensor, emit, info_of
 
@@ -33,6 +34,9 @@ def multiply(
     """`activation(alpha * (a @ b + bias) + beta * addend)` on operands whose shapes are checked."""
     columns = b.shape[-1]
     shape = (*broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2]), a.shape[-2], columns)
+    is_plain = b.packed_columns is None and addend is None and alpha == 1
+    if is_plain and (product := thin_product(a, b.tensor, bias, activation)):
+        return product
     a = memory.contiguous(a, -1)
     if addend is not None:
         addend = memory.contiguous(addend.broadcast_to((*addend.shape[:-1], columns)), -1).broadcast_to(shape)

@@ -7,9 +7,10 @@ each tensor, and the value of every other argument.
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize, PyBytes_Size
+from cpython.dict cimport PyDict_Next
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cpython.ref cimport Py_INCREF
+from cpython.ref cimport Py_INCREF, PyObject
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memcpy
 
@@ -28,9 +29,17 @@ cnp.import_array()
 cdef extern from "Python.h":
     const char *PyUnicode_AsUTF8AndSize(object text, Py_ssize_t *size) except NULL
     object PyObject_CallNoArgs(object function)
+    # These borrow their results, which saves two calls each under the limited API.
+    PyObject *PyDict_GetItem(object mapping, object key)
+    PyObject *PyList_GetItem(object items, Py_ssize_t index)
+    PyObject *PyTuple_GetItem(object items, Py_ssize_t index)
+    Py_ssize_t PyDict_Size(object mapping)
+    Py_ssize_t PyTuple_Size(object items)
+    void *Py_TYPE(PyObject *value)
 
 cdef extern from "numpy/arrayobject.h":
     object PyArray_Empty(int ndim, cnp.npy_intp *shape, cnp.dtype dtype, int fortran)
+    bint is_plain_array "PyArray_CheckExact"(PyObject *value)
 
 cdef enum:
     # The roles of parameters.
@@ -44,6 +53,9 @@ cdef enum:
     STACK_BUFFERS = 16
     MAX_RANK = 64
     DEEPEST_OPTION = 8
+    # The key of this many arrays of this rank, and of `out`, fits on the stack.
+    PLAIN_ARRAYS = 6
+    PLAIN_RANK = 8
 
 ROLES = {"option": OPTION, "tensor": TENSOR, "tensors": TENSORS, "out": OUT}
 
@@ -209,20 +221,31 @@ cdef inline bint may_collide(cnp.ndarray a, cnp.ndarray b) noexcept:
     return low[0] < high[1] and low[1] < high[0]
 
 
+cdef inline object current_scheduler():
+    scheduler = PyObject_CallNoArgs(get_context_scheduler)
+    return <object>PyList_GetItem(process_scheduler, 0) if scheduler is None else scheduler
+
+
+cdef inline Team native_team():
+    """The current scheduler, if it is a built-in one and not a subclass."""
+    scheduler = current_scheduler()
+    cdef void *kind = Py_TYPE(<PyObject *>scheduler)
+    if kind == <void *>openmp_scheduler or kind == <void *>single_thread_scheduler:
+        return <Team>scheduler
+    return None
+
+
 cpdef int run_plan(Program plan, list arrays) except -1:
     """Run on the current scheduler. The arrays must be exactly what the plan was made for."""
     cdef char *buffers[STACK_BUFFERS]
     cdef Py_ssize_t i, count = len(arrays)
-    scheduler = PyObject_CallNoArgs(get_context_scheduler)
-    if scheduler is None:
-        scheduler = process_scheduler[0]
-    kind = type(scheduler)
-    if (kind is openmp_scheduler or kind is single_thread_scheduler) and count <= STACK_BUFFERS - 2:
-        for i in range(count):
-            buffers[FIRST_ARGUMENT + i] = <char *>cnp.PyArray_DATA(<cnp.ndarray>arrays[i])
-        return plan.execute(buffers, <Team>scheduler, None)
-    scheduler._run_plan(plan, arrays)
-    return 0
+    team = native_team()
+    if team is None or count > STACK_BUFFERS - FIRST_ARGUMENT:
+        current_scheduler()._run_plan(plan, arrays)
+        return 0
+    for i in range(count):
+        buffers[FIRST_ARGUMENT + i] = <char *>cnp.PyArray_DATA(<cnp.ndarray>PyList_GetItem(arrays, i))
+    return plan.execute(buffers, team, None)
 
 
 @cython.final
@@ -254,21 +277,19 @@ cdef class Entry:
     cdef tuple conversions, allocators
     cdef frozenset in_place
     cdef object wrap
+    cdef Allocator only_result  # If the arguments and the result are used as they are.
 
     def __init__(self, Program plan not None, results, conversions, in_place, wrap):
         self.plan, self.wrap = plan, wrap
         self.allocators = tuple([Allocator(info) for info in results])
         self.conversions, self.in_place = tuple(conversions), frozenset(in_place)
+        if wrap is None and not self.conversions:
+            self.only_result = self.allocators[0]
 
-    cdef bint endangers_inputs(self, list operands, cnp.ndarray out) except -1:
-        cdef cnp.ndarray operand
-        cdef Py_ssize_t i
-        for i in range(len(operands)):
-            operand = <cnp.ndarray>operands[i]
-            if may_collide(operand, out):
-                if cnp.PyArray_DATA(operand) != cnp.PyArray_DATA(out) or i not in self.in_place:
-                    return True
-        return False
+    cdef inline bint endangers(self, Py_ssize_t position, cnp.ndarray operand, cnp.ndarray out) except -1:
+        if not may_collide(operand, out):
+            return False
+        return cnp.PyArray_DATA(operand) != cnp.PyArray_DATA(out) or position not in self.in_place
 
 
 cdef class CachedCall:
@@ -279,12 +300,12 @@ cdef class CachedCall:
     cdef bytes positional_roles, recent_key
     cdef Entry recent_entry
     cdef object recent_isa, name
-    cdef Py_ssize_t capacity
+    cdef Py_ssize_t capacity, recent_arrays
 
     def __init__(self, name, bytes positional_roles, dict keyword_roles, Py_ssize_t capacity):
         self.name, self.capacity = name, capacity
         self.positional_roles, self.keyword_roles = positional_roles, keyword_roles
-        self.entries = {}
+        self.entries, self.recent_arrays = {}, -1
 
     def _cached_plans(self):
         return [(<Entry>entry).plan for entry in self.entries.values()]
@@ -319,17 +340,21 @@ cdef class CachedCall:
         put_array(key, TAG_ARRAY, out)
         return out
 
+    cdef inline bint is_recent(self, Key *key, isa) noexcept:
+        cdef Py_ssize_t size = key.length * sizeof(int64_t)
+        return (
+            isa is self.recent_isa
+            and PyBytes_Size(self.recent_key) == size
+            and memcmp(PyBytes_AsString(self.recent_key), key.words, size) == 0
+        )
+
     cdef Entry find(self, Key *key, tuple args, dict kwargs, list operands, list objects, out):
         cdef Py_ssize_t size = key.length * sizeof(int64_t)
         isa = PyObject_CallNoArgs(get_isa)
-        if (
-            isa is self.recent_isa
-            and not objects
-            and PyBytes_Size(self.recent_key) == size
-            and memcmp(PyBytes_AsString(self.recent_key), key.words, size) == 0
-        ):
+        if not objects and self.is_recent(key, isa):
             return self.recent_entry
         words = PyBytes_FromStringAndSize(<char *>key.words, size)
+        cdef Entry entry
         full_key = (isa, words, tuple(objects))
         try:
             entry = self.entries.get(full_key)
@@ -341,18 +366,65 @@ cdef class CachedCall:
                 self.entries.pop(next(iter(self.entries)))
             self.entries[full_key] = entry
         if not objects:
-            # Freeing the old entry may run Python code, so that waits until all three are set.
+            # Freeing the old entry may run Python code, so that waits until all are set.
             _replaced = self.recent_entry
             self.recent_entry, self.recent_isa, self.recent_key = entry, isa, words
+            is_plain = entry.only_result is not None and len(operands) <= PLAIN_ARRAYS
+            self.recent_arrays = len(operands) if is_plain else -1
         return entry
 
+    cdef object repeat_recent(self, tuple args, dict kwargs):
+        """The result, if this call has only arrays and `out`, all laid out as in the last. Else None."""
+        cdef Key key
+        cdef char *buffers[STACK_BUFFERS]
+        cdef PyObject *item
+        cdef PyObject *out = NULL
+        cdef Py_ssize_t i, count = PyTuple_Size(args), keywords = PyDict_Size(kwargs)
+        cdef Entry entry = self.recent_entry
+        if keywords == 1:
+            out = PyDict_GetItem(kwargs, "out")
+        if keywords != (out != NULL) or count != self.recent_arrays:
+            return None
+        key.words, key.length, key.capacity = key.stack, 0, STACK_WORDS
+        put(&key, TAG_SEQUENCE, count)
+        for i in range(count + keywords):
+            item = PyTuple_GetItem(args, i) if i < count else out
+            if not is_plain_array(item) or cnp.PyArray_NDIM(<cnp.ndarray>item) > PLAIN_RANK:
+                return None
+            put_array(&key, TAG_ARRAY, <cnp.ndarray>item)
+            buffers[FIRST_ARGUMENT + i] = <char *>cnp.PyArray_DATA(<cnp.ndarray>item)
+        if not self.is_recent(&key, PyObject_CallNoArgs(get_isa)):
+            return None
+        team = native_team()
+        if team is None:
+            return None
+        if out == NULL:
+            result = entry.only_result.allocate()
+            buffers[FIRST_ARGUMENT + count] = <char *>cnp.PyArray_DATA(<cnp.ndarray>result)
+        else:
+            result = <object>out
+            for i in range(count):
+                if entry.endangers(i, <cnp.ndarray>PyTuple_GetItem(args, i), <cnp.ndarray>out):
+                    return None
+            if not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out):
+                return None
+        entry.plan.execute(buffers, team, None)
+        return result
+
     def __call__(self, *args, **kwargs):
+        result = self.repeat_recent(args, kwargs)
+        return self.call(args, kwargs) if result is None else result
+
+    cdef object call(self, tuple args, dict kwargs):
         cdef Key key
         cdef Entry entry
         cdef cnp.ndarray out_array = None
         cdef list operands = [], objects = []
         cdef const char *roles = PyBytes_AsString(self.positional_roles)
         cdef Py_ssize_t i, named = PyBytes_Size(self.positional_roles)
+        cdef Py_ssize_t position = 0
+        cdef PyObject *borrowed_name
+        cdef PyObject *borrowed_value
         cdef int role
         key.words, key.length, key.capacity = key.stack, 0, STACK_WORDS
         out = None
@@ -360,7 +432,8 @@ cdef class CachedCall:
             put(&key, TAG_SEQUENCE, len(args))
             for i in range(len(args)):
                 self.put_argument(&key, roles[i] if i < named else OPTION, args[i], operands, objects)
-            for name, value in kwargs.items():
+            while PyDict_Next(kwargs, &position, &borrowed_name, &borrowed_value):
+                name, value = <object>borrowed_name, <object>borrowed_value
                 role = self.keyword_roles.get(name, OPTION)
                 if role == OUT:
                     out = value
@@ -377,8 +450,9 @@ cdef class CachedCall:
         for i, dtype in entry.conversions:
             operands[i] = converted(operands[i], dtype)
         if out is not None:
-            if entry.endangers_inputs(operands, out_array):
-                return self._call_through_copy(args, kwargs)
+            for i in range(len(operands)):
+                if entry.endangers(i, <cnp.ndarray>operands[i], out_array):
+                    return self._call_through_copy(args, kwargs)
             operands.append(out_array)
             run_plan(entry.plan, operands)
             return out

@@ -89,6 +89,52 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
     }
 }
 
+/* The next block of b, as runs of cache lines that the tiles fetch while they compute. */
+typedef struct {
+    const char *start;
+    int64_t runs, run_stride, lines, line_stride, fetched;
+} lookahead;
+
+static lookahead plan_lookahead(const acl_gemm_params *p, const char *b, block next) {
+    const int64_t size = p->element_size, steps = next.taps * next.depth;
+    const int64_t across = p->b_strides[ACL_X], down = p->b_strides[ACL_Y];
+    const char *start = p->b_is_packed ? packed_block(p, b, next)
+                                       : b + next.column * across + first_step(p, next) * down;
+    if (!p->b_is_packed && across == size)
+        return (lookahead){start,          acl_ceil_div(next.columns * size, ACL_CACHE_LINE) + 1,
+                           ACL_CACHE_LINE, next.columns ? steps : 0,
+                           down,           0};
+    const int64_t runs = p->b_is_packed ? acl_ceil_div(next.columns, p->panel_width) : next.columns;
+    if (across == steps * down)
+        return (lookahead){start, 1, 0, runs * across / ACL_CACHE_LINE, ACL_CACHE_LINE, 0};
+    if (p->b_is_packed)
+        return (lookahead){start, runs, across, steps * down / ACL_CACHE_LINE, ACL_CACHE_LINE, 0};
+    return (lookahead){
+        start, acl_ceil_div(steps * size, ACL_CACHE_LINE), ACL_CACHE_LINE, runs, across, 0};
+}
+
+static void advance_lookahead(lookahead *ahead, int64_t fetches, acl_tile *tile) {
+    const bool is_done = ahead->runs <= 0 || ahead->lines == 0;
+    tile->prefetch = is_done ? tile->b : ahead->start + ahead->fetched * ahead->line_stride;
+    tile->prefetch_step = is_done ? 0 : ahead->line_stride;
+    if ((ahead->fetched += fetches) < ahead->lines) return;
+    ahead->start += ahead->run_stride;
+    ahead->runs--;
+    ahead->fetched = 0;
+}
+
+/* Hardware prefetchers follow dense rows, but are slow to start on each of several distant ones. */
+static void warm_next_rows(const acl_gemm_params *p, const acl_tile *tile) {
+    const int64_t a_stride = p->a_strides[ACL_Y], c_bytes = tile->columns * p->element_size;
+    const bool a_is_apart = !p->is_convolution && a_stride != tile->depth * p->element_size;
+    for (int64_t i = 0; a_is_apart && i < tile->rows; i++)
+        for (int line = 0; line < 4; line++)
+            __builtin_prefetch(tile->a[i] + tile->rows * a_stride + line * ACL_CACHE_LINE, 0, 2);
+    for (int64_t i = 0; tile->c_stride != c_bytes && i < tile->rows; i++)
+        for (int64_t byte = 0; byte < c_bytes; byte += ACL_CACHE_LINE)
+            __builtin_prefetch(tile->c + (tile->rows + i) * tile->c_stride + byte, 0, 2);
+}
+
 static void activate(const acl_work *work, const acl_tile *tile) {
     const acl_gemm_params *p = work->params;
     const bool dense = tile->c_stride == tile->columns * p->element_size;
@@ -127,13 +173,9 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
     };
     const char *addend = is_first ? m->addend : m->c;
 
-    /* The first tiles each fetch a stretch of the next block, panel after panel. */
-    const char *upcoming = p->b_is_packed && next.columns ? packed_block(p, m->b, next) : NULL;
-    const int64_t upcoming_bytes = next.taps * next.depth * p->panel_width * size;
-    const int64_t stretch =
-        acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / 4) * ACL_CACHE_LINE;
-    const bool upcoming_is_dense = upcoming_bytes == p->b_strides[ACL_X];
-    int64_t panels_left = upcoming ? acl_ceil_div(next.columns, p->panel_width) : 0, fetched = 0;
+    lookahead ahead = plan_lookahead(p, m->b, next);
+    const int64_t fetches_per_tile =
+        acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / 4);
 
     pixel at = {0};
     if (p->is_convolution) {
@@ -153,12 +195,8 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         tile.c = m->c + row * tile.c_stride + b.column * size;
         if (addend)
             tile.epilogue.addend = addend + row * tile.epilogue.addend_stride + b.column * size;
-        tile.prefetch = panels_left > 0 ? upcoming + fetched : tile.b;
-        tile.prefetch_step = panels_left > 0 ? ACL_CACHE_LINE : 0;
-        for (fetched += stretch; panels_left > 0 && fetched >= upcoming_bytes; panels_left--) {
-            fetched = upcoming_is_dense ? fetched - upcoming_bytes : 0;
-            upcoming += p->b_strides[ACL_X];
-        }
+        advance_lookahead(&ahead, fetches_per_tile, &tile);
+        if (row + 2 * tile_rows <= end_row) warm_next_rows(p, &tile);
         ((acl_tile_fn)work->ukernels[0]->function)(&tile);
         if (is_last && work->ukernels[2]) activate(work, &tile);
     }

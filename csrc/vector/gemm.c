@@ -1,19 +1,20 @@
 /* The fp32 GEMM tile. */
 #include "loops/tile.h"
-#include "simd/simd.h"
+#include "simd/accumulate.h"
 
+/* B_AHEAD is how many floats ahead b is fetched into L1, or 0 to leave that to the hardware. */
 #if defined(ACL_TARGET_IS_avx2)
 /* 12 sums, 2 vectors of b and 2 broadcasts fill the 16 registers. */
-enum { ROWS = 6, VECTORS = 2 };
+enum { ROWS = 6, VECTORS = 2, B_AHEAD = 128 };
 #elif defined(ACL_TARGET_IS_sve)
 /* By-lane FMA takes its quads from z0 to z7 only. 20 sums, 5 quads and 4 vectors of b. */
-enum { ROWS = 5, VECTORS = 4 };
+enum { ROWS = 5, VECTORS = 4, B_AHEAD = 0 };
 #elif defined(__aarch64__)
 /* 20 sums, 5 quads of a and 4 vectors of b leave 3 of the 32 registers to the compiler. */
-enum { ROWS = 5, VECTORS = 4 };
+enum { ROWS = 5, VECTORS = 4, B_AHEAD = 0 };
 #else
 /* SIMDe maps NEON onto the 16 registers of SSE. */
-enum { ROWS = 5, VECTORS = 2 };
+enum { ROWS = 5, VECTORS = 2, B_AHEAD = 0 };
 #endif
 
 /* SVE vectors cannot sit in arrays, so each row's sums have names. `rows` and `vectors` are
@@ -28,18 +29,18 @@ ACL_INLINE vf32 load_column(const float *p, int vector, int vectors, int64_t las
 
 ACL_INLINE void add_products(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, const float *b,
                              vquad a, int lane) {
-    *c0 = v_fma_lane(v_load(b), a, lane, *c0);
-    if (vectors > 1) *c1 = v_fma_lane(v_load(b + v_lanes()), a, lane, *c1);
-    if (vectors > 2) *c2 = v_fma_lane(v_load(b + 2 * v_lanes()), a, lane, *c2);
-    if (vectors > 3) *c3 = v_fma_lane(v_load(b + 3 * v_lanes()), a, lane, *c3);
+    v_accumulate_lane(c0, v_load(b), a, lane);
+    if (vectors > 1) v_accumulate_lane(c1, v_load(b + v_lanes()), a, lane);
+    if (vectors > 2) v_accumulate_lane(c2, v_load(b + 2 * v_lanes()), a, lane);
+    if (vectors > 3) v_accumulate_lane(c3, v_load(b + 3 * v_lanes()), a, lane);
 }
 
 ACL_INLINE void add_scaled(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, const float *b,
                            int64_t last, vf32 scale) {
-    *c0 = v_fma(load_column(b, 0, vectors, last), scale, *c0);
-    *c1 = v_fma(load_column(b, 1, vectors, last), scale, *c1);
-    *c2 = v_fma(load_column(b, 2, vectors, last), scale, *c2);
-    *c3 = v_fma(load_column(b, 3, vectors, last), scale, *c3);
+    v_accumulate(c0, load_column(b, 0, vectors, last), scale);
+    if (vectors > 1) v_accumulate(c1, load_column(b, 1, vectors, last), scale);
+    if (vectors > 2) v_accumulate(c2, load_column(b, 2, vectors, last), scale);
+    if (vectors > 3) v_accumulate(c3, load_column(b, 3, vectors, last), scale);
 }
 
 ACL_INLINE void scale_row(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, vf32 scale) {
@@ -92,6 +93,7 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int rows, int vectors, int64_t
             *prefetch += prefetch_step;
             ACL_UNROLL
             for (int lane = 0; lane < 4; lane++, b += width) {
+                if (B_AHEAD) __builtin_prefetch(b + B_AHEAD);
 #define ADD_LANE(r)                                                                                \
     if (r < rows) add_products(SUMS(r), vectors, b, quad##r, lane);
                 EACH_ROW(ADD_LANE)
@@ -132,32 +134,40 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int rows, int vectors, int64_t
     EACH_ROW(STORE)
 }
 
-ACL_INLINE void multiply_rows(const acl_tile *t, int rows) {
-    const int64_t lanes = v_lanes(), width = VECTORS * lanes;
-    const char *b = t->b, *prefetch = t->prefetch;
-    int64_t column = 0;
-    for (; column + width <= t->columns; column += width, b += t->panel_stride)
-        multiply_panel(t, rows, VECTORS, column, V_ALL, (const float *)b, &prefetch);
-    const int64_t rest = t->columns - column;
+ACL_INLINE void multiply_last_panel(const acl_tile *t, int rows, int64_t column, const float *b,
+                                    const char *prefetch) {
     ACL_UNROLL
     for (int vectors = 1; vectors <= VECTORS; vectors++) {
-        const int64_t last = rest - (vectors - 1) * lanes;
-        if (last > 0 && last <= lanes)
-            multiply_panel(t, rows, vectors, column, last, (const float *)b, &prefetch);
+        const int64_t last = t->columns - column - (vectors - 1) * v_lanes();
+        if (last > 0 && last <= v_lanes())
+            multiply_panel(t, rows, vectors, column, last, b, &prefetch);
     }
 }
 
-/* Separate functions, so that each gets the registers to itself. */
+typedef const char *(*panel_fn)(const acl_tile *, int64_t, const float *, const char *);
+
+/* A function for each height, and no loop over panels in it: inside one, GCC spills sums. */
 #define DEFINE(r)                                                                                  \
-    ACL_NOINLINE void gemm_fp32_rows_##r(const acl_tile *t) {                                      \
-        if (r < ROWS) multiply_rows(t, ROWS - r);                                                  \
+    ACL_NOINLINE const char *gemm_fp32_rows_##r(const acl_tile *t, int64_t column, const float *b, \
+                                                const char *prefetch) {                            \
+        if (r < ROWS) multiply_panel(t, ROWS - r, VECTORS, column, V_ALL, b, &prefetch);           \
+        return prefetch;                                                                           \
+    }                                                                                              \
+    ACL_NOINLINE const char *gemm_fp32_edge_##r(const acl_tile *t, int64_t column, const float *b, \
+                                                const char *prefetch) {                            \
+        if (r < ROWS) multiply_last_panel(t, ROWS - r, column, b, prefetch);                       \
+        return prefetch;                                                                           \
     }
 EACH_ROW(DEFINE)
 
-static void gemm_fp32(const acl_tile *tile) {
-#define NAME(r) gemm_fp32_rows_##r,
-    static const acl_tile_fn by_missing_rows[] = {EACH_ROW(NAME)};
-    by_missing_rows[ROWS - tile->rows](tile);
+static void gemm_fp32(const acl_tile *t) {
+#define NAMES(r) {gemm_fp32_rows_##r, gemm_fp32_edge_##r},
+    static const panel_fn by_missing_rows[][2] = {EACH_ROW(NAMES)};
+    const panel_fn *multiply = by_missing_rows[ROWS - t->rows];
+    const int64_t width = VECTORS * v_lanes();
+    const char *b = t->b, *prefetch = t->prefetch;
+    for (int64_t column = 0; column < t->columns; column += width, b += t->panel_stride)
+        prefetch = multiply[column + width > t->columns](t, column, (const float *)b, prefetch);
 }
 
 ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = 0.55f, .tile_rows = ROWS,

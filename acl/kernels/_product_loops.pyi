@@ -1,0 +1,10 @@
+from collections.abc import Mapping
+from typing import Any
+
+from typing_extensions import disjoint_base
+
+from acl.runtime._engine import Loop
+
+@disjoint_base
+class GemvLoop(Loop):
+    def _set_params(self, values: Mapping[str, Any]) -> None: ...

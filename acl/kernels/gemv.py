@@ -1,0 +1,71 @@
+"""Products of a few rows with a matrix that is read in place."""
+
+from __future__ import annotations
+
+import math
+
+from acl.core import registry
+from acl.core.dtypes import FP32
+from acl.core.pack import Slot
+from acl.core.registry import Row
+from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides
+from acl.core.window import Window
+from acl.kernels._product_loops import GemvLoop
+from acl.kernels.squash import dims, squash
+from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.splitting import Split
+
+# Threads share out columns in blocks of this many: a cache line of c.
+_COLUMN_STEP = 16
+# A contiguous run of b must be this long to outweigh the work at its ends.
+_SHORTEST_RUN = 16
+
+
+def gemv_row(rows: int, b: TensorInfo) -> Row | None:
+    """The micro-kernel for so many rows times `b`, if one beats packing."""
+    for op, axis in ("gemv_by_columns", -2), ("gemv_by_rows", -1):
+        if b.dtype == FP32 and b.size and b.strides[axis] == FP32.itemsize and b.shape[axis] >= _SHORTEST_RUN:
+            row = registry.select(op, "fp32")
+            return row if 0 < rows <= row.tile_rows else None
+    return None
+
+
+class CpuGemvKernel(NativeKernel, GemvLoop):
+    """`a @ b`, or its transpose if `transposes`. The rows of `a` are contiguous."""
+
+    def __init__(
+        self, a: TensorInfo, b: TensorInfo, dst: TensorInfo | None = None, *, transposes: bool
+    ) -> None:
+        (rows, depth), columns = a.shape[-2:], b.shape[-1]
+        row = gemv_row(rows, b)
+        assert row is not None
+        batch = broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2])
+        dst = self._destination(
+            "matmul", dst, batch + ((columns, rows) if transposes else (rows, columns)), FP32
+        )
+        axes = squash(batch, [broadcast_strides(info, batch + info.shape[-2:])[:-2] for info in (a, b, dst)])
+        inner = [(0, a.strides[-2]), (b.strides[-1], 0), dst.strides[-2:][:: 1 if transposes else -1]]
+        strides = {
+            f"{name}_strides": dims([*inner[index], *(axis.strides[index] for axis in axes)])
+            for index, name in enumerate("abc")
+        }
+        self._configure(
+            {
+                "rows": rows,
+                "depth": depth,
+                "b_stride": b.strides[-2 if row.op == "gemv_by_rows" else -1],
+                **strides,
+            },
+            [row],
+            [(Slot.SRC_0, a), (Slot.SRC_1, b), (Slot.DST, dst)],
+            Window([(0, columns, _COLUMN_STEP), (0, 1, 1), *((0, axis.size, 1) for axis in axes)]),
+            cycles=row.cost * math.prod(batch) * columns * depth * -(-rows // 2) / 8,
+            flops=2 * dst.size * depth,
+        )
+        self._reads_rows = row.op == "gemv_by_rows"
+
+    def _split_for_plan(self, threads: int, rounds: int) -> Split:
+        # Narrow parts would cut the rows of b into runs too short for the prefetchers.
+        return super()._split_for_plan(
+            threads, 1 if self._reads_rows and not self.split_dimension else rounds
+        )

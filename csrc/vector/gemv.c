@@ -1,0 +1,128 @@
+/* Products of a few rows with a matrix in place. */
+#include "loops/gemv.h"
+
+#include "simd/simd.h"
+
+#define EACH_STEP(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
+#define EACH_COLUMN(F) F(0) F(1) F(2) F(3)
+
+/* Columns of c that stay in L1, with the rows of b that are being added to them. */
+enum { STRIP = 1024 };
+/* Steps of depth that are summed before they join the total, which keeps a long sum accurate. */
+enum { RUN = 1024 };
+
+/* Adds `steps` rows of b, each times its factor, to one or two rows of sums. */
+ACL_INLINE void add_rows(const acl_gemv *p, int rows, int steps, const float *a, const float *b,
+                         int64_t columns, float *sums) {
+    const int64_t stride = p->b_stride;
+#define FACTORS(k)                                                                                 \
+    const vf32 upper##k = v_set(a[k < steps ? k : 0]);                                             \
+    const vf32 lower##k = v_set(a[(rows - 1) * p->a_stride + (k < steps ? k : 0)]);
+    EACH_STEP(FACTORS)
+    for (int64_t j = 0, count = V_ALL; j < columns; j += v_lanes()) {
+        if (__builtin_expect(j + v_lanes() > columns, 0)) count = columns - j;
+        vf32 upper = v_load(sums + j), lower = v_load(sums + STRIP + j);
+#define ADD(k)                                                                                     \
+    if (k < steps) {                                                                               \
+        const vf32 x = v_load_some(b + k * stride + j, lanes);                                     \
+        upper = v_fma(x, upper##k, upper), lower = v_fma(x, lower##k, lower);                      \
+    }
+        if (count == V_ALL) {
+            const int64_t lanes = V_ALL;
+            EACH_STEP(ADD)
+        } else {
+            const int64_t lanes = count;
+            EACH_STEP(ADD)
+        }
+        v_store(sums + j, upper);
+        if (rows == 2) v_store(sums + STRIP + j, lower);
+    }
+}
+
+enum { MOST_ROWS = 4 };
+
+static void gemv_by_rows(const acl_gemv *p) {
+    _Alignas(64) float sums[MOST_ROWS][STRIP];
+    for (int64_t column = 0; column < p->columns; column += STRIP) {
+        const int64_t columns = acl_min(STRIP, p->columns - column);
+        for (int64_t first = 0; first < p->depth; first += RUN) {
+            const int64_t end = acl_min(p->depth, first + RUN);
+            for (int64_t row = 0; row < p->rows; row++)
+                for (int64_t j = 0; j < columns; j += v_lanes()) v_store(sums[row] + j, v_zero());
+            for (int64_t k = first, steps; k < end; k += steps) {
+                const float *b = p->b + k * p->b_stride + column;
+                steps = p->rows == 1 && end - k >= 8 ? 8 : end - k >= 4 ? 4 : 1;
+                for (int64_t row = 0; row < p->rows; row += 2) {
+                    const float *a = p->a + row * p->a_stride + k;
+                    const bool is_pair = row + 1 < p->rows;
+                    if (steps == 8) add_rows(p, 1, 8, a, b, columns, sums[row]);
+                    if (steps == 4 && is_pair) add_rows(p, 2, 4, a, b, columns, sums[row]);
+                    if (steps == 4 && !is_pair) add_rows(p, 1, 4, a, b, columns, sums[row]);
+                    if (steps == 1 && is_pair) add_rows(p, 2, 1, a, b, columns, sums[row]);
+                    if (steps == 1 && !is_pair) add_rows(p, 1, 1, a, b, columns, sums[row]);
+                }
+            }
+            for (int64_t row = 0; row < p->rows; row++) {
+                float *c = p->c + row * p->c_row_stride + column * p->c_column_stride;
+                for (int64_t j = 0; j < columns; j++, c += p->c_column_stride)
+                    *c = first ? *c + sums[row][j] : sums[row][j];
+            }
+        }
+    }
+}
+
+/* Two rows of a, or two halves of one, against four columns of b: eight independent sums. Columns
+ * past the last repeat it, so that every column is summed in the same way. */
+ACL_INLINE void dot_columns(const acl_gemv *p, int rows, int64_t row, int64_t column) {
+    const int64_t lanes = v_lanes(), last = p->columns - 1;
+    const float *upper = p->a + row * p->a_stride,
+                *lower = upper + (rows == 2 ? p->a_stride : lanes);
+    const int64_t shift = rows == 2 ? 0 : lanes, step = lanes + shift;
+#define POINT(j)                                                                                   \
+    const float *b##j = p->b + acl_min(column + j, last) * p->b_stride;                            \
+    vf32 upper_total##j = v_zero(), lower_total##j = v_zero();
+    EACH_COLUMN(POINT)
+    int64_t k = 0;
+    while (k + step <= p->depth) {
+#define START(j) vf32 upper##j = v_zero(), lower##j = v_zero();
+        EACH_COLUMN(START)
+        for (const int64_t end = acl_min(p->depth, k + RUN * lanes); k + step <= end; k += step) {
+            const vf32 x = v_load(upper + k), y = v_load(lower + k);
+#define DOT(j)                                                                                     \
+    upper##j = v_fma(x, v_load(b##j + k), upper##j);                                               \
+    lower##j = v_fma(y, v_load(b##j + k + shift), lower##j);
+            EACH_COLUMN(DOT)
+        }
+#define JOIN(j)                                                                                    \
+    upper_total##j = v_add(upper_total##j, upper##j),                                              \
+    lower_total##j = v_add(lower_total##j, lower##j);
+        EACH_COLUMN(JOIN)
+    }
+    for (; k < p->depth; k += lanes) {
+        const int64_t count = acl_min(lanes, p->depth - k);
+        const vf32 x = v_load_part(upper + k, count),
+                   y = rows == 2 ? v_load_part(lower + k, count) : x;
+#define DOT_PART(j)                                                                                \
+    upper_total##j = v_fma(x, v_load_part(b##j + k, count), upper_total##j);                       \
+    if (rows == 2) lower_total##j = v_fma(y, v_load_part(b##j + k, count), lower_total##j);
+        EACH_COLUMN(DOT_PART)
+    }
+#define STORE(j)                                                                                   \
+    if (column + j <= last) {                                                                      \
+        float *c = p->c + row * p->c_row_stride + (column + j) * p->c_column_stride;               \
+        *c = v_reduce_add(rows == 2 ? upper_total##j : v_add(upper_total##j, lower_total##j));     \
+        if (rows == 2) c[p->c_row_stride] = v_reduce_add(lower_total##j);                          \
+    }
+    EACH_COLUMN(STORE)
+}
+
+static void gemv_by_columns(const acl_gemv *p) {
+    for (int64_t column = 0; column < p->columns; column += 4) {
+        int64_t row = 0;
+        for (; row + 2 <= p->rows; row += 2) dot_columns(p, 2, row, column);
+        if (row < p->rows) dot_columns(p, 1, row, column);
+    }
+}
+
+ACL_TABLE(ACL_ROW(fp32, gemv_by_rows, gemv_by_rows, .cost = 1.5f, .tile_rows = MOST_ROWS)
+              ACL_ROW(fp32, gemv_by_columns, gemv_by_columns, .cost = 1.5f, .tile_rows = 8));

@@ -1,0 +1,27 @@
+import numpy as np
+from support import assert_close, assert_same_on_any_threads, covers, guarded, sample
+
+import acl
+
+
+def laid_out_for(row, matrix, edge="end"):
+    if row.op == "gemv_by_rows":
+        return guarded(matrix, edge)
+    return guarded(matrix.swapaxes(-1, -2).copy(), edge).swapaxes(-1, -2)
+
+
+@covers("gemv_by_*")
+def test_few_rows_times_a_matrix(row):
+    shapes = [(rows, 17 + 7 * rows, 16 + 5 * rows) for rows in range(1, row.tile_rows + 1)]
+    for rows, depth, columns in [*shapes, (1, 1100, 19), (3, 19, 1030), (1, 16, 16)]:
+        a, b = guarded(sample((rows, depth))), laid_out_for(row, sample((depth, columns), seed=1))
+        out = guarded(np.full((rows, columns), np.nan, np.float32))
+        assert_close(acl.matmul(a, b, out=out), a.astype(np.float64) @ b)
+
+
+@covers("gemv_by_*")
+def test_a_matrix_times_few_columns_in_a_batch(row):
+    a = laid_out_for(row, sample((2, 1, 37, 41)), "start").swapaxes(-1, -2)
+    b = sample((3, 37, 2), seed=1)
+    assert_close(acl.matmul(a, b), a.astype(np.float64) @ b)
+    assert_same_on_any_threads(lambda: acl.matmul(a, b))
