@@ -1,279 +1,53 @@
 """Fast CPU kernels and neural-network inference, on the design of Arm Compute Library."""
 
-from acl import kernels, ops, registry
-from acl.core.cpu import CPUInfo, cpu_info
-from acl.core.pack import Slot, Status, TensorPack, ThreadInfo
-from acl.core.registry import use_isa
-from acl.core.tensor_info import TensorInfo
-from acl.core.window import Window
-from acl.functions.activations import (
-    activate,
-    affine,
-    bounded_relu,
-    elu,
-    gelu,
-    hardsigmoid,
-    hardswish,
-    hardtanh,
-    identity,
-    leaky_relu,
-    mish,
-    prelu,
-    relu,
-    relu6,
-    scaled_tanh,
-    selu,
-    sigmoid,
-    silu,
-    softplus,
-)
-from acl.functions.binary import (
-    add,
-    bitwise_and,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
-    clip,
-    divide,
-    equal,
-    floor_divide,
-    greater,
-    greater_equal,
-    less,
-    less_equal,
-    logical_and,
-    logical_or,
-    logical_xor,
-    maximum,
-    minimum,
-    multiply,
-    not_equal,
-    pow,
-    remainder,
-    squared_difference,
-    subtract,
-    where,
-)
-from acl.functions.convolution import conv2d, im2col
-from acl.functions.linear_algebra import gemm, linear, matmul
-from acl.functions.movement import (
-    arange,
-    channel_shuffle,
-    concat,
-    depth_to_space,
-    flip,
-    full,
-    pad,
-    permute_dims,
-    reshape,
-    scatter,
-    space_to_depth,
-    split,
-    stack,
-    strided_slice,
-    take,
-    take_along_axis,
-    tile,
-    tril,
-    triu,
-)
-from acl.functions.normalization import log_softmax, softmax
-from acl.functions.pooling import avg_pool2d, global_avg_pool2d, global_max_pool2d, l2_pool2d, max_pool2d
-from acl.functions.reductions import (
-    all,
-    any,
-    argmax,
-    argmin,
-    cumulative_sum,
-    max,
-    mean,
-    min,
-    prod,
-    sum,
-    sum_of_squares,
-    top_k,
-)
-from acl.functions.unary import (
-    abs,
-    bitwise_invert,
-    cast,
-    ceil,
-    cos,
-    erf,
-    exp,
-    floor,
-    isinf,
-    isnan,
-    log,
-    logical_not,
-    negative,
-    reciprocal,
-    round,
-    rsqrt,
-    sign,
-    sin,
-    sqrt,
-    square,
-    tanh,
-    trunc,
-)
-from acl.functions.vision import resize
-from acl.graph.errors import ModelError
-from acl.graph.network import Network, TensorSpec, load
-from acl.kernels.activation import Activation
-from acl.runtime.current import get_num_threads, get_scheduler, set_num_threads, set_scheduler, use_scheduler
-from acl.runtime.interceptor import InterceptorScheduler, Measurement
-from acl.runtime.kernel import Kernel
-from acl.runtime.profiler import Profile, profile
-from acl.runtime.scheduler import Scheduler
-from acl.runtime.schedulers import ExecutorScheduler, OpenMPScheduler, SingleThreadScheduler
-from acl.runtime.splitting import Hints
+# The public names are listed once, in __init__.pyi. Each is imported when it is first used, which
+# keeps `import acl` quick however many operators there are.
+
+import importlib as _importlib
+import os as _os
+import threading as _threading
+
+# These cannot wait: they read ACL_ISA, show OpenMP to threadpoolctl, and prepare it for a fork.
+_importlib.import_module("acl.core.registry")
+_importlib.import_module("acl.runtime._engine")
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Activation",
-    "CPUInfo",
-    "ExecutorScheduler",
-    "Hints",
-    "InterceptorScheduler",
-    "Kernel",
-    "Measurement",
-    "ModelError",
-    "Network",
-    "OpenMPScheduler",
-    "Profile",
-    "Scheduler",
-    "SingleThreadScheduler",
-    "Slot",
-    "Status",
-    "TensorInfo",
-    "TensorPack",
-    "TensorSpec",
-    "ThreadInfo",
-    "Window",
-    "abs",
-    "activate",
-    "add",
-    "affine",
-    "all",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "avg_pool2d",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "bounded_relu",
-    "cast",
-    "ceil",
-    "channel_shuffle",
-    "clip",
-    "concat",
-    "conv2d",
-    "cos",
-    "cpu_info",
-    "cumulative_sum",
-    "depth_to_space",
-    "divide",
-    "elu",
-    "equal",
-    "erf",
-    "exp",
-    "flip",
-    "floor",
-    "floor_divide",
-    "full",
-    "gelu",
-    "gemm",
-    "get_num_threads",
-    "get_scheduler",
-    "global_avg_pool2d",
-    "global_max_pool2d",
-    "greater",
-    "greater_equal",
-    "hardsigmoid",
-    "hardswish",
-    "hardtanh",
-    "identity",
-    "im2col",
-    "isinf",
-    "isnan",
-    "kernels",
-    "l2_pool2d",
-    "leaky_relu",
-    "less",
-    "less_equal",
-    "linear",
-    "load",
-    "log",
-    "log_softmax",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "matmul",
-    "max",
-    "max_pool2d",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "mish",
-    "multiply",
-    "negative",
-    "not_equal",
-    "ops",
-    "pad",
-    "permute_dims",
-    "pow",
-    "prelu",
-    "prod",
-    "profile",
-    "reciprocal",
-    "registry",
-    "relu",
-    "relu6",
-    "remainder",
-    "reshape",
-    "resize",
-    "round",
-    "rsqrt",
-    "scaled_tanh",
-    "scatter",
-    "selu",
-    "set_num_threads",
-    "set_scheduler",
-    "sigmoid",
-    "sign",
-    "silu",
-    "sin",
-    "softmax",
-    "softplus",
-    "space_to_depth",
-    "split",
-    "sqrt",
-    "square",
-    "squared_difference",
-    "stack",
-    "strided_slice",
-    "subtract",
-    "sum",
-    "sum_of_squares",
-    "take",
-    "take_along_axis",
-    "tanh",
-    "tile",
-    "top_k",
-    "tril",
-    "triu",
-    "trunc",
-    "use_isa",
-    "use_scheduler",
-    "where",
-]
+
+def _read_stub() -> dict[str, str]:
+    """The module of each name that the stub imports."""
+    with open(__file__.rpartition(".")[0] + ".pyi", encoding="utf-8") as stub:
+        statements = [
+            text.partition("\n\n")[0].split(maxsplit=2) for text in stub.read().split("\nfrom ")[1:]
+        ]
+    return {
+        name: module
+        for module, _, names in statements
+        for name in names.strip("()").replace(",", " ").split()
+    }
+
+
+_modules = _read_stub()
+__all__ = list(_modules)
+# It needs the onnx package, so `from acl import *` leaves it out.
+_modules["onnx_backend"] = __name__
+
+# A child forked in the middle of another thread's import would wait for that import for ever.
+_importing = _threading.RLock()
+_os.register_at_fork(
+    before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_importing.release
+)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _modules:
+        raise AttributeError(f"module 'acl' has no attribute {name!r}")
+    with _importing:
+        if _modules[name] == __name__:
+            return _importlib.import_module(f"{__name__}.{name}")
+        value = globals()[name] = getattr(_importlib.import_module(_modules[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
