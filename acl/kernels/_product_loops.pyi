@@ -8,3 +8,7 @@ from acl.runtime._engine import Loop
 @disjoint_base
 class GemvLoop(Loop):
     def _set_params(self, values: Mapping[str, Any]) -> None: ...
+
+@disjoint_base
+class WinogradLoop(Loop):
+    def _set_params(self, values: Mapping[str, Any]) -> None: ...

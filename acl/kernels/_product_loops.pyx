@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t
 
-from acl.kernels._structs cimport Dims
+from acl.kernels._structs cimport Dims, acl_image_strides, acl_scalars, acl_slide
 from acl.runtime._engine cimport Loop, acl_work
 
 
@@ -20,3 +20,24 @@ cdef class GemvLoop(Loop):
     def _set_params(self, values):
         self.values = values
         self.params, self.loop = &self.values, acl_gemv_loop
+
+
+cdef extern from "loops/winograd.h" nogil:
+    ctypedef struct acl_winograd_params:
+        int side
+        acl_slide vertical, horizontal
+        acl_image_strides src, addend, dst
+        int64_t channels, panel_width, panels, block_tiles, block_columns
+        int64_t input_row_stride, input_plane_stride, sum_plane_stride
+        float low, high
+        acl_scalars activation
+
+    int acl_winograd_loop(const acl_work *work)
+
+
+cdef class WinogradLoop(Loop):
+    cdef acl_winograd_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_winograd_loop

@@ -13,7 +13,8 @@ from acl.kernels.elementwise import CpuAddKernel
 from acl.kernels.gemm import CpuConv2dKernel
 from acl.kernels.pad import CpuPadKernel
 from acl.kernels.sliding import LAYOUTS, Slide, Sliding
-from acl.ops import elementwise, memory
+from acl.kernels.winograd import CpuWinogradKernel
+from acl.ops import elementwise, memory, winograd
 from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.matmul import check_bias, widened
 from acl.ops.matrix import Matrix
@@ -79,6 +80,7 @@ class Convolution:
         formula_of(activation)
         self.sliding = Sliding.parse(op, (height, width), stride, padding, dilation)
         self.bias = bias and (memory.frozen if bias.is_constant else memory.contiguous)(widened(bias))
+        self._transformed: dict[int, Tensor] = {}  # Derived when an image size first needs them.
         per_group = self.outputs // self.groups
         self.is_depthwise = self.depth == 1 and self.groups > 1 and 0 < per_group <= _LARGEST_DEPTH_MULTIPLIER
         if self.is_depthwise:
@@ -127,8 +129,37 @@ class Convolution:
         y = elementwise.arithmetic(CpuAddKernel, y, addend)
         return y if self.activation is None else elementwise.activate(y, self.activation)
 
+    def _transformed_weights(self, side: int) -> Tensor:
+        if self.matrix.packed_columns is None:
+            return winograd.transformed(Matrix.packing(self.matrix.tensor[0]).tensor, side)
+        if side not in self._transformed:
+            self._transformed[side] = memory.frozen(winograd.transformed(self.matrix.tensor[0], side))
+        return self._transformed[side]
+
+    def _by_winograd(
+        self, x: Tensor, slides: tuple[Slide, Slide], addend: Tensor | None, side: int
+    ) -> Tensor:
+        x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend, -1)
+        weights = self._transformed_weights(side)
+        kernel = CpuWinogradKernel.configure(
+            x.info,
+            weights.info,
+            bias=info_of(self.bias),
+            addend=info_of(addend),
+            side=side,
+            outputs=self.outputs,
+            slides=slides,
+            activation=self.activation,
+        )
+        return emit(kernel, x, weights, self.bias, addend)
+
     def _by_gemm(self, x: Tensor, slides: tuple[Slide, Slide], addend: Tensor | None) -> Tensor:
         v, h = slides
+        is_constant = self.matrix.packed_columns is not None
+        if self.groups == 1 and (
+            side := winograd.best_side(x.shape[0], slides, self.depth, self.outputs, is_constant)
+        ):
+            return self._by_winograd(x, slides, addend, side)
         is_free = not (h.before or h.after) and is_dense_from(x.info, 2)
         if (
             self.groups == 1

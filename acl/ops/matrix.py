@@ -31,6 +31,11 @@ class Matrix(NamedTuple):
     @classmethod
     def packed(cls, matrix: Tensor) -> Matrix:
         """Pack, now, a tensor that depends only on constants."""
+        return cls(memory.frozen(cls.packing(matrix).tensor), matrix.shape[-1])
+
+    @classmethod
+    def packing(cls, matrix: Tensor) -> Matrix:
+        """Pack a tensor each time that the plan runs."""
         *batch, depth, columns = matrix.shape
         width = panel_width(tile_for(matrix.dtype), matrix.dtype)
         packed = Tensor.empty((*batch, -(-columns // width), depth, width), matrix.dtype)
@@ -38,7 +43,7 @@ class Matrix(NamedTuple):
             memory.copy(source, target)
         if columns % width:
             memory.fill(packed[..., -1, :, columns % width :], 0)
-        return cls(memory.frozen(packed), columns)
+        return cls(packed, columns)
 
     @property
     def shape(self) -> Shape:
