@@ -27,6 +27,7 @@ from acl.functions.activations import (
     silu,
     softplus,
 )
+from acl.functions.attention import scaled_dot_product_attention
 from acl.functions.binary import (
     add,
     bitwise_and,
@@ -55,7 +56,7 @@ from acl.functions.binary import (
     subtract,
     where,
 )
-from acl.functions.convolution import conv2d, im2col
+from acl.functions.convolution import conv1d, conv2d, conv_transpose2d, im2col
 from acl.functions.linear_algebra import gemm, linear, matmul
 from acl.functions.movement import (
     arange,
@@ -78,8 +79,27 @@ from acl.functions.movement import (
     tril,
     triu,
 )
-from acl.functions.normalization import log_softmax, softmax
-from acl.functions.pooling import avg_pool2d, global_avg_pool2d, global_max_pool2d, l2_pool2d, max_pool2d
+from acl.functions.normalization import (
+    batch_norm,
+    group_norm,
+    instance_norm,
+    l2_normalize,
+    layer_norm,
+    local_response_norm,
+    log_softmax,
+    rms_norm,
+    softmax,
+)
+from acl.functions.pooling import (
+    avg_pool1d,
+    avg_pool2d,
+    global_avg_pool2d,
+    global_max_pool2d,
+    l2_pool1d,
+    l2_pool2d,
+    max_pool1d,
+    max_pool2d,
+)
 from acl.functions.reductions import (
     all,
     any,
@@ -118,7 +138,7 @@ from acl.functions.unary import (
     tanh,
     trunc,
 )
-from acl.functions.vision import resize
+from acl.functions.vision import non_max_suppression, normalize, resize
 from acl.graph.errors import ModelError
 from acl.graph.network import Network, TensorSpec, load
 from acl.kernels.activation import Activation
@@ -162,7 +182,9 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "avg_pool1d",
     "avg_pool2d",
+    "batch_norm",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -175,7 +197,9 @@ __all__ = [
     "channel_shuffle",
     "clip",
     "concat",
+    "conv1d",
     "conv2d",
+    "conv_transpose2d",
     "cos",
     "cpu_info",
     "cumulative_sum",
@@ -197,20 +221,26 @@ __all__ = [
     "global_max_pool2d",
     "greater",
     "greater_equal",
+    "group_norm",
     "hardsigmoid",
     "hardswish",
     "hardtanh",
     "identity",
     "im2col",
+    "instance_norm",
     "isinf",
     "isnan",
     "kernels",
+    "l2_normalize",
+    "l2_pool1d",
     "l2_pool2d",
+    "layer_norm",
     "leaky_relu",
     "less",
     "less_equal",
     "linear",
     "load",
+    "local_response_norm",
     "log",
     "log_softmax",
     "logical_and",
@@ -219,6 +249,7 @@ __all__ = [
     "logical_xor",
     "matmul",
     "max",
+    "max_pool1d",
     "max_pool2d",
     "maximum",
     "mean",
@@ -227,6 +258,8 @@ __all__ = [
     "mish",
     "multiply",
     "negative",
+    "non_max_suppression",
+    "normalize",
     "not_equal",
     "ops",
     "pad",
@@ -242,8 +275,10 @@ __all__ = [
     "remainder",
     "reshape",
     "resize",
+    "rms_norm",
     "round",
     "rsqrt",
+    "scaled_dot_product_attention",
     "scaled_tanh",
     "scatter",
     "selu",

@@ -9,8 +9,11 @@ from acl.functions.function import ArrayLike, Result, function
 from acl.kernels.activation import ActivationLike
 from acl.kernels.im2col import CpuIm2ColKernel
 from acl.kernels.sliding import Padding, Pair
+from acl.ops import sequences
 from acl.ops.convolution import Convolution
+from acl.ops.sequences import Padding1d
 from acl.ops.tracing import neural_type
+from acl.ops.transposed import TransposedConvolution
 from acl.runtime.tensor import emit
 
 
@@ -38,6 +41,56 @@ def conv2d(
     return Convolution(
         weights, bias, dtype, groups=groups, activation=activation, layout=layout, **geometry
     ).lower(x)
+
+
+@function
+def conv1d(
+    x: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: int = 1,
+    padding: Padding1d = 0,
+    dilation: int = 1,
+    groups: int = 1,
+    activation: ActivationLike = None,
+    layout: str = "NLC",
+    out: Array | None = None,
+) -> Result:
+    """A 1-D convolution, with bias and activation fused.
+
+    The weights are (O, K, I/groups) for "NLC" and (O, I/groups, K) for "NCL". The batch axis may be left
+    out. `padding` is an int, (before, after), "same" or "valid".
+    """
+    return sequences.convolve(
+        x, weights, bias, layout, stride, padding, dilation, groups=groups, activation=activation
+    )
+
+
+@function
+def conv_transpose2d(
+    x: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: Pair = 1,
+    padding: Padding = 0,
+    output_padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    activation: ActivationLike = None,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """The transpose of `conv2d`, with PyTorch's sizes. `ops.ConvTranspose2d` packs the weights only once.
+
+    The weights are (I, H, W, O/groups) for "NHWC" and (I, O/groups, H, W) for "NCHW". `padding` crops the
+    result; "same" makes it `stride` times the input's size.
+    """
+    dtype = neural_type("conv_transpose2d", x, weights, bias)
+    options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
+    options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}
+    return TransposedConvolution(weights, bias, dtype, **options).lower(x)
 
 
 @function

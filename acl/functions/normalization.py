@@ -1,10 +1,11 @@
-"""Softmax and the normalisations."""
+"""Softmax and the normalisations. Statistics are taken in fp32 or wider, about the mean."""
 
 from __future__ import annotations
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Result, function
-from acl.ops import normalization
+from acl.ops import channels, normalization
+from acl.ops.channels import by_channel
 
 
 @function
@@ -17,3 +18,111 @@ def softmax(x: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Result
 def log_softmax(x: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Result:
     """The logarithm of `softmax`, without underflow."""
     return normalization.softmax("log_softmax", x, axis)
+
+
+@function
+def layer_norm(
+    x: ArrayLike,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    *,
+    axis: int = -1,
+    eps: float = 1e-5,
+    out: Array | None = None,
+) -> Result:
+    """`(x - mean) / sqrt(variance + eps) * weight + bias`, over `axis` and all later axes."""
+    return normalization.layer_norm(x, weight, bias, axis, eps)
+
+
+@function
+def rms_norm(
+    x: ArrayLike,
+    weight: ArrayLike | None = None,
+    *,
+    axis: int = -1,
+    eps: float | None = None,
+    out: Array | None = None,
+) -> Result:
+    """`x / sqrt(mean(x**2) + eps) * weight`, over `axis` and all later axes.
+
+    `eps` defaults to the machine epsilon of float32.
+    """
+    return normalization.rms_norm(x, weight, axis, eps)
+
+
+@function
+def l2_normalize(x: ArrayLike, axis: int = -1, *, eps: float = 1e-12, out: Array | None = None) -> Result:
+    """`x / max(sqrt(sum(x**2)), eps)` along an axis."""
+    return normalization.l2_normalize(x, axis, eps)
+
+
+@function
+def batch_norm(
+    x: ArrayLike,
+    running_mean: ArrayLike,
+    running_var: ArrayLike,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    *,
+    eps: float = 1e-5,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """`(x - running_mean) / sqrt(running_var + eps) * weight + bias`, with one of each for every channel.
+
+    `layout` is as for `group_norm`.
+    """
+    return by_channel(
+        "batch_norm", channels.batch_norm, x, layout, running_mean, running_var, weight, bias, eps
+    )
+
+
+@function
+def group_norm(
+    x: ArrayLike,
+    num_groups: int,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    *,
+    eps: float = 1e-5,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """Normalise each group of channels of each image, then scale and shift each channel.
+
+    With "NHWC" or "NCHW", a 3-D array is one image, and an array of any other rank starts with the batch.
+    A batch of sequences has the layout "NLC" or "NCL".
+    """
+    return by_channel("group_norm", channels.group_norm, x, layout, num_groups, weight, bias, eps)
+
+
+@function
+def instance_norm(
+    x: ArrayLike,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    *,
+    eps: float = 1e-5,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """Normalise each channel of each image, then scale and shift it. `layout` is as for `group_norm`."""
+    return by_channel("instance_norm", channels.instance_norm, x, layout, weight, bias, eps)
+
+
+@function
+def local_response_norm(
+    x: ArrayLike,
+    size: int,
+    *,
+    alpha: float = 1e-4,
+    beta: float = 0.75,
+    k: float = 1.0,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """`x / (k + alpha / size * sum(x**2)) ** beta`, summing over `size` neighbouring channels.
+
+    `layout` is as for `group_norm`.
+    """
+    return by_channel("local_response_norm", channels.local_response_norm, x, layout, size, alpha, beta, k)

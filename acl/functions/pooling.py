@@ -5,7 +5,8 @@ from __future__ import annotations
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Result, function
 from acl.kernels.sliding import Padding, Pair
-from acl.ops import images
+from acl.ops import images, sequences
+from acl.ops.sequences import Padding1d
 
 
 @function
@@ -77,3 +78,59 @@ def global_avg_pool2d(x: ArrayLike, *, layout: str = "NHWC", out: Array | None =
 def global_max_pool2d(x: ArrayLike, *, layout: str = "NHWC", out: Array | None = None) -> Result:
     """The largest value of each channel. Height and width stay, with size 1."""
     return images.global_pool("max", x, layout)
+
+
+@function
+def max_pool1d(
+    x: ArrayLike,
+    kernel_size: int,
+    *,
+    stride: int | None = None,
+    padding: Padding1d = 0,
+    dilation: int = 1,
+    ceil_mode: bool = False,
+    layout: str = "NLC",
+    out: Array | None = None,
+) -> Result:
+    """`max_pool2d` along the length of "NLC" or "NCL" sequences."""
+    return sequences.pool("max", x, layout, kernel_size, stride, padding, dilation, ceil_mode=ceil_mode)
+
+
+@function
+def avg_pool1d(
+    x: ArrayLike,
+    kernel_size: int,
+    *,
+    stride: int | None = None,
+    padding: Padding1d = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    layout: str = "NLC",
+    out: Array | None = None,
+) -> Result:
+    """`avg_pool2d` along the length of "NLC" or "NCL" sequences."""
+    return sequences.pool(
+        "avg",
+        x,
+        layout,
+        kernel_size,
+        stride,
+        padding,
+        ceil_mode=ceil_mode,
+        count_include_pad=count_include_pad,
+    )
+
+
+@function
+def l2_pool1d(
+    x: ArrayLike,
+    kernel_size: int,
+    *,
+    stride: int | None = None,
+    padding: Padding1d = 0,
+    ceil_mode: bool = False,
+    layout: str = "NLC",
+    out: Array | None = None,
+) -> Result:
+    """`l2_pool2d` along the length of "NLC" or "NCL" sequences."""
+    return sequences.pool("l2", x, layout, kernel_size, stride, padding, ceil_mode=ceil_mode)

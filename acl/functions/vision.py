@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from acl.core.dtypes import Array
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from acl.core.dtypes import FP32, Array
 from acl.functions.function import ArrayLike, Result, function
 from acl.kernels.sliding import Pair
-from acl.ops import images
+from acl.ops import channels, images, memory, suppression
+from acl.runtime.tensor import Tensor
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 
 @function
@@ -25,3 +33,51 @@ def resize(
     "align_corners". Results agree with OpenCV without `antialias`, and with Pillow with it.
     """
     return images.resize(x, layout, size=size, method=method, sampling=sampling, antialias=antialias)
+
+
+@function
+def normalize(
+    x: ArrayLike,
+    mean: ArrayLike = 0.0,
+    std: ArrayLike = 1.0,
+    *,
+    scale: float | None = None,
+    layout: str = "NHWC",
+    dtype: DTypeLike = np.float32,
+    out: Array | None = None,
+) -> Result:
+    """`(x * scale - mean) / std` of HWC or NHWC images, with a `mean` and a `std` for each channel.
+
+    `scale` defaults to 1/255 for uint8, and to 1 for floats. `layout` is the result's. From uint8 this is
+    one pass, also for a cropped view.
+    """
+    mean, std = (value if isinstance(value, Tensor) else memory.scalar(value, FP32) for value in (mean, std))
+    return channels.normalize(x, mean, std, scale, layout, np.dtype(dtype))
+
+
+@function
+def _suppress(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
+    score_threshold: float | None,
+    limit: int | None,
+) -> Result:
+    return suppression.of_one_list(boxes, scores, iou_threshold, score_threshold, limit)
+
+
+def non_max_suppression(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float,
+    *,
+    score_threshold: float | None = None,
+    max_boxes: int | None = None,
+) -> Array:
+    """The int64 indices of the boxes that survive, from the highest score down; ties go to the first.
+
+    `boxes` is (N, 4), each two opposite corners (x1, y1, x2, y2). A box is dropped if its intersection over
+    union with a better survivor exceeds `iou_threshold`, or if its score does not exceed `score_threshold`.
+    """
+    found = _suppress(boxes, scores, iou_threshold, score_threshold, max_boxes)
+    return found[1 : 1 + found[0]].copy()

@@ -58,3 +58,7 @@ class AxisKernel(NativeKernel, AxisLoop):
 
 class CpuSoftmaxKernel(AxisKernel):
     pass
+
+
+class CpuNormalizationKernel(AxisKernel):
+    pass

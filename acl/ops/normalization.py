@@ -1,19 +1,91 @@
-"""Softmax and the normalisations."""
+"""Softmax, and the normalisations along an axis."""
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
 from acl.core import arguments
+from acl.core.dtypes import FP32
+from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.kernels.activation import Formula
-from acl.kernels.axis import CpuSoftmaxKernel
+from acl.kernels.axis import AxisKernel, CpuNormalizationKernel, CpuSoftmaxKernel
 from acl.ops import memory
 from acl.ops.matmul import widened
 from acl.ops.tracing import neural_type
-from acl.runtime.tensor import Tensor, emit
+from acl.runtime.tensor import Tensor, emit, info_of
+
+
+def epsilon_of(op: str, eps: float) -> float:
+    if arguments.real(op, "eps", eps) < 0:
+        raise ValueError(f"{op}: eps must not be negative, but is {eps}")
+    return float(eps)
+
+
+def _along_axis(kernel: type[AxisKernel], formula: Formula, x: Tensor, axis: int, is_wide: bool) -> Tensor:
+    """Works on a transposed tensor in the order that it has in memory, which the result then has too."""
+    dtype = neural_type(formula.op, x)
+    values = x if x.ndim else x[None]
+    index = arguments.axis_index(formula.op, axis, values.ndim)
+    order = sorted(range(values.ndim), key=lambda d: -values.strides[d])
+    if values.info.is_contiguous or not values.transpose(*order).info.is_contiguous:
+        order.sort()
+    values = values.transpose(*order)
+    values = memory.contiguous(widened(values) if is_wide else values)
+    y = memory.cast(emit(kernel.configure(formula, values.info, order.index(index)), values), dtype)
+    return y.transpose(*map(order.index, range(y.ndim))) if x.ndim else y[0]
 
 
 def softmax(op: str, x: Tensor, axis: int) -> Tensor:
-    dtype = neural_type(op, x)
-    values = memory.contiguous(widened(x if x.ndim else x[None]))
-    index = arguments.axis_index(op, axis, values.ndim)
-    y = emit(CpuSoftmaxKernel.configure(Formula(op), values.info, index), values)
-    return memory.cast(y.view(*x.shape), dtype)
+    return _along_axis(CpuSoftmaxKernel, Formula(op), x, axis, True)
+
+
+def l2_normalize(x: Tensor, axis: int = -1, eps: float = 1e-12) -> Tensor:
+    formula = Formula("l2_normalize", epsilon_of("l2_normalize", eps))
+    return _along_axis(CpuNormalizationKernel, formula, x, axis, False)
+
+
+def _for_each_element(op: str, name: str, table: Tensor, x: Tensor, shape: Shape) -> Tensor:
+    """A weight or a bias as one fp32 row."""
+    trimmed = table
+    while trimmed.ndim > len(shape) and trimmed.shape[0] == 1:
+        trimmed = trimmed[0]
+    try:
+        fits = broadcast_shapes(op, trimmed.shape, shape) == shape
+    except ValueError:
+        fits = False
+    if not fits:
+        raise ValueError(
+            f"{op}: {name} of shape {table.shape} must broadcast to {shape}, the normalised axes of "
+            f"{x.shape}; check axis"
+        )
+    return memory.contiguous(widened(trimmed).broadcast_to(shape))
+
+
+def _over_last_axes(
+    op: str, x: Tensor, weight: Tensor | None, bias: Tensor | None, axis: int, eps: float
+) -> Tensor:
+    neural_type(op, x, weight, bias)
+    index = arguments.axis_index(op, axis, x.ndim)
+    shape = x.shape[index:]
+    weight = weight or (bias and memory.scalar(1, FP32))
+    weight = weight and _for_each_element(op, "weight", weight, x, shape)
+    bias = bias and _for_each_element(op, "bias", bias, x, shape)
+    rows = memory.contiguous(x).view(*x.shape[:index], math.prod(shape))
+    kernel = CpuNormalizationKernel.configure(
+        Formula(op, epsilon_of(op, eps)), rows.info, index, weight=info_of(weight), bias=info_of(bias)
+    )
+    return emit(kernel, rows, weight, bias).view(*x.shape)
+
+
+def layer_norm(
+    x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, axis: int = -1, eps: float = 1e-5
+) -> Tensor:
+    return _over_last_axes("layer_norm", x, weight, bias, axis, eps)
+
+
+def rms_norm(x: Tensor, weight: Tensor | None = None, axis: int = -1, eps: float | None = None) -> Tensor:
+    return _over_last_axes(
+        "rms_norm", x, weight, None, axis, float(np.finfo(FP32).eps) if eps is None else eps
+    )

@@ -7,6 +7,21 @@
 /* A long sum is added up in fp32 for this many elements at a time, and in float64 across them. */
 enum { V_SUM_BLOCK = 2048 };
 
+/* Runs a statement for each vector of a row, at `index`, with `count` lanes or V_ALL. */
+#define V_FOR_EACH(index, count, length, ...)                                                      \
+    do {                                                                                           \
+        const int64_t index##_end = (length);                                                      \
+        int64_t index = 0;                                                                         \
+        _Pragma("GCC unroll 2") for (; index + v_lanes() <= index##_end; index += v_lanes()) {     \
+            const int64_t count = V_ALL;                                                           \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+        if (index < index##_end) {                                                                 \
+            const int64_t count = index##_end - index;                                             \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+
 /* A NaN may or may not be dropped, which suits callers whose later steps spread it anyway. */
 ACL_INLINE float v_row_peak(const float *x, int64_t length) {
     const int64_t lanes = v_lanes();

@@ -1,0 +1,103 @@
+"""Scaled dot-product attention."""
+
+from __future__ import annotations
+
+import math
+
+from acl.core import registry
+from acl.core.cpu import cpu_info
+from acl.core.dtypes import BOOL, FP32
+from acl.core.pack import Slot
+from acl.core.tensor_info import TensorInfo, is_dense_from
+from acl.core.window import Window
+from acl.kernels._neural_loops import AttentionLoop
+from acl.kernels.gemm import panel_width, tile_for
+from acl.kernels.squash import dims, squash
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.splitting import Split
+
+# A block of keys and its values take this share of L2, up to a length whose scores stay in L1.
+_L2_SHARE, _LONGEST_BLOCK = 0.3, 512
+# A block of keys is packed once for this many tiles of queries.
+_TILES_IN_A_BLOCK = 96
+# Up to this many queries, reading keys and values in place beats packing them. Measured on Zen 3.
+_DIRECT_QUERIES = 2
+# Cycles to pack an element, and for the reductions of a row. Measured on Zen 3.
+_PACK_COST, _ROW_COST = 0.3, 60
+
+
+class CpuAttentionKernel(NativeKernel, AttentionLoop):
+    """All tensors have the same batch axes. Query i sees the keys before `i + horizon`, if that is given."""
+
+    def __init__(
+        self,
+        query: TensorInfo,
+        key: TensorInfo,
+        value: TensorInfo,
+        mask: TensorInfo | None,
+        dst: TensorInfo | None = None,
+        *,
+        scale: float,
+        horizon: int | None,
+        softcap: float,
+        unattended: float,
+    ) -> None:
+        *batch, queries, depth = query.shape
+        keys, value_depth = value.shape[-2:]
+        dst = self._destination("attention", dst, (*batch, queries, value_depth), FP32)
+        infos = [query, key, value, mask, dst]
+        if not all(is_dense_from(info, -1) for info in infos if info is not None):
+            raise UnsupportedStrides("attention: the last axis of each tensor must be contiguous")
+        strides = [(0,) * dst.ndim if info is None else info.strides for info in infos]
+        axes = squash(tuple(batch), [each[:-2] for each in strides])
+        row, tile = registry.select("attention", "fp32"), tile_for(FP32)
+        width, heads = panel_width(tile, FP32), math.prod(batch)
+
+        floats_a_key = depth + -(-value_depth // width) * width
+        longest = min(_LONGEST_BLOCK, int(cpu_info().l2_bytes * _L2_SHARE) // (4 * max(1, floats_a_key)))
+        blocks = max(1, -(-keys // max(longest, width)))
+        block_keys = max(1, -(-keys // (blocks * width))) * width
+        block_queries = _TILES_IN_A_BLOCK * tile.tile_rows
+        floats = block_keys * floats_a_key + tile.tile_rows * (block_keys + width) + 2 * block_queries
+
+        seen = keys if horizon is None else max(0, min(keys, horizon + queries // 2))
+        products = heads * queries * seen * (depth + value_depth)
+        self._configure(
+            {
+                "keys": keys,
+                "depth": depth,
+                "value_depth": value_depth,
+                "horizon": keys if horizon is None else horizon,
+                "block_queries": block_queries,
+                "block_keys": block_keys,
+                "panel_width": width,
+                "batch_rank": len(axes),
+                "batch": dims(axis.size for axis in axes),
+                "strides": [
+                    {"row": each[-2], "batch": dims(axis.strides[index] for axis in axes)}
+                    for index, each in enumerate(strides)
+                ],
+                "mask_kind": 0 if mask is None else 1 if mask.dtype == BOOL else 2,
+                "is_direct": queries <= _DIRECT_QUERIES,
+                "scale": scale,
+                "softcap": softcap,
+                "unattended": unattended,
+            },
+            [row, tile],
+            [*((Slot(index), info) for index, info in enumerate(infos[:-1])), (Slot.DST, dst)],
+            Window([(0, queries if value_depth else 0, tile.tile_rows), (0, heads, 1)]),
+            cycles=tile.cost * products / 8
+            + heads * (queries * (row.cost * seen / 8 + _ROW_COST) + _PACK_COST * keys * floats_a_key),
+            flops=2 * products,
+            scratch_bytes=4 * floats,
+            split_dimension=Window.DIM_Y if heads > 1 else Window.DIM_X,
+        )
+
+    def _split_for_plan(self, threads: int, rounds: int) -> Split:
+        """Whole heads where they share out evenly, since each part packs its head's keys."""
+        heads = self.window[Window.DIM_Y].iterations
+        if heads >= 4 * threads or heads % threads == 0:
+            each = max(r for r in range(1, rounds + 1) if r == 1 or heads // threads % r == 0)
+            is_even = heads % threads == 0 and heads < 4 * threads * rounds
+            return Split(Window.DIM_Y, 0, min(heads, threads * (each if is_even else rounds)), 1)
+        return super()._split_for_plan(threads, max(rounds, 2))

@@ -1,0 +1,56 @@
+"""Non-maximum suppression."""
+
+from __future__ import annotations
+
+import math
+from typing import Self
+
+from acl.core import registry
+from acl.core.dtypes import S64
+from acl.core.pack import Slot
+from acl.core.tensor_info import TensorInfo
+from acl.core.window import Window
+from acl.kernels._neural_loops import SuppressionLoop
+from acl.runtime.native_kernel import NativeKernel
+
+# Cycles to rank a box, when few are taken from the heap. Measured on Zen 3.
+_RANK_COST = 15
+
+
+class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
+    def __init__(
+        self,
+        boxes: TensorInfo,
+        scores: TensorInfo,
+        iou_threshold: float,
+        score_threshold: float | None,
+        limit: int,
+        is_centered: bool,
+    ) -> None:
+        images, classes, count = scores.shape
+        if count >= 1 << 32:
+            raise ValueError(f"non_max_suppression: {count} boxes are too many; the limit is 2**32 - 1")
+        row = registry.select("suppression", "fp32")
+        self._configure(
+            {
+                "boxes": count,
+                "classes": classes,
+                "limit": limit,
+                "has_score_threshold": score_threshold is not None,
+                "is_centered": is_centered,
+                "iou_threshold": iou_threshold,
+                "score_threshold": -math.inf if score_threshold is None else score_threshold,
+            },
+            [row],
+            [
+                (Slot.SRC_0, boxes),
+                (Slot.SRC_1, scores),
+                (Slot.DST, TensorInfo((images, classes, 1 + limit), S64)),
+            ],
+            Window([(0, classes, 1), (0, images, 1)]),
+            cycles=images * classes * (_RANK_COST * count + row.cost * limit * limit / 16),
+            scratch_bytes=8 * count + 5 * 4 * limit,
+        )
+
+    def _writing_to(self, dst: TensorInfo) -> Self | None:
+        return None

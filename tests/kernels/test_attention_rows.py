@@ -1,0 +1,69 @@
+"""Attention and non-maximum suppression, row by row."""
+
+import numpy as np
+from support import (
+    assert_close,
+    assert_identical,
+    assert_same_on_any_threads,
+    covers,
+    guarded,
+    neural,
+    sample,
+)
+
+import acl
+
+attend = acl.scaled_dot_product_attention
+# (queries, keys, depth, depth of the values): tails, both algorithms, and several blocks of each.
+SIZES = [
+    (1, 1, 1, 1),
+    (2, 19, 11, 21),
+    (7, 33, 17, 9),
+    (13, 8, 8, 35),
+    (9, 530, 3, 2),
+    (1, 530, 4, 4),
+    (600, 5, 2, 3),
+]
+
+
+def operands(queries, keys, depth, value_depth):
+    shapes = (2, queries, depth), (2, keys, depth), (2, keys, value_depth)
+    return [guarded(sample(shape, seed=seed)) for seed, shape in enumerate(shapes)]
+
+
+@covers("attention")
+def test_attention(row):
+    for sizes in SIZES:
+        tensors = operands(*sizes)
+        seen, added = guarded(sample(sizes[:2], bool)), guarded(sample(sizes[1]))
+        for mask, is_causal in (None, False), (None, True), (seen, False), (added, True):
+            exact = neural.attention(*tensors, mask, is_causal=is_causal)
+            assert_close(attend(*tensors, mask, is_causal=is_causal), exact)
+    tensors = operands(13, 20, 5, 6)
+    assert_same_on_any_threads(lambda: attend(*tensors, is_causal=True))
+
+
+@covers("attention")
+def test_attention_of_special_values(row):
+    for queries in 2, 7:
+        query, key, value = operands(queries, 530, 2, 3)
+        mask = np.zeros((queries, 530), np.float32)
+        mask[0], mask[1, :400] = -np.inf, -np.inf
+        mask[2:3, 500], mask[3:4, 3], mask[4:5, 3], mask[5:6, 100] = np.nan, np.nan, np.inf, 1e4
+        mask[6:, 1:] = np.finfo(np.float32).min
+        y = attend(query, key, value, mask)
+        assert_close(y, neural.attention(query, key, value, mask))
+        assert not y[:, 0].any()
+
+
+@covers("suppression")
+def test_suppression(row):
+    for count in 1, 7, 150:
+        rng = np.random.default_rng(count)
+        boxes = guarded(rng.integers(0, 12, (count, 4)).astype(np.float32))
+        scores = guarded(rng.integers(-9, 9, count).astype(np.float32))
+        for threshold in 0, 0.25, 0.5, 1:
+            expected = neural.non_max_suppression(boxes, scores, threshold)
+            assert_identical(acl.non_max_suppression(boxes, scores, threshold), expected)
+            limited = acl.non_max_suppression(boxes, scores, threshold, score_threshold=-2, max_boxes=9)
+            assert_identical(limited, expected[scores[expected] > -2][:9])
