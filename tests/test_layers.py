@@ -22,7 +22,13 @@ def imported_layers(source):
 
 
 def test_every_form_of_import_is_seen():
-    source = "from acl.ops.x import y\n  import acl.graph\nfrom acl import (\ncore, floor)\nfrom acl.runtime cimport Z"
+    source = """
+        from acl.ops.x import y
+        import acl.graph
+        from acl import (
+            core, floor)
+        from acl.runtime cimport Z
+    """
     assert list(imported_layers(source)) == ["ops", "graph", "core", "cli", "runtime"]
 
 

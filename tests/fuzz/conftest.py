@@ -1,0 +1,24 @@
+"""Seeded fuzzing. `ACL_FUZZ_SEED` picks other cases, and `ACL_FUZZ_SCALE` multiplies their number."""
+
+import faulthandler
+import os
+import random
+import sys
+
+import pytest
+
+_SCALE = float(os.environ.get("ACL_FUZZ_SCALE", 1))
+_SECONDS_FOR_A_CASE = 120
+
+
+@pytest.fixture
+def cases(request):
+    """`cases(count)` yields a generator of random numbers for each case. A hang ends the whole run."""
+
+    def generate(count):
+        for index in range(round(count * _SCALE)):
+            faulthandler.dump_traceback_later(_SECONDS_FOR_A_CASE, exit=True, file=sys.__stderr__)
+            yield random.Random(f"{os.environ.get('ACL_FUZZ_SEED', 0)} {request.node.name} {index}")
+
+    yield generate
+    faulthandler.cancel_dump_traceback_later()
