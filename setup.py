@@ -1,13 +1,15 @@
 """Builds the extensions. Each file of micro-kernels is compiled once for each instruction set.
 
 Environment: ACL_SIMDE_INCLUDE (a folder that holds simde/), ACL_OPENMP (0 to build without it, 1 to
-insist on it), ACL_WERROR (1 makes warnings in csrc/ errors).
+insist on it), ACL_WERROR (1 makes warnings in csrc/ errors), ACL_CFLAGS (flags that come last,
+and so override the build's own).
 """
 
 import hashlib
 import importlib.metadata
 import os
 import re
+import shlex
 import sys
 import sysconfig
 import tempfile
@@ -144,7 +146,8 @@ class BuildExtensions(build_ext):
 
     def compile(self, job: Job) -> str:
         """Compile one file, unless an object from the same text and command is there already."""
-        command = repr([self.compiler.compiler_so, job.flags, sys.version, numpy.__version__])
+        flags = job.flags + shlex.split(os.environ.get("ACL_CFLAGS", ""))
+        command = repr([self.compiler.compiler_so, flags, sys.version, numpy.__version__])
         # pip installs the build requirements in a new folder each time.
         digest = hashlib.sha256(re.sub(r"[^']*/cmeel.prefix", "", command).encode())
         for path in with_headers(job.source):
@@ -153,7 +156,7 @@ class BuildExtensions(build_ext):
         [target] = self.compiler.object_filenames([str(job.source)], output_dir=str(folder))
         if not Path(target).exists():
             includes = [*INCLUDE_FOLDERS, numpy.get_include()]
-            self.compiler.compile([str(job.source)], str(folder), None, includes, extra_postargs=job.flags)
+            self.compiler.compile([str(job.source)], str(folder), None, includes, extra_postargs=flags)
         return target
 
     def usable_targets(self) -> list[Target]:

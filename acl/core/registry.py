@@ -86,6 +86,8 @@ def select(op: str, dtype: str, ukernel: str | None = None) -> Row:
         return _named(ukernel, rows, f"{op} on {dtype}")
     if preferred := current_isa.get():
         isa = preferred.partition("_")[0]
+        if preferred.startswith("generic_"):
+            isa = instruction_sets()[-1]
         _check_isa(isa, "ACL_ISA")
         rows = [row for row in rows if row.simd in (isa, "generic")]
         if isa != preferred:

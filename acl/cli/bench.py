@@ -1,0 +1,123 @@
+"""`acl bench`: the main operators beside NumPy."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import acl
+from acl.cli import info
+from acl.cli.bench_cases import Case, cases
+
+_ROUNDS = 3
+# A turn is the fastest of the batches of calls that fit in it.
+_TURN_SECONDS, _BATCH_SECONDS = 0.04, 0.001
+_NAP_SECONDS, _MOST_NAPS = 0.02, 40
+# Relative to the largest output.
+_TOLERANCE = 1e-4
+
+
+class Result(NamedTuple):
+    name: str
+    selector: str
+    seconds: float
+    numpy_seconds: float
+    flops: int
+    agrees: bool
+
+
+def _wait_for_idle_threads() -> None:
+    """OpenBLAS's and OpenMP's threads spin for a while after a call, on cores that the other needs."""
+    for _ in range(_MOST_NAPS):
+        before = time.process_time()
+        time.sleep(_NAP_SECONDS)
+        if time.process_time() - before < _NAP_SECONDS / 10:
+            return
+
+
+def _best_seconds(call: Callable[[], object]) -> float:
+    best, calls, end = math.inf, 1, time.perf_counter() + _TURN_SECONDS
+    while (begin := time.perf_counter()) < end or best == math.inf:
+        for _ in range(calls):
+            call()
+        best = min(best, (time.perf_counter() - begin) / calls)
+        calls = max(1, int(_BATCH_SECONDS / best))
+    return best
+
+
+def _main_selector(case: Case) -> str:
+    """Of the kernel that takes the most time."""
+    with acl.profile() as profile:
+        case.ours()
+    return max(profile.measurements, key=lambda measurement: measurement.value).name.rpartition("/")[2]
+
+
+def _agrees(case: Case) -> bool:
+    ours, theirs = case.ours(), case.numpy()
+    bound = _TOLERANCE * np.abs(theirs).max()
+    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= bound)
+
+
+def measure(chosen: Sequence[Case]) -> list[Result]:
+    agreements = [_agrees(case) for case in chosen]
+    best = np.full((2, len(chosen)), np.inf)
+    for _ in range(_ROUNDS):
+        for side, calls in enumerate(([case.ours for case in chosen], [case.numpy for case in chosen])):
+            _wait_for_idle_threads()
+            best[side] = np.minimum(best[side], [_best_seconds(call) for call in calls])
+    return [
+        Result(case.name, _main_selector(case), ours, theirs, case.flops, agrees)
+        for case, ours, theirs, agrees in zip(chosen, *best.tolist(), agreements, strict=True)
+    ]
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} us"
+
+
+def _print_table(results: Sequence[Result]) -> None:
+    line = "{:<24}{:>11}{:>11}{:>10}{:>9}  {:<8}{}".format
+    print(line("operator (fp32)", "acl", "NumPy", "speed-up", "GFLOP/s", "agrees", "selector"))
+    for name, selector, ours, theirs, flops, agrees in results:
+        speed = f"{theirs / ours:.2f}x", f"{flops / ours / 1e9:.1f}" if flops else ""
+        print(line(name, _duration(ours), _duration(theirs), *speed, "yes" if agrees else "NO", selector))
+
+
+def check_writable(path: str) -> None:
+    """So that a mistyped name is refused before a long run, not after it."""
+    folder = os.path.dirname(path) or "."
+    if not path or os.path.isdir(path):
+        raise ValueError(f"{path!r} is not the name of a file")
+    if not os.path.isdir(folder):
+        raise ValueError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise ValueError(f"cannot write {path}: permission denied")
+
+
+def write_json(path: str, results: Any) -> None:
+    text = json.dumps({"machine": info.describe(), "results": results}, indent=2)
+    with open(path, "w") as file:
+        print(text, file=file)
+
+
+def run(json_path: str | None = None) -> int:
+    """Print the table. The exit status is 1 if any result differs from NumPy's."""
+    if json_path is not None:
+        check_writable(json_path)
+    chosen = cases()
+    info.print_fields(info.summary())
+    print(flush=True)
+    results = measure(chosen)
+    _print_table(results)
+    if json_path is not None:
+        write_json(json_path, [result._asdict() for result in results])
+    if wrong := [result.name for result in results if not result.agrees]:
+        print(f"acl: error: these differ from NumPy's results: {', '.join(wrong)}", file=sys.stderr)
+    return 1 if wrong else 0

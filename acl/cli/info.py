@@ -1,0 +1,71 @@
+"""`acl info`: the machine, and what runs on it."""
+
+from __future__ import annotations
+
+import platform
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+import acl
+from acl.core import registry
+from acl.runtime._engine import HAS_OPENMP
+
+# The operators on which most time is spent.
+_MAIN_OPS = ("gemm", "depthwise", "max_pool", "softmax", "scale", "floor", "sub", "relu", "exp")
+
+
+def _selectors_in_use() -> list[str]:
+    found = []
+    for op in _MAIN_OPS:
+        kinds = dict.fromkeys(row.dtype for row in registry.runnable_rows() if row.op == op)
+        found += [registry.select(op, kind).name for kind in kinds if kind in ("fp32", "qs8")]
+    return found
+
+
+def describe() -> dict[str, Any]:
+    """The facts that a timing depends on, as JSON values."""
+    cpu = acl.cpu_info()
+    return {
+        "acl": acl.__version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "system": f"{platform.system()} {platform.release()}",
+        "cpu": {**cpu._asdict(), "features": sorted(cpu.features)},
+        "threads": acl.get_num_threads(),
+        "openmp": HAS_OPENMP,
+        "selectors": _selectors_in_use(),
+    }
+
+
+def summary() -> dict[str, str]:
+    """The lines that head both `acl info` and `acl bench`."""
+    cpu = acl.cpu_info()
+    cores = ", ".join(f"{count} x {name}" for name, count in Counter(cpu.cores).items())
+    threading = "OpenMP" if HAS_OPENMP else "built without OpenMP; acl.ExecutorScheduler can use more"
+    return {
+        "acl": f"{acl.__version__} (Python {platform.python_version()}, NumPy {np.__version__})",
+        "cores": cores + (" (big and little)" if cpu.is_heterogeneous else ""),
+        "features": " ".join(sorted(cpu.features)) + (f" ({cpu.sve_bits}-bit SVE)" if cpu.sve_bits else ""),
+        "threads": f"{acl.get_num_threads()} ({threading})",
+    }
+
+
+def print_fields(fields: dict[str, str]) -> None:
+    for name, value in fields.items():
+        print(f"{name:<11}{value}".replace("\n", "\n" + " " * 11))
+
+
+def show() -> None:
+    cpu = acl.cpu_info()
+    counts = Counter(row.simd for row in registry.runnable_rows())
+    available = ", ".join(f"{count} {simd}" for simd, count in counts.items())
+    print_fields(
+        {
+            **summary(),
+            "caches": f"L1 {cpu.l1_bytes >> 10} KiB, L2 {cpu.l2_bytes >> 10} KiB for each core",
+            "selectors": f"{available} ('acl info --selectors' lists them)",
+            "in use": "\n".join(_selectors_in_use()),
+        }
+    )
