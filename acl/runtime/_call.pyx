@@ -164,7 +164,8 @@ cpdef cnp.ndarray as_array(object value):
             raise TypeError("a masked array would lose its mask; pass x.filled(...) or x.data")
         array = asarray(value)
     elif hasattr(value, "__dlpack__"):
-        array = np.from_dlpack(value)
+        # torch would export a lazily negated tensor with the wrong sign.
+        array = np.from_dlpack(value.resolve_neg() if hasattr(value, "resolve_neg") else value)
     else:
         array = asarray(memoryview(value) if isinstance(value, bytes) else value)
     return array if cnp.PyArray_ISNOTSWAPPED(array) else array.astype(array.dtype.newbyteorder("="))

@@ -2,7 +2,7 @@
  * input is loaded once for all the outputs that it reaches. */
 #include "loops/depthwise.h"
 
-#include "simd/simd.h"
+#include "simd/depthwise_sweep.h"
 
 enum { BLOCK = 8 };
 #define EACH_OUTPUT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
@@ -77,47 +77,51 @@ ACL_INLINE void convolve_block(const acl_depthwise_row *r, shape s, int64_t x, i
     EACH_OUTPUT(STORE)
 }
 
-ACL_NOINLINE void convolve_last_channels(const acl_depthwise_row *r, int64_t x, int64_t channel) {
-    convolve_block(r, (shape){0, 0, true}, x, channel * sizeof(float), r->channels - channel);
-}
-
 ACL_INLINE void convolve_row(const acl_depthwise_row *row, int width, int stride) {
     /* Copies, so that the stores cannot be thought to change them. */
     const acl_slide h = *row->horizontal;
     acl_depthwise_row r = *row;
     r.horizontal = &h;
-    const int64_t whole = r.channels / v_lanes() * v_lanes();
-    const int64_t end = whole * sizeof(float), step = v_lanes() * sizeof(float);
+    const int64_t step = v_lanes() * sizeof(float), end = r.channels * sizeof(float) - step;
     for (int64_t x = 0; x < h.output; x += BLOCK) {
         const int64_t left = x * h.stride - h.before;
         const int64_t right = left + (BLOCK - 1) * h.stride + (h.kernel - 1) * h.dilation;
         if (left >= 0 && right < h.input && x + BLOCK <= h.output)
-            for (int64_t offset = 0; offset < end; offset += step)
+            for (int64_t offset = 0; offset <= end; offset += step)
                 convolve_block(&r, (shape){width, stride, false}, x, offset, V_ALL);
         else
-            for (int64_t offset = 0; offset < end; offset += step)
+            for (int64_t offset = 0; offset <= end; offset += step)
                 convolve_block(&r, (shape){width, stride, true}, x, offset, V_ALL);
-        if (whole < r.channels) convolve_last_channels(row, x, whole);
     }
 }
 
-#define SHAPES(F) F(3, 1) F(3, 2) F(5, 1) F(5, 2) F(7, 1)
-#define DEFINE(width, step)                                                                        \
-    ACL_NOINLINE void depthwise_##width##_##step(const acl_depthwise_row *row) {                   \
-        convolve_row(row, width, step);                                                            \
+ACL_NOINLINE void depthwise_7_wide(const acl_depthwise_row *row) { convolve_row(row, 7, 1); }
+ACL_NOINLINE void depthwise_any(const acl_depthwise_row *row) { convolve_row(row, 0, 0); }
+
+/* (kernel rows inside the image, kernel width, stride) */
+#define SWEEPS(F)                                                                                  \
+    F(3, 3, 1) F(3, 3, 2) F(2, 3, 1) F(2, 3, 2) F(5, 5, 1) F(5, 5, 2) F(4, 5, 1) F(4, 5, 2) F(3, 5, 1) F(3, 5, 2)
+#define DEFINE(rows, width, step)                                                                  \
+    ACL_NOINLINE void depthwise_##rows##x##width##_##step(const acl_depthwise_row *row) {          \
+        sweep_row(row, (sweep_shape){rows, width, step});                                          \
     }
-SHAPES(DEFINE)
-DEFINE(0, 0)
+SWEEPS(DEFINE)
+
+static acl_depthwise_fn for_whole_vectors(const acl_depthwise_row *row) {
+    const acl_slide *h = row->horizontal;
+    if (h->dilation != 1) return depthwise_any;
+#define TRY(rows, width, step)                                                                     \
+    if (row->kernel_rows == rows && h->kernel == width && h->stride == step)                       \
+        return depthwise_##rows##x##width##_##step;
+    SWEEPS(TRY)
+    return h->kernel == 7 && h->stride == 1 ? depthwise_7_wide : depthwise_any;
+}
 
 static void depthwise_fp32(const acl_depthwise_row *row) {
-    const acl_slide *h = row->horizontal;
-#define TRY(width, step)                                                                           \
-    if (h->kernel == width && h->stride == step && h->dilation == 1) {                             \
-        depthwise_##width##_##step(row);                                                           \
-        return;                                                                                    \
-    }
-    SHAPES(TRY)
-    depthwise_0_0(row);
+    const int64_t whole = row->channels / v_lanes() * v_lanes();
+    if (whole) for_whole_vectors(row)(row);
+    for (int64_t x = 0; whole < row->channels && x < row->horizontal->output; x += BLOCK)
+        convolve_block(row, (shape){0, 0, true}, x, whole * sizeof(float), row->channels - whole);
 }
 
 ACL_TABLE(ACL_ROW(fp32, depthwise, depthwise_fp32, .layout = "nhwc", .cost = 1));
