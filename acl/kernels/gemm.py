@@ -136,7 +136,7 @@ class TiledKernel(NativeKernel, GemmLoop):
             cycles=tile.cost * math.prod(batch) * (rows + load_b) * max(columns, 8) * steps / 8
             + fused.cycles(dst.size),
             flops=2 * dst.size * steps,
-            scratch_bytes=block_bytes + 8 * tile.tile_rows * blocks.block_taps,
+            scratch_bytes=block_bytes + 8 * (tile.tile_rows * blocks.block_taps + 8),
         )
 
     def _split_for_plan(self, threads: int, rounds: int) -> Split:

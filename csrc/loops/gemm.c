@@ -63,6 +63,19 @@ static void pack_block(const acl_work *work, const char *source, block b) {
     }
 }
 
+static void move_along(const acl_gemm_params *p, pixel *at, int64_t pixels) {
+    if ((at->x += pixels) < p->horizontal.output) return;
+    at->x = 0;
+    if (++at->y == p->vertical.output) at->y = 0, at->image++;
+}
+
+/* Writes a whole tile's worth, which is quicker than counting. The buffer has room for the excess.
+ */
+ACL_INLINE void point_evenly(const char **pointers, const char *first, int64_t stride) {
+    ACL_UNROLL
+    for (int row = 0; row < ACL_MAX_TILE_ROWS; row++, first += stride) pointers[row] = first;
+}
+
 /* Writes the pointers of `rows` output pixels, and moves `at` past them. */
 static void point_at_pixels(const acl_work *work, const char *images, block b, int64_t rows,
                             pixel *at, const char **pointers) {
@@ -72,6 +85,23 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
     const int64_t tile_rows = work->ukernels[0]->tile_rows;
     const int64_t first_ky = b.tap ? b.tap / h.kernel : 0, first_kx = b.tap - first_ky * h.kernel;
     const char *zeros = work->tensors[ACL_GEMM_ZEROS];
+    const int64_t leftmost = at->x * h.stride - h.before;
+    const int64_t rightmost = leftmost + (rows - 1) * h.stride + (h.kernel - 1) * h.dilation;
+    if (at->x + rows <= h.output && leftmost >= 0 && rightmost < h.input) {
+        const char *column =
+            images + at->image * strides.image + b.k * p->element_size + leftmost * strides.pixel;
+        int64_t y = at->y * v.stride - v.before + first_ky * v.dilation, kx = first_kx;
+        for (int64_t tap = 0; tap < b.taps; tap++, pointers += tile_rows) {
+            if ((uint64_t)y < (uint64_t)v.input)
+                point_evenly(pointers, column + y * strides.row + kx * h.dilation * strides.pixel,
+                             h.stride * strides.pixel);
+            else
+                point_evenly(pointers, zeros, 0);
+            if (++kx == h.kernel) kx = 0, y += v.dilation;
+        }
+        move_along(p, at, rows);
+        return;
+    }
     for (int64_t row = 0; row < rows; row++) {
         const char *image = images + at->image * strides.image + b.k * p->element_size;
         const int64_t left = at->x * h.stride - h.before;
@@ -83,9 +113,7 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
                 inside ? image + y * strides.row + x * strides.pixel : zeros;
             if (++kx == h.kernel) kx = 0, y += v.dilation;
         }
-        if (++at->x < h.output) continue;
-        at->x = 0;
-        if (++at->y == v.output) at->y = 0, at->image++;
+        move_along(p, at, 1);
     }
 }
 
@@ -177,6 +205,7 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
     const int64_t fetches_per_tile =
         acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / 4);
 
+    const bool rows_are_apart = b.columns * size != tile.c_stride || b.depth != p->depth;
     pixel at = {0};
     if (p->is_convolution) {
         const int64_t line = first_row / p->horizontal.output;
@@ -190,13 +219,14 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         if (p->is_convolution)
             point_at_pixels(work, m->a, b, tile.rows, &at, pointers);
         else
-            for (int64_t i = 0; i < tile.rows; i++)
-                pointers[i] = m->a + (row + i) * p->a_strides[ACL_Y] + b.k * size;
+            point_evenly(pointers, m->a + row * p->a_strides[ACL_Y] + b.k * size,
+                         p->a_strides[ACL_Y]);
         tile.c = m->c + row * tile.c_stride + b.column * size;
         if (addend)
             tile.epilogue.addend = addend + row * tile.epilogue.addend_stride + b.column * size;
-        advance_lookahead(&ahead, fetches_per_tile, &tile);
-        if (row + 2 * tile_rows <= end_row) warm_next_rows(p, &tile);
+        if (row == first_row || tile.prefetch_step)
+            advance_lookahead(&ahead, fetches_per_tile, &tile);
+        if (rows_are_apart && row + 2 * tile_rows <= end_row) warm_next_rows(p, &tile);
         ((acl_tile_fn)work->ukernels[0]->function)(&tile);
         if (is_last && work->ukernels[2]) activate(work, &tile);
     }

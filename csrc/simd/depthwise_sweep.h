@@ -42,9 +42,8 @@ ACL_INLINE void sweep(const acl_depthwise_row *r, sweep_shape s, int64_t first, 
     const vf32 low = v_set(r->low), high = v_set(r->high);
     const char *weights = r->weights + offset;
 #define HOLD_WEIGHT(y, x)                                                                          \
-    const vf32 w##y##x = y < s.rows && x < s.width                                                 \
-                             ? v_load(weights + (y * s.width + x) * r->weight_stride)              \
-                             : bias;
+    const vf32 w##y##x =                                                                           \
+        y < s.rows && x < s.width ? v_load(weights + (y * s.width + x) * r->weight_stride) : bias;
 #define HOLD_WEIGHTS(x) EACH_KERNEL_ROW(HOLD_WEIGHT, x)
     EACH_OPEN(HOLD_WEIGHTS)
     vf32 sum0 = bias, sum1 = bias, sum2 = bias, sum3 = bias, sum4 = bias;
@@ -71,7 +70,8 @@ ACL_INLINE void sweep(const acl_depthwise_row *r, sweep_shape s, int64_t first, 
     while (output < end) {
         if (output >= first && x >= 0) {
 #pragma GCC unroll 1
-            for (int64_t steps = acl_min(end - output, (inputs - x) / s.stride); steps > 0; steps--) {
+            for (int64_t steps = acl_min(end - output, (inputs - x) / s.stride); steps > 0;
+                 steps--) {
                 STEP(true, true)
             }
             if (output == end) break;

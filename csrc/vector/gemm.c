@@ -66,17 +66,22 @@ ACL_INLINE void store_row(const vf32 *c0, const vf32 *c1, const vf32 *c2, const 
     if (vectors > 3) v_store_some(c + 3 * v_lanes(), *c3, last);
 }
 
+/* Which steps of the epilogue there are. Testing floats for each panel would take vector registers,
+ * and GCC would spill sums to find them. */
+enum { SCALES = 1, RAISES = 2, LOWERS = 4 };
+
 /* One panel, from `column`. Its last vector has `last` lanes. */
-ACL_INLINE void multiply_panel(const acl_tile *t, int rows, int vectors, int64_t column,
+ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, int vectors, int64_t column,
                                int64_t last, const float *b, const char **prefetch) {
+    static const float no_bias[VECTORS * V_MAX_LANES];
     const acl_epilogue *e = &t->epilogue;
     const int64_t width = VECTORS * v_lanes(), prefetch_step = t->prefetch_step;
-    vf32 bias0 = v_zero(), bias1 = bias0, bias2 = bias0, bias3 = bias0;
-    if (e->bias) {
-        const float *bias = (const float *)e->bias + column;
-        bias0 = load_column(bias, 0, vectors, last), bias1 = load_column(bias, 1, vectors, last);
-        bias2 = load_column(bias, 2, vectors, last), bias3 = load_column(bias, 3, vectors, last);
-    }
+    const float *bias = e->bias ? (const float *)e->bias + column : no_bias;
+    __asm__("" : "+r"(bias));
+    const vf32 bias0 = load_column(bias, 0, vectors, last),
+               bias1 = load_column(bias, 1, vectors, last);
+    const vf32 bias2 = load_column(bias, 2, vectors, last),
+               bias3 = load_column(bias, 3, vectors, last);
 #define DECLARE(r) vf32 c##r##0 = bias0, c##r##1 = bias1, c##r##2 = bias2, c##r##3 = bias3;
     EACH_ROW(DECLARE)
 
@@ -107,7 +112,7 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int rows, int vectors, int64_t
         }
     } while ((a += ROWS) != a_end);
 
-    if (e->alpha != 1) {
+    if (steps & SCALES) {
 #define SCALE(r) scale_row(SUMS(r), v_set(e->alpha));
         EACH_ROW(SCALE)
     }
@@ -119,11 +124,11 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int rows, int vectors, int64_t
                    v_set(e->beta));
         EACH_ROW(ADD)
     }
-    if (e->low != -INFINITY) {
+    if (steps & RAISES) {
 #define RAISE(r) raise_row(SUMS(r), v_set(e->low));
         EACH_ROW(RAISE)
     }
-    if (e->high != INFINITY) {
+    if (steps & LOWERS) {
 #define LOWER(r) lower_row(SUMS(r), v_set(e->high));
         EACH_ROW(LOWER)
     }
@@ -134,40 +139,45 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int rows, int vectors, int64_t
     EACH_ROW(STORE)
 }
 
-ACL_INLINE void multiply_last_panel(const acl_tile *t, int rows, int64_t column, const float *b,
-                                    const char *prefetch) {
+ACL_INLINE void multiply_last_panel(const acl_tile *t, int steps, int rows, int64_t column,
+                                    const char *b, const char *prefetch) {
     ACL_UNROLL
     for (int vectors = 1; vectors <= VECTORS; vectors++) {
         const int64_t last = t->columns - column - (vectors - 1) * v_lanes();
         if (last > 0 && last <= v_lanes())
-            multiply_panel(t, rows, vectors, column, last, b, &prefetch);
+            multiply_panel(t, steps, rows, vectors, column, last, (const float *)b, &prefetch);
     }
 }
 
-typedef const char *(*panel_fn)(const acl_tile *, int64_t, const float *, const char *);
+typedef void (*edge_fn)(const acl_tile *, int, int64_t, const char *, const char *);
 
-/* A function for each height, and no loop over panels in it: inside one, GCC spills sums. */
+ACL_INLINE void multiply_panels(const acl_tile *t, int rows, edge_fn multiply_edge) {
+    const acl_epilogue *e = &t->epilogue;
+    const int steps =
+        (e->alpha != 1) * SCALES + (e->low > -INFINITY) * RAISES + (e->high < INFINITY) * LOWERS;
+    const int64_t width = VECTORS * v_lanes();
+    const char *b = t->b, *prefetch = t->prefetch;
+    int64_t column = 0;
+    for (; column + width <= t->columns; column += width, b += t->panel_stride)
+        multiply_panel(t, steps, rows, VECTORS, column, V_ALL, (const float *)b, &prefetch);
+    if (column < t->columns) multiply_edge(t, steps, column, b, prefetch);
+}
+
+/* Functions for each height, so that each gets the registers to itself. */
 #define DEFINE(r)                                                                                  \
-    ACL_NOINLINE const char *gemm_fp32_rows_##r(const acl_tile *t, int64_t column, const float *b, \
-                                                const char *prefetch) {                            \
-        if (r < ROWS) multiply_panel(t, ROWS - r, VECTORS, column, V_ALL, b, &prefetch);           \
-        return prefetch;                                                                           \
+    ACL_NOINLINE void gemm_fp32_edge_##r(const acl_tile *t, int steps, int64_t column,             \
+                                         const char *b, const char *prefetch) {                    \
+        if (r < ROWS) multiply_last_panel(t, steps, ROWS - r, column, b, prefetch);                \
     }                                                                                              \
-    ACL_NOINLINE const char *gemm_fp32_edge_##r(const acl_tile *t, int64_t column, const float *b, \
-                                                const char *prefetch) {                            \
-        if (r < ROWS) multiply_last_panel(t, ROWS - r, column, b, prefetch);                       \
-        return prefetch;                                                                           \
+    ACL_NOINLINE void gemm_fp32_rows_##r(const acl_tile *t) {                                      \
+        if (r < ROWS) multiply_panels(t, ROWS - r, gemm_fp32_edge_##r);                            \
     }
 EACH_ROW(DEFINE)
 
 static void gemm_fp32(const acl_tile *t) {
-#define NAMES(r) {gemm_fp32_rows_##r, gemm_fp32_edge_##r},
-    static const panel_fn by_missing_rows[][2] = {EACH_ROW(NAMES)};
-    const panel_fn *multiply = by_missing_rows[ROWS - t->rows];
-    const int64_t width = VECTORS * v_lanes();
-    const char *b = t->b, *prefetch = t->prefetch;
-    for (int64_t column = 0; column < t->columns; column += width, b += t->panel_stride)
-        prefetch = multiply[column + width > t->columns](t, column, (const float *)b, prefetch);
+#define NAME(r) gemm_fp32_rows_##r,
+    static const acl_tile_fn by_missing_rows[] = {EACH_ROW(NAME)};
+    by_missing_rows[ROWS - t->rows](t);
 }
 
 ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = 0.55f, .tile_rows = ROWS,
