@@ -3,6 +3,7 @@
 from acl import kernels, ops, registry
 from acl.core.cpu import CPUInfo, cpu_info
 from acl.core.pack import Slot, Status, TensorPack, ThreadInfo
+from acl.core.quantization import QTensor, QuantInfo
 from acl.core.registry import use_isa
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -100,6 +101,7 @@ from acl.functions.pooling import (
     max_pool1d,
     max_pool2d,
 )
+from acl.functions.quantization import dequantize, quantize
 from acl.functions.reductions import (
     all,
     any,
@@ -164,6 +166,8 @@ __all__ = [
     "Network",
     "OpenMPScheduler",
     "Profile",
+    "QTensor",
+    "QuantInfo",
     "Scheduler",
     "SingleThreadScheduler",
     "Slot",
@@ -204,6 +208,7 @@ __all__ = [
     "cpu_info",
     "cumulative_sum",
     "depth_to_space",
+    "dequantize",
     "divide",
     "elu",
     "equal",
@@ -268,6 +273,7 @@ __all__ = [
     "prelu",
     "prod",
     "profile",
+    "quantize",
     "reciprocal",
     "registry",
     "relu",

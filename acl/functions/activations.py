@@ -3,117 +3,143 @@
 from __future__ import annotations
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.activation import Activation
 from acl.ops import elementwise
 
 
 @function
-def activate(x: ArrayLike, activation: Activation | str, *, out: Array | None = None) -> Result:
+def activate(
+    x: ArrayLike, activation: Activation | str, *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """Apply any activation that a convolution or a GEMM can fuse."""
     return elementwise.activate(x, activation)
 
 
 @function
-def identity(x: ArrayLike, *, out: Array | None = None) -> Result:
+def identity(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """A copy."""
     return elementwise.activate(x, Activation("identity"))
 
 
 @function
-def relu(x: ArrayLike, *, out: Array | None = None) -> Result:
+def relu(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`max(x, 0)`."""
     return elementwise.activate(x, Activation("relu"))
 
 
 @function
-def relu6(x: ArrayLike, *, out: Array | None = None) -> Result:
+def relu6(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x` limited to [0, 6]."""
     return elementwise.activate(x, Activation("relu6"))
 
 
 @function
-def bounded_relu(x: ArrayLike, max_val: float = 6.0, *, out: Array | None = None) -> Result:
+def bounded_relu(
+    x: ArrayLike, max_val: float = 6.0, *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """`x` limited to [0, max_val]."""
     return elementwise.activate(x, Activation("bounded_relu", max_val=max_val))
 
 
 @function
 def hardtanh(
-    x: ArrayLike, min_val: float = -1.0, max_val: float = 1.0, *, out: Array | None = None
+    x: ArrayLike,
+    min_val: float = -1.0,
+    max_val: float = 1.0,
+    *,
+    requantize: Requantize = None,
+    out: Out = None,
 ) -> Result:
     """`x` limited to [min_val, max_val]."""
     return elementwise.activate(x, Activation("hardtanh", min_val=min_val, max_val=max_val))
 
 
 @function
-def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, *, out: Array | None = None) -> Result:
+def leaky_relu(
+    x: ArrayLike, negative_slope: float = 0.01, *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """`x` if it is positive, else `negative_slope * x`."""
     return elementwise.activate(x, Activation("leaky_relu", negative_slope=negative_slope))
 
 
 @function
-def affine(x: ArrayLike, scale: float = 1.0, shift: float = 0.0, *, out: Array | None = None) -> Result:
+def affine(
+    x: ArrayLike, scale: float = 1.0, shift: float = 0.0, *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """`scale * x + shift`."""
     return elementwise.activate(x, Activation("affine", scale=scale, shift=shift))
 
 
 @function
-def sigmoid(x: ArrayLike, *, out: Array | None = None) -> Result:
+def sigmoid(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`1 / (1 + exp(-x))`."""
     return elementwise.activate(x, Activation("sigmoid"))
 
 
 @function
-def scaled_tanh(x: ArrayLike, scale: float = 1.0, slope: float = 1.0, *, out: Array | None = None) -> Result:
+def scaled_tanh(
+    x: ArrayLike, scale: float = 1.0, slope: float = 1.0, *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """`scale * tanh(slope * x)`."""
     return elementwise.activate(x, Activation("scaled_tanh", scale=scale, slope=slope))
 
 
 @function
-def softplus(x: ArrayLike, beta: float = 1.0, threshold: float = 20.0, *, out: Array | None = None) -> Result:
+def softplus(
+    x: ArrayLike,
+    beta: float = 1.0,
+    threshold: float = 20.0,
+    *,
+    requantize: Requantize = None,
+    out: Out = None,
+) -> Result:
     """`log(1 + exp(beta * x)) / beta`, or `x` where `beta * x` is above the threshold."""
     return elementwise.activate(x, Activation("softplus", beta=beta, threshold=threshold))
 
 
 @function
-def elu(x: ArrayLike, alpha: float = 1.0, scale: float = 1.0, *, out: Array | None = None) -> Result:
+def elu(
+    x: ArrayLike, alpha: float = 1.0, scale: float = 1.0, *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """`scale` times: `x` if it is positive, else `alpha * (exp(x) - 1)`."""
     return elementwise.activate(x, Activation("elu", alpha=alpha, scale=scale))
 
 
 @function
-def selu(x: ArrayLike, *, out: Array | None = None) -> Result:
+def selu(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`elu` with the constants that make it self-normalising."""
     return elementwise.activate(x, Activation("selu"))
 
 
 @function
-def hardsigmoid(x: ArrayLike, *, out: Array | None = None) -> Result:
+def hardsigmoid(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`relu6(x + 3) / 6`."""
     return elementwise.activate(x, Activation("hardsigmoid"))
 
 
 @function
-def hardswish(x: ArrayLike, *, out: Array | None = None) -> Result:
+def hardswish(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * hardsigmoid(x)`."""
     return elementwise.activate(x, Activation("hardswish"))
 
 
 @function
-def silu(x: ArrayLike, beta: float = 1.0, *, out: Array | None = None) -> Result:
+def silu(x: ArrayLike, beta: float = 1.0, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * sigmoid(beta * x)`, also called swish."""
     return elementwise.activate(x, Activation("silu", beta=beta))
 
 
 @function
-def gelu(x: ArrayLike, approximate: str = "none", *, out: Array | None = None) -> Result:
+def gelu(
+    x: ArrayLike, approximate: str = "none", *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """`x` times the normal distribution function, or with `approximate="tanh"` its tanh form."""
     return elementwise.activate(x, Activation("gelu", approximate=approximate))
 
 
 @function
-def mish(x: ArrayLike, *, out: Array | None = None) -> Result:
+def mish(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * tanh(softplus(x))`."""
     return elementwise.activate(x, Activation("mish"))
 

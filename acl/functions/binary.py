@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.elementwise import CpuAddKernel, CpuMulKernel, CpuSubKernel
 from acl.ops import elementwise
 
 
 @function
-def add(a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", out: Array | None = None) -> Result:
+def add(
+    a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", requantize: Requantize = None, out: Out = None
+) -> Result:
     """`a + b`. Integers wrap, or with `policy="saturate"` stop at the ends of their range."""
     return elementwise.arithmetic(CpuAddKernel, a, b, policy)
 
 
 @function
-def subtract(a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", out: Array | None = None) -> Result:
+def subtract(
+    a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", requantize: Requantize = None, out: Out = None
+) -> Result:
     """`a - b`. Integers wrap, or with `policy="saturate"` stop at the ends of their range."""
     return elementwise.arithmetic(CpuSubKernel, a, b, policy)
 
 
 @function
-def multiply(a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", out: Array | None = None) -> Result:
+def multiply(
+    a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", requantize: Requantize = None, out: Out = None
+) -> Result:
     """`a * b`. Integers wrap, or with `policy="saturate"` stop at the ends of their range."""
     return elementwise.arithmetic(CpuMulKernel, a, b, policy)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.activation import ActivationLike
 from acl.kernels.im2col import CpuIm2ColKernel
 from acl.kernels.sliding import Padding, Pair
@@ -29,7 +29,8 @@ def conv2d(
     groups: int = 1,
     activation: ActivationLike = None,
     layout: str = "NHWC",
-    out: Array | None = None,
+    requantize: Requantize = None,
+    out: Out = None,
 ) -> Result:
     """A 2-D convolution, with bias and activation fused. `ops.Conv2d` packs the weights only once.
 
@@ -102,7 +103,8 @@ def im2col(
     padding: Padding = 0,
     dilation: Pair = 1,
     layout: str = "NHWC",
-    out: Array | None = None,
+    requantize: Requantize = None,
+    out: Out = None,
 ) -> Result:
     """Each position of a sliding window as a row: (N, positions, patch).
 

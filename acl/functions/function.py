@@ -7,6 +7,9 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeAlias, cast, overload
 
 from acl.core.dtypes import Array
+from acl.core.quantization import QTensor, QuantInfo
+from acl.ops.quantized import dispatch
+from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall
 from acl.runtime.tensor import Tensor
 
@@ -14,6 +17,9 @@ from acl.runtime.tensor import Tensor
 ArrayLike: TypeAlias = Any
 # What a body returns. The caller gets a new C-contiguous array, or `out`.
 Result: TypeAlias = Tensor
+# In a function that takes QTensors. Its body never sees either: acl/ops/quantized/dispatch.py does.
+Requantize: TypeAlias = QuantInfo | None
+Out: TypeAlias = "Array | QTensor | None"
 
 Parameters = ParamSpec("Parameters")
 
@@ -26,7 +32,9 @@ class Function(TracedCall):
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         roles = {n: "out" if n == "out" else _ROLE_OF_ANNOTATION.get(annotations[n], "option") for n in names}
         optional = {name for name in names if annotations[name].endswith("| None")}
-        super().__init__(body.__name__, body, roles, code.co_argcount, optional)
+        super().__init__(
+            body.__name__, functools.partial(dispatch.lower, body), roles, code.co_argcount, optional
+        )
         functools.update_wrapper(self, body)
         self.__module__ = "acl"
 
@@ -41,6 +49,8 @@ class Function(TracedCall):
         return f"<function acl.{self._name}>"
 
 
+@overload
+def function(body: Callable[Parameters, Quantized]) -> Callable[Parameters, QTensor]: ...
 @overload
 def function(body: Callable[Parameters, Tensor]) -> Callable[Parameters, Array]: ...
 @overload

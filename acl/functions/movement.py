@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.ops import indexing, memory, movement
 from acl.runtime.tensor import Tensor
 
@@ -30,14 +30,17 @@ def pad(
     mode: str = "constant",
     *,
     constant_values: Any = 0,
-    out: Array | None = None,
+    requantize: Requantize = None,
+    out: Out = None,
 ) -> Result:
     """As `np.pad`, with mode "constant", "edge", "reflect", "symmetric" or "wrap"."""
     return movement.pad(x, pad_width, mode, constant_values)
 
 
 @function
-def concat(arrays: Sequence[ArrayLike], axis: int | None = 0, *, out: Array | None = None) -> Result:
+def concat(
+    arrays: Sequence[ArrayLike], axis: int | None = 0, *, requantize: Requantize = None, out: Out = None
+) -> Result:
     """Joins arrays along an axis, in their common type. `axis=None` flattens them first."""
     return movement.concat(arrays, axis)
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.ops import channels, normalization
 from acl.ops.channels import by_channel
 
 
 @function
-def softmax(x: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Result:
+def softmax(x: ArrayLike, axis: int = -1, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`exp(x) / sum(exp(x))` along an axis, without overflow."""
     return normalization.softmax("softmax", x, axis)
 

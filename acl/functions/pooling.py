@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.sliding import Padding, Pair
 from acl.ops import images, sequences
 from acl.ops.sequences import Padding1d
@@ -19,7 +19,8 @@ def max_pool2d(
     dilation: Pair = 1,
     ceil_mode: bool = False,
     layout: str = "NHWC",
-    out: Array | None = None,
+    requantize: Requantize = None,
+    out: Out = None,
 ) -> Result:
     """The largest value in each window, or NaN if the window holds one."""
     return images.pool(
@@ -44,7 +45,8 @@ def avg_pool2d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     layout: str = "NHWC",
-    out: Array | None = None,
+    requantize: Requantize = None,
+    out: Out = None,
 ) -> Result:
     """The mean of each window. What `ceil_mode` adds beyond the padding never counts."""
     geometry = {"kernel_size": kernel_size, "stride": stride, "padding": padding, "ceil_mode": ceil_mode}
@@ -69,13 +71,17 @@ def l2_pool2d(
 
 
 @function
-def global_avg_pool2d(x: ArrayLike, *, layout: str = "NHWC", out: Array | None = None) -> Result:
+def global_avg_pool2d(
+    x: ArrayLike, *, layout: str = "NHWC", requantize: Requantize = None, out: Out = None
+) -> Result:
     """The mean of each channel. Height and width stay, with size 1."""
     return images.global_pool("avg", x, layout)
 
 
 @function
-def global_max_pool2d(x: ArrayLike, *, layout: str = "NHWC", out: Array | None = None) -> Result:
+def global_max_pool2d(
+    x: ArrayLike, *, layout: str = "NHWC", requantize: Requantize = None, out: Out = None
+) -> Result:
     """The largest value of each channel. Height and width stay, with size 1."""
     return images.global_pool("max", x, layout)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.ops import memory, reductions
 from acl.ops.reductions import Axes
 from acl.runtime.tensor import Tensor
@@ -38,7 +38,9 @@ def sum_of_squares(
 
 
 @function
-def mean(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
+def mean(
+    x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, requantize: Requantize = None, out: Out = None
+) -> Result:
     """The average; NaN for no elements. Integers give float64."""
     return reductions.mean(x, axis, keepdims)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.ops import elementwise, memory
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def negative(x: ArrayLike, *, out: Array | None = None) -> Result:
 
 
 @function
-def abs(x: ArrayLike, *, out: Array | None = None) -> Result:
+def abs(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """The absolute value."""
     return elementwise.same_type("abs", x)
 
@@ -58,7 +58,7 @@ def sign(x: ArrayLike, *, out: Array | None = None) -> Result:
 
 
 @function
-def square(x: ArrayLike, *, out: Array | None = None) -> Result:
+def square(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * x`."""
     return elementwise.square(x)
 
@@ -70,7 +70,7 @@ def reciprocal(x: ArrayLike, *, out: Array | None = None) -> Result:
 
 
 @function
-def sqrt(x: ArrayLike, *, out: Array | None = None) -> Result:
+def sqrt(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """The square root."""
     return elementwise.floating("sqrt", x)
 
@@ -106,7 +106,7 @@ def cos(x: ArrayLike, *, out: Array | None = None) -> Result:
 
 
 @function
-def tanh(x: ArrayLike, *, out: Array | None = None) -> Result:
+def tanh(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """The hyperbolic tangent."""
     return elementwise.floating("tanh", x)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from acl.core.dtypes import FP32, Array
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.sliding import Pair
 from acl.ops import channels, images, memory, suppression
 from acl.runtime.tensor import Tensor
@@ -25,7 +25,8 @@ def resize(
     sampling: str = "center",
     antialias: bool = False,
     layout: str = "NHWC",
-    out: Array | None = None,
+    requantize: Requantize = None,
+    out: Out = None,
 ) -> Result:
     """Resize images to (height, width). A 2-D array is a grey image, and edges are clamped.
 

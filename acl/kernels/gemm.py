@@ -25,6 +25,7 @@ from acl.kernels._loops import GemmLoop
 from acl.kernels.activation import ActivationLike
 from acl.kernels.copy import copy_row
 from acl.kernels.epilogue import FusedActivation
+from acl.kernels.grid import cheapest_grid
 from acl.kernels.sliding import Image, Slide, channels_last
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
@@ -37,8 +38,6 @@ _L1_SHARE = 0.8
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
 # Zen 3 as the time to pack or fetch an element over that of a multiply-add.
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2
-# The share of its last part for which one thread is expected to keep the others waiting.
-_STRAGGLE = 0.08
 
 _POINT = Slide(1, 1)
 
@@ -140,29 +139,22 @@ class TiledKernel(NativeKernel, GemmLoop):
         )
 
     def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        """The grid that finishes soonest, given that every part brings in its own operands."""
-        x, y = self.window[0], self.window[1]
-        batch = self.window[2].iterations
-        if batch >= 4 * threads or batch % threads == 0:
-            return Split(Window.DIM_Z, 0, min(batch, threads * rounds), 1)
         load_b = _FETCH_B_COST if self._is_packed else _PACK_COST
-        straggle = 1 if cpu_info().is_heterogeneous else _STRAGGLE
+        return split_product(self.window, threads, rounds, load_b, _FETCH_A_COST, self._block_columns)
 
-        def time(split: Split) -> float:
-            across, down = split.first_count, split.second_count
-            largest = -(-x.iterations // across) * x.step * -(-y.iterations // down) * y.step
-            columns, rows = x.iterations * x.step / across, y.end / down
-            loads = load_b * columns + _FETCH_A_COST * rows * math.ceil(columns / self._block_columns)
-            earlier_rounds = -(-split.parts // threads) - 1
-            return earlier_rounds * (rows * columns + loads) + (largest + loads) * (1 + straggle)
 
-        grids = {
-            Split(0, 1, across, min(parts // across, y.iterations))
-            for parts in range(threads, threads * rounds + 1, threads)
-            for across in range(1, min(parts, x.iterations) + 1)
-            if parts % across == 0 or across == x.iterations
-        }
-        return min(sorted(grids), key=time)
+def split_product(
+    window: Window, threads: int, rounds: int, load_b: float, load_a: float, block_columns: int
+) -> Split:
+    """The grid that finishes soonest, given that every part brings in its own operands."""
+    batch = window[2].iterations
+    if batch >= 4 * threads or batch % threads == 0:
+        return Split(Window.DIM_Z, 0, min(batch, threads * rounds), 1)
+
+    def time_of(rows: float, columns: float) -> float:
+        return (rows + load_b) * columns + load_a * rows * math.ceil(columns / block_columns)
+
+    return cheapest_grid(window, threads, rounds, time_of)
 
 
 def _matrix_strides(b: TensorInfo, batch: Shape, is_packed: bool) -> Shape:

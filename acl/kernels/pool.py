@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from acl.core import arguments, dtypes, registry
 from acl.core.pack import Slot
+from acl.core.quantization import BYTES
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._loops import PoolLoop
@@ -38,7 +39,7 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
     ) -> None:
         self._require_infos(src)
         op = arguments.choice("pooling", "kind", kind, ("max", "avg", "l2")) + "_pool2d"
-        dtypes.require(op, src.dtype, dtypes.NEURAL)
+        dtypes.require(op, src.dtype, (*dtypes.NEURAL, *(BYTES if kind == "max" else ())))
         images, height, width, channels = image_axes(op, src.shape, layout)
         stride = kernel_size if stride is None else stride
         v, h = Sliding.parse(op, kernel_size, stride, padding, dilation, ceil_mode).over(op, height, width)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from acl.core import arguments
+from acl.core.quantization import BYTES
 from acl.kernels.pool import CpuPool2dKernel
 from acl.kernels.scale import CpuScaleKernel
 from acl.kernels.sliding import LAYOUTS
@@ -16,7 +17,8 @@ from acl.runtime.tensor import Tensor, emit
 
 def pool(kind: str, x: Tensor, layout: str, **options: Any) -> Tensor:
     op = f"{kind}_pool2d"
-    neural_type(op, x)
+    if kind != "max" or x.dtype not in BYTES:
+        neural_type(op, x)
     images = memory.contiguous(to_nhwc(op, x, layout), -1)
     return from_nhwc(
         emit(CpuPool2dKernel.configure(images.info, kind=kind, **options), images), layout, x.ndim
@@ -25,7 +27,8 @@ def pool(kind: str, x: Tensor, layout: str, **options: Any) -> Tensor:
 
 def global_pool(kind: str, x: Tensor, layout: str) -> Tensor:
     op = f"global_{kind}_pool2d"
-    neural_type(op, x)
+    if kind != "max" or x.dtype not in BYTES:
+        neural_type(op, x)
     return pool(kind, x, layout, kernel_size=to_nhwc(op, x, layout).shape[1:3])
 
 

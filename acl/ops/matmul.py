@@ -60,7 +60,7 @@ def multiply(
     return emit(kernel, a, b.tensor, bias, addend if beta else None).view(*shape)
 
 
-def _check_product(op: str, a: Tensor, b: Tensor) -> None:
+def check_product(op: str, a: Tensor, b: Tensor) -> None:
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(2, b.ndim)]:
         raise ValueError(
             f"{op}: shapes {a.shape} and {b.shape} do not multiply; they must be (..., M, K) and (..., K, N)"
@@ -73,7 +73,7 @@ def _check_product(op: str, a: Tensor, b: Tensor) -> None:
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     dtype = promote("matmul", a, b)
-    _check_product("matmul", a, b)
+    check_product("matmul", a, b)
     computed = FP32 if dtype == FP16 else dtype
     left, right = memory.cast(a, computed), memory.cast(b, computed)
     product = multiply(left[None] if a.ndim == 1 else left, Matrix(right[:, None] if b.ndim == 1 else right))
@@ -87,7 +87,7 @@ def gemm(
     dtype = neural_type("gemm", a, b, c)
     if min(a.ndim, b.ndim) < 2:
         raise ValueError(f"gemm: expected matrices, not shapes {a.shape} and {b.shape}; matmul takes vectors")
-    _check_product("gemm", a, b)
+    check_product("gemm", a, b)
     shape = (*broadcast_shapes("gemm", a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
     if c is not None and broadcast_shapes("gemm", c.shape, shape) != shape:
         raise ValueError(f"gemm: c of shape {c.shape} must broadcast to the result's {shape}")

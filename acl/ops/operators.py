@@ -5,13 +5,19 @@ from __future__ import annotations
 import copy
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from acl.core import registry
-from acl.core.dtypes import Array, DType
+from acl.core.dtypes import FP32, Array, DType
+from acl.core.quantization import QTensor, QuantInfo
 from acl.kernels.activation import ActivationLike
 from acl.kernels.sliding import Padding, Pair
 from acl.ops import memory
 from acl.ops.convolution import Convolution
 from acl.ops.matmul import Dense
+from acl.ops.quantized.convolution import QuantizedConvolution
+from acl.ops.quantized.product import QuantizedDense
+from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import Literal, TracedCall, neural_type
 from acl.runtime._call import as_array
 from acl.runtime.tensor import Tensor
@@ -39,11 +45,25 @@ def _constants(op: str, weights: ArrayLike, bias: ArrayLike | None) -> tuple[Ten
     return tensors[0], None if bias is None else tensors[1], dtype
 
 
+def _quantized_constants(
+    op: str, weights: ArrayLike | QTensor, bias: ArrayLike | None
+) -> tuple[Quantized, Tensor | None]:
+    if not isinstance(weights, QTensor):
+        raise TypeError(f"{op}: requantize needs weights that are a QTensor; see acl.quantize")
+    dtype = FP32 if isinstance(bias, list | tuple) else None
+    offsets = None if bias is None else Tensor.constant(np.array(as_array(bias), dtype))
+    return Quantized(Tensor.constant(weights.values), weights._quantization), offsets
+
+
 class Operator(TracedCall):
-    def __init__(self, name: str, layer: Layer, options: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, layer: Layer | QuantizedDense | QuantizedConvolution, options: dict[str, Any]
+    ) -> None:
         isa = registry.current_isa.get()
 
-        def lower(x: Tensor) -> Tensor:
+        def lower(x: Any) -> Tensor | Quantized:
+            if isinstance(x, Quantized) and not isinstance(layer, QuantizedDense | QuantizedConvolution):
+                raise TypeError(f"{name}: these weights are not quantized; pass acl.dequantize(x)")
             with registry.restricted_to(isa):
                 return layer.lower(x)
 
@@ -52,12 +72,22 @@ class Operator(TracedCall):
 
     if TYPE_CHECKING:
 
-        def __call__(self, x: ArrayLike, *, out: Array | None = None) -> Array: ...
+        def __call__(self, x: ArrayLike | QTensor, *, out: Array | QTensor | None = None) -> Any: ...
 
     def __reduce__(self) -> tuple[Any, ...]:
         layer = self._layer
-        bias = layer.bias and memory.evaluate(memory.cast(layer.bias, layer.dtype)).copy()
-        definition = {"weights": memory.evaluate(layer.weights()).copy(), "bias": bias, **self._options}
+        weights: Array | QTensor
+        if isinstance(layer, QuantizedDense | QuantizedConvolution):
+            weights, bias = (
+                layer.quantization.attach([memory.evaluate(layer.weights().values).copy()]),
+                layer.bias,
+            )
+        else:
+            weights, bias = (
+                memory.evaluate(layer.weights()).copy(),
+                layer.bias and memory.cast(layer.bias, layer.dtype),
+            )
+        definition = {"weights": weights, "bias": bias and memory.evaluate(bias).copy(), **self._options}
         return type(self)._restore, (_PICKLE_VERSION, definition)
 
     @classmethod
@@ -80,8 +110,17 @@ class Linear(Operator):
     __module__ = "acl.ops"
 
     def __init__(
-        self, weights: ArrayLike, bias: ArrayLike | None = None, *, activation: ActivationLike = None
+        self,
+        weights: ArrayLike | QTensor,
+        bias: ArrayLike | None = None,
+        *,
+        activation: ActivationLike = None,
+        requantize: QuantInfo | None = None,
     ) -> None:
+        if isinstance(weights, QTensor) or requantize is not None:
+            layer = QuantizedDense(*_quantized_constants("linear", weights, bias), activation, requantize)
+            super().__init__("linear", layer, {"activation": activation, "requantize": requantize})
+            return
         matrix, offsets, dtype = _constants("linear", weights, bias)
         super().__init__("linear", Dense(matrix, offsets, activation, dtype), {"activation": activation})
 
@@ -93,7 +132,7 @@ class Conv2d(Operator):
 
     def __init__(
         self,
-        weights: ArrayLike,
+        weights: ArrayLike | QTensor,
         bias: ArrayLike | None = None,
         *,
         stride: Pair = 1,
@@ -102,6 +141,7 @@ class Conv2d(Operator):
         groups: int = 1,
         activation: ActivationLike = None,
         layout: str = "NHWC",
+        requantize: QuantInfo | None = None,
     ) -> None:
         options: dict[str, Any] = {
             "stride": stride,
@@ -110,4 +150,9 @@ class Conv2d(Operator):
             "groups": groups,
         }
         options |= {"activation": activation, "layout": layout}
+        if isinstance(weights, QTensor) or requantize is not None:
+            options["requantize"] = requantize
+            layer = QuantizedConvolution(*_quantized_constants("conv2d", weights, bias), **options)
+            super().__init__("conv2d", layer, options)
+            return
         super().__init__("conv2d", Convolution(*_constants("conv2d", weights, bias), **options), options)

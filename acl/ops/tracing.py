@@ -9,8 +9,10 @@ import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import FP32, Array, DType
+from acl.core.quantization import QTensor
 from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops import memory
+from acl.ops.quantized.tensor import Quantized
 from acl.runtime._call import ROLES, CachedCall, Entry
 from acl.runtime.plan import Plan
 from acl.runtime.tensor import Storage, Tensor
@@ -97,7 +99,19 @@ class Trace:
             return self.inputs[-1]
         dtypes.require(self.name, operand.dtype, dtypes.ALL)
         self.inputs.append(memory.placeholder(TensorInfo.of(operand)))
-        return self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
+        tensor = self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
+        return Quantized(tensor, value._quantization) if isinstance(value, QTensor) else tensor
+
+    def check_kind_of_out(self, returned: Any, out: Any) -> None:
+        if isinstance(returned, Quantized):
+            if not isinstance(out, QTensor):
+                raise TypeError(f"{self.name}: the result is quantized, so out must be a QTensor")
+            if out._quantization != returned.quantization:
+                raise ValueError(
+                    f"{self.name}: out must have {returned.quantization}, not {out._quantization}"
+                )
+        elif isinstance(out, QTensor):
+            raise TypeError(f"{self.name}: out is a QTensor but the result is not; pass requantize= too")
 
     def _destination(self, result: Tensor, out: Array) -> Tensor:
         if out.shape != result.shape or out.dtype != result.dtype:
@@ -114,6 +128,9 @@ class Trace:
         return target
 
     def finish(self, returned: Any, out: Array | None) -> Entry:
+        wrap: Callable[[list[Array]], Any] | None = None if isinstance(returned, Tensor) else type(returned)
+        if isinstance(returned, Quantized):
+            returned, wrap = returned.values, returned.quantization.attach
         is_single = isinstance(returned, Tensor)
         if out is None:
             results = memory.as_results([returned] if is_single else returned)
@@ -127,13 +144,7 @@ class Trace:
             and (tensor.is_number or tensor.info != TensorInfo.of(tensor.example))  # type: ignore[arg-type]
         ]
         in_place = [] if out is None else plan.in_place_arguments()
-        return Entry(
-            plan,
-            [result.info for result in results],
-            conversions,
-            in_place,
-            None if is_single else type(returned),
-        )
+        return Entry(plan, [result.info for result in results], conversions, in_place, wrap)
 
 
 class TracedCall(CachedCall):
@@ -164,7 +175,10 @@ class TracedCall(CachedCall):
         named = {
             name: symbolic(name, value) for name, value in kwargs.items() if self._roles.get(name) != "out"
         }
-        return trace.finish(self._lower(*positional, **named), out)
+        returned = self._lower(*positional, **named)
+        if out is not None:
+            trace.check_kind_of_out(returned, kwargs["out"])
+        return trace.finish(returned, out)
 
     def _call_through_copy(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return _assign(self(*args, **{**kwargs, "out": None}), out=kwargs["out"])

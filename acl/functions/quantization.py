@@ -1,0 +1,45 @@
+"""Conversions between floats and quantized tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from acl.core import dtypes
+from acl.core.dtypes import FP32, Array
+from acl.core.quantization import QTensor, Quantization
+from acl.functions.function import ArrayLike, Result, function
+from acl.ops.quantized import conversion
+from acl.ops.quantized.tensor import Quantized
+from acl.ops.tracing import Literal
+
+
+@function
+def quantize(
+    x: ArrayLike,
+    scale: Any,
+    zero_point: Any = 0,
+    *,
+    dtype: Any = np.int8,
+    axis: int | None = None,
+    out: QTensor | None = None,
+) -> Quantized:
+    """`rint(x / scale) + zero_point` as a `QTensor`, dividing in float32, with ties to even, saturated.
+
+    `dtype` is int8, uint8, or int16 with a zero point of 0. With `axis`, the scale and the zero point have
+    an entry for each index of that axis. NaN becomes the zero point. A `QTensor` is dequantized first.
+    """
+    x = conversion.dequantize(x) if isinstance(x, Quantized) else x
+    if isinstance(x, Literal):
+        dtypes.require("quantize", x.dtype, dtypes.ALL)
+        x.adopt(FP32)
+    return conversion.quantize(x, Quantization.public("quantize", dtype, scale, zero_point, axis, x.shape))
+
+
+@function
+def dequantize(q: ArrayLike, *, out: Array | None = None) -> Result:
+    """`scale * (q.values - zero_point)` of a `QTensor`, as float32."""
+    if not isinstance(q, Quantized):
+        raise TypeError("dequantize takes a QTensor; make one with acl.QTensor(values, scale, zero_point)")
+    return conversion.dequantize(q)

@@ -1,0 +1,113 @@
+"""One class for each loop nest on quantized tensors. Each turns a dict into that loop's parameters."""
+
+from libc.stdint cimport int64_t
+
+from acl.kernels._structs cimport Dims, acl_image_strides, acl_scalars, acl_slide
+from acl.runtime._engine cimport Loop, acl_work
+
+
+cdef extern from "loops/qoutput.h" nogil:
+    enum:
+        ACL_BIAS_S32, ACL_BIAS_WHOLE, ACL_BIAS_REAL, ACL_STORE_BYTES, ACL_STORE_FP32, ACL_STORE_S32
+        ACL_SPARE_COLUMNS, ACL_QCOLUMN_BYTES
+
+    ctypedef struct acl_qoutput:
+        int store, bias_kind, zero_point, flip
+        float low, high
+        int64_t headroom
+        acl_scalars activation
+
+BIAS_S32, BIAS_WHOLE, BIAS_REAL = ACL_BIAS_S32, ACL_BIAS_WHOLE, ACL_BIAS_REAL
+STORE_BYTES, STORE_FP32, STORE_S32 = ACL_STORE_BYTES, ACL_STORE_FP32, ACL_STORE_S32
+SPARE_COLUMNS, COLUMN_BYTES = ACL_SPARE_COLUMNS, ACL_QCOLUMN_BYTES
+
+
+cdef extern from "loops/qgemm.h" nogil:
+    ctypedef struct acl_qrows:
+        int64_t depth, staged_stride
+        acl_slide vertical, horizontal
+        acl_image_strides image
+        int flip, zero_point, left_size
+
+    ctypedef struct acl_qpanel:
+        int64_t depth, step, width
+
+    ctypedef struct acl_qgemm_params:
+        acl_qrows rows
+        acl_qpanel panel
+        acl_qoutput output
+        int b_has_zero_points, pairs_rows
+        int64_t block_rows, block_columns, c_size
+        Dims a_strides, b_strides, column_strides, addend_strides, c_strides
+
+    int acl_qgemm_loop(const acl_work *work)
+
+
+cdef class QuantizedGemmLoop(Loop):
+    cdef acl_qgemm_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_qgemm_loop
+
+
+cdef extern from "loops/qpack.h" nogil:
+    ctypedef struct acl_qpack_params:
+        acl_qpanel panel
+        int flip
+        int64_t column_stride, matrix_stride, depth_stride, zero_point_stride, panel_stride, packed_stride
+
+    int acl_qpack_loop(const acl_work *work)
+
+
+cdef class QuantizedPackLoop(Loop):
+    cdef acl_qpack_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_qpack_loop
+
+
+cdef extern from "loops/qdepthwise.h" nogil:
+    enum:
+        ACL_EXACT_TAPS, ACL_BLOCK_OUTPUTS
+
+    ctypedef struct acl_qdepthwise_params:
+        acl_slide vertical, horizontal
+        acl_image_strides src, dst
+        acl_qoutput output
+        int is_signed, zero_point
+        int64_t block, ring_pixels, block_rows
+
+    int acl_qdepthwise_loop(const acl_work *work)
+
+EXACT_TAPS, BLOCK_OUTPUTS = ACL_EXACT_TAPS, ACL_BLOCK_OUTPUTS
+
+
+cdef class QuantizedDepthwiseLoop(Loop):
+    cdef acl_qdepthwise_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_qdepthwise_loop
+
+
+cdef extern from "loops/qmap.h" nogil:
+    ctypedef struct acl_qoperand:
+        float scale
+        int zero_point, is_signed
+        int64_t size
+
+    ctypedef struct acl_qmap_params:
+        acl_qoperand a, b, dst
+        int low, high
+
+    int acl_qmap_loop(const acl_work *work)
+
+
+cdef class QuantizedMapLoop(Loop):
+    cdef acl_qmap_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_qmap_loop

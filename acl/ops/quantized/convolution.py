@@ -1,0 +1,127 @@
+"""Quantized convolution."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from acl.core import arguments
+from acl.core.dtypes import FP32
+from acl.core.quantization import QuantInfo, Quantization
+from acl.kernels._quantized_loops import EXACT_TAPS
+from acl.kernels.activation import ActivationLike
+from acl.kernels.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
+from acl.kernels.quantized_gemm import as_one_row
+from acl.kernels.sliding import LAYOUTS, Slide, Sliding
+from acl.ops import memory
+from acl.ops.layout import from_nhwc, to_nhwc
+from acl.ops.quantized import conversion
+from acl.ops.quantized.product import PackedMatrix, QuantizedLayer, require_bytes
+from acl.ops.quantized.scaling import Scaling
+from acl.ops.quantized.tensor import Quantized
+from acl.runtime.tensor import Tensor, emit
+
+# With more filters than this for each channel, a GEMM for each channel beats repeating the input.
+_LARGEST_DEPTH_MULTIPLIER = 8
+# The depthwise kernel holds whole padded rows, which a larger step would make mostly padding.
+_LARGEST_DEPTHWISE_STEP = 1024
+
+
+class QuantizedConvolution(QuantizedLayer):
+    """A convolution's definition and weights, packed if they are constant."""
+
+    def __init__(
+        self,
+        weights: Tensor | Quantized,
+        bias: Tensor | None,
+        *,
+        stride: Any = 1,
+        padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+        activation: ActivationLike = None,
+        layout: str = "NHWC",
+        requantize: QuantInfo | Quantization | None = None,
+        op: str = "conv2d",
+    ) -> None:
+        values = weights.values if isinstance(weights, Quantized) else weights
+        self.layout = arguments.choice(op, "layout", layout, LAYOUTS)
+        self.groups = arguments.integer(op, "groups", groups, 1)
+        if values.ndim != 4 or values.shape[0] % self.groups:
+            raise ValueError(
+                f"{op}: the weights need 4 axes, the first a multiple of groups={groups}, not {values.shape}"
+            )
+        super().__init__(op, weights, bias, activation, requantize)
+        _, height, width, self.depth = to_nhwc(op, values, layout).shape
+        self.sliding = Sliding.parse(op, (height, width), stride, padding, dilation)
+        per_group, taps = self.outputs // self.groups, height * width
+        filters = memory.reshape(to_nhwc(op, values, layout), (self.groups, per_group, taps * self.depth))
+        steps = self.sliding.stride[1], self.sliding.dilation[1], *(self.sliding.padding or [(), ()])[1]
+        self.matrix: PackedMatrix | None = None
+        if (
+            self.depth == 1
+            and self.groups > 1
+            and 0 < per_group <= _LARGEST_DEPTH_MULTIPLIER
+            and taps <= EXACT_TAPS
+            and max(steps) <= _LARGEST_DEPTHWISE_STEP
+        ):
+            self._prepare_depthwise(memory.reshape(filters, (self.outputs, taps)), values.is_constant)
+        else:
+            zero_points = np.broadcast_to(self.quantization.zero_point, self.outputs)
+            zero_points = zero_points.reshape(self.groups, per_group)
+            self.matrix = PackedMatrix.of(filters.transpose(0, 2, 1), zero_points, values.is_constant)
+
+    def _prepare_depthwise(self, filters: Tensor, is_constant: bool) -> None:
+        block, taps = channel_block(), filters.shape[1]
+        padded = Tensor.empty((-(-self.outputs // block) * block, taps), FP32)
+        memory.copy(conversion.centered(Quantized(filters, self.quantization)), padded[: self.outputs])
+        memory.fill(padded[self.outputs :], 0)
+        blocks = memory.copy(padded.view(padded.shape[0] // block, block, taps).transpose(0, 2, 1))
+        self.filters = memory.frozen(filters) if is_constant else filters
+        self.blocks = memory.frozen(blocks) if is_constant else blocks
+
+    def weights(self) -> Quantized:
+        filters = self.filters if self.matrix is None else self.matrix.unpacked().transpose(0, 2, 1)
+        filters = memory.reshape(filters, (self.outputs, *self.sliding.kernel, self.depth))
+        return Quantized(from_nhwc(filters, self.layout, 4), self.quantization)
+
+    def lower(self, x: Tensor | Quantized) -> Tensor | Quantized:
+        x = require_bytes(self.op, "x", x)
+        scaling = self.scaling(x)
+        return scaling.result(self.convolve(x.values, int(x.quantization.zero_point), scaling))
+
+    def convolve(self, x: Tensor, zero_point: int | Tensor, scaling: Scaling) -> Tensor:
+        images = to_nhwc(self.op, x, self.layout)
+        if images.shape[3] != self.groups * self.depth:
+            raise ValueError(
+                f"{self.op}: weights of shape {self.weights_shape} with groups={self.groups} need "
+                f"{self.groups * self.depth} channels, which the {self.layout} input of shape {x.shape} lacks"
+            )
+        slides = self.sliding.over(self.op, *images.shape[1:3])
+        shape = images.shape[0], slides[0].output, slides[1].output, self.outputs
+        y = (self._by_gemm if self.matrix else self._depthwise)(images, zero_point, slides, scaling)
+        return from_nhwc(y.view(*shape), self.layout, x.ndim)
+
+    def _depthwise(
+        self, x: Tensor, zero_point: int | Tensor, slides: tuple[Slide, Slide], scaling: Scaling
+    ) -> Tensor:
+        repeated = x[..., None].broadcast_to((*x.shape, self.outputs // self.groups))
+        x = memory.contiguous(memory.reshape(repeated, (*x.shape[:3], self.outputs)), -1)
+        at_run_time = zero_point if isinstance(zero_point, Tensor) else None
+        known = zero_point.info if isinstance(zero_point, Tensor) else zero_point
+        kernel = CpuQuantizedDepthwiseKernel.configure(
+            self.op, x.info, known, slides, self.blocks.info, scaling.stage
+        )
+        return scaling.finish(emit(kernel, x, self.blocks, scaling.bias, scaling.multipliers, at_run_time))
+
+    def _by_gemm(
+        self, x: Tensor, zero_point: int | Tensor, slides: tuple[Slide, Slide], scaling: Scaling
+    ) -> Tensor:
+        assert self.matrix is not None
+        x = memory.contiguous(x, -1)
+        if as_one_row(x.info, slides):
+            pixels = x.shape[0] * x.shape[1] * x.shape[2]
+            x, slides = x.view(1, 1, pixels, x.shape[3]), (Slide(1, 1), Slide(pixels, pixels))
+        by_group = x.strided((self.groups, *x.shape[:3], self.depth), (self.depth, *x.strides))
+        return self.matrix.multiply_windows(self.op, by_group, zero_point, slides, scaling, grouped=True)

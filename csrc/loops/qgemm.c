@@ -1,0 +1,175 @@
+/* A gathered block of rows stays in cache while all of b passes it, a block of columns at a time.
+ * Sums may wrap on the way, since the corrections for zero points are exact modulo 2^32 too. */
+#include "loops/qgemm.h"
+
+typedef struct {
+    acl_qrows rows;
+    const char *a, *b, *addend;
+    char *c;
+    acl_qcolumns columns;
+    char *staged, *sums;
+    uint32_t *row_sums;
+    int64_t depth, panel_bytes; /* Of the weights alone, with the depth filled out. */
+} product;
+
+static const char *panel_at(const acl_qgemm_params *p, const product *m, int64_t column) {
+    return m->b + column / p->panel.width * p->b_strides[ACL_X];
+}
+
+/* The zero point that the gathered rows still hold. */
+static int32_t left_zero_point(const acl_qrows *rows) {
+    return rows->left_size == 1 ? rows->zero_point - 128 : 0;
+}
+
+static void subtract_column_sums(const acl_work *work, const product *m) {
+    const acl_qgemm_params *p = work->params;
+    const int64_t start = work->window->start[ACL_X], width = p->panel.width;
+    const uint32_t zero_point = left_zero_point(&m->rows);
+    for (int64_t x = start; zero_point && x < work->window->end[ACL_X]; x += width) {
+        const u32 *sums = (const u32 *)(panel_at(p, m, x) + m->panel_bytes);
+        u32 *offsets = (u32 *)m->columns.offsets + (x - start);
+        for (int64_t i = 0; i < width; i++) offsets[i] -= zero_point * sums[i];
+    }
+}
+
+static void sum_rows(const acl_qgemm_params *p, const product *m, int64_t rows) {
+    for (int64_t row = 0; row < rows; row++) {
+        const char *values = m->staged + row * p->rows.staged_stride;
+        uint32_t sum = -(uint32_t)left_zero_point(&m->rows) * (uint32_t)p->panel.depth;
+        if (p->rows.left_size == 1)
+            for (int64_t k = 0; k < p->panel.depth; k++) sum += ((const s8 *)values)[k];
+        else
+            for (int64_t k = 0; k < p->panel.depth; k++) sum += ((const s16 *)values)[k];
+        m->row_sums[row] = sum;
+    }
+}
+
+static void subtract_row_sums(const acl_qgemm_params *p, const product *m, const acl_qblock *block,
+                              int64_t column) {
+    const int64_t width = p->panel.width;
+    for (int64_t x = 0; x < block->columns; x += width) {
+        const u32 *zero_points = (const u32 *)(panel_at(p, m, column + x) + m->panel_bytes) + width;
+        for (int64_t row = 0; row < block->rows; row++) {
+            u32 *sums = (u32 *)(block->sums + row * block->sums_stride) + x;
+            const uint32_t row_sum = m->row_sums[row];
+            ACL_VECTORIZE
+            for (int64_t i = 0; i < width; i++) sums[i] -= row_sum * zero_points[i];
+        }
+    }
+}
+
+/* Interleaves each two rows in runs of 8 bytes, which moves them into the two spare rows before. */
+static void pair_rows(const product *m, int64_t rows) {
+    const int64_t stride = m->rows.staged_stride, runs = m->depth / 8;
+    for (int64_t row = 0; row < rows; row += 2) {
+        const u64 *first = (const u64 *)(m->staged + row * stride);
+        const u64 *second = (const u64 *)(m->staged + (row + 1) * stride);
+        u64 *pair = (u64 *)(m->staged + (row - 2) * stride);
+        ACL_VECTORIZE
+        for (int64_t i = 0; i < runs; i++) pair[2 * i] = first[i], pair[2 * i + 1] = second[i];
+    }
+}
+
+static void multiply_block(const acl_work *work, const product *m, int64_t first_row, int64_t rows,
+                           int64_t column) {
+    const acl_qgemm_params *p = work->params;
+    const int64_t start = work->window->start[ACL_X], end = work->window->end[ACL_X];
+    const int64_t tile_rows = work->ukernels[0]->tile_rows, stride = p->rows.staged_stride;
+    const int64_t columns = acl_min(p->block_columns, end - column);
+    const char *pointers[ACL_MAX_TILE_ROWS], *staged = m->staged - 2 * stride * p->pairs_rows;
+
+    /* Between them, the tiles of this block fetch the next one. They take a step for each 16 bytes
+     * of a row. */
+    const int64_t steps = acl_ceil_div(columns, p->panel.width) * m->depth * p->rows.left_size / 16;
+    const int64_t share = 16 / p->rows.left_size * p->panel.width / acl_ceil_div(rows, tile_rows);
+    acl_tile tile = {
+        .columns = columns,
+        .taps = 1,
+        .depth = m->depth,
+        .a = pointers,
+        .b = panel_at(p, m, column),
+        .panel_stride = p->b_strides[ACL_X],
+        .c = m->sums,
+        .c_stride = p->block_columns * sizeof(s32),
+        .prefetch = panel_at(p, m, column + columns < end ? column + columns : start),
+        .prefetch_step = acl_min(share + 1, ACL_CACHE_LINE),
+        .epilogue = {.bias = m->columns.offsets + (column - start)},
+    };
+    for (int64_t row = 0; row < rows; row += tile.rows) {
+        /* Two tiles of medium height run faster than a full one and a sliver. */
+        const int64_t left = rows - row;
+        tile.rows = acl_min(left, tile_rows);
+        if (left > tile_rows && left < 2 * tile_rows && !p->pairs_rows) tile.rows = (left + 1) / 2;
+        for (int64_t i = 0; i < tile.rows; i++) pointers[i] = staged + (row + i) * stride;
+        ((acl_tile_fn)work->ukernels[0]->function)(&tile);
+        tile.c += tile.rows * tile.c_stride;
+        tile.prefetch += steps * tile.prefetch_step;
+    }
+
+    const int64_t addend_stride = p->addend_strides[ACL_Y], c_stride = p->c_strides[ACL_Y];
+    const acl_qblock block = {
+        .stage = &p->output,
+        .rows = rows,
+        .columns = columns,
+        .sums = m->sums,
+        .sums_stride = tile.c_stride,
+        .addend = m->addend ? m->addend + first_row * addend_stride + column * sizeof(float) : NULL,
+        .addend_stride = addend_stride,
+        .dst = m->c + first_row * c_stride + column * p->c_size,
+        .dst_stride = c_stride,
+    };
+    if (p->b_has_zero_points) subtract_row_sums(p, m, &block, column);
+    acl_qblock_store(block, &m->columns, column - start, work->ukernels[2], work->ukernels[3]);
+}
+
+static void multiply(const acl_work *work, const product *m) {
+    const acl_qgemm_params *p = work->params;
+    const int64_t *start = work->window->start, *end = work->window->end;
+    const int64_t tile_rows = work->ukernels[0]->tile_rows;
+    subtract_column_sums(work, m);
+    for (int64_t row = start[ACL_Y], rows; row < end[ACL_Y]; row += rows) {
+        /* Blocks of even height, since each must fetch all of b. */
+        const int64_t left = end[ACL_Y] - row, blocks = acl_ceil_div(left, p->block_rows);
+        rows = acl_min(left, acl_ceil_div(left, blocks * tile_rows) * tile_rows);
+        ((acl_qgather_fn)work->ukernels[1]->function)(&m->rows, m->a, row, rows, m->staged);
+        if (p->b_has_zero_points) sum_rows(p, m, rows);
+        if (p->pairs_rows) pair_rows(m, rows);
+        for (int64_t column = start[ACL_X]; column < end[ACL_X]; column += p->block_columns)
+            multiply_block(work, m, row, rows, column);
+    }
+}
+
+static char *locate(const acl_work *work, int tensor, const acl_cursor *cursor,
+                    const int64_t *strides, int64_t shift) {
+    char *data = work->tensors[tensor];
+    return data ? data + acl_cursor_offset(cursor, strides) + shift : NULL;
+}
+
+int acl_qgemm_loop(const acl_work *work) {
+    const acl_qgemm_params *p = work->params;
+    const int64_t first = work->window->start[ACL_X], columns = work->window->end[ACL_X] - first;
+    const int64_t capacity = acl_qcolumns_capacity(columns);
+    product m = {.rows = p->rows, .sums = work->scratch};
+    m.depth = acl_ceil_div(p->panel.depth, p->panel.step) * p->panel.step;
+    m.panel_bytes = m.depth * p->panel.width;
+    m.staged = m.sums + p->block_rows * p->block_columns * sizeof(s32) + 2 * p->rows.staged_stride;
+    char *const tables = m.staged + p->block_rows * p->rows.staged_stride + ACL_CACHE_LINE;
+    m.row_sums = (uint32_t *)(tables + capacity * ACL_QCOLUMN_BYTES);
+    if (work->tensors[ACL_Q_ZERO_POINT])
+        m.rows.zero_point = *(const u8 *)work->tensors[ACL_Q_ZERO_POINT] ^ p->rows.flip;
+
+    acl_cursor cursor;
+    acl_cursor_start(&cursor, work->window, ACL_Z);
+    do {
+        m.a = locate(work, ACL_Q_A, &cursor, p->a_strides, 0);
+        m.b = locate(work, ACL_Q_B, &cursor, p->b_strides, 0);
+        m.addend = locate(work, ACL_Q_ADDEND, &cursor, p->addend_strides, 0);
+        m.c = locate(work, ACL_Q_C, &cursor, p->c_strides, 0);
+        const int64_t shift = first * sizeof(float);
+        m.columns = acl_qcolumns_make(
+            &p->output, locate(work, ACL_Q_BIAS, &cursor, p->column_strides, shift),
+            locate(work, ACL_Q_MULTIPLIERS, &cursor, p->column_strides, shift), columns, tables);
+        multiply(work, &m);
+    } while (acl_cursor_next(&cursor));
+    return 0;
+}

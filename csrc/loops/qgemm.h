@@ -1,0 +1,50 @@
+/* Exact products of 8-bit matrices, and convolution as such a product.
+ *
+ * A block of rows of a is first gathered into scratch in the form that the tile multiplies, which
+ * settles padding, signedness and ragged depths in one place. The tile then has the contract of
+ * loops/tile.h with one tap, a depth that is a multiple of its step, int32 for the bias and for c,
+ * and no other epilogue. It writes whole panels, and may read 16 bytes past a row or a panel. */
+#ifndef ACL_QGEMM_H
+#define ACL_QGEMM_H
+
+#include "loops/qoutput.h"
+#include "loops/sliding.h"
+#include "loops/tile.h"
+
+/* A row of a matrix is a window of one pixel. The zero point is in the unsigned range. */
+typedef struct {
+    int64_t depth; /* Of one tap. */
+    acl_slide vertical, horizontal;
+    acl_image_strides image;
+    int flip, zero_point;
+    int left_size; /* 2: int16 less the zero point. 1: int8, with the zero point left in. */
+    int64_t staged_stride;
+} acl_qrows;
+
+/* Gathers `count` rows from `first`. It may write ACL_CACHE_LINE bytes past the last. */
+typedef void (*acl_qgather_fn)(const acl_qrows *rows, const char *images, int64_t first,
+                               int64_t count, char *staged);
+
+/* A packed panel is [depth / step][width][step] of int8, then as int32 each column's sum, and then
+ * each column's zero point. Unsigned weights are stored 128 lower, as are their zero points. */
+typedef struct {
+    int64_t depth, step, width;
+} acl_qpanel;
+
+/* The window is (columns, rows, batch...). Micro-kernels: the tile, the gather, the output stage,
+ * and an activation or NULL. Strides are in bytes, by window dimension. */
+enum { ACL_Q_A, ACL_Q_B, ACL_Q_BIAS, ACL_Q_MULTIPLIERS, ACL_Q_ADDEND, ACL_Q_ZERO_POINT, ACL_Q_C };
+
+typedef struct {
+    acl_qrows rows;
+    acl_qpanel panel;
+    acl_qoutput output;
+    int b_has_zero_points, pairs_rows;
+    int64_t block_rows, block_columns, c_size;
+    int64_t a_strides[ACL_MAX_DIMS], b_strides[ACL_MAX_DIMS], column_strides[ACL_MAX_DIMS];
+    int64_t addend_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];
+} acl_qgemm_params;
+
+int acl_qgemm_loop(const acl_work *work);
+
+#endif

@@ -1,0 +1,76 @@
+#include "loops/qoutput.h"
+
+static double bias_at(const acl_qoutput *stage, const char *bias, int64_t i) {
+    if (stage->bias_kind == ACL_BIAS_S32) return ((const s32 *)bias)[i];
+    const float value = ((const fp32 *)bias)[i];
+    return value == value ? value : 0;
+}
+
+/* Returns whether every bias fits. */
+static bool narrow_bias(const acl_qoutput *stage, const char *bias, int64_t columns,
+                        int32_t *offsets) {
+    const int32_t headroom = (int32_t)stage->headroom;
+    int fits = 1;
+    if (stage->bias_kind == ACL_BIAS_S32) {
+        for (int64_t i = 0; i < columns; i++) {
+            offsets[i] = ((const s32 *)bias)[i];
+            fits &= (offsets[i] <= headroom) & (offsets[i] >= -headroom);
+        }
+        return fits;
+    }
+    for (int64_t i = 0; i < columns; i++) {
+        const float value = ((const fp32 *)bias)[i];
+        const bool is_small = fabsf(value) < (float)(headroom / 2);
+        offsets[i] = (int32_t)(is_small ? value : 0);
+        fits &= is_small;
+    }
+    return fits;
+}
+
+acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
+                               int64_t columns, char *scratch) {
+    const int64_t capacity = acl_qcolumns_capacity(columns);
+    float *const floats = (float *)scratch;
+    acl_qcolumns made = {(int32_t *)scratch, floats + capacity, floats + 2 * capacity, NULL};
+    memset(scratch, 0, 3 * capacity * sizeof(float));
+    if (multipliers) memcpy(made.multipliers, multipliers, columns * sizeof(float));
+    if (!bias) return made;
+    if (stage->bias_kind == ACL_BIAS_REAL) {
+        memcpy(made.shifts, bias, columns * sizeof(float));
+    } else if (!narrow_bias(stage, bias, columns, made.offsets)) {
+        made.wide_bias = (double *)made.shifts;
+        made.shifts = NULL;
+        for (int64_t i = 0; i < columns; i++)
+            made.wide_bias[i] = bias_at(stage, bias, i), made.offsets[i] = 0;
+    }
+    return made;
+}
+
+static void add_wide_bias(const acl_qblock *block, const double *bias) {
+    for (int64_t row = 0; row < block->rows; row++) {
+        char *sums = block->sums + row * block->sums_stride;
+        ACL_VECTORIZE
+        for (int64_t i = 0; i < block->columns; i++)
+            ((fp32 *)sums)[i] = (float)(((s32 *)sums)[i] + bias[i]);
+    }
+}
+
+void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t first,
+                      const acl_ukernel *requantize, const acl_ukernel *activation) {
+    if (block.stage->store == ACL_STORE_S32) {
+        for (int64_t row = 0; row < block.rows; row++)
+            memcpy(block.dst + row * block.dst_stride, block.sums + row * block.sums_stride,
+                   block.columns * sizeof(s32));
+        return;
+    }
+    block.sums_are_floats = columns->wide_bias != NULL;
+    if (columns->wide_bias) add_wide_bias(&block, columns->wide_bias + first);
+    block.multipliers = columns->multipliers + first;
+    block.shifts = columns->shifts ? columns->shifts + first : NULL;
+    ((acl_requantize_fn)requantize->function)(&block);
+    for (int64_t row = 0; activation && row < block.rows; row++) {
+        void *values = block.dst + row * block.dst_stride;
+        ((acl_elementwise_fn)activation->function)(block.columns, (const void *const *)&values,
+                                                   values, &block.stage->activation);
+    }
+}

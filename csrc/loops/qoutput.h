@@ -1,0 +1,63 @@
+/* The output stage of every integer product: from exact sums to what is stored. */
+#ifndef ACL_QOUTPUT_H
+#define ACL_QOUTPUT_H
+
+#include <math.h>
+
+#include "core/types.h"
+#include "loops/elementwise.h"
+
+/* A bias joins the sum as an int32 or as a float that is whole, or else follows the scaling. */
+enum { ACL_BIAS_S32, ACL_BIAS_WHOLE, ACL_BIAS_REAL };
+enum { ACL_STORE_BYTES, ACL_STORE_FP32, ACL_STORE_S32 };
+/* Arrays over columns are filled out to whole vectors of any target. */
+enum { ACL_SPARE_COLUMNS = 272 };
+
+/* The zero point and the bounds of bytes are in the unsigned range; see simd/bytes.h. */
+typedef struct {
+    int store, bias_kind, zero_point, flip;
+    float low, high;
+    int64_t headroom; /* The largest bias that no sum can carry past int32. */
+    acl_scalars activation;
+} acl_qoutput;
+
+/* Bytes are rint(float(sum) * multiplier) + zero_point, clamped. Floats are
+ * float(sum) * multiplier + shift + addend, clamped. Nothing is fused, so all targets agree.
+ * `sums`, `multipliers` and `shifts` can be read a pair of vectors past the last column. */
+typedef struct {
+    const acl_qoutput *stage;
+    int64_t rows, columns;
+    char *sums;
+    int64_t sums_stride;
+    bool sums_are_floats;
+    const float *multipliers, *shifts;
+    const char *addend;
+    int64_t addend_stride;
+    char *dst;
+    int64_t dst_stride;
+} acl_qblock;
+
+typedef void (*acl_requantize_fn)(const acl_qblock *block);
+
+/* What each column of a window needs, in scratch. A tile starts its sums from `offsets`. */
+typedef struct {
+    int32_t *offsets;
+    float *multipliers, *shifts;
+    double *wide_bias; /* NULL unless some bias is too large to be among the offsets. */
+} acl_qcolumns;
+
+enum { ACL_QCOLUMN_BYTES = 16 };
+
+ACL_INLINE int64_t acl_qcolumns_capacity(int64_t columns) {
+    return (columns + ACL_SPARE_COLUMNS) & ~(int64_t)15;
+}
+
+/* Takes ACL_QCOLUMN_BYTES for each column of the capacity. Bias and multipliers may be NULL. */
+acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
+                               int64_t columns, char *scratch);
+
+/* Stores a block whose first column is `first` of `columns`. `activation` may be NULL. */
+void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t first,
+                      const acl_ukernel *requantize, const acl_ukernel *activation);
+
+#endif

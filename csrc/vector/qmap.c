@@ -1,0 +1,110 @@
+/* Quantized elementwise operators. Each is dequantize, one fp32 operation, and quantize. */
+#include "loops/qmap.h"
+
+#include "simd/bytes.h"
+
+typedef enum { QUANTIZE, DEQUANTIZE, ADD, SUBTRACT, MULTIPLY } operation;
+
+enum { VECTORS = 4 };
+
+/* A byte's sign is a run-time choice, which costs less than a version for each mixture. */
+ACL_INLINE vf32 dequantized(const char *p, acl_qoperand q) {
+    const int flip = q.is_signed ? 0x80 : 0;
+    const vi32 values =
+        vi_sub(vi_xor(vb_load(p, false), vi_set(flip)), vi_set(q.zero_point + flip));
+    return v_mul(v_from_int(values), v_set(q.scale));
+}
+
+ACL_INLINE vf32 in_steps(vf32 x, vf32 scale) {
+    x = v_div(x, scale);
+    return v_select(v_equal(x, x), x, v_zero());
+}
+
+ACL_INLINE vf32 compute(operation op, const char *a, const char *b, int vector, acl_qmap_params p) {
+    const int64_t i = vector * v_lanes();
+    if (op == QUANTIZE) return in_steps(v_load((const fp32 *)a + i), v_set(p.dst.scale));
+    const vf32 x = dequantized(a + i, p.a);
+    if (op == DEQUANTIZE) return x;
+    const vf32 y = dequantized(b + i, p.b);
+    return in_steps(op == ADD        ? v_add(x, y)
+                    : op == SUBTRACT ? v_sub(x, y)
+                                     : v_mul(x, y),
+                    v_set(p.dst.scale));
+}
+
+ACL_INLINE void map_vectors(operation op, const char *a, const char *b, char *dst,
+                            acl_qmap_params p) {
+    const vf32 y0 = compute(op, a, b, 0, p), y1 = compute(op, a, b, 1, p);
+    const vf32 y2 = compute(op, a, b, 2, p), y3 = compute(op, a, b, 3, p);
+    const int64_t lanes = v_lanes();
+    if (op == DEQUANTIZE) {
+        fp32 *values = (fp32 *)dst;
+        v_store(values, y0), v_store(values + lanes, y1);
+        v_store(values + 2 * lanes, y2), v_store(values + 3 * lanes, y3);
+        return;
+    }
+    const int flip = p.dst.is_signed ? 0x80 : 0;
+    vb_round_pairs(dst, dst + 2 * lanes, y0, y1, y2, y3,
+                   (vrange){p.dst.zero_point + flip, p.low + flip, p.high + flip, flip});
+}
+
+ACL_INLINE void map(operation op, int64_t count, const char *a, const char *b, char *dst,
+                    acl_qmap_params p) {
+    const int64_t step = VECTORS * v_lanes();
+    const int64_t a_size = op == QUANTIZE ? 4 : 1, dst_size = op == DEQUANTIZE ? 4 : 1;
+    int64_t i = 0;
+    for (; i + step <= count; i += step)
+        map_vectors(op, a + i * a_size, op >= ADD ? b + i : NULL, dst + i * dst_size, p);
+    if (i == count) return;
+    char staged[3][VECTORS * V_MAX_LANES * sizeof(float)] = {{0}};
+    memcpy(staged[0], a + i * a_size, (count - i) * a_size);
+    if (op >= ADD) memcpy(staged[1], b + i, count - i);
+    map_vectors(op, staged[0], staged[1], staged[2], p);
+    memcpy(dst + i * dst_size, staged[2], (count - i) * dst_size);
+}
+
+/* `table` has an entry for each bit pattern of the source. */
+static void lookup(int64_t count, const char *src, const char *table, char *dst,
+                   const acl_qmap_params *p) {
+    int64_t i = 0;
+#if defined(__aarch64__) && !defined(ACL_TARGET_IS_sve)
+    if (p->a.size == 1 && p->dst.size == 1) {
+        const u8 *bytes = (const u8 *)table;
+        const uint8x16x4_t t0 = vld1q_u8_x4(bytes), t1 = vld1q_u8_x4(bytes + 64);
+        const uint8x16x4_t t2 = vld1q_u8_x4(bytes + 128), t3 = vld1q_u8_x4(bytes + 192);
+        for (; i + 16 <= count; i += 16) {
+            const uint8x16_t x = vld1q_u8((const u8 *)src + i);
+            const uint8x16_t low = vqtbx4q_u8(vqtbl4q_u8(t0, x), t1, x ^ vdupq_n_u8(64));
+            const uint8x16_t high =
+                vqtbx4q_u8(vqtbl4q_u8(t2, x ^ vdupq_n_u8(128)), t3, x ^ vdupq_n_u8(192));
+            vst1q_u8((u8 *)dst + i, low | high);
+        }
+    }
+#endif
+#define LOOK_UP(From, To)                                                                          \
+    if (p->a.size == sizeof(From) && p->dst.size == sizeof(To))                                    \
+    _Pragma("GCC unroll 8") for (; i < count; i++)((To *)dst)[i] =                                 \
+        ((const To *)table)[((const From *)src)[i]]
+    LOOK_UP(u8, u8);
+    LOOK_UP(u8, u16);
+    LOOK_UP(u8, u32);
+    LOOK_UP(u16, u8);
+    LOOK_UP(u16, u16);
+    LOOK_UP(u16, u32);
+}
+
+#define OPERATIONS(X)                                                                              \
+    X(quantize, QUANTIZE, 4)                                                                       \
+    X(dequantize, DEQUANTIZE, 2)                                                                   \
+    X(add, ADD, 5)                                                                                 \
+    X(sub, SUBTRACT, 5)                                                                            \
+    X(mul, MULTIPLY, 5)
+#define DEFINE(name, op, cycles)                                                                   \
+    static void name(int64_t count, const char *a, const char *b, char *dst,                       \
+                     const acl_qmap_params *params) {                                              \
+        map(op, count, a, b, dst, *params);                                                        \
+    }
+#define ROW(name, op, cycles) ACL_ROW(qs8, name, name, .cost = cycles)
+
+OPERATIONS(DEFINE)
+ACL_TABLE(OPERATIONS(ROW) ACL_ROW(qs8, lookup, lookup, .cost = 8));

@@ -1,0 +1,139 @@
+"""The integer tiles, their gather and output stage, and depthwise convolution, bit for bit."""
+
+import itertools
+
+import numpy as np
+import pytest
+from support import EMULATED, assert_identical, assert_same_on_any_threads, covers
+from support.quantized import BYTES, centered, convolved, finished, fitting, random_qtensor, values_of
+
+import acl
+
+tiles = covers("gemm", dtypes=["qs8"])
+MIXTURES = list(itertools.product(BYTES, BYTES))
+
+
+def check_matmul(a, b, dtype=None):
+    sums = centered(a) @ centered(b)
+    info = dtype and fitting(sums, a, b, dtype)
+    assert_identical(values_of(acl.matmul(a, b, requantize=info)), finished(sums, a, b, info=info))
+
+
+def check_convolution(rng, x, weights, dtype, **geometry):
+    sums = convolved(centered(x), centered(weights), **geometry)
+    bias, info = (
+        rng.integers(-999, 999, weights.shape[0], np.int32),
+        dtype and fitting(sums, x, weights, dtype),
+    )
+    result = acl.conv2d(x, weights, bias, requantize=info, **geometry)
+    assert_identical(values_of(result), finished(sums, x, weights, bias, info))
+
+
+@tiles
+def test_every_height_and_ragged_edges(row, rng):
+    depths, widths = [1, 2, 7, 8, 16, 19, 33, 70, 5], [1, 3, 8, 15, 16, 17, 40, 67, 130]
+    for rows, depth, columns, types in zip(range(1, 10), depths, widths, MIXTURES * 3, strict=False):
+        a = random_qtensor(rng, (rows, depth), types[0])
+        check_matmul(a, random_qtensor(rng, (depth, columns), types[1], 1, symmetric=rows % 3 == 0))
+
+
+@tiles
+@pytest.mark.parametrize("types", MIXTURES)
+def test_extremes_do_not_saturate(row, types):
+    ends = [np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype) for dtype in types]
+    left, right = np.repeat(ends[0][:, None], 250, 1), np.repeat(ends[1][None], 250, 0)
+    for zero_points in itertools.product(*ends):
+        check_matmul(acl.QTensor(left, 1, zero_points[0]), acl.QTensor(right, 1, zero_points[1]))
+
+
+@tiles
+def test_the_deepest_sum_is_exact(row):
+    a, b = np.full((1, 33025), 255, np.uint8), np.full((33025, 1), -128, np.int8)
+    check_matmul(acl.QTensor(a, 1), acl.QTensor(b, 1, 127))
+
+
+@tiles
+def test_blocks_and_threads(row, rng):
+    a, b = random_qtensor(rng, (19 if EMULATED else 211, 21), np.uint8), random_qtensor(rng, (21, 83), axis=1)
+    assert_identical(
+        assert_same_on_any_threads(lambda: acl.matmul(a, b)), finished(centered(a) @ centered(b), a, b)
+    )
+
+
+@covers("pack_weights")
+@pytest.mark.parametrize("dtype", BYTES)
+def test_packing_from_any_strides(row, rng, dtype):
+    a, values = random_qtensor(rng, (3, 21)), random_qtensor(rng, (42, 42), dtype).values
+    for view in values[:21], values[:, :21].T, values[::2, ::-2]:
+        check_matmul(a, acl.QTensor(view, 0.5, 7))
+
+
+@covers("requantize")
+def test_output_stage(row, rng):
+    for rows, columns, dtype in (1, 1, np.int8), (4, 31, np.uint8), (5, 64, np.int8), (3, 13, None):
+        check_matmul(random_qtensor(rng, (rows, 3)), random_qtensor(rng, (3, columns), axis=1), dtype)
+
+
+@covers("requantize")
+def test_ties_go_to_even_and_large_values_saturate(row):
+    a, b = acl.QTensor(np.ones((1, 1), np.int8), 1), acl.QTensor(np.int8([[-5, -3, -1, 1, 3, 5] * 7]), 1)
+    assert acl.matmul(a, b, requantize=acl.QuantInfo(2, 1)).values.tolist() == [[-1, -1, 1, 1, 3, 3] * 7]
+    assert acl.matmul(a, b, requantize=acl.QuantInfo(1e-30, 1)).values.tolist() == [
+        ([-128] * 3 + [127] * 3) * 7
+    ]
+
+
+@covers("requantize")
+def test_a_bias_at_the_end_of_int32_does_not_wrap(row, rng):
+    x, weights = random_qtensor(rng, (3, 9)), random_qtensor(rng, (18, 9))
+    bias, sums = np.int32([2**31 - 1, -(2**31), 2**24 + 1] * 6), centered(x) @ centered(weights).T
+    for info in None, acl.QuantInfo(x.scale * weights.scale * 2**25):
+        result = acl.linear(x, weights, bias, requantize=info)
+        assert_identical(values_of(result), finished(sums, x, weights, bias, info))
+
+
+@covers("gather_windows", "gemm", dtypes=["qs8"])
+@pytest.mark.parametrize(
+    ("channels", "kernel", "geometry"),
+    [
+        (3, (3, 3), {"stride": (2, 2), "padding": ((1, 1), (1, 1))}),
+        (17, (2, 3), {"padding": ((0, 3), (4, 0))}),
+        (9, (3, 2), {"dilation": (2, 3), "padding": ((2, 2), (3, 1))}),
+        (16, (1, 1), {"stride": (2, 3)}),
+        (10, (3, 3), {"groups": 2, "padding": ((1, 1), (1, 1))}),
+    ],
+)
+def test_convolution(row, rng, channels, kernel, geometry):
+    for dtype, edge in zip(BYTES, ["start", "end"], strict=True):
+        x = random_qtensor(rng, (2, 4, 5, channels), dtype, edge=edge)
+        weights = random_qtensor(rng, (6, *kernel, channels // geometry.get("groups", 1)), dtype, 0)
+        check_convolution(rng, x, weights, dtype, **geometry)
+
+
+@covers("depthwise", dtypes=["qs8"])
+@pytest.mark.parametrize(
+    ("size", "stride", "dilation"), [(3, 1, 1), (3, 2, 1), (5, 1, 1), (5, 2, 1), (2, 3, 1), (3, 1, 2)]
+)
+def test_depthwise(row, rng, size, stride, dilation):
+    geometry = {"stride": (stride, stride), "dilation": (dilation, dilation), "padding": ((2, 1), (1, 2))}
+    for dtype, channels, result in (np.int8, 3, None), (np.uint8, 37, np.int8), (np.int8, 64, np.uint8):
+        x = random_qtensor(rng, (1 + (channels == 3), 4, 9, channels), dtype)
+        weights = random_qtensor(rng, (channels, size, size, 1), dtype, 0)
+        check_convolution(rng, x, weights, result, groups=channels, **geometry)
+
+
+@covers("depthwise", dtypes=["qs8"])
+def test_depthwise_sums_stay_exact_beyond_float32(row, rng):
+    for taps in 258, 259, 301:
+        x = acl.QTensor(np.full((1, 1, taps, 2), 255, np.uint8), 1)
+        weights = acl.QTensor(np.full((2, 1, taps, 1), 127, np.int8), 1, -128)
+        bias = np.full(2, 5 - taps * 255 * 255, np.int32)
+        assert acl.conv2d(x, weights, bias, groups=2).tolist() == [[[[5, 5]]]]
+
+
+@covers("depthwise", dtypes=["qs8"])
+def test_depthwise_on_any_threads(row, rng):
+    x, weights = random_qtensor(rng, (1, 5, 4, 35)), random_qtensor(rng, (70, 3, 3, 1), axis=0)
+    sums = convolved(centered(x), centered(weights), padding=((1, 1), (1, 1)), groups=35)
+    result = assert_same_on_any_threads(lambda: acl.conv2d(x, weights, padding=1, groups=35))
+    assert_identical(result, finished(sums, x, weights))
