@@ -50,6 +50,8 @@ def lower(node: Node, values: Mapping[str, Tensor]) -> list[Tensor]:
             if tensor is not None and parameter.conversion:
                 limits.check_bytes(f"the input {parameter.name!r}", tensor.info.nbytes, limits.FOLDED_BYTES)
                 arguments[index] = parameter.conversion(memory.evaluate(tensor))
+            elif tensor is None:
+                arguments[index] = parameter.default
         returned = operator.lower(*arguments, **node.attributes, **extra)
         results = [returned] if isinstance(returned, Tensor) else list(returned)
         if any(node.outputs[len(results) :]):

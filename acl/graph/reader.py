@@ -188,10 +188,16 @@ class _Reader:
                 self.constant(node, attributes)
                 return []
             operator = None if op.startswith("acl.") else schema.find(node)
-            if operator is None:
-                return self.call(self.standard_function(proto, node, attributes), node, attributes, scope)
-            node.attributes |= {key: protos.attribute_value(a, self.files) for key, a in attributes.items()}
-            self.check(node, operator)
+            shortfall: str | None = f"the operator {op} is not supported"
+            if operator is not None:
+                node.attributes |= {
+                    key: protos.attribute_value(a, self.files) for key, a in attributes.items()
+                }
+                shortfall = self.check(node, operator)
+            if shortfall is not None:
+                if (function := self.standard_function(proto, node, attributes)) is None:
+                    raise Unsupported(shortfall)
+                return self.call(function, node, attributes, scope)
         return [node]
 
     def check_opset(self, node: Node) -> None:
@@ -203,16 +209,18 @@ class _Reader:
                     f"opset {node.opset} is older than {limits.OLDEST_OPSET}; convert the model"
                 )
 
-    def check(self, node: Node, operator: schema.Operator) -> None:
-        given = [self.dtypes.get(name) for name in node.inputs]
-        if problems := operator.problems(node, given):
-            for key in ("to", "dtype", "output_dtype", "output_datatype"):
+    def check(self, node: Node, operator: schema.Operator) -> str | None:
+        """Records the types of the outputs, and returns the operator's shortfall."""
+        if mismatches := operator.mismatches(node):
+            for key in ("to", "dtype", "output_dtype"):
                 if isinstance(number := node.attributes.get(key), int) and number:
                     protos.element_type(number)
-            raise Unsupported(*problems)
+            raise Unsupported(*mismatches)
+        given = [self.dtypes.get(name) for name in node.inputs]
         for name, dtype in zip(node.outputs, operator.result_types(node, given), strict=True):
             if name and dtype is not None:
                 self.dtypes[name] = dtype
+        return operator.shortfall(node, given)
 
     def constant(self, node: Node, attributes: dict[str, AttributeProto]) -> None:
         if len(attributes) != 1 or len(node.outputs) != 1:
@@ -259,7 +267,7 @@ class _Reader:
 
     def standard_function(
         self, proto: NodeProto, node: Node, attributes: dict[str, AttributeProto]
-    ) -> FunctionProto:
+    ) -> FunctionProto | None:
         """ONNX's own definition of an operator in terms of others."""
         opset = node.opset or 0
         definition: Any = None if "." in node.op else _definition(node.op, opset)
@@ -279,7 +287,7 @@ class _Reader:
                     max(typed), call.SerializeToString(), types
                 )
         if not body:
-            raise Unsupported(f"the operator {node.op} is not supported")
+            return None
         function: FunctionProto = FunctionProto.FromString(body)
         function.attribute.extend(definition.attributes)
         for key, entry in definition.attributes.items():

@@ -49,6 +49,7 @@ _ATTRIBUTE_TYPES: dict[str, type | tuple[type, ...]] = {
     "float": (int, float),
     "str": str,
     "Array": np.ndarray,
+    "Names": list,
     "Tensor": (),
 }
 
@@ -56,8 +57,12 @@ _ATTRIBUTE_TYPES: dict[str, type | tuple[type, ...]] = {
 class Parameter(NamedTuple):
     name: str
     kind: str
-    is_required: bool
+    default: object
     choices: tuple[Any, ...]
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is inspect.Parameter.empty
 
     @property
     def conversion(self) -> Callable[[Array], Any] | None:
@@ -82,7 +87,7 @@ def _signature(function: Callable[..., Any]) -> Signature:
         if kind.startswith("Literal["):
             meaning = eval(kind, function.__globals__)
         choices = get_args(meaning) if get_origin(meaning) is Literal else ()
-        by_name[name] = Parameter(name, kind, entry.default is entry.empty, choices)
+        by_name[name] = Parameter(name, kind, entry.default, choices)
         if entry.kind != entry.KEYWORD_ONLY:
             inputs.append(by_name[name])
     return Signature(inputs, is_variadic, by_name)
@@ -113,8 +118,8 @@ class Operator(NamedTuple):
             else:
                 yield rule(node, given) if callable(rule) else rule
 
-    def problems(self, node: Node, given: Sequence[DType | None]) -> list[str]:
-        """Everything about a node that this operator does not support, whatever the shapes."""
+    def mismatches(self, node: Node) -> list[str]:
+        """The ways in which a node does not fit the signature."""
         inputs, is_variadic, by_name = self.signature
         filled = {parameter.name for name, parameter in zip(node.inputs, inputs, strict=False) if name}
         found = []
@@ -134,11 +139,17 @@ class Operator(NamedTuple):
             found.append(f"only {len(inputs)} inputs are supported, not {len(node.inputs)}")
         if "outputs" not in by_name and any(node.outputs[len(self.results) :]):
             found.append(f"only {len(self.results)} outputs are supported, not {len(node.outputs)}")
-        if given and given[0] is not None and given[0] not in self.types:
-            found.append(f"the type {given[0]} is not supported, only {', '.join(map(str, self.types))}")
-        if not found and self.check and (problem := self.check(node)):
-            found.append(problem)
+        if not any(node.outputs):
+            found.append("it has no output")
+        if is_variadic and not all(node.inputs):
+            found.append("an input is left out")
         return found
+
+    def shortfall(self, node: Node, given: Sequence[DType | None]) -> str | None:
+        """Why this lowering cannot take a node that fits its signature, whatever the shapes."""
+        if given and given[0] is not None and given[0] not in self.types:
+            return f"the type {given[0]} is not supported, only {', '.join(map(str, self.types))}"
+        return self.check(node) if self.check else None
 
 
 OPERATORS: dict[str, list[Operator]] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -20,6 +21,12 @@ from acl.runtime.tensor import Tensor, current_label
 
 # Roughly what a step's configured kernel and tables take, from the growth of a transformer's cache.
 _BYTES_PER_STEP = 4096
+
+# Stages are built one at a time, since layers may derive weights on first use. A fork waits its turn.
+_building = threading.RLock()
+os.register_at_fork(
+    before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release
+)
 
 
 class Rest(NamedTuple):
@@ -119,14 +126,12 @@ class Runner:
         }
         self.cache: dict[Hashable, Stage] = {}
         self._cached_bytes = 0
-        self._lock = threading.Lock()
 
     def first_stage(self, key: Hashable, inputs: dict[str, TensorInfo]) -> Stage:
         return self._build(key, Rest(self.graph.nodes[::-1], {}, inputs, []), [])
 
     def _build(self, key: Hashable, rest: Rest, known: Sequence[Array]) -> Stage:
-        # One at a time, since nodes may pack weights on first use.
-        with self._lock, registry.restricted_to(self._isa):
+        with _building, registry.restricted_to(self._isa):
             if key not in self.cache:
                 stage = _Builder(self.graph, self._weights, rest, known).build()
                 self._cached_bytes += stage.nbytes

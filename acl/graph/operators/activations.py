@@ -7,13 +7,13 @@ import math
 from collections.abc import Callable
 from typing import Literal
 
-from acl.core.dtypes import FLOATS, NEURAL, NUMBERS
+from acl.core.dtypes import FLOATS, FP64, NEURAL, NUMBERS
 from acl.graph.memory_order import mapped
 from acl.graph.operators import arithmetic
 from acl.graph.operators.arithmetic import number
 from acl.graph.schema import operator
 from acl.kernels.activation import Activation
-from acl.ops import elementwise
+from acl.ops import elementwise, memory
 from acl.runtime.tensor import Tensor
 
 
@@ -108,3 +108,11 @@ def prelu(x: Tensor, slope: Tensor) -> Tensor:
     if x.dtype in NEURAL:
         return mapped(elementwise.prelu, x, slope)
     return arithmetic.where(arithmetic.less(x, number(0, x)), arithmetic.multiply(x, slope), x)
+
+
+@operator("Shrink", types=NUMBERS)
+def shrink(x: Tensor, *, bias: float = 0, lambd: float = 0.5) -> Tensor:
+    wide = x if x.dtype.kind == "f" else memory.cast(x, FP64)
+    shrunk = arithmetic.subtract(wide, arithmetic.multiply(arithmetic.sign(wide), number(bias, wide)))
+    is_small = arithmetic.less_or_equal(arithmetic.absolute(wide), number(lambd, wide))
+    return arithmetic.converted(arithmetic.where(is_small, number(0, wide), shrunk), x)

@@ -167,12 +167,6 @@ def is_infinite(x: Tensor, *, detect_negative: Flag = 1, detect_positive: Flag =
     return equal(x, number(math.inf if detect_positive else -math.inf if detect_negative else math.nan, x))
 
 
-@operator("Tan", types=FLOATS)
-def tan(x: Tensor) -> Tensor:
-    wide = widened(x)
-    return converted(divide(sin(wide), cos(wide)), x)
-
-
 # Saturation and the rounding mode concern only the 8-bit floats, which are refused.
 @operator("Cast", result=type_in("to"))
 def cast(x: Tensor, *, to: TypeNumber, saturate: Flag = 1, round_mode: str = "up") -> Tensor:

@@ -36,8 +36,7 @@ def _branch_fault(node: Node) -> str | None:
 
 
 def _branch_type(node: Node, given: Sequence[DType | None]) -> DType | None:
-    branch = node.branches[0]
-    types = {branch.dtypes.get(name) for name in branch.outputs}
+    types = {branch.dtypes.get(name) for branch in node.branches for name in branch.outputs}
     return types.pop() if len(types) == 1 else None
 
 

@@ -32,10 +32,10 @@ def gemm(
     transA: Flag = 0,
     transB: Flag = 0,
 ) -> Tensor:
-    if (a.ndim, b.ndim) != (2, 2):
-        raise ValueError("the first two inputs must be matrices")
-    a, b = a.transpose(1, 0) if transA else a, b.transpose(1, 0) if transB else b
-    if a.dtype in NEURAL:
+    if not a.ndim or b.ndim != 2:
+        raise ValueError("the first input needs an axis, and the second must be a matrix")
+    a, b = a.moveaxis(-1, -2) if transA and a.ndim > 1 else a, b.transpose(1, 0) if transB else b
+    if a.dtype in NEURAL and a.ndim > 1:
         return products.gemm(a, b, c, alpha, beta, None)
     if a.dtype.kind != "f" and (alpha % 1 or beta % 1):
         raise ValueError("on integers, alpha and beta must be whole numbers")

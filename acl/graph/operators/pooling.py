@@ -1,15 +1,60 @@
-"""Pooling."""
+"""Pooling, over any number of axes."""
 
 from __future__ import annotations
 
-from acl.core.dtypes import NEURAL
+import math
+
+from acl.core.dtypes import FLOATS, FP32, NEURAL, S8, U8
+from acl.graph.memory_order import mapped
+from acl.graph.operators import arithmetic, reductions
+from acl.graph.operators.arithmetic import converted, number, widened
+from acl.graph.operators.convolution import zero_padded
 from acl.graph.operators.windows import AutoPad, Windows
 from acl.graph.schema import Flag, Ints, operator
-from acl.ops import images
+from acl.ops import images, memory
 from acl.runtime.tensor import Tensor
 
 
-@operator("MaxPool", types=NEURAL)
+def _pool(kind: str, x: Tensor, windows: Windows, ceil_mode: int, count_include_pad: int = 1) -> Tensor:
+    """These reductions are separable, so further axes are pooled one at a time, as more images."""
+    pads, ceil_mode = windows.padding(x.shape), ceil_mode and windows.auto_pad == "NOTSET"
+    if x.ndim == 3:
+        return _pool(kind, x[:, :, None], windows.as_2d(), ceil_mode, count_include_pad)[:, :, 0]
+    if x.ndim > 4:
+        count, channels, depth, *rest = x.shape
+        first, others = (
+            Windows(
+                windows.kernel[part], windows.strides[part], windows.dilations[part], pads[part], "NOTSET"
+            )
+            for part in (slice(1), slice(1, None))
+        )
+        planes = memory.reshape(x.moveaxis(2, 1), (count * depth, channels, *rest))
+        y = _pool(kind, planes, others, ceil_mode, count_include_pad)
+        rest = list(y.shape[2:])
+        columns = memory.reshape(y, (count, depth, channels, math.prod(rest))).transpose(0, 3, 2, 1)
+        columns = memory.reshape(columns, (count * math.prod(rest), channels, depth))
+        y = _pool(kind, columns, first, ceil_mode, count_include_pad)
+        return memory.reshape(y, (count, *rest, *y.shape[1:])).moveaxis(-1, 1).moveaxis(-1, 1)
+    if kind == "avg" and count_include_pad and max(windows.dilations) > 1:
+        # The kernel counts padding only for windows without gaps.
+        sizes = _pool("max", x, windows, ceil_mode).shape[2:]
+        plain = windows._replace(pads=((0, 0), (0, 0)), auto_pad="NOTSET")
+        return _pool(kind, zero_padded(x, pads), plain, ceil_mode, 0)[:, :, : sizes[0], : sizes[1]]
+    return images.pool(
+        kind,
+        x,
+        "NCHW",
+        kernel_size=windows.kernel,
+        stride=windows.strides,
+        padding=pads,
+        dilation=windows.dilations,
+        ceil_mode=bool(ceil_mode),
+        count_include_pad=bool(count_include_pad),
+    )
+
+
+# The storage order concerns only the output of indices, which is refused.
+@operator("MaxPool", types=(*NEURAL, U8, S8))
 def max_pool(
     x: Tensor,
     *,
@@ -21,29 +66,73 @@ def max_pool(
     storage_order: Flag = 0,
     strides: Ints | None = None,
 ) -> Tensor:
-    w = Windows.of(kernel_shape, strides, dilations, pads, auto_pad)
-    return images.pool(
-        "max",
-        x,
-        "NCHW",
-        kernel_size=w.kernel,
-        stride=w.strides,
-        padding=w.padding(x.shape),
-        dilation=w.dilations,
-        ceil_mode=ceil_mode,
+    floats = x if x.dtype in NEURAL else mapped(lambda x: memory.cast(x, FP32), x)
+    return converted(
+        _pool("max", floats, Windows.of(kernel_shape, strides, dilations, pads, auto_pad), ceil_mode), x
     )
 
 
-@operator("GlobalAveragePool", types=NEURAL)
-def global_average_pool(x: Tensor) -> Tensor:
-    return images.global_pool("avg", x, "NCHW")
-
-
-@operator("ReduceMean", types=NEURAL)
-def reduce_mean(
-    x: Tensor, axes: Ints | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
+@operator("AveragePool", types=NEURAL)
+def average_pool(
+    x: Tensor,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: Flag = 0,
+    count_include_pad: Flag = 0,
+    dilations: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
 ) -> Tensor:
-    if x.ndim != 4 or {axis % 4 for axis in axes or ()} != {2, 3}:
-        raise ValueError("only the mean over height and width is supported")
-    y = global_average_pool(x)
-    return y if keepdims else y[:, :, 0, 0]
+    return _pool(
+        "avg", x, Windows.of(kernel_shape, strides, dilations, pads, auto_pad), ceil_mode, count_include_pad
+    )
+
+
+@operator("LpPool", types=NEURAL)
+def lp_pool(
+    x: Tensor,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: Flag = 0,
+    dilations: Ints | None = None,
+    p: int = 2,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    windows = Windows.of(kernel_shape, strides, dilations, pads, auto_pad)
+    if p == 2:
+        return _pool("l2", x, windows, ceil_mode)
+    # With zeros under every window, a mean is the sum over a fixed count.
+    sizes = _pool("max", x, windows, ceil_mode).shape[2:]
+    axes = zip(windows.padding(x.shape), sizes, windows.strides, windows.reaches, x.shape[2:], strict=True)
+    covering = tuple(
+        (lead, max(0, (out - 1) * step + reach - lead - n)) for (lead, _), out, step, reach, n in axes
+    )
+    powers = zero_padded(_powers(x, p), covering)
+    means = _pool("avg", powers, Windows.of(kernel_shape, strides, dilations, None, "VALID"), 0)
+    return _root(arithmetic.multiply(means, number(math.prod(kernel_shape), means)), p, x)
+
+
+def _powers(x: Tensor, p: int) -> Tensor:
+    return arithmetic.power(arithmetic.absolute(widened(x)), memory.scalar(p, FP32))
+
+
+def _root(sums: Tensor, p: int, like: Tensor) -> Tensor:
+    return converted(arithmetic.power(sums, number(1 / p, sums)), like)
+
+
+@operator("GlobalAveragePool", types=FLOATS)
+def global_average_pool(x: Tensor) -> Tensor:
+    return reductions.mean(x, range(2, x.ndim), noop_with_empty_axes=1)
+
+
+@operator("GlobalMaxPool", types=FLOATS)
+def global_max_pool(x: Tensor) -> Tensor:
+    return reductions.maximum(x, range(2, x.ndim), noop_with_empty_axes=1)
+
+
+@operator("GlobalLpPool", types=FLOATS)
+def global_lp_pool(x: Tensor, *, p: int = 2) -> Tensor:
+    return _root(reductions.total(_powers(x, p), range(2, x.ndim), noop_with_empty_axes=1), p, x)

@@ -3,20 +3,30 @@
 from __future__ import annotations
 
 from acl.graph.ir import Graph
-from acl.graph.passes import constants, layers, packing
+from acl.graph.passes import activations, attention, constants, counting, layers, normalization, packing
 from acl.graph.passes.rewriting import Pass
 
 PASSES: list[Pass] = [
     Graph.drop_unused,
+    counting.count_before_selecting,
     constants.fold_constants,
     constants.bypass_identities,
     constants.fold_remaining_constants,
+    activations.recognise_activations,
+    normalization.recognise_normalizations,
+    normalization.fuse_weights_and_biases,
+    normalization.recognise_softmax,
+    attention.recognise_attention,
     layers.find_layers,
     layers.fold_padding,
     layers.fold_scales_and_shifts,
+    layers.precompute_batch_norms,
     layers.fuse_residuals,
     layers.fuse_activations,
+    attention.join_projections,
     packing.pack_weights,
+    packing.pack_transposed_weights,
+    packing.concatenate_in_place,
     Graph.drop_unused,
     packing.own_constants,
 ]

@@ -154,3 +154,16 @@ def fuse_activations(graph: Graph, node: Node) -> Node | None:
     ):
         return None
     return layer.but(outputs=node.outputs, attributes=layer.attributes | {"activation": activation})
+
+
+@rewrite("BatchNormalization")
+@np.errstate(all="ignore")
+def precompute_batch_norms(graph: Graph, node: Node) -> Node | None:
+    """One that no layer absorbed need not work out its scales on every run."""
+    tables = [graph.constants[name] for name in node.inputs[1:] if name in graph.constants]
+    if node.attributes.get("training_mode") or len(tables) < 4 or len({t.shape for t in tables}) > 1:
+        return None
+    gain, shift, mean, variance = tables
+    scale = gain / np.sqrt(variance.astype(FP64) + node.attributes.get("epsilon", 1e-5))
+    names = [graph.add_constant(table.astype(FP32)) for table in (mean, scale, shift)]
+    return Node("acl.Rescale", [node.inputs[0], *names], node.outputs[:1])

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from acl.core.dtypes import Array
 from acl.graph import lowering
 from acl.graph.files import is_mapped
 from acl.graph.ir import Graph, Node
 from acl.graph.operators.convolution import ConvLayer
 from acl.graph.operators.linear import DenseLayer, Layer
+from acl.graph.operators.transposed import TransposedLayer
 from acl.graph.passes.layers import ADDEND, BIAS, LAYERS, WEIGHTS, X
+from acl.graph.passes.rewriting import rewrite
 from acl.ops import memory
 from acl.runtime.tensor import Tensor
 
 
-def packed_layer(graph: Graph, node: Node) -> Layer:
+def _packed_layer(kind: Callable[..., Layer], graph: Graph, node: Node) -> Layer:
     weights, bias = (
-        Tensor.constant(graph.constants[name]) if name else None for name in node.inputs[WEIGHTS : BIAS + 1]
+        Tensor.constant(graph.constants[n]) if n else None for n in map(node.input, (WEIGHTS, BIAS))
     )
-    assert weights is not None
     try:
-        return (ConvLayer if node.op == "acl.Conv" else DenseLayer)(weights, bias, **node.attributes)
+        return kind(weights, bias, **node.attributes)
     except (ValueError, TypeError) as error:
         raise lowering.NodeError(f"{node}: {error}") from error
 
@@ -31,9 +34,27 @@ def pack_weights(graph: Graph) -> None:
         if node.op in LAYERS:
             key = *node.inputs[WEIGHTS : BIAS + 1], *node.attributes.items()
             if key not in layers:
-                layers[key] = packed_layer(graph, node)
+                layers[key] = _packed_layer(ConvLayer if node.op == "acl.Conv" else DenseLayer, graph, node)
             inputs = [node.inputs[X], node.inputs[ADDEND]]
             graph.replace(node, Node("acl.Packed", inputs, node.outputs, {"layer": layers[key]}))
+
+
+@rewrite("ConvTranspose")
+def pack_transposed_weights(graph: Graph, node: Node) -> Node | None:
+    """With an output_shape the padding, and so the packing, depends on the input's size."""
+    if "output_shape" in node.attributes or not all(
+        name in graph.constants for name in node.inputs[1:] if name
+    ):
+        return None
+    layer = _packed_layer(TransposedLayer, graph, node)
+    return Node("acl.Packed", node.inputs[:1], node.outputs, {"layer": layer})
+
+
+@rewrite("Concat")
+def concatenate_in_place(graph: Graph, node: Node) -> Node | None:
+    """A layer whose only reader is a Concat writes straight into that result."""
+    spent = [index for index, name in enumerate(node.inputs) if graph.sole_producer(name, "acl.Packed")]
+    return node.but(op="acl.Concat", attributes=node.attributes | {"spent": spent}) if spent else None
 
 
 def _owned(array: Array) -> Array:

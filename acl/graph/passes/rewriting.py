@@ -61,3 +61,10 @@ def activation_of(graph: Graph, node: Node) -> Activation | None:
 
 def is_neural(graph: Graph, name: str) -> bool:
     return name in graph.dtypes and graph.dtypes[name] in NEURAL
+
+
+def kept_axes(graph: Graph, node: Node) -> list[int] | None:
+    """The axes of a reduction that keeps them, if they are known."""
+    axes = graph.constants.get(node.input(1))
+    listed = node.attributes.get("axes") if axes is None else axes.reshape(-1).tolist()
+    return sorted(listed) if listed and node.attributes.get("keepdims", 1) else None

@@ -1,0 +1,92 @@
+"""Recognises layer norm, RMS norm and softmax that exporters spell out in small nodes."""
+
+from __future__ import annotations
+
+from acl.graph.ir import Graph, Node
+from acl.graph.passes.matching import Match, Op, Pattern, matches
+from acl.graph.passes.rewriting import either_way, is_neural, kept_axes, rewrite, scalar
+
+_MEAN = Op("ReduceMean", "x", name="mean")
+_CENTERED = Op("Sub", "x", _MEAN)
+
+
+def _spread(values: Pattern) -> Op:
+    squares: Pattern = [Op("Pow", values, 2), Op("Mul", values, values)]
+    return Op("Sqrt", Op("Add", Op("ReduceMean", squares, name="reduction"), "epsilon"))
+
+
+def _inverse_spread(values: Pattern) -> Pattern:
+    return [Op("Reciprocal", _spread(values)), Op("Div", 1, _spread(values))]
+
+
+def _normalised(values: Pattern) -> Pattern:
+    return [Op("Div", values, _spread(values)), Op("Mul", values, _inverse_spread(values))]
+
+
+# TensorFlow distributes the product over the subtraction.
+_GAIN = Op("Mul", _inverse_spread(_CENTERED), "weight")
+_DISTRIBUTED = Op("Add", Op("Mul", "x", _GAIN), Op("Sub", "bias", Op("Mul", _MEAN, _GAIN)))
+_SPELLINGS: Pattern = [_normalised(_CENTERED), _normalised("x"), _DISTRIBUTED]
+
+
+def _common_axes(graph: Graph, found: Match) -> list[int] | None:
+    """A reduction that a pattern has twice may be two nodes, so every one between the ends is checked."""
+    axes, pending = kept_axes(graph, found["reduction"]), [found["root"]]
+    seen: set[str] = set()
+    while pending:
+        node = pending.pop()
+        if node.op.startswith("Reduce") and kept_axes(graph, node) != axes:
+            return None
+        inner = set(node.inputs) - {found.get(end) for end in ("x", "weight", "bias")} - seen
+        seen |= inner
+        pending += filter(None, map(graph.producer, inner))
+    return axes
+
+
+@rewrite("Div", "Mul", "Add")
+def recognise_normalizations(graph: Graph, node: Node) -> Node | None:
+    if not is_neural(graph, node.outputs[0]):
+        return None
+    for found in matches(graph, _SPELLINGS, node.outputs[0]):
+        epsilon = scalar(graph, found["epsilon"], 1)
+        if epsilon is not None and epsilon >= 0 and (axes := _common_axes(graph, found | {"root": node})):
+            attributes = {"axes": axes, "epsilon": epsilon, "is_centered": "mean" in found}
+            inputs = [found.get(role, "") for role in ("x", "weight", "bias")]
+            return Node("acl.Normalize", inputs, node.outputs, attributes)
+    return None
+
+
+@rewrite("Mul", "Add")
+def fuse_weights_and_biases(graph: Graph, node: Node) -> Node | None:
+    """A normalisation takes over the constant scale, and then the shift, that follow it."""
+    slot = 1 if node.op == "Mul" else 2
+    for name, table in either_way(node):
+        norm = graph.sole_producer(name, "acl.Normalize")
+        if norm and table in graph.constants and not any(norm.inputs[slot:]):
+            return norm.but(
+                inputs=[*norm.inputs[:slot], table, *norm.inputs[slot + 1 :]], outputs=node.outputs
+            )
+    return None
+
+
+_SHIFTED = Op("Sub", "x", Op("ReduceMax", "x"))
+_SOFTMAXES = {
+    "Div": (
+        "Softmax",
+        Op("Div", Op("Exp", _SHIFTED), Op("ReduceSum", Op("Exp", _SHIFTED), name="reduction")),
+    ),
+    "Sub": (
+        "LogSoftmax",
+        Op("Sub", _SHIFTED, Op("Log", Op("ReduceSum", Op("Exp", _SHIFTED), name="reduction"))),
+    ),
+}
+
+
+@rewrite(*_SOFTMAXES)
+def recognise_softmax(graph: Graph, node: Node) -> Node | None:
+    op, pattern = _SOFTMAXES[node.op]
+    for found in matches(graph, pattern, node.outputs[0]):
+        axes = _common_axes(graph, found | {"root": node})
+        if axes and len(axes) == 1:
+            return Node(op, [found["x"]], node.outputs, {"axis": axes[0]})
+    return None
