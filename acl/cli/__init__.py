@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import acl
-from acl.cli import bench, info
+from acl.cli import bench, info, model_bench, models
 
 __all__ = ["main"]
 
@@ -25,18 +25,28 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"acl {acl.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    command = commands.add_parser("info", help="show the CPU, the threads and the selectors")
+    command = commands.add_parser("info", help="show the CPU and the selectors, or a model and its plan")
+    command.add_argument("model", nargs="?", metavar="MODEL", help="an ONNX file")
+    models.add_size_option(command)
     command.add_argument("--selectors", action="store_true", help="list every selector, one on a line")
     command.set_defaults(handler=_info)
 
-    command = commands.add_parser("bench", help="time the main operators beside NumPy")
+    command = commands.add_parser("bench", help="time the main operators beside NumPy, or a model")
+    command.add_argument("model", nargs="?", metavar="MODEL", help="an ONNX file")
+    model_bench.add_options(command)
     command.add_argument("--json", metavar="FILE", help="also save the results, and what machine this is")
     command.set_defaults(handler=_bench)
+
+    command = commands.add_parser("run", help="run a model on .npy files or images")
+    models.add_run_options(command)
+    command.set_defaults(handler=models.run)
     return parser
 
 
 def _info(options: argparse.Namespace) -> int:
-    if options.selectors:
+    if options.model is not None:
+        models.show(options)
+    elif options.selectors:
         print("\n".join(acl.registry.names()))
     else:
         info.show()
@@ -44,7 +54,9 @@ def _info(options: argparse.Namespace) -> int:
 
 
 def _bench(options: argparse.Namespace) -> int:
-    return bench.run(options.json)
+    if options.threads:
+        acl.set_num_threads(options.threads)
+    return bench.run(options.json) if options.model is None else model_bench.run(options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

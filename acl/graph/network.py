@@ -40,15 +40,15 @@ def _fixed_shape(spec: TensorSpec) -> Shape | None:
     return sizes if sizes == spec.shape else None
 
 
-def _fits(array: Array, spec: TensorSpec) -> bool:
+def _fits(shape: Shape, spec: TensorSpec) -> bool:
     if spec.shape is None:
         return True
-    pairs = zip(array.shape, spec.shape, strict=False)
-    return array.ndim == len(spec.shape) and all(a == b for a, b in pairs if isinstance(b, int))
+    pairs = zip(shape, spec.shape, strict=False)
+    return len(shape) == len(spec.shape) and all(a == b for a, b in pairs if isinstance(b, int))
 
 
-def _mismatch(spec: TensorSpec, array: Array) -> str:
-    return f"the input {spec.name!r} must be {spec}, not {array.dtype}{list(array.shape)}"
+def _mismatch(spec: TensorSpec, dtype: DType, shape: Shape) -> str:
+    return f"the input {spec.name!r} must be {spec}, not {dtype}{list(shape)}"
 
 
 def _input_array(spec: TensorSpec, value: Any) -> Array:
@@ -60,12 +60,21 @@ def _input_array(spec: TensorSpec, value: Any) -> Array:
     except (ValueError, OverflowError) as error:
         raise ValueError(f"the input {spec.name!r} must be {spec}: {error}") from None
     if array.dtype != spec.dtype:
-        raise InputTypeError(f"{_mismatch(spec, array)}; convert with x.astype(np.{spec.dtype})")
+        raise InputTypeError(f"{_mismatch(spec, array.dtype, array.shape)}; convert it with astype")
     return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
 
 class InputTypeError(TypeError, ValueError):
     """An input has the wrong element type. Either base class catches it."""
+
+
+def import_reader() -> None:
+    """Perform the imports that loading needs, so that they can be timed apart from it."""
+    try:
+        import onnx  # noqa: F401
+    except ImportError as error:
+        raise ImportError('reading models needs the onnx package: pip install "acl-kernels[onnx]"') from error
+    from acl.graph import passes, reader  # noqa: F401
 
 
 class Network:
@@ -80,12 +89,7 @@ class Network:
         self._load(ModelFiles.of(model))
 
     def _load(self, files: ModelFiles) -> None:
-        try:
-            import onnx  # noqa: F401
-        except ImportError as error:
-            raise ImportError(
-                'reading models needs the onnx package: pip install "acl-kernels[onnx]"'
-            ) from error
+        import_reader()
         from acl.graph import passes, reader, stages
 
         graph, inputs, outputs = reader.read(files)
@@ -105,22 +109,21 @@ class Network:
             raise ModelError(f"an input cannot exist: {error}") from None
         return self._runner.first_stage(shapes, infos)
 
-    def _checked_stage(self, arrays: Sequence[Array]) -> Stage:
-        for spec, array in zip(self.inputs, arrays, strict=True):
-            if not _fits(array, spec):
-                raise ValueError(_mismatch(spec, array))
+    def _checked_stage(self, shapes: tuple[Shape, ...]) -> Stage:
+        pairs = list(zip(self.inputs, shapes, strict=True))
+        for spec, shape in pairs:
+            if not _fits(shape, spec):
+                raise ValueError(_mismatch(spec, spec.dtype, shape))
         try:
-            return self._first_stage(tuple(array.shape for array in arrays))
+            return self._first_stage(shapes)
         except ModelError as error:
-            pairs = zip(self.inputs, arrays, strict=True)
-            given = ", ".join(f"{spec.name!r} of shape {array.shape} for {spec}" for spec, array in pairs)
+            given = ", ".join(f"{spec.name!r} of shape {list(shape)} for {spec}" for spec, shape in pairs)
             raise ModelError(f"the model cannot run on the inputs {given}: {error}") from error
 
     def _run(self, values: Sequence[Any]) -> list[Array]:
         arrays = list(map(_input_array, self.inputs, values))
-        stage = self._runner.cache.get(tuple([array.shape for array in arrays])) or self._checked_stage(
-            arrays
-        )
+        shapes = tuple([array.shape for array in arrays])
+        stage = self._runner.cache.get(shapes) or self._checked_stage(shapes)
         return self._runner.run(stage, dict(zip(self._input_names, arrays, strict=True)))
 
     def _in_order(self, feeds: Mapping[str, Any]) -> list[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -152,9 +152,3 @@ class Runner:
             known = [values[name] for name in stage.rest.awaited]
             key = stage, *(array.tobytes() for array in known)
             stage = self.cache.get(key) or self._build(key, stage.rest, known)
-
-
-def describe(stage: Stage) -> Iterator[str]:
-    """A line for each step of a stage's plan."""
-    for kernel, label, _ in stage.plan.steps:
-        yield f"{kernel.name:<44} {kernel.dst.dtype}{list(kernel.dst.shape)!s:<22} {label}"

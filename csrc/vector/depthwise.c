@@ -101,8 +101,8 @@ ACL_NOINLINE void depthwise_any(const acl_depthwise_row *row) { convolve_row(row
 /* (kernel rows inside the image, kernel width, stride) */
 #define SWEEPS(F)                                                                                  \
     F(3, 3, 1)                                                                                     \
-    F(3, 3, 2) F(2, 3, 1) F(2, 3, 2) F(5, 5, 1) F(5, 5, 2) F(4, 5, 1) F(4, 5, 2) F(3, 5, 1)        \
-        F(3, 5, 2)
+    F(3, 3, 2)                                                                                     \
+    F(2, 3, 1) F(2, 3, 2) F(5, 5, 1) F(5, 5, 2) F(4, 5, 1) F(4, 5, 2) F(3, 5, 1) F(3, 5, 2)
 #define DEFINE(rows, width, step)                                                                  \
     ACL_NOINLINE void depthwise_##rows##x##width##_##step(const acl_depthwise_row *row) {          \
         sweep_row(row, (sweep_shape){rows, width, step});                                          \

@@ -35,11 +35,6 @@ def _pool(kind: str, x: Tensor, windows: Windows, ceil_mode: int, count_include_
         columns = memory.reshape(columns, (count * math.prod(rest), channels, depth))
         y = _pool(kind, columns, first, ceil_mode, count_include_pad)
         return memory.reshape(y, (count, *rest, *y.shape[1:])).moveaxis(-1, 1).moveaxis(-1, 1)
-    if kind == "avg" and count_include_pad and max(windows.dilations) > 1:
-        # The kernel counts padding only for windows without gaps.
-        sizes = _pool("max", x, windows, ceil_mode).shape[2:]
-        plain = windows._replace(pads=((0, 0), (0, 0)), auto_pad="NOTSET")
-        return _pool(kind, zero_padded(x, pads), plain, ceil_mode, 0)[:, :, : sizes[0], : sizes[1]]
     return images.pool(
         kind,
         x,
@@ -84,9 +79,14 @@ def average_pool(
     pads: Ints | None = None,
     strides: Ints | None = None,
 ) -> Tensor:
-    return _pool(
-        "avg", x, Windows.of(kernel_shape, strides, dilations, pads, auto_pad), ceil_mode, count_include_pad
-    )
+    windows = Windows.of(kernel_shape, strides, dilations, pads, auto_pad)
+    y = _pool("avg", x, windows, ceil_mode, count_include_pad)
+    if count_include_pad and max(windows.dilations) > 1 and y.shape != _pool("max", x, windows, 0).shape:
+        # Without dilation PyTorch settles it: what lies beyond the padding does not count.
+        raise ValueError(
+            "runtimes disagree on whether count_include_pad counts what a dilated window overhangs"
+        )
+    return y
 
 
 @operator("LpPool", types=NEURAL)

@@ -1,0 +1,111 @@
+"""Agreement, load time and peak memory of networks, beside onnxruntime.
+
+    python bench/loading.py FOLDER [NAME...]      FOLDER is what bench/export_models.py wrote
+
+Each measurement is a fresh process that imports its library, loads the model and runs it three times.
+Times are the best of the rounds, imports aside. Ratios are onnxruntime's figure over acl's.
+"""
+
+import argparse
+import functools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import harness
+import numpy as np
+
+MODELS = ["resnet18", "resnet50", "mobilenetv2_100", "mobilenetv3_small_100", "vit_base", "minilm"]
+LIBRARIES = ("acl", "onnxruntime")
+# Batch sizes and lengths. Times and memory are for the first.
+TEXT_SHAPES = [(1, 128), (1, 7), (4, 33), (8, 64), (2, 512)]
+
+Feeds = dict[str, np.ndarray]
+
+
+def inputs(model: Path) -> Iterator[Feeds]:
+    if not model.name.startswith("minilm"):
+        photos = np.load(model.parent / "photos.npy", mmap_mode="r")
+        yield from ({"input": np.array(photos[index : index + 1])} for index in range(3))
+        return
+    rng = np.random.default_rng(0)
+    for batch, length in TEXT_SHAPES:
+        lengths = [length, *rng.integers(1, length, batch - 1)]
+        mask = (np.arange(length) < np.array(lengths)[:, None]).astype(np.int64)
+        tokens = rng.integers(1000, 30000, mask.shape) * mask
+        yield {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
+
+
+def loader(library: str) -> Callable[[Path], Callable[[Feeds], Any]]:
+    if library == "acl":
+        import acl.graph.network
+
+        acl.graph.network.import_reader()
+        return lambda path: acl.load(path).run
+    import onnxruntime  # noqa: F401
+
+    return lambda path: functools.partial(harness.onnxruntime_session(path).run, None)
+
+
+def peak_mib() -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM"))
+
+
+def measure(library: str, model: Path, outputs: str) -> None:
+    load, feeds = loader(library), list(inputs(model))
+    idle, begin = peak_mib(), time.perf_counter()
+    run = load(model)
+    loaded = time.perf_counter()
+    run(feeds[0])
+    figures = {"load": loaded - begin, "first": time.perf_counter() - begin}
+    for _ in range(2):
+        run(feeds[0])
+    print(json.dumps(figures | {"peak": peak_mib(), "added": peak_mib() - idle}))
+    if outputs:
+        results = map(run, feeds)
+        np.savez(outputs, *(next(iter(r.values() if isinstance(r, dict) else r)) for r in results))
+
+
+def compare(model: Path, rounds: int, scratch: Path) -> str:
+    figures: dict[str, list[dict[str, float]]] = {library: [] for library in LIBRARIES}
+    for index in range(rounds):
+        for library in LIBRARIES:
+            outputs = "" if index else str(scratch / library)
+            command = [sys.executable, __file__, "--measure", library, str(model), outputs]
+            figures[library].append(json.loads(subprocess.check_output(command)))
+    with np.load(scratch / "acl.npz") as ours, np.load(scratch / "onnxruntime.npz") as theirs:
+        error = max(harness.disagreement(ours[key], theirs[key]) for key in theirs)
+    cells = []
+    for key, unit in ("load", 1e3), ("first", 1e3), ("peak", 1), ("added", 1):
+        a, b = (unit * min(entry[key] for entry in figures[library]) for library in LIBRARIES)
+        cells.append(f"{a:6.0f} /{b:5.0f} {b / a:5.2f} {'MISS' if b < a else '':4}")
+    return f"{model.stem:<24}{error:8.1e} {'MISS' if error > 1e-4 else '':4}{''.join(cells)}"
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["--measure"]:
+        measure(sys.argv[2], Path(sys.argv[3]), sys.argv[4])
+        return
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", default=MODELS)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    headings = ["load, ms", "to first result, ms", "peak, MiB", "peak over imports"]
+    print(f"{'acl / onnxruntime':<24}{'error':>8}     {''.join(f'  {heading:<22}' for heading in headings)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.names:
+            print(compare(options.folder / f"{name}.onnx", options.rounds, Path(scratch)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
