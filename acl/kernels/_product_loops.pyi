@@ -12,3 +12,10 @@ class GemvLoop(Loop):
 @disjoint_base
 class WinogradLoop(Loop):
     def _set_params(self, values: Mapping[str, Any]) -> None: ...
+
+MAX_LINKS: int
+MAX_TENSORS: int
+
+@disjoint_base
+class ChainLoop(Loop):
+    def _set_params(self, values: Mapping[str, Any]) -> None: ...

@@ -51,6 +51,7 @@ class CpuDepthwiseConv2dKernel(NativeKernel, DepthwiseLoop):
         v, h = Sliding.parse(op, weights.shape[:2], stride, padding, dilation).over(op, height, width)
         dst = self._destination(op, dst, (images, v.output, h.output, channels)[-src.ndim :], FP32)
         row, fused = registry.select("depthwise", "fp32", ukernel), FusedActivation.of(activation)
+        self._vertical = v
         products = dst.size * v.kernel * h.kernel
         self._configure(
             {

@@ -52,6 +52,7 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
         dst = self._destination(op, dst, shape, src.dtype)
         sizes, strides = channels_last(op, src, layout)
         row = registry.select(f"{kind}_pool", dtypes.token(src.dtype), ukernel)
+        self._vertical = v if layout == "NHWC" else None
         taps = sizes.image * v.output * h.output * min(v.kernel, height) * min(h.kernel, width)
         self._configure(
             {

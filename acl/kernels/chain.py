@@ -1,0 +1,99 @@
+"""A few image kernels run together on bands of rows, which stay in cache between them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from acl.core import registry
+from acl.core.cpu import cpu_info
+from acl.core.dtypes import Array
+from acl.core.pack import Slot
+from acl.core.tensor_info import TensorInfo
+from acl.core.window import Window
+from acl.kernels._product_loops import MAX_TENSORS, ChainLoop
+from acl.kernels.gemm import TiledKernel
+from acl.kernels.sliding import Slide
+from acl.runtime.arena import ALIGNMENT
+from acl.runtime.native_kernel import NativeKernel, address_of
+from acl.runtime.splitting import Split
+
+_AT_ADDRESS, _IN_PREVIOUS_BAND, _IN_OWN_BAND = -1, -2, -3
+# A part recomputes the rows that it shares with its neighbour, so extra parts need at least this many.
+_ROWS_WORTH_A_ROUND = 28
+
+
+class Link(NamedTuple):
+    """A kernel, and for each tensor that is not in a band: a constant, or the chain's slot for it."""
+
+    kernel: NativeKernel
+    operands: Mapping[Slot, Array | Slot]
+
+
+def vertical_slide(kernel: NativeKernel) -> Slide | None:
+    """How a kernel's output rows depend on those of its NHWC input, if it can be a link."""
+    return getattr(kernel, "_vertical", None)
+
+
+def band_bytes(kernels: Sequence[NativeKernel], rows: int) -> list[int]:
+    """The size of the band after each kernel but the last, for so many rows of the last output."""
+    sizes = []
+    for writer, reader in zip(kernels[-2::-1], kernels[:0:-1], strict=True):
+        slide = vertical_slide(reader)
+        assert slide is not None
+        rows = min(slide.input, (rows - 1) * slide.stride + slide.reach)
+        sizes.append(-(-rows * writer.dst.strides[1] // ALIGNMENT) * ALIGNMENT)
+    return sizes[::-1]
+
+
+def _layout(link: Link, slots: Sequence[Slot], band_offset: int) -> dict[str, Any]:
+    kernel, slide = link.kernel, vertical_slide(link.kernel)
+    assert slide is not None
+    places, addresses = [_AT_ADDRESS] * MAX_TENSORS, [0] * MAX_TENSORS
+    for index, entry in enumerate(kernel._tensor_order):
+        operand = link.operands.get(entry) if isinstance(entry, Slot) else entry
+        if isinstance(operand, Slot):
+            places[index] = slots.index(operand)
+        elif operand is not None:
+            addresses[index] = address_of(operand)
+        elif entry is not None:
+            places[index] = _IN_OWN_BAND if entry == Slot.DST else _IN_PREVIOUS_BAND
+    return {
+        "places": places,
+        "addresses": addresses,
+        "vertical": slide._asdict(),
+        "columns": kernel.window[0].end,
+        "pixels_per_row": kernel.dst.shape[2] if isinstance(kernel, TiledKernel) else 0,
+        "groups": kernel.window[2].end,
+        "row_bytes": kernel.dst.strides[1],
+        "band_offset": band_offset,
+    }
+
+
+class CpuChainKernel(NativeKernel, ChainLoop):
+    def __init__(self, links: Sequence[Link], infos: Mapping[Slot, TensorInfo], band_rows: int) -> None:
+        kernels = [link.kernel for link in links]
+        offsets = [-(-max(kernel._scratch_bytes for kernel in kernels) // ALIGNMENT) * ALIGNMENT]
+        for size in band_bytes(kernels, band_rows):
+            offsets.append(offsets[-1] + size)
+        layouts = [_layout(link, list(infos), offset) for link, offset in zip(links, offsets, strict=True)]
+        selectors = [kernel.name.partition("/")[2] for kernel in kernels]
+        images, rows = infos[Slot.DST].shape[:2]
+        self._links = links
+        self._configure(
+            {"links": list(zip(kernels, layouts, strict=True)), "band_rows": band_rows},
+            [next(row for row in registry.runnable_rows() if row.name == selectors[0])],
+            list(infos.items()),
+            Window([(0, 1, 1), (0, rows, 1), (0, images, 1)]),
+            cycles=sum(kernel._cycles for kernel in kernels),
+            flops=sum(kernel._flops for kernel in kernels),
+            scratch_bytes=offsets[-1],
+        )
+        vars(self)["name"] = f"{type(self).__name__}/{'+'.join(selectors)}"
+
+    def _split_for_plan(self, threads: int, rounds: int) -> Split:
+        rows, images = self.window[1].end, self.window[2].end
+        worthwhile = images * max(1, rows // _ROWS_WORTH_A_ROUND) // threads
+        return super()._split_for_plan(
+            threads, rounds if cpu_info().is_heterogeneous else max(1, min(rounds, worthwhile))
+        )

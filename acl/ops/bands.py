@@ -1,0 +1,99 @@
+"""Finds runs of image kernels whose intermediates would leave the cache, and chains them.
+
+Expand, depthwise and project is the usual run. Results are the same to the bit either way.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from acl.core.cpu import cpu_info
+from acl.core.dtypes import Array
+from acl.core.pack import Slot
+from acl.kernels._product_loops import MAX_LINKS
+from acl.kernels.chain import CpuChainKernel, Link, band_bytes, vertical_slide
+from acl.ops import memory
+from acl.runtime.plan import steps_behind
+from acl.runtime.tensor import Step, Storage, Tensor
+
+# As shares of L2, measured on Zen 3: the most that the weights may take, since every band reads
+# them; what weights and bands take together; and the least size of an intermediate worth a band.
+_WEIGHT_SHARE, _TOTAL_SHARE, _WORTHWHILE_SHARE = 0.45, 0.75, 0.1
+_SOURCE_SLOTS = [slot for slot in Slot if slot < Slot.DST]
+
+
+def _weight_bytes(steps: Sequence[Step]) -> int:
+    return sum(t.info.nbytes for step in steps for t in step.tensors.values() if t.is_constant)
+
+
+def _feeds(writer: Step, reader: Step, uses: Counter[Storage]) -> bool:
+    written, read = writer.tensors[Slot.DST], reader.tensors[Slot.SRC_0]
+    is_private = uses[written.storage] == 2 and memory.is_whole(written)
+    return is_private and read.storage is written.storage and (read.info, read.offset) == (written.info, 0)
+
+
+def _can_extend(run: list[Step], step: Step) -> bool:
+    last = run[-1].tensors
+    # A narrow tensor is the cheapest place to end a chain.
+    has_narrowed = len(run) > 1 and last[Slot.DST].shape[3] < last[Slot.SRC_0].shape[3]
+    outside = sum(not t.is_constant for link in (*run, step) for t in link.tensors.values()) - 2 * len(run)
+    fits = _weight_bytes([*run, step]) <= _WEIGHT_SHARE * cpu_info().l2_bytes and outside <= len(
+        _SOURCE_SLOTS
+    )
+    return fits and not has_narrowed and len(run) < MAX_LINKS
+
+
+def _runs(steps: Sequence[Step], uses: Counter[Storage]) -> Iterator[list[Step]]:
+    open_runs: dict[Storage, list[Step]] = {}
+    for step in steps:
+        if vertical_slide(step.kernel) is None or step.tensors[Slot.DST].ndim != 4:
+            continue
+        source = step.tensors[Slot.SRC_0].storage
+        run = open_runs.get(source)
+        run = open_runs.pop(source) if run and _feeds(run[-1], step, uses) and _can_extend(run, step) else []
+        target = step.tensors[Slot.DST].storage
+        if target in open_runs:  # Several steps write their own parts of a concatenation.
+            yield open_runs.pop(target)
+        open_runs[target] = [*run, step]
+    yield from open_runs.values()
+
+
+def _band_rows(run: Sequence[Step]) -> int:
+    room = _TOTAL_SHARE * cpu_info().l2_bytes - _weight_bytes(run)
+    kernels, rows = [step.kernel for step in run], 1
+    while rows < kernels[-1].dst.shape[1] and sum(band_bytes(kernels, rows + 1)) <= room:
+        rows += 1
+    return rows
+
+
+def _chain(run: Sequence[Step]) -> None:
+    """The last step takes over the work of the whole run, which leaves the others unused."""
+    tensors: dict[Slot, Tensor] = {}
+    links = []
+    for step in run:
+        operands: dict[Slot, Array | Slot] = {}
+        for slot, tensor in step.tensors.items():
+            if (slot == Slot.SRC_0 and step is not run[0]) or (slot == Slot.DST and step is not run[-1]):
+                continue
+            if tensor.is_constant:
+                operands[slot] = memory.evaluate(tensor)
+            else:
+                own = operands[slot] = (
+                    slot if slot == Slot.DST else _SOURCE_SLOTS[len(tensors.keys() - {Slot.DST})]
+                )
+                tensors[own] = tensor
+        links.append(Link(step.kernel, operands))
+    kernel = CpuChainKernel.configure(links, {slot: t.info for slot, t in tensors.items()}, _band_rows(run))
+    run[-1].kernel, run[-1].tensors = kernel, tensors
+    run[-1].label = " ".join(dict.fromkeys(step.label for step in run))
+
+
+def chain_bands(arguments: Sequence[Tensor]) -> None:
+    """Call it last, with all the arguments of the plan."""
+    steps = steps_behind(tensor.storage for tensor in arguments)
+    uses = Counter(t.storage for t in [*arguments, *(t for step in steps for t in step.tensors.values())])
+    for run in list(_runs(steps, uses)):
+        largest = max((step.kernel.dst.nbytes for step in run[:-1]), default=0)
+        if largest > _WORTHWHILE_SHARE * cpu_info().l2_bytes and run[-1].kernel.dst.size:
+            _chain(run)

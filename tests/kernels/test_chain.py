@@ -1,0 +1,79 @@
+from unittest import mock
+
+import numpy as np
+import pytest
+from support import assert_identical, assert_same_on_any_threads, guarded, sample
+
+import acl
+from acl.core.dtypes import FP32
+from acl.ops import bands, images, memory
+from acl.ops.convolution import Convolution
+from acl.runtime._call import run_plan
+from acl.runtime.plan import Plan
+from acl.runtime.tensor import Tensor
+
+
+def conv(outputs, size, inputs, **options):
+    weights, bias = sample((outputs, size, size, inputs)), sample(outputs, seed=1)
+    return Convolution(Tensor.constant(weights), Tensor.constant(bias), FP32, **options).lower
+
+
+def inverted_residual(x):
+    wide = conv(10, 1, 4, activation="hardswish")(x)
+    return conv(4, 1, 10)(conv(10, 3, 1, groups=10, padding=1, activation="relu")(wide), x)
+
+
+def strided_and_dilated(x):
+    y = conv(6, 3, 2, groups=2, stride=2, padding=((2, 0), (1, 1)))(x)
+    return conv(6, 3, 1, groups=6, dilation=2, padding=2)(y)
+
+
+def skipping_rows_and_reading_only_padding(x):
+    return conv(5, 1, 8, stride=3, padding=((4, 5), (0, 0)))(conv(8, 1, 4)(x))
+
+
+def pooled(x):
+    return images.pool("max", conv(9, 1, 4)(x), "NHWC", kernel_size=3, stride=2, padding=1, ceil_mode=True)
+
+
+def compiled(block, x, band_rows):
+    source = memory.placeholder(acl.TensorInfo.of(x))
+    result = block(source)
+    if band_rows:
+        with (
+            mock.patch.object(bands, "_WORTHWHILE_SHARE", 0),
+            mock.patch.object(bands, "_band_rows", lambda run: band_rows),
+        ):
+            bands.chain_bands([source, result])
+    plan = Plan([source, result])
+
+    def run():
+        out = guarded(np.full(result.shape, np.nan, FP32))
+        run_plan(plan, [x, out])
+        return out
+
+    return plan, run
+
+
+@pytest.mark.parametrize(
+    "block", [inverted_residual, strided_and_dilated, skipping_rows_and_reading_only_padding, pooled]
+)
+def test_a_chain_gives_the_bits_of_its_kernels(block):
+    x = guarded(sample((2, 11, 5, 4)))
+    expected = compiled(block, x, None)[1]()
+    for band_rows in 1, 3, 100:
+        plan, run = compiled(block, x, band_rows)
+        assert [type(step.kernel).__name__ for step in plan.steps] == ["CpuChainKernel"]
+        assert_identical(run(), expected)
+    assert_same_on_any_threads(run)
+
+
+def test_an_intermediate_that_something_else_reads_is_kept():
+    def block(x):
+        wide = conv(8, 1, 4)(x)
+        return conv(8, 1, 8)(wide, wide)
+
+    x = sample((1, 6, 5, 4))
+    plan, run = compiled(block, x, 2)
+    assert len(plan.steps) == 2
+    assert_identical(run(), compiled(block, x, None)[1]())
