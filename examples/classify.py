@@ -21,7 +21,7 @@ Floats = NDArray[np.float32]
 Weights = Mapping[str, Floats]
 
 SIDE, CROP_SHARE = 224, 0.95
-MEAN, STD = np.float32([0.485, 0.456, 0.406]) * 255, np.float32([0.229, 0.224, 0.225]) * 255
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BATCH_NORM_EPSILON = 1e-5
 
 
@@ -81,7 +81,7 @@ def prepare(photo: Path) -> Floats:
     top, left = ((size - side) // 2 for size in pixels.shape[:2])
     square = pixels[None, top : top + side, left : left + side]
     small = acl.resize(square, (SIDE, SIDE), method="bicubic", antialias=True)
-    return acl.divide(acl.subtract(small, MEAN), STD)
+    return acl.normalize(small, MEAN, STD)
 
 
 def main() -> None:

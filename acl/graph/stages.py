@@ -14,7 +14,7 @@ from acl.core.dtypes import Array
 from acl.core.tensor_info import TensorInfo
 from acl.graph import limits, lowering
 from acl.graph.ir import Graph, Node
-from acl.ops import memory
+from acl.ops import bands, memory
 from acl.runtime._call import run_plan
 from acl.runtime.plan import Plan
 from acl.runtime.tensor import Tensor, current_label
@@ -48,7 +48,9 @@ class Stage:
     ) -> None:
         self.arguments, self.rest = list(arguments), rest
         self.results = [(name, tensor.shape, tensor.dtype) for name, tensor in results]
-        self.plan = Plan([*arguments.values(), *(tensor for _, tensor in results)])
+        tensors = [*arguments.values(), *(tensor for _, tensor in results)]
+        bands.chain_bands(tensors)
+        self.plan = Plan(tensors)
         needed = self.plan.arena_bytes + self.plan.scratch_bytes + sum(t.info.nbytes for _, t in results)
         limits.check_bytes("a plan's intermediates and results", needed, limits.PLAN_BYTES)
         self.nbytes = _BYTES_PER_STEP * (1 + len(self.plan.steps))

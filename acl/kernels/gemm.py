@@ -239,6 +239,7 @@ class CpuConv2dKernel(TiledKernel):
     ) -> None:
         sizes, strides = channels_last("conv2d", src, "NHWC")
         v, h = slides
+        self._vertical = v
         groups, size = weights.shape[0], src.dtype.itemsize
         columns = weights.shape[-1] if packed_columns is None else packed_columns
         rows, depth = sizes.image * v.output * h.output, sizes.channel // groups
