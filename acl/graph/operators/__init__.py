@@ -13,6 +13,8 @@ from acl.graph.operators import (  # noqa: F401
     movement,
     normalization,
     pooling,
+    quantization,
+    quantized,
     recurrent,
     reductions,
     resize,

@@ -61,10 +61,7 @@ def max_pool(
     storage_order: Flag = 0,
     strides: Ints | None = None,
 ) -> Tensor:
-    floats = x if x.dtype in NEURAL else mapped(lambda x: memory.cast(x, FP32), x)
-    return converted(
-        _pool("max", floats, Windows.of(kernel_shape, strides, dilations, pads, auto_pad), ceil_mode), x
-    )
+    return _pool("max", x, Windows.of(kernel_shape, strides, dilations, pads, auto_pad), ceil_mode)
 
 
 @operator("AveragePool", types=NEURAL)

@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from acl.graph.ir import Graph
-from acl.graph.passes import activations, attention, constants, counting, layers, normalization, packing
+from acl.graph.passes import (
+    activations,
+    attention,
+    constants,
+    counting,
+    layers,
+    normalization,
+    packing,
+    qdq,
+    quantized_layers,
+)
 from acl.graph.passes.rewriting import Pass
 
 PASSES: list[Pass] = [
@@ -11,12 +21,21 @@ PASSES: list[Pass] = [
     counting.count_before_selecting,
     constants.fold_constants,
     constants.bypass_identities,
+    quantized_layers.spell_out_qlinear,
+    qdq.dequantize_later,
+    constants.fold_constants,
+    qdq.quantize_before_joining,
+    quantized_layers.fuse_static_layers,
+    qdq.fuse_averages,
+    qdq.fuse_elementwise,
+    constants.bypass_identities,
     constants.fold_remaining_constants,
     activations.recognise_activations,
     normalization.recognise_normalizations,
     normalization.fuse_weights_and_biases,
     normalization.recognise_softmax,
     attention.recognise_attention,
+    quantized_layers.fuse_dynamic_layers,
     layers.find_layers,
     layers.fold_padding,
     layers.fold_scales_and_shifts,

@@ -1,0 +1,233 @@
+"""Keeps tensors in 8 bits between a QuantizeLinear and the DequantizeLinear before it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from acl.core.dtypes import FP32
+from acl.core.quantization import Quantization
+from acl.graph import lowering
+from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.operators.activations import ACTIVATIONS
+from acl.graph.operators.quantization import QUANTIZED_TYPES, quantization_of
+from acl.graph.operators.quantized import values_of
+from acl.graph.passes.rewriting import activation_of, rewrite, scalar
+from acl.kernels.activation import Activation, formula_of
+from acl.ops.quantized import arithmetic, conversion, tables
+from acl.ops.quantized.tensor import Quantized
+from acl.runtime.tensor import Tensor
+
+QUANTIZE, DEQUANTIZE = "QuantizeLinear", "DequantizeLinear"
+# Each element of their results is an element of the first input.
+_PICKING = [
+    *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Split", "Gather"),
+    *("DepthToSpace", "SpaceToDepth", "MaxPool", "GlobalMaxPool", "Resize", "Pad"),
+]
+_BINARY = {"Add": "add", "Sub": "subtract", "Mul": "multiply"}
+
+
+class Source(NamedTuple):
+    """The integers behind a float value."""
+
+    name: str
+    quantization: Quantization
+
+
+def described(graph: Graph, node: Node) -> Quantization | None:
+    """What a conversion to or from float32 says of its integers, if that is constant and valid."""
+    integers, floats = (node.inputs[0], node.outputs[0])[:: 1 if node.op == DEQUANTIZE else -1]
+    scale, zero_point = (graph.constants.get(node.input(index)) for index in (1, 2))
+    if (
+        scale is None
+        or (node.input(2) and zero_point is None)
+        or node.attributes.get("block_size")
+        or not any(graph.dtypes.get(integers, FP32) == dtype for dtype in QUANTIZED_TYPES)
+        or floats not in graph.dtypes
+        or graph.dtypes[floats] != FP32
+    ):
+        return None
+    shape = graph.constants[integers].shape if integers in graph.constants else ()
+    try:
+        return quantization_of(
+            "", graph.dtypes[integers], scale, zero_point, node.attributes.get("axis", 1), shape
+        )
+    except (ValueError, TypeError):
+        return None  # Lowering the node as it is will report this, or else cope.
+
+
+def source_of(graph: Graph, name: str, per_axis: bool = False) -> Source | None:
+    node = graph.producer(name, DEQUANTIZE)
+    quantization = described(graph, node) if node else None
+    if node is None or quantization is None or not (per_axis or quantization.axis is None):
+        return None
+    return Source(node.inputs[0], quantization)
+
+
+def fused(lower: Callable[..., Tensor], inputs: Sequence[str], outputs: Sequence[str], name: str) -> Node:
+    return Node("acl.Quantized", inputs, outputs, {"lower": lower}, name)
+
+
+def typed_name(graph: Graph, hint: str, dtype: Any) -> str:
+    name = fresh_name(hint)
+    graph.dtypes[name] = dtype
+    return name
+
+
+def _on_integers(graph: Graph, node: Node, source: Source) -> list[str] | None:
+    """The inputs with which a picking operator does the same to the integers."""
+    inputs, dtype = [source.name, *node.inputs[1:]], source.quantization.dtype
+    mode = node.attributes.get("mode")
+    if node.op == "Pad" and mode in (None, "constant"):
+        if len(inputs) < 2 or (node.input(2) and scalar(graph, inputs[2], 1) != 0):
+            return None
+        inputs[2:3] = [graph.add_constant(source.quantization.zero_point.astype(dtype))]
+    is_cropping = node.attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize"
+    if node.op == "Resize" and (mode not in (None, "nearest") or is_cropping):
+        return None
+    return inputs if dtype in lowering.operator_of(node).types else None
+
+
+@rewrite(*_PICKING)
+def dequantize_later(graph: Graph, node: Node) -> list[Node] | None:
+    """Elements are moved while they are still integers."""
+    source = source_of(graph, node.inputs[0], per_axis=node.op == "Transpose")
+    conversion = graph.producer(node.inputs[0])
+    if source is None or conversion is None or (inputs := _on_integers(graph, node, source)) is None:
+        return None
+    attributes = dict(conversion.attributes)
+    if (axis := source.quantization.axis) is not None:
+        order = node.attributes.get("perm") or range(graph.constants[source.name].ndim)[::-1]
+        if axis not in order:
+            return None
+        attributes["axis"] = order.index(axis)
+    moved = [output and typed_name(graph, output, source.quantization.dtype) for output in node.outputs]
+    return [
+        node.but(inputs=inputs, outputs=moved),
+        *(
+            conversion.but(inputs=[integers, *conversion.inputs[1:]], outputs=[output], attributes=attributes)
+            for integers, output in zip(moved, node.outputs, strict=True)
+            if output
+        ),
+    ]
+
+
+@rewrite(QUANTIZE)
+def quantize_before_joining(graph: Graph, node: Node) -> list[Node] | None:
+    concat, target = graph.sole_producer(node.inputs[0], "Concat"), described(graph, node)
+    if concat is None or target is None:
+        return None
+    parts = [typed_name(graph, name, target.dtype) for name in concat.inputs]
+    pairs = zip(concat.inputs, parts, strict=True)
+    conversions = [node.but(inputs=[name, *node.inputs[1:]], outputs=[part]) for name, part in pairs]
+    return [*conversions, concat.but(inputs=parts, outputs=node.outputs)]
+
+
+def _requantize(x: Tensor, *, source: Quantization, target: Quantization) -> Tensor:
+    return conversion.requantize(Quantized(x, source), target).values
+
+
+def _activate(x: Tensor, *, source: Quantization, target: Quantization, activation: Activation) -> Tensor:
+    return values_of(tables.activate(Quantized(x, source), activation, target))
+
+
+def _binary(
+    a: Tensor,
+    b: Tensor,
+    *,
+    name: str,
+    sources: list[Quantization],
+    target: Quantization,
+    clamp: Activation | None,
+) -> Tensor:
+    left, right = map(Quantized, (a, b), sources)
+    return values_of(arithmetic.binary(name, left, right, target, clamp))
+
+
+def _softmax(x: Tensor, *, source: Quantization, target: Quantization, axis: int) -> Tensor:
+    return values_of(tables.softmax(Quantized(x, source), axis, target))
+
+
+def _fused_binary(graph: Graph, node: Node, inner: Node, target: Quantization) -> Node | None:
+    clamp = activation_of(graph, inner)
+    if clamp is not None and formula_of(clamp).bounds:
+        inner = graph.sole_producer(inner.inputs[0]) or inner
+    sources = [source for name in inner.inputs if (source := source_of(graph, name))]
+    if inner.op not in _BINARY or len(sources) != 2:
+        return None
+    quantizations = [source.quantization for source in sources]
+    lower = functools.partial(
+        _binary, name=_BINARY[inner.op], sources=quantizations, target=target, clamp=clamp
+    )
+    return fused(lower, [source.name for source in sources], node.outputs, inner.name)
+
+
+@rewrite(QUANTIZE)
+def fuse_elementwise(graph: Graph, node: Node) -> Node | None:
+    target = described(graph, node)
+    if target is None:
+        return None
+    lower: Callable[..., Tensor]
+    if source := source_of(graph, node.inputs[0]):
+        if source.quantization == target:
+            return Node("Identity", [source.name], node.outputs)
+        lower = functools.partial(_requantize, source=source.quantization, target=target)
+        return fused(lower, [source.name], node.outputs, node.name)
+    inner = graph.sole_producer(node.inputs[0], "Softmax", "Clip", *ACTIVATIONS, *_BINARY)
+    if inner is None:
+        return None
+    if inner.op in _BINARY or not (source := source_of(graph, inner.inputs[0])):
+        return _fused_binary(graph, node, inner, target)
+    ends: dict[str, Any] = {"source": source.quantization, "target": target}
+    axis = inner.attributes.get("axis", -1 if (inner.opset or 13) >= 13 else 1)
+    if activation := activation_of(graph, inner):
+        lower = functools.partial(_activate, activation=activation, **ends)
+    elif inner.op == "Softmax" and (axis == -1 or (inner.opset or 13) >= 13):
+        lower = functools.partial(_softmax, axis=axis, **ends)
+    else:
+        return None
+    return fused(lower, [source.name], node.outputs, inner.name)
+
+
+def _average(x: Tensor, *, source: Quantization, average: Callable[..., Tensor]) -> Tensor:
+    return values_of(arithmetic.scaled(average(conversion.centered(Quantized(x, source))), source, None))
+
+
+def _mean(x: Tensor, *, source: Quantization, axes: Sequence[int] | None, keepdims: bool) -> Tensor:
+    axes = range(2, x.ndim) if axes is None else axes
+    return values_of(arithmetic.mean(Quantized(x, source), axes, keepdims, None))
+
+
+@rewrite("AveragePool", "GlobalAveragePool", "ReduceMean")
+def fuse_averages(graph: Graph, node: Node) -> Node | None:
+    """Their sums become exact, and so the same on every CPU."""
+    source = source_of(graph, node.inputs[0])
+    if source is None:
+        return None
+    if node.op == "AveragePool":
+        average = functools.partial(lowering.operator_of(node).lower, **node.attributes)
+        lower = functools.partial(_average, source=source.quantization, average=average)
+        return fused(lower, [source.name], node.outputs, node.name)
+    axes = np.ravel(graph.constants.get(node.input(1), node.attributes.get("axes", []))).tolist() or None
+    if node.op == "ReduceMean" and axes is None:
+        return None
+    keepdims = bool(node.attributes.get("keepdims", 1))
+    lower = functools.partial(_mean, source=source.quantization, axes=axes, keepdims=keepdims)
+    return fused(lower, [source.name], node.outputs, node.name)
+
+
+def left_in_float(graph: Graph) -> list[Node]:
+    """The nodes of a quantized network that compute on floats; none for a network that is not quantized."""
+
+    def reads(node: Node, kinds: str) -> bool:
+        return any(name in graph.dtypes and graph.dtypes[name].kind in kinds for name in node.inputs[:1])
+
+    conversions = (QUANTIZE, DEQUANTIZE, "DynamicQuantizeLinear")
+    nodes = [node for nested in graph.with_branches() for node in nested.nodes]
+    if not any(node.op in (*conversions, "acl.Quantized") for node in nodes):
+        return []
+    views = ("Shape", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Identity")
+    return [node for node in nodes if node.op not in (*conversions, *views) and not reads(node, "iub")]
