@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 from acl.core.dtypes import FLOATS, FP32, NEURAL, S8, U8
-from acl.graph.memory_order import mapped
 from acl.graph.operators import arithmetic, reductions
 from acl.graph.operators.arithmetic import converted, number, widened
 from acl.graph.operators.convolution import zero_padded
