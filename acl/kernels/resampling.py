@@ -26,6 +26,12 @@ class Taps(NamedTuple):
     def width(self) -> int:
         return int(self.weights.shape[1])
 
+    @property
+    def spans(self) -> Array:
+        spans = np.empty((len(self.first), 2), np.int32)
+        spans[:, 0], spans[:, 1] = self.first, self.counts
+        return spans
+
 
 class Filter(NamedTuple):
     radius: int
@@ -54,12 +60,10 @@ def _gathered(indices: Array, weights: Array, size: int) -> Taps:
     first = np.where(is_used, indices, size - 1).min(axis=1)
     counts = np.maximum(np.where(is_used, indices, 0).max(axis=1) - first + 1, 1)
     width = int(counts.max())
-    if width == 2:  # The micro-kernels then read two taps for every output.
-        first, counts = np.minimum(first, size - 2), np.full_like(counts, 2)
-    table = np.zeros((len(indices), width))
-    np.add.at(
-        table, (np.arange(len(indices))[:, None], np.clip(indices - first[:, None], 0, width - 1)), weights
-    )
+    if width == 2 or width == 4 == indices.shape[1]:  # The micro-kernels are faster with equal counts.
+        first, counts = np.minimum(first, size - width), np.full_like(counts, width)
+    places = np.clip(indices - first[:, None], 0, width - 1) + width * np.arange(len(indices))[:, None]
+    table = np.bincount(places.ravel(), weights.ravel(), len(indices) * width).reshape(-1, width)
     totals = table.sum(axis=1, keepdims=True)
     return Taps(first, counts, table / np.where(totals == 0, 1, totals))
 

@@ -5,31 +5,41 @@ from __future__ import annotations
 import numpy as np
 
 from acl.core import arguments, dtypes, registry
-from acl.core.dtypes import FP16, FP32, U8, Array
+from acl.core.dtypes import FP16, FP32, U8
 from acl.core.pack import Slot
+from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._loops import ScaleLoop
+from acl.kernels.fixed_taps import UNFIXED, FixedTaps, has_groups
 from acl.kernels.resampling import METHODS, SAMPLINGS, Taps, taps_for
 from acl.kernels.sliding import Image, Pair, channels_last, image_axes, image_shape
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 # Keeps positions within 32 bits, and the tables small beside the image.
 LARGEST_SIDE = 1 << 24
-_WEIGHT_UNIT = 1 << 14  # ACL_SCALE_WEIGHT_BITS
-_ROW_SLACK = 128  # Floats: room for a whole vector past the end of a row.
-# Cycles for one tap of one pixel along a row, and of one element down a column. Measured on Zen 3.
-_HORIZONTAL_COST, _VERTICAL_COST = 1.5, 0.15
+_LINE, _ROW_SLACK = 64, 256  # Bytes. The slack has room for a whole vector past the end of a row.
+# Cycles for one tap of up to four elements along a row, and for storing them. Measured on Zen 3.
+_FLOAT_TAP_COST, _FIXED_TAP_COST, _STORE_COST = 1.2, 0.6, 0.7
 
 
-def _tables(taps: Taps, is_exact: bool) -> tuple[Array, Array]:
-    weights = taps.weights
-    if is_exact:
-        # Rounding the running sum keeps the total at exactly 1, however many taps there are.
-        weights = (
-            np.diff(np.rint(np.cumsum(weights, axis=1) * _WEIGHT_UNIT), axis=1, prepend=0) / _WEIGHT_UNIT
-        )
-    return np.stack([taps.first, taps.counts], axis=1).astype(np.int32), weights.astype(np.float32)
+def _whole_lines(size: int) -> int:
+    return -(-size // _LINE) * _LINE
+
+
+def _cycles(row: Row, sizes: Image, rows: Taps, columns: Taps, is_vertical_first: bool) -> float:
+    """For one image. It is the same on every instruction set, and so is the order that it chooses."""
+    height, width, taps_down = len(rows.first), len(columns.first), int(rows.counts.sum())
+    if row.dtype == "u8":
+        reach = 14 / (1 + is_vertical_first) * width / sizes.pixel  # Outputs that one shuffle can serve.
+        groups, tap_cost = sizes.channel / min(4, max(sizes.channel, 1 + int(reach))), _FIXED_TAP_COST
+    else:
+        groups, tap_cost = 0.6 if sizes.channel == 1 else -(-sizes.channel // 4), _FLOAT_TAP_COST
+    along_a_row = groups * (tap_cost * int(columns.counts.sum()) + _STORE_COST * width)
+    down_a_column = row.cost / 8 * (taps_down + height) * sizes.channel
+    if is_vertical_first:
+        return down_a_column * sizes.pixel + (along_a_row + row.cost / 4 * width * sizes.channel) * height
+    return along_a_row * min(sizes.row, taps_down) + down_a_column * width
 
 
 class ResamplingKernel(NativeKernel, ScaleLoop):
@@ -41,7 +51,7 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
         layout: str,
         *,
         is_nearest: bool,
-        clamp_between: bool = False,
+        saturates: bool = False,
         ukernel: str | None = None,
     ) -> None:
         rows, columns = taps
@@ -59,37 +69,51 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
                 )
         row = registry.select("scale", "x8" if is_nearest else dtypes.token(src.dtype), ukernel)
 
-        along_a_row = _HORIZONTAL_COST * int(columns.counts.sum()) * -(-sizes.channel // 4)
-        down_a_column = _VERTICAL_COST * int(rows.counts.sum()) * sizes.channel
-        rows_read = min(sizes.row, int(rows.counts.sum()))
-        horizontal_first = along_a_row * rows_read + down_a_column * width
-        vertical_first = down_a_column * sizes.pixel + along_a_row * height
-        is_vertical_first = vertical_first < horizontal_first and not clamp_between
-        capacity = max(width, sizes.pixel * is_vertical_first) * sizes.channel + _ROW_SLACK
-        buffers = 0 if is_nearest else 2 if is_vertical_first else rows.width
+        is_fixed = src.dtype == U8 and not is_nearest
+        cycles = [_cycles(row, sizes, rows, columns, order) for order in (False, True)]
+        is_vertical_first = cycles[1] < cycles[0]
+        if saturates:  # Then the order shows in the result, so it is Pillow's (as of version 13).
+            is_vertical_first = sizes.row - height > max(0, 2 * (sizes.pixel - width))
+        if is_fixed:
+            is_vertical_first &= has_groups(sizes.channel, True)
+            fixed = FixedTaps.of(rows, columns, sizes.pixel, sizes.channel, is_vertical_first, saturates)
+            multiple, item_bytes = 2, 2
+        else:
+            weights = [each.weights.astype(np.float32) for each in (columns, rows)]
+            fixed = FixedTaps(UNFIXED, [columns.spans, weights[0], rows.spans, weights[1], None], 0)
+            multiple, item_bytes = 1, 4
+        ring_rows = 1 << (rows.width + multiple - 2).bit_length()
+        ring_offset = _whole_lines(16 * ring_rows)
+        row_bytes = _whole_lines(width * sizes.channel * item_bytes) + _ROW_SLACK
+        after_ring = 2 * fixed.tail_bytes if is_fixed else 4 * sizes.pixel * sizes.channel
+        scratch_bytes = ring_offset + (2 if is_vertical_first else ring_rows) * row_bytes + after_ring
+        if is_nearest:
+            cycles = [height * width * (row.cost + sizes.channel * src.dtype.itemsize / 2) / 8] * 2
+        if fixed.params["is_halving"]:
+            cycles = [row.cost / 6 * height * width * sizes.channel] * 2
         self._configure(
             {
                 "channels": sizes.channel,
+                "src_height": sizes.row,
                 "src_width": sizes.pixel,
                 "dst_width": width,
-                "horizontal_taps": columns.width,
-                "vertical_taps": rows.width,
-                "row_capacity": capacity,
+                "horizontal_taps": columns.width + columns.width % multiple,
+                "vertical_taps": rows.width + rows.width % multiple,
+                "ring_rows": ring_rows,
+                "ring_offset": ring_offset,
+                "row_bytes": row_bytes,
+                "tail_bytes": fixed.tail_bytes,
                 "src": src_strides._asdict(),
                 "dst": dst_strides._asdict(),
                 "vertical_first": is_vertical_first,
-                "clamp_between": clamp_between,
+                "is_uniform": bool(columns.counts.min(initial=columns.width) == columns.width),
+                "fixed": fixed.params,
             },
             [row],
-            [
-                (Slot.SRC, src),
-                (Slot.DST, dst),
-                *_tables(columns, src.dtype == U8 and not is_vertical_first),
-                *_tables(rows, src.dtype == U8 and is_vertical_first),
-            ],
-            Window([(0, min(1, sizes.channel), 1), (0, height, 1), (0, sizes.image, 1)]),
-            cycles=sizes.image * (vertical_first if is_vertical_first else horizontal_first),
-            scratch_bytes=16 * (rows.width + 1) + 4 * buffers * capacity,
+            [(Slot.SRC, src), (Slot.DST, dst), *fixed.tables],
+            Window([(0, min(1, sizes.channel, width), 1), (0, height, 1), (0, sizes.image, 1)]),
+            cycles=sizes.image * cycles[is_vertical_first],
+            scratch_bytes=0 if is_nearest else scratch_bytes,
         )
 
 
@@ -145,6 +169,6 @@ class CpuScaleKernel(ResamplingKernel):
             (rows, columns),
             layout,
             is_nearest=method == "nearest",
-            clamp_between=is_saturating,
+            saturates=is_saturating,
             ukernel=ukernel,
         )

@@ -10,9 +10,10 @@ int acl_scale_loop(const acl_work *work) {
             .first_row = work->window->start[ACL_Y],
             .end_row = work->window->end[ACL_Y],
             .columns = (const acl_span *)work->tensors[2],
-            .column_weights = (const float *)work->tensors[3],
+            .column_weights = work->tensors[3],
             .rows = (const acl_span *)work->tensors[4],
-            .row_weights = (const float *)work->tensors[5],
+            .row_weights = work->tensors[5],
+            .shuffles = work->tensors[6],
             .scratch = work->scratch,
         };
         ((acl_scale_fn)work->ukernels[0]->function)(&band);

@@ -9,17 +9,34 @@ typedef struct {
     int32_t first, count;
 } acl_span;
 
-/* On uint8, the weights of the first pass are multiples of 2^-14, which makes it exact. The second
- * pass uses no FMA, so every instruction set gives the same bytes. */
-enum { ACL_SCALE_WEIGHT_BITS = 14 };
-
-/* Rows of pixels are contiguous. Scratch holds vertical_taps + 1 entries of (pointer, tag), and
- * then as many rows of row_capacity floats. */
+/* uint8 is filtered in fixed point, so every instruction set gives the same
+ * bytes. Its weights are int16, and an output has an even number of them.
+ *
+ * With few channels, up to four neighbouring outputs form a group, whose first two taps lie within
+ * 16 bytes of its row: the source's bytes, or words if the pass down the columns came first.
+ * A shuffle spreads those into four pairs of words, and each further pair of
+ * taps lies two pixels on. Then the columns' spans give way to each group's int64 offset, and
+ * their weights are [four groups][pair of taps][group][output][2]. */
 typedef struct {
-    int64_t channels, src_width, dst_width, horizontal_taps, vertical_taps, row_capacity;
+    int64_t group_size;           /* 0 if there are no groups. */
+    int64_t groups, inner_groups; /* Multiples of four. Those after the inner ones read a copy */
+    int64_t tail_start;           /* of the row from this byte on, since they would overrun it. */
+    int horizontal_shift, vertical_shift;
+    int is_deep;    /* The 16 bytes hold the next two taps as well. */
+    int is_halving; /* Each output is the mean of a square of four, with 1, 2 or 4 channels. */
+    int ceiling;    /* If not 0, the first pass saturates at 0 and here, as Pillow's does. */
+} acl_fixed_scale;
+
+/* Rows of pixels are contiguous. Scratch holds a pointer and a tag for each of ring_rows rows,
+ * which is a power of two, and from ring_offset the rows, each of row_bytes. For uint8, two copies
+ * of a tail follow, each of tail_bytes, or two whole rows of words if vertical_first. */
+typedef struct {
+    int64_t channels, src_height, src_width, dst_width, horizontal_taps, vertical_taps;
+    int64_t ring_rows, ring_offset, row_bytes, tail_bytes;
     acl_image_strides src, dst;
     int vertical_first;
-    int clamp_between; /* Pillow's uint8 passes each saturate. */
+    int is_uniform; /* Every column has horizontal_taps taps. */
+    acl_fixed_scale fixed;
 } acl_scale_params;
 
 typedef struct {
@@ -28,14 +45,14 @@ typedef struct {
     char *dst;
     int64_t first_row, end_row;
     const acl_span *columns, *rows;
-    const float *column_weights, *row_weights;
+    const void *column_weights, *row_weights, *shuffles;
     char *scratch;
 } acl_scale_band;
 
 typedef void (*acl_scale_fn)(const acl_scale_band *band);
 
-/* The window is (1, output rows, images). Tensors: source, destination, and the spans and weights
- * of the columns and of the rows. */
+/* The window is (1, output rows, images). Tensors: source, destination, the spans and weights of
+ * the columns and of the rows, and the groups' shuffles. */
 int acl_scale_loop(const acl_work *work);
 
 #endif

@@ -2,58 +2,86 @@
 #include "loops/axis.h"
 #include "simd/rows.h"
 
-ACL_INLINE void softmax_row(bool logarithm, const float *x, float *y, int64_t length) {
-    const float peak = v_row_peak(x, length);
-    const float sum = v_row_exponentials(x, length, peak, logarithm ? NULL : y);
-    if (!logarithm) {
-        v_row_scale(y, length, 1 / sum);
-        return;
-    }
-    const vf32 shift = v_set(peak), log_sum = v_log(v_set(sum));
-    for (int64_t i = 0; i < length; i += v_lanes()) {
-        const int64_t count = length - i >= v_lanes() ? V_ALL : length - i;
-        v_store_some(y + i, v_sub(v_sub(v_load_some(x + i, count), shift), log_sum), count);
+/* Short rows go through each stage together, so that one's reduction overlaps another's work. */
+enum { ROWS_AT_ONCE = 32, ELEMENTS_AT_ONCE = 2048 };
+/* Columns taken together, and the rows that are added up before they join the total. */
+enum { COLUMN_BLOCK = 512, ROW_BLOCK = 128 };
+
+/* What finishes a row, given the sum of its exponentials. */
+ACL_INLINE void factors_from_sums(bool logarithm, float *sums, int64_t length) {
+    V_FOR_EACH(i, count, length, {
+        const vf32 sum = v_keep(v_load(sums + i), count, v_set(1.0f));
+        v_store(sums + i, logarithm ? v_log(sum) : v_div(v_set(1.0f), sum));
+    });
+}
+
+ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t rows,
+                             int64_t length) {
+    float peaks[ROWS_AT_ONCE], factors[ROWS_AT_ONCE + V_MAX_LANES];
+    for (int64_t r = 0; r < rows; r++) peaks[r] = v_row_peak(x + r * length, length);
+    for (int64_t r = 0; r < rows; r++)
+        factors[r] =
+            v_row_exponentials(x + r * length, length, peaks[r], logarithm ? NULL : y + r * length);
+    factors_from_sums(logarithm, factors, rows);
+    for (int64_t r = 0; r < rows; r++, x += length, y += length) {
+        const vf32 peak = v_set(peaks[r]), factor = v_set(factors[r]);
+        if (logarithm)
+            V_FOR_EACH(
+                i, count, length,
+                v_store_some(y + i, v_sub(v_sub(v_load_some(x + i, count), peak), factor), count));
+        else
+            v_row_scale(y, length, factors[r]);
     }
 }
 
 ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_t length,
-                                int64_t stride, int64_t count) {
-    vf32 peak = v_set(-INFINITY), sum = v_zero(), lost = sum;
+                                int64_t stride, int64_t columns) {
+    _Alignas(64) float peaks[COLUMN_BLOCK + V_MAX_LANES], part[COLUMN_BLOCK + V_MAX_LANES],
+        sums[COLUMN_BLOCK + V_MAX_LANES];
+#define EACH_COLUMN for (int64_t c = 0; c < columns; c += v_lanes())
+#define LOAD(from) v_load_some(from + i * stride + c, count)
+    EACH_COLUMN {
+        v_store(peaks + c, v_set(-INFINITY));
+        v_store(part + c, v_zero()), v_store(sums + c, v_zero());
+    }
     for (int64_t i = 0; i < length; i++)
-        peak = v_at_least(peak, v_load_some(x + i * stride, count));
-    for (int64_t first = 0; first < length; first += 64) {
-        vf32 part = lost;
-        for (int64_t i = first; i < acl_min(length, first + 64); i++) {
-            const vf32 e = v_exp_nonpositive(v_sub(v_load_some(x + i * stride, count), peak));
-            part = v_add(part, e);
-            if (!logarithm) v_store_some(y + i * stride, e, count);
-        }
-        /* Kahan's compensation. */
-        const vf32 next = v_add(sum, part);
-        lost = v_sub(part, v_sub(next, sum));
-        sum = next;
-    }
-    const vf32 factor = logarithm ? v_log(sum) : v_div(v_set(1.0f), sum);
+        V_FOR_EACH(c, count, columns, v_store(peaks + c, v_at_least(v_load(peaks + c), LOAD(x))));
     for (int64_t i = 0; i < length; i++) {
-        const vf32 value = v_load_some((logarithm ? x : y) + i * stride, count);
-        v_store_some(y + i * stride,
-                     logarithm ? v_sub(v_sub(value, peak), factor) : v_mul(value, factor), count);
+        V_FOR_EACH(c, count, columns, {
+            const vf32 e = v_exp_nonpositive(v_sub(LOAD(x), v_load(peaks + c)));
+            v_store(part + c, v_add(v_load(part + c), e));
+            if (!logarithm) v_store_some(y + i * stride + c, e, count);
+        });
+        if ((i + 1) % ROW_BLOCK && i + 1 < length) continue;
+        EACH_COLUMN {
+            /* Kahan's compensation: what the total cannot take stays in the part. */
+            const vf32 before = v_load(sums + c), after = v_add(before, v_load(part + c));
+            v_store(part + c, v_sub(v_load(part + c), v_sub(after, before)));
+            v_store(sums + c, after);
+        }
     }
+    factors_from_sums(logarithm, sums, columns);
+    for (int64_t i = 0; i < length; i++)
+        V_FOR_EACH(c, count, columns, {
+            const vf32 factor = v_load(sums + c);
+            v_store_some(y + i * stride + c,
+                         logarithm ? v_sub(v_sub(LOAD(x), v_load(peaks + c)), factor)
+                                   : v_mul(LOAD(y), factor),
+                         count);
+        });
 }
 
 ACL_INLINE void softmax(bool logarithm, const acl_axis_block *b) {
-    for (int64_t slice = 0; slice < b->slices; slice++) {
-        const float *x = (const float *)b->src + slice * b->length * b->inner;
-        float *y = (float *)b->dst + slice * b->length * b->inner;
-        if (b->inner == 1) {
-            softmax_row(logarithm, x, y, b->length);
-            continue;
-        }
-        int64_t c = 0;
-        for (; c + v_lanes() <= b->columns; c += v_lanes())
-            softmax_columns(logarithm, x + c, y + c, b->length, b->inner, V_ALL);
-        if (c < b->columns)
-            softmax_columns(logarithm, x + c, y + c, b->length, b->inner, b->columns - c);
+    const int64_t length = b->length, inner = b->inner;
+    const int64_t step =
+        inner > 1 ? 1 : acl_max(1, acl_min(ROWS_AT_ONCE, ELEMENTS_AT_ONCE / length));
+    for (int64_t slice = 0; slice < b->slices; slice += step) {
+        const float *x = (const float *)b->src + slice * length * inner;
+        float *y = (float *)b->dst + slice * length * inner;
+        if (inner == 1) softmax_rows(logarithm, x, y, acl_min(step, b->slices - slice), length);
+        for (int64_t c = 0; inner > 1 && c < b->columns; c += COLUMN_BLOCK)
+            softmax_columns(logarithm, x + c, y + c, length, inner,
+                            acl_min(COLUMN_BLOCK, b->columns - c));
     }
 }
 

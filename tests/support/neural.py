@@ -68,3 +68,35 @@ def non_max_suppression(boxes, scores, iou_threshold):
             if not (shared / (areas[kept] + areas[i] - shared) > iou_threshold).any():
                 kept.append(i)
     return np.array(kept, np.int64)
+
+
+def _resampling_matrix(size, output, method, sampling, antialias):
+    ratio = (size - 1) / max(output - 1, 1) if sampling == "align_corners" else size / output
+    shift, stretch = 0.5 * (sampling == "center"), max(ratio, 1) if antialias else 1
+    matrix, a = np.zeros((output, size)), -0.5 if antialias else -0.75
+    inputs = np.arange(size) if antialias or method == "area" else np.arange(-3, size + 3)
+    for i in range(output):
+        d = np.abs(inputs - ((i + shift) * ratio - shift)) / stretch
+        if method == "area":
+            weights = (np.minimum(inputs + 1, (i + 1) * ratio) - np.maximum(inputs, i * ratio)).clip(0)
+        elif method == "bilinear":
+            weights = (1 - d).clip(0)
+        else:
+            near, far = (a + 2) * d**3 - (a + 3) * d**2 + 1, a * (d**3 - 5 * d**2 + 8 * d - 4)
+            weights = np.select([d < 1, d < 2], [near, far])
+        matrix[i] = np.bincount(inputs.clip(0, size - 1), weights / weights.sum(), size)
+    return matrix
+
+
+def resize(x, size, method="bilinear", sampling="center", antialias=False):
+    """Of (..., H, W, C), unrounded. Antialiased uint8 saturates between the passes, as in Pillow."""
+    down, across = (
+        _resampling_matrix(*sides, method, sampling, antialias)
+        for sides in zip(x.shape[-3:-1], size, strict=True)
+    )
+    passes = [lambda y: across @ y, lambda y: np.einsum("oh,...hwc->...owc", down, y)]
+    if x.shape[-3] - size[0] > max(0, 2 * (x.shape[-2] - size[1])) and x.shape[-1] < 8:
+        passes.reverse()
+    y = passes[0](x.astype(np.float64))
+    y = passes[1](y.clip(0, 255) if x.dtype == np.uint8 and antialias else y)
+    return y.clip(0, 255) if x.dtype == np.uint8 else y
