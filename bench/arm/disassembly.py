@@ -1,0 +1,71 @@
+"""Finds the inner loops of a micro-kernel in a compiled library."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from emulator import output_of, tool
+
+_BRANCH = re.compile(r"(b|bl|b\.\w+|cbn?z|tbn?z)\s.*?0x([0-9a-f]+)")
+_TRANSFER = re.compile(r"(ret|br|blr|bl|b)\b(?!\.)")
+
+
+class Loop(NamedTuple):
+    function: str
+    instructions: list[str]
+
+    def matching(self, pattern: str) -> list[str]:
+        return [text for text in self.instructions if re.match(pattern, text)]
+
+    @property
+    def spills(self) -> int:
+        """Loads and stores on the stack."""
+        return len(self.matching(r".*\[sp\b"))
+
+
+class Function(NamedTuple):
+    name: str
+    unit: int  # Which object file it came from.
+    code: dict[int, str]
+
+    def branches(self) -> Iterator[tuple[int, int]]:
+        for address, text in self.code.items():
+            if branch := _BRANCH.match(text):
+                yield address, int(branch[2], 16)
+
+    def inner_loops(self) -> Iterator[Loop]:
+        """The stretches that end by branching to their start, with no call or other loop inside."""
+        backward = {end: start for end, start in self.branches() if start <= end and start in self.code}
+        for end, start in backward.items():
+            body = range(start, end, 4)
+            if not any(address in backward or _TRANSFER.match(self.code[address]) for address in body):
+                texts = [self.code[address] for address in (*body, end)]
+                yield Loop(self.name, [re.sub(r"0x\w+ <.*", ".", text) for text in texts])
+
+
+class Library:
+    def __init__(self, path: Path) -> None:
+        objdump = tool("llvm-objdump-19", "llvm-19")
+        listing = output_of(objdump, "-d", "--no-show-raw-insn", "--mattr=+all", path)
+        lines = re.findall(r"^ +([0-9a-f]+):\s+(.*?)\s*(?://.*)?$", listing, re.MULTILINE)
+        code = {int(address, 16): text for address, text in lines}
+        self.functions: dict[int, Function] = {}
+        unit = 0
+        # Each object's local symbols follow an entry for its file.
+        for fields in map(str.split, output_of(objdump, "-t", path).splitlines()):
+            unit += "df" in fields
+            if "F" in fields and ".text" in fields:
+                start, size = int(fields[0], 16), int(fields[4], 16)
+                body = {address: code[address] for address in range(start, start + size, 4)}
+                self.functions[start] = Function(fields[-1], unit, body)
+
+    def loops_under(self, address: int) -> list[Loop]:
+        """In a function and all that it calls. An indirect call may reach any function of its file."""
+        reached = [address]
+        for function in map(self.functions.get, reached):
+            targets = {target for _, target in function.branches()}
+            if any(re.match(r"bl?r\b", text) for text in function.code.values()):
+                targets |= {start for start, other in self.functions.items() if other.unit == function.unit}
+            reached += sorted(targets & self.functions.keys() - set(reached))
+        return [loop for start in reached for loop in self.functions[start].inner_loops()]
