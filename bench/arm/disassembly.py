@@ -8,7 +8,7 @@ from typing import NamedTuple
 from emulator import output_of, tool
 
 _BRANCH = re.compile(r"(b|bl|b\.\w+|cbn?z|tbn?z)\s.*?0x([0-9a-f]+)")
-_TRANSFER = re.compile(r"(ret|br|blr|bl|b)\b(?!\.)")
+_TRANSFER = re.compile(r"(ret|br|blr|bl|b|cbn?z|tbn?z)\b")
 
 
 class Loop(NamedTuple):
@@ -35,13 +35,12 @@ class Function(NamedTuple):
                 yield address, int(branch[2], 16)
 
     def inner_loops(self) -> Iterator[Loop]:
-        """The stretches that end by branching to their start, with no call or other loop inside."""
-        backward = {end: start for end, start in self.branches() if start <= end and start in self.code}
-        for end, start in backward.items():
-            body = range(start, end, 4)
-            if not any(address in backward or _TRANSFER.match(self.code[address]) for address in body):
-                texts = [self.code[address] for address in (*body, end)]
-                yield Loop(self.name, [re.sub(r"0x\w+ <.*", ".", text) for text in texts])
+        """The stretches without a branch that end by branching to their start."""
+        for end, start in self.branches():
+            if start <= end and start in self.code:
+                texts = [self.code[address] for address in range(start, end + 4, 4)]
+                if not any(map(_TRANSFER.match, texts[:-1])):
+                    yield Loop(self.name, [re.sub(r"0x\w+ <.*", ".", text) for text in texts])
 
 
 class Library:

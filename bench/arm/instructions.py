@@ -93,5 +93,8 @@ def report(wheel: Path, pattern: str) -> int:
     peer = re.search("onnxruntime .*", text)[0]
     print(f"{'Instructions on Neoverse N1':<36}{'acl':>12}{peer:>20}{'ratio':>7}")
     for case, (_, ours, _, theirs) in zip(chosen, counts, strict=True):
-        print(f"{case['name']:<36}{ours:>12,}{theirs:>20,}{ours / theirs:>7.2f}", "MISS" if ours > theirs else "")
+        print(
+            f"{case['name']:<36}{ours:>12,}{theirs:>20,}{ours / theirs:>7.2f}",
+            "MISS" if ours > theirs else "",
+        )
     return int(np.sum(counts[:, 1] > counts[:, 3]))

@@ -1,5 +1,6 @@
 """llvm-mca's model of the inner loops in the wheel."""
 
+import itertools
 import json
 import re
 import tempfile
@@ -16,8 +17,6 @@ _V1 = _N1 | {"i8mm", "bf16", "sve"}
 CORES = {"neoverse-n1": (_N1, 0), "neoverse-v1": (_V1, 32), "neoverse-v2": (_V1 | {"sve2"}, 16)}
 LEAST_SHARE = 0.95
 MULTIPLY_ADD = r"(b?fml[as]\w*|fmad|mla|[su]mlal\w*|\w+dot|\w+mmla)\s+[vz]"
-# Reported without a target.
-OTHER_MULTIPLIERS = ("depthwise",)
 STREAMS = ("floor", "sub", "exp")
 _ITERATIONS = 300
 
@@ -57,7 +56,9 @@ def print_heading(title: str) -> None:
 
 def report_multiplier(row: Row, loops: list[Loop], has_target: bool) -> bool:
     """Whether it misses. A tile's main loop has the most multiply-adds; of equals, the longest is taken."""
-    loop = max(loops, key=lambda loop: (len(loop.matching(MULTIPLY_ADD)), loop.spills, len(loop.instructions)))
+    loop = max(
+        loops, key=lambda loop: (len(loop.matching(MULTIPLY_ADD)), loop.spills, len(loop.instructions))
+    )
     shares = {core: share_of_peak(loop, core) for core in cores_for(row)}
     misses = has_target and (loop.spills > 0 or min(shares.values()) < LEAST_SHARE)
     print_line(row, loop, {core: f"{share:.1%}" for core, share in shares.items()}, "MISS" * misses)
@@ -82,9 +83,13 @@ def report(wheel: Path, pattern: str) -> int:
     misses = 0
     print_heading("Share of the multiply-add peak")
     for row in rows:
-        is_tile = "gemm" in row["op"] and row["tile_rows"] > 0
-        if is_tile or row["op"] in OTHER_MULTIPLIERS:
-            misses += report_multiplier(row, library.loops_under(row["address"]), is_tile)
+        if "gemm" in row["op"] and row["tile_rows"]:
+            misses += report_multiplier(row, library.loops_under(row["address"]), has_target=True)
+    for row in rows:
+        if row["op"] == "depthwise" and row["dtype"] == "fp32":
+            loops = [loop for loop in library.loops_under(row["address"]) if loop.matching(MULTIPLY_ADD)]
+            for _, of_one_shape in itertools.groupby(loops, lambda loop: loop.function):
+                report_multiplier(row, list(of_one_shape), has_target=False)
     print()
     print_heading("Elements a cycle")
     for row in rows:

@@ -17,6 +17,19 @@ ACL_INLINE void v_accumulate(vf32 *sum, vf32 a, vf32 b) {
 ACL_INLINE void v_accumulate_lane(vf32 *sum, vf32 a, vquad quad, int lane) {
 #if defined(ACL_TARGET_IS_avx2)
     v_accumulate(sum, a, v_set(quad[lane]));
+#elif defined(ACL_TARGET_IS_sve)
+    /* With the intrinsic, GCC copies sums between registers, and each copy takes an FMA's slot. */
+#define CASE(n)                                                                                    \
+    case n:                                                                                        \
+        __asm__ volatile("fmla %0.s, %1.s, %2.s[" #n "]" : "+w"(*sum) : "w"(a), "y"(quad));        \
+        break;
+    switch (lane) {
+        CASE(0)
+        CASE(1)
+        CASE(2)
+        CASE(3)
+    }
+#undef CASE
 #else
     *sum = v_fma_lane(a, quad, lane, *sum);
 #endif

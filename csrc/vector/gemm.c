@@ -27,12 +27,44 @@ ACL_INLINE vf32 load_column(const float *p, int vector, int vectors, int64_t las
     return v_load_some(p + vector * v_lanes(), vector == vectors - 1 ? last : V_ALL);
 }
 
-ACL_INLINE void add_products(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, const float *b,
-                             vquad a, int lane) {
-    v_accumulate_lane(c0, v_load(b), a, lane);
-    if (vectors > 1) v_accumulate_lane(c1, v_load(b + v_lanes()), a, lane);
-    if (vectors > 2) v_accumulate_lane(c2, v_load(b + 2 * v_lanes()), a, lane);
-    if (vectors > 3) v_accumulate_lane(c3, v_load(b + 3 * v_lanes()), a, lane);
+/* Hides a value's origin on Arm, where GCC would otherwise work out an address for each load. */
+#if defined(__aarch64__)
+#define KEEP_AS_IS(value) __asm__("" : "+r"(value))
+#else
+#define KEEP_AS_IS(value) (void)0
+#endif
+
+/* The unit of an index into a's rows, in bytes: that by which a load can scale it for nothing. */
+#if defined(__aarch64__) && defined(ACL_TARGET_IS_neon)
+enum { IS_NATIVE_NEON = true, INDEX_UNIT = 1 };
+#else
+enum { IS_NATIVE_NEON = false, INDEX_UNIT = sizeof(float) };
+#endif
+enum { INDEX_STEP = sizeof(float) / INDEX_UNIT };
+
+ACL_INLINE const float *element(const char *row, int64_t index) {
+    return (const float *)(row + index * INDEX_UNIT);
+}
+
+/* One step of a panel of b. */
+ACL_INLINE void load_step(vf32 *b0, vf32 *b1, vf32 *b2, vf32 *b3, int vectors, const float *b) {
+#if defined(__aarch64__) && defined(ACL_TARGET_IS_neon)
+    if (vectors == 4) {
+        const float32x4x4_t all = vld1q_f32_x4(b);
+        *b0 = all.val[0], *b1 = all.val[1], *b2 = all.val[2], *b3 = all.val[3];
+        return;
+    }
+#endif
+    *b0 = load_column(b, 0, vectors, V_ALL), *b1 = load_column(b, 1, vectors, V_ALL);
+    *b2 = load_column(b, 2, vectors, V_ALL), *b3 = load_column(b, 3, vectors, V_ALL);
+}
+
+ACL_INLINE void add_products(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, vf32 b0, vf32 b1,
+                             vf32 b2, vf32 b3, vquad a, int lane) {
+    v_accumulate_lane(c0, b0, a, lane);
+    if (vectors > 1) v_accumulate_lane(c1, b1, a, lane);
+    if (vectors > 2) v_accumulate_lane(c2, b2, a, lane);
+    if (vectors > 3) v_accumulate_lane(c3, b3, a, lane);
 }
 
 ACL_INLINE void add_scaled(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, const float *b,
@@ -85,29 +117,33 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, int vecto
 #define DECLARE(r) vf32 c##r##0 = bias0, c##r##1 = bias1, c##r##2 = bias2, c##r##3 = bias3;
     EACH_ROW(DECLARE)
 
-    const int64_t depth = t->depth, whole = depth & ~(int64_t)3;
+    const int64_t depth = t->depth * INDEX_STEP, whole = depth & -(4 * INDEX_STEP);
     const char *const *a = t->a, *const *const a_end = a + t->taps * ROWS;
     do {
-#define POINT(r) const float *a##r = (const float *)a[r < rows ? r : 0];
+#define POINT(r) const char *a##r = a[r < rows ? r : 0];
         EACH_ROW(POINT)
         int64_t k = 0;
-        for (; k < whole; k += 4) {
-#define LOAD_QUAD(r) const vquad quad##r = v_load_quad(a##r + k);
+        for (; k < whole; k += 4 * INDEX_STEP) {
+            KEEP_AS_IS(k);
+#define LOAD_QUAD(r) const vquad quad##r = v_load_quad(element(a##r, k));
             EACH_ROW(LOAD_QUAD)
             __builtin_prefetch(*prefetch, 0, 2);
             *prefetch += prefetch_step;
             ACL_UNROLL
             for (int lane = 0; lane < 4; lane++, b += width) {
                 if (B_AHEAD) __builtin_prefetch(b + B_AHEAD);
+                if (IS_NATIVE_NEON && vectors == 4) KEEP_AS_IS(b);
+                vf32 b0, b1, b2, b3;
+                load_step(&b0, &b1, &b2, &b3, vectors, b);
 #define ADD_LANE(r)                                                                                \
-    if (r < rows) add_products(SUMS(r), vectors, b, quad##r, lane);
+    if (r < rows) add_products(SUMS(r), vectors, b0, b1, b2, b3, quad##r, lane);
                 EACH_ROW(ADD_LANE)
             }
         }
 #pragma GCC unroll 1
-        for (; k < depth; k++, b += width) {
+        for (; k < depth; k += INDEX_STEP, b += width) {
 #define ADD_ONE(r)                                                                                 \
-    if (r < rows) add_scaled(SUMS(r), vectors, b, V_ALL, v_set(a##r[k]));
+    if (r < rows) add_scaled(SUMS(r), vectors, b, V_ALL, v_set(*element(a##r, k)));
             EACH_ROW(ADD_ONE)
         }
     } while ((a += ROWS) != a_end);
