@@ -56,6 +56,7 @@ def targets() -> list[Target]:
         neon = [
             Target("neon", "vector", [], ["NEON"]),
             Target("neon", "fp16", ["-march=armv8.2-a+fp16"], ["NEON", "FP16"]),
+            Target("neon", "fhm", ["-march=armv8.2-a+fp16+fp16fml"], ["NEON", "FP16", "FHM"]),
             Target("neon", "dot", ["-march=armv8.2-a+dotprod"], ["NEON", "DOT"]),
             Target("neon", "i8mm", ["-march=armv8.2-a+dotprod+i8mm"], ["NEON", "DOT", "I8MM"]),
             Target("neon", "bf16", ["-march=armv8.2-a+bf16"], ["NEON", "BF16"]),

@@ -12,7 +12,7 @@ from disassembly import Library, Loop
 from emulator import output_of, run_guest, tool
 
 _N1 = {"neon", "fp16", "dot"}
-_V1 = _N1 | {"i8mm", "bf16", "sve"}
+_V1 = _N1 | {"fhm", "i8mm", "bf16", "sve"}
 # Each core's features, and the bytes in its SVE vector.
 CORES = {"neoverse-n1": (_N1, 0), "neoverse-v1": (_V1, 32), "neoverse-v2": (_V1 | {"sve2"}, 16)}
 LEAST_SHARE = 0.95

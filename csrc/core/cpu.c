@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 const char *const acl_feature_names[] = {"neon", "fp16",   "dot",  "i8mm", "bf16", "sve",
-                                         "sve2", "sse4.2", "avx2", "fma",  "f16c", NULL};
+                                         "sve2", "sse4.2", "avx2", "fma",  "f16c", "fhm", NULL};
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -32,6 +32,7 @@ static uint32_t feature_if(const char *name, uint32_t feature) {
 
 uint32_t acl_cpu_features(void) {
     return ACL_FEATURE_NEON | feature_if("hw.optional.arm.FEAT_FP16", ACL_FEATURE_FP16) |
+           feature_if("hw.optional.arm.FEAT_FHM", ACL_FEATURE_FHM) |
            feature_if("hw.optional.arm.FEAT_DotProd", ACL_FEATURE_DOT) |
            feature_if("hw.optional.arm.FEAT_I8MM", ACL_FEATURE_I8MM) |
            feature_if("hw.optional.arm.FEAT_BF16", ACL_FEATURE_BF16);
@@ -44,7 +45,7 @@ int acl_sve_bytes(void) { return 0; }
 #include <sys/prctl.h>
 
 /* Numbers from the Linux ABI, spelled out because older headers lack their names. */
-enum { CAP_ASIMDHP = 10, CAP_ASIMDDP = 20, CAP_SVE = 22 };
+enum { CAP_ASIMDHP = 10, CAP_ASIMDDP = 20, CAP_SVE = 22, CAP_ASIMDFHM = 23 };
 enum { CAP2_SVE2 = 1, CAP2_I8MM = 13, CAP2_BF16 = 14 };
 enum { GET_SVE_LENGTH = 51, SVE_LENGTH_MASK = 0xffff };
 
@@ -55,6 +56,7 @@ static uint32_t feature_if(unsigned long capabilities, int bit, uint32_t feature
 uint32_t acl_cpu_features(void) {
     const unsigned long cap = getauxval(AT_HWCAP), cap2 = getauxval(AT_HWCAP2);
     return ACL_FEATURE_NEON | feature_if(cap, CAP_ASIMDHP, ACL_FEATURE_FP16) |
+           feature_if(cap, CAP_ASIMDFHM, ACL_FEATURE_FHM) |
            feature_if(cap, CAP_ASIMDDP, ACL_FEATURE_DOT) |
            feature_if(cap, CAP_SVE, ACL_FEATURE_SVE) |
            feature_if(cap2, CAP2_SVE2, ACL_FEATURE_SVE2) |

@@ -17,6 +17,7 @@ enum {
     ACL_FEATURE_AVX2 = 1 << 8,
     ACL_FEATURE_FMA = 1 << 9,
     ACL_FEATURE_F16C = 1 << 10,
+    ACL_FEATURE_FHM = 1 << 11,
 };
 
 extern const char *const acl_feature_names[]; /* Ends with NULL. */
