@@ -61,7 +61,7 @@ class Result(NamedTuple):
 
 def threads() -> int:
     """The thread count under test."""
-    return int(os.environ["OMP_NUM_THREADS"])
+    return int(os.environ.get("OMP_NUM_THREADS", "1"))
 
 
 def random(*shape: int, seed: int = 0) -> np.ndarray:
