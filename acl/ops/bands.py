@@ -20,6 +20,8 @@ from acl.runtime.tensor import Step, Storage, Tensor
 # As shares of L2, measured on Zen 3: the most that the weights may take, since every band reads
 # them; what weights and bands take together; and the least size of an intermediate worth a band.
 _WEIGHT_SHARE, _TOTAL_SHARE, _WORTHWHILE_SHARE = 0.45, 0.75, 0.1
+# Threads divide a chain by rows only, and each repeats the rows at its edges.
+_ROWS_FOR_EACH_CORE = 3
 _SOURCE_SLOTS = [slot for slot in Slot if slot < Slot.DST]
 
 
@@ -41,7 +43,9 @@ def _can_extend(run: list[Step], step: Step) -> bool:
     fits = _weight_bytes([*run, step]) <= _WEIGHT_SHARE * cpu_info().l2_bytes and outside <= len(
         _SOURCE_SLOTS
     )
-    return fits and not has_narrowed and len(run) < MAX_LINKS
+    images, rows = step.kernel.dst.shape[:2]
+    keeps_cores_busy = images * rows >= _ROWS_FOR_EACH_CORE * len(cpu_info().cores)
+    return fits and keeps_cores_busy and not has_narrowed and len(run) < MAX_LINKS
 
 
 def _runs(steps: Sequence[Step], uses: Counter[Storage]) -> Iterator[list[Step]]:

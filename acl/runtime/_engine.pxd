@@ -29,6 +29,7 @@ cdef class Program:
     cdef int step_count
     cdef int64_t arena_size, scratch_size
     cdef bint is_small, is_tiny
+    cdef public double _nanoseconds  # On one thread, roughly; 0 if unknown.
     cdef dict splits_by_threads
     cdef tuple loops
     cdef int execute(self, char **buffers, Team team, list spans) except -1

@@ -25,6 +25,7 @@ class Team:
 
 @disjoint_base
 class Program:
+    _nanoseconds: float
     def __init__(
         self,
         steps: Sequence[tuple[Loop, Window, Sequence[tuple[int, int]]]],

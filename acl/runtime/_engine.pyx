@@ -55,6 +55,7 @@ cdef extern from "team.h" nogil:
     int omp_get_max_threads()
     int omp_get_level()
     int64_t team_now()
+    bint team_would_stall(double nanoseconds_of_work)
     int team_run(team_job *job, int first)
     void team_for_each(team_callback callback, void *context, int64_t count, int threads)
     void team_guard_fork()
@@ -193,6 +194,8 @@ cdef class Program:
         job.buffers, job.scratch_stride = buffers, self.scratch_size
         job.splits, job.spans, job.failed_step = NULL, NULL, -1
         job.threads = 1 if self.is_small or omp_get_level() else team.threads()
+        if job.threads > 1 and spans is None and self._nanoseconds and team_would_stall(self._nanoseconds):
+            job.threads = 1
         if job.threads > 1:
             if job.threads not in self.splits_by_threads:
                 self.splits_by_threads[job.threads] = self._splits(job.threads)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acl.core.cpu import cpu_info
+from acl.core.cpu import CPUInfo, cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import Slot, TensorPack
 from acl.core.tensor_info import TensorInfo
@@ -21,11 +21,13 @@ from acl.runtime.tensor import Step, Storage, Tensor
 _CONSTANTS, _ARENA = 0, 1
 # Below this many cycles (a microsecond or two) releasing the GIL costs more than it allows.
 _TINY_CYCLES = 4000
+_CYCLES_PER_NANOSECOND = 3
 # Inside a plan's parallel region a step costs a few cache misses, not a fork and a join.
-_OPEN_REGION_DISCOUNT = 3
-# Each thread's share is cut into up to this many parts, of at least _ROUND_WORK times the least
-# work. A little core is about a quarter as fast as a big one, so its last part must be small.
-_ROUNDS, _MIXED_CORE_ROUNDS, _ROUND_WORK = 4, 12, 4
+_OPEN_REGION_DISCOUNT = 8
+# Each thread's share is cut into up to so many parts, each of at least so many cycles. A part starts
+# with cold caches, so equal cores get few; but a little core's last part must be small.
+_ROUNDS, _ROUND_CYCLES = 3, 600_000
+_MIXED_CORE_ROUNDS, _MIXED_CORE_ROUND_CYCLES = 12, 20_000
 
 
 class PlannedStep(NamedTuple):
@@ -48,12 +50,14 @@ def steps_behind(storages: Iterable[Storage]) -> list[Step]:
     return sorted(found, key=lambda step: step.order)
 
 
-def split_for_plan(kernel: NativeKernel, threads: int, least_work: float, most_rounds: int) -> Split:
-    shares = int(kernel._cycles / least_work)
-    if shares < 2:
+def split_for_plan(kernel: NativeKernel, threads: int, least_work: float, cpu: CPUInfo) -> Split:
+    threads = min(threads, int(kernel._cycles / least_work))
+    if threads < 2:
         return Split()
-    threads = min(threads, shares)
-    return kernel._split_for_plan(threads, max(1, min(most_rounds, shares // (threads * _ROUND_WORK))))
+    most, cycles = (
+        (_MIXED_CORE_ROUNDS, _MIXED_CORE_ROUND_CYCLES) if cpu.is_heterogeneous else (_ROUNDS, _ROUND_CYCLES)
+    )
+    return kernel._split_for_plan(threads, max(1, min(most, int(kernel._cycles / threads / cycles))))
 
 
 class Plan(Program):
@@ -88,6 +92,7 @@ class Plan(Program):
         kernels = [step.kernel for step in steps]
         self.scratch_bytes = max((kernel._scratch_bytes for kernel in kernels), default=0)
         cycles = sum(kernel._cycles for kernel in kernels)
+        self._nanoseconds = cycles / _CYCLES_PER_NANOSECOND
         super().__init__(
             [kernel._step(kernel.window, places) for kernel, _, places in self.steps],
             self.arena_bytes,
@@ -111,9 +116,11 @@ class Plan(Program):
     def _splits(self, threads: int) -> Array | None:
         """How each step is divided, or None if none is."""
         cpu = cpu_info()
-        least_work = thread_policy.least_work(cpu, threads) / min(len(self.steps), _OPEN_REGION_DISCOUNT)
-        rounds = _MIXED_CORE_ROUNDS if cpu.is_heterogeneous else _ROUNDS
-        splits = [split_for_plan(step.kernel, threads, least_work, rounds) for step in self.steps]
+        least_work = thread_policy.least_work(cpu, threads)
+        # Only a region that is well worth opening makes the small steps in it cheaper to share.
+        worth = sum(step.kernel._cycles for step in self.steps) / (4 * least_work)
+        least_work /= max(1, min(len(self.steps), worth, _OPEN_REGION_DISCOUNT))
+        splits = [split_for_plan(step.kernel, threads, least_work, cpu) for step in self.steps]
         return np.array(splits, np.intc) if any(split.parts > 1 for split in splits) else None
 
     def packs(self, arrays: Sequence[Array]) -> Iterator[tuple[PlannedStep, TensorPack]]:

@@ -25,6 +25,8 @@ static int omp_get_level(void) { return 0; }
 enum { TEAM_MAX_THREADS = 256, TEAM_LINE = 128 };
 /* About 20 microseconds of spinning, after which a waiting thread gives its core away. */
 enum { SPINS_BEFORE_YIELD = 1000 };
+/* A fork and join this slow means that a thread had no core to run on. */
+enum { STALL_NS = 500000, LONGEST_STALL_NS = 20000000, STALLS_OF_PATIENCE = 16 };
 enum { SIGNAL_CHECK_NS = 100000000 };
 
 typedef struct {
@@ -73,10 +75,27 @@ typedef struct {
     int64_t deadline;
 } team_progress;
 
+/* OpenMP opens and ends a region with barriers that spin, so when other processes hold the cores, a
+ * region can cost whole time slices. After such a stall, shorter jobs stay on one thread for a
+ * while. */
+static _Atomic int64_t last_stall, wary_until;
+
 static int64_t team_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
+
+static bool team_would_stall(double nanoseconds_of_work) {
+    return nanoseconds_of_work < (double)atomic_load_explicit(&last_stall, memory_order_relaxed) &&
+           team_now() < atomic_load_explicit(&wary_until, memory_order_relaxed);
+}
+
+static void note_region(int64_t opened, int64_t useful) {
+    const int64_t now = team_now(), stall = acl_min(now - opened - useful, LONGEST_STALL_NS);
+    if (stall < STALL_NS) return;
+    atomic_store(&last_stall, stall);
+    atomic_store(&wary_until, now + STALLS_OF_PATIENCE * stall);
 }
 
 static int run_window(const team_job *job, int index, const acl_window *window, int thread) {
@@ -148,7 +167,8 @@ static bool wait_for(team_progress *progress, int64_t parts_before, int step) {
     }
 }
 
-static void work_through(team_job *job, team_progress *progress, int first) {
+/* Returns how many parts there are, or 0 if the run was cut short. */
+static int64_t work_through(team_job *job, team_progress *progress, int first) {
     const int thread = omp_get_thread_num(), team = omp_get_num_threads();
     int64_t parts_before = 0;
     for (int step = first; step < job->step_count; step++) {
@@ -156,7 +176,7 @@ static void work_through(team_job *job, team_progress *progress, int first) {
         const int owners = (int)acl_min(parts, team);
         parts_before += parts;
         if (thread >= owners) continue;
-        if (!wait_for(progress, parts_before - parts, step)) return;
+        if (!wait_for(progress, parts_before - parts, step)) return 0;
         int finished = 0;
         for (int visit = 0, owner = thread; visit < owners; visit++, owner = (owner + 1) % owners) {
             const int begin = owner * parts / owners, share = (owner + 1) * parts / owners - begin;
@@ -173,6 +193,7 @@ static void work_through(team_job *job, team_progress *progress, int first) {
             atomic_store(&progress->limit.value, step + 1);
         atomic_fetch_add_explicit(&progress->done.value, finished, memory_order_release);
     }
+    return parts_before;
 }
 
 /* Runs from step `first`. Returns the next step to run: it stops early after a failure, and when
@@ -188,6 +209,8 @@ static int team_run(team_job *job, int first) {
         return job->step_count;
     }
     team_progress progress;
+    const int64_t opened = team_now();
+    int64_t useful = 0;
     progress.deadline = deadline;
     atomic_init(&progress.done.value, 0);
     atomic_init(&progress.limit.value, job->step_count);
@@ -196,7 +219,14 @@ static int team_run(team_job *job, int first) {
 #ifdef _OPENMP
 #pragma omp parallel num_threads(job->threads)
 #endif
-    work_through(job, &progress, first);
+    {
+        const int64_t entered = team_now(), parts = work_through(job, &progress, first);
+        if (omp_get_thread_num() == 0) {
+            wait_for(&progress, parts, job->step_count - 1);
+            useful = team_now() - entered;
+        }
+    }
+    note_region(opened, useful);
     return (int)atomic_load(&progress.limit.value);
 }
 

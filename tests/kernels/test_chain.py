@@ -41,7 +41,7 @@ def compiled(block, x, band_rows):
     result = block(source)
     if band_rows:
         with (
-            mock.patch.object(bands, "_WORTHWHILE_SHARE", 0),
+            mock.patch.multiple(bands, _WORTHWHILE_SHARE=0, _ROWS_FOR_EACH_CORE=0),
             mock.patch.object(bands, "_band_rows", lambda run: band_rows),
         ):
             bands.chain_bands([source, result])
