@@ -11,6 +11,8 @@ from support import EMULATED, STRIDES
 import acl
 from acl.core import registry
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 _EXAMPLES = int(os.environ.get("ACL_TEST_EXAMPLES", 0))
 
 hypothesis.settings.register_profile(

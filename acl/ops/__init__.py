@@ -1,5 +1,5 @@
 """Operators: they pack their weights once, accept any input shape, and are picklable and thread-safe."""
 
-from acl.ops.operators import Conv2d, Linear
+from acl.ops.operators import Conv2d, ConvTranspose2d, Linear
 
-__all__ = ["Conv2d", "Linear"]
+__all__ = ["Conv2d", "ConvTranspose2d", "Linear"]

@@ -19,6 +19,7 @@ from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.product import QuantizedDense
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import Literal, TracedCall, neural_type
+from acl.ops.transposed import TransposedConvolution
 from acl.runtime._call import as_array
 from acl.runtime.tensor import Tensor
 
@@ -143,16 +144,30 @@ class Conv2d(Operator):
         layout: str = "NHWC",
         requantize: QuantInfo | None = None,
     ) -> None:
-        options: dict[str, Any] = {
-            "stride": stride,
-            "padding": padding,
-            "dilation": dilation,
-            "groups": groups,
-        }
-        options |= {"activation": activation, "layout": layout}
-        if isinstance(weights, QTensor) or requantize is not None:
-            options["requantize"] = requantize
-            layer = QuantizedConvolution(*_quantized_constants("conv2d", weights, bias), **options)
-            super().__init__("conv2d", layer, options)
-            return
+        options: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation}
+        options |= {"groups": groups, "activation": activation, "layout": layout}
         super().__init__("conv2d", Convolution(*_constants("conv2d", weights, bias), **options), options)
+
+
+class ConvTranspose2d(Operator):
+    """`acl.conv_transpose2d` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
+
+    __module__ = "acl.ops"
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        bias: ArrayLike | None = None,
+        *,
+        stride: Pair = 1,
+        padding: Padding = 0,
+        output_padding: Pair = 0,
+        dilation: Pair = 1,
+        groups: int = 1,
+        activation: ActivationLike = None,
+        layout: str = "NHWC",
+    ) -> None:
+        options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
+        options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}
+        name = "conv_transpose2d"
+        super().__init__(name, TransposedConvolution(*_constants(name, weights, bias), **options), options)

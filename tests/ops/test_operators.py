@@ -19,6 +19,14 @@ CASES = {
     "linear": ("Linear", "linear", (90, 70), (50, 70), 50, {"activation": LEAKY}),
     "conv": ("Conv2d", "conv2d", (1, 30, 30, 64), (64, 3, 3, 64), 64, {"padding": 1, "activation": "relu"}),
     "planar": ("Conv2d", "conv2d", (1, 6, 20, 20), (10, 3, 2, 3), 10, {"groups": 2, "layout": "NCHW"}),
+    "transposed": (
+        "ConvTranspose2d",
+        "conv_transpose2d",
+        (1, 9, 9, 20),
+        (20, 3, 4, 7),
+        7,
+        {"stride": [2, 2]},
+    ),
     "depthwise": ("Conv2d", "conv2d", (1, 40, 40, 20), (40, 3, 3, 1), 40, {"groups": 20, "stride": [1, 2]}),
 }
 

@@ -39,9 +39,7 @@ def _using(row):
         used.update(addresses)
         return set_ukernels(kernel, addresses)
 
-    # A generic row is reached under any instruction set that has no row of its own.
-    preferred = registry.instruction_sets()[-1] if row.simd == "generic" else row.name
-    with registry.restricted_to(_Uncached(preferred)), mock.patch.object(NativeKernel, "_set_ukernels", spy):
+    with registry.restricted_to(_Uncached(row.name)), mock.patch.object(NativeKernel, "_set_ukernels", spy):
         yield
     others = [other.name for other in registry.runnable_rows() if other.address in used]
     assert row.address in used, f"the test never used {row.name}, only {others}"

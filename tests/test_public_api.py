@@ -1,0 +1,91 @@
+"""Every public name is documented and typed, and the manual's examples run."""
+
+import ast
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+from support.processes import ROOT, run_python
+
+import acl
+
+PACKAGE = Path(acl.__file__).parent
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (acl, acl.kernels, acl.ops, acl.registry)
+    for name in module.__all__
+}
+
+
+def members(kind):
+    """The methods and properties that acl's own classes give a class."""
+    for base in kind.__mro__:
+        for name, member in vars(base).items() if base.__module__.startswith("acl") else ():
+            if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)):
+                yield name, getattr(kind, name)
+
+
+def test_every_public_name_has_a_docstring():
+    missing = []
+    for name, value in PUBLIC.items():
+        # A named tuple makes up one of its own.
+        missing += [name] * (not value.__doc__ or value.__doc__.startswith(f"{value.__name__}("))
+        if inspect.isclass(value):
+            missing += [f"{name}.{key}" for key, member in members(value) if not inspect.getdoc(member)]
+    assert missing == []
+
+
+def test_every_public_function_is_typed():
+    assert (PACKAGE / "py.typed").exists()
+    for name, value in PUBLIC.items():
+        if inspect.isroutine(value):
+            signature = inspect.signature(value)
+            annotations = [
+                signature.return_annotation,
+                *(p.annotation for p in signature.parameters.values()),
+            ]
+            assert signature.empty not in annotations, name
+
+
+def test_the_names_at_run_time_are_those_of_the_stub():
+    [exported] = [
+        ast.literal_eval(statement.value)
+        for statement in ast.parse((PACKAGE / "__init__.pyi").read_text()).body
+        if isinstance(statement, ast.Assign)
+    ]
+    assert sorted(exported) == sorted(acl.__all__) == [name for name in dir(acl) if name[0] != "_"]
+    with pytest.raises(AttributeError, match="no attribute 'flor'"):
+        acl.flor  # noqa: B018
+
+
+def test_every_function_is_exported():
+    defined = [
+        name
+        for path in (PACKAGE / "functions").glob("*.py")
+        for name in re.findall(r"^@function\ndef ([a-z]\w*)", path.read_text(), re.MULTILINE)
+    ]
+    assert set(defined) <= set(acl.__all__)
+
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_EXAMPLE = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda p: p.name
+)
+def test_the_examples_of_a_page_run_in_order(page, tmp_path):
+    """They may load "model.onnx": a classifier from "x" of (n, 3, h, w) to "y" of (n, 10)."""
+    examples = [code for _, code in _EXAMPLE.findall(page.read_text())]
+    if "model.onnx" in "".join(examples):
+        from support import networks
+
+        (tmp_path / "model.onnx").write_bytes(networks.classifier().SerializeToString())
+    run_python(*examples, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
