@@ -60,11 +60,10 @@ def run(model, inputs):
     except acl.ModelError:
         return None
     try:
-        return list(
-            network.run(dict(zip((spec.name for spec in network.inputs), inputs, strict=False))).values()
-        )
+        outputs = network(*inputs)
     except (ValueError, TypeError, IndexError, MemoryError):
         return None
+    return outputs if isinstance(outputs, tuple) else [outputs]
 
 
 def int64(random):
@@ -151,7 +150,8 @@ def check_mutant(random, referee, seed, inputs):
     try:
         outputs = run(model, inputs)
         expected = None if outputs is None else referee.outputs(model, inputs)
-        assert expected is None or agree(outputs, expected), (outputs, expected)
+        if expected is not None and not agree(outputs, expected):
+            raise AssertionError(f"{outputs} is not {expected}")
     except Exception as error:
         error.add_note(f"{onnx.printer.to_text(model)[:3000]}\ninputs: {[np.ravel(x)[:8] for x in inputs]}")
         raise
