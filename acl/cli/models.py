@@ -87,7 +87,7 @@ def show(options: argparse.Namespace) -> None:
         for spec in specs:
             print(f"{heading:<7} {spec.name}: {spec}")
     shapes = chosen_shapes(network.inputs, dict(options.shape))
-    stage = network._checked_stage(shapes)
+    stage = network._first_stage(shapes)
     steps = stage.plan.steps
     rows = [(kernel.name, f"{kernel.dst.dtype}{list(kernel.dst.shape)}", label) for kernel, label, _ in steps]
     rows.insert(0, ("kernel", "result", "node"))
@@ -103,6 +103,8 @@ def show(options: argparse.Namespace) -> None:
     print()
     for kernel, result, label in rows:
         print(f"{kernel:<{widths[0]}}  {result:<{widths[1]}}  {label}")
+    if network._left_in_float:
+        print("\nLeft in float:", *network._left_in_float, sep="\n  ")
     if stage.rest is not None:
         print(
             f"\nThe plans from {stage.rest.nodes[-1]} onwards depend on data, and are made as the model runs."

@@ -13,14 +13,22 @@ import numpy as np
 
 from acl.core.dtypes import Array
 from acl.graph.errors import ModelError
+from acl.ops.memory import aligned_empty
 
 # A file up to this size is simply kept in memory.
 _SMALL_FILE = 1 << 20
 # A weight up to this size is copied out of its file, and not worth sparing the parser.
 _SMALL_WEIGHT = 4096
+# One page fault can map this much of a file, and so bring back neighbours that were released.
+_MAPPED_AT_ONCE = 2 << 20
 # Field numbers and wire types of ONNX's protocol buffers.
 _GRAPH, _INITIALIZER, _RAW_DATA = 7, 5, 9
 _VARINT, _DELIMITED, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
+
+
+def _release(file: mmap.mmap, offset: int, length: int) -> None:
+    start = offset - offset % _MAPPED_AT_ONCE
+    file.madvise(mmap.MADV_DONTNEED, start, offset - start + length + _MAPPED_AT_ONCE)
 
 
 class Blob:
@@ -50,8 +58,7 @@ class Blob:
             return np.frombuffer(self.data[offset : offset + length], np.uint8)
         part = np.frombuffer(self.data, np.uint8, length, offset)
         if isinstance(self.data, mmap.mmap):
-            lead = offset % mmap.PAGESIZE
-            weakref.finalize(part, self.data.madvise, mmap.MADV_DONTNEED, offset - lead, length + lead)
+            weakref.finalize(part, _release, self.data, offset, length)
         return part
 
     def unmap(self) -> None:
@@ -69,15 +76,30 @@ class Blob:
             return mapped[:]
 
 
-def is_mapped(array: Array) -> bool:
-    """Whether an array may be a view of a file."""
+def _file_under(array: Array) -> mmap.mmap | None:
     owner: Any = array
     while owner is not None and not isinstance(owner, mmap.mmap):
         if isinstance(owner, memoryview):
             owner = owner.obj
         else:
             owner = getattr(owner, "base" if isinstance(owner, np.ndarray) else "owner", None)
-    return owner is not None
+    return owner
+
+
+def detached(array: Array) -> Array:
+    """An aligned array that needs no file. A large table is copied in parts, each released in turn."""
+    file = _file_under(array)
+    if file is None and array.flags.aligned:
+        return array
+    distinct = array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+    copy = aligned_empty(distinct.shape, array.dtype)
+    source, target = np.atleast_1d(distinct, copy)
+    rows = max(1, len(source) * _MAPPED_AT_ONCE // max(1, source.nbytes))
+    for first in range(0, len(source), rows):
+        target[first : first + rows] = source[first : first + rows]
+        if file is not None and rows < len(source):
+            file.madvise(mmap.MADV_DONTNEED)
+    return copy if copy.shape == array.shape else np.broadcast_to(copy, array.shape)
 
 
 class ModelFiles:

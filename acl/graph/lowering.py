@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Mapping, Sequence
 
 from acl.core.dtypes import Array
@@ -84,3 +85,8 @@ def fold(node: Node, results: Sequence[Tensor], budget: Budget) -> list[Tensor]:
 def aligned(array: Array) -> Array:
     """A weight inside a model's file may begin at any byte."""
     return array if array.flags.aligned else array.copy()
+
+
+def free_spent_weights() -> None:
+    """Steps and their tensors refer to each other, so what packing has read waits for the collector."""
+    gc.collect(1)

@@ -91,6 +91,7 @@ class Network:
     def _load(self, files: ModelFiles) -> None:
         import_reader()
         from acl.graph import passes, reader, stages
+        from acl.graph.passes.qdq import left_in_float
 
         graph, inputs, outputs = reader.read(files)
         passes.simplify(graph)
@@ -98,32 +99,35 @@ class Network:
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self._files, self._runner = files, stages.Runner(graph)
         self._input_names = [spec.name for spec in inputs]
-        shapes = [shape for shape in map(_fixed_shape, inputs) if shape is not None]
+        self._left_in_float = [node.but(attributes=None) for node in left_in_float(graph)]
+        del graph
+        self._fixed: dict[tuple[Shape, ...], Stage] = {}
+        shapes = tuple(shape for shape in map(_fixed_shape, inputs) if shape is not None)
         if len(shapes) == len(inputs):
-            self._first_stage(tuple(shapes))
+            self._fixed[shapes] = self._runner.only_stage(self._infos(shapes))
 
-    def _first_stage(self, shapes: tuple[Shape, ...]) -> Stage:
+    def _infos(self, shapes: tuple[Shape, ...]) -> dict[str, TensorInfo]:
         try:
-            infos = {s.name: TensorInfo(shape, s.dtype) for s, shape in zip(self.inputs, shapes, strict=True)}
+            return {s.name: TensorInfo(shape, s.dtype) for s, shape in zip(self.inputs, shapes, strict=True)}
         except ValueError as error:
             raise ModelError(f"an input cannot exist: {error}") from None
-        return self._runner.first_stage(shapes, infos)
 
-    def _checked_stage(self, shapes: tuple[Shape, ...]) -> Stage:
+    def _first_stage(self, shapes: tuple[Shape, ...]) -> Stage:
+        if stage := self._fixed.get(shapes) or self._runner.cache.get(shapes):
+            return stage
         pairs = list(zip(self.inputs, shapes, strict=True))
         for spec, shape in pairs:
             if not _fits(shape, spec):
                 raise ValueError(_mismatch(spec, spec.dtype, shape))
         try:
-            return self._first_stage(shapes)
+            return self._runner.first_stage(shapes, self._infos(shapes))
         except ModelError as error:
             given = ", ".join(f"{spec.name!r} of shape {list(shape)} for {spec}" for spec, shape in pairs)
             raise ModelError(f"the model cannot run on the inputs {given}: {error}") from error
 
     def _run(self, values: Sequence[Any]) -> list[Array]:
         arrays = list(map(_input_array, self.inputs, values))
-        shapes = tuple([array.shape for array in arrays])
-        stage = self._runner.cache.get(shapes) or self._checked_stage(shapes)
+        stage = self._first_stage(tuple([array.shape for array in arrays]))
         return self._runner.run(stage, dict(zip(self._input_names, arrays, strict=True)))
 
     def _in_order(self, feeds: Mapping[str, Any]) -> list[Any]:

@@ -57,12 +57,12 @@ class Stage:
 
 
 class _Builder:
-    """Lowers nodes until one needs a value that only running the earlier ones can give."""
+    """Takes nodes from `rest` and lowers them, until one needs a value that only running can give."""
 
     def __init__(
-        self, graph: Graph, weights: Mapping[str, Tensor], rest: Rest, known: Sequence[Array]
+        self, outputs: list[str], weights: Mapping[str, Tensor], rest: Rest, known: Sequence[Array]
     ) -> None:
-        self.outputs, self.weights, self.nodes = graph.outputs, weights, list(rest.nodes)
+        self.outputs, self.weights, self.nodes = outputs, weights, rest.nodes
         constants = {name: Tensor.constant(a.copy()) for name, a in zip(rest.awaited, known, strict=True)}
         self.arguments = {n: memory.placeholder(info) for n, info in rest.infos.items() if n not in constants}
         self.values = {**weights, **rest.constants, **constants, **self.arguments}
@@ -85,6 +85,8 @@ class _Builder:
                 self.nodes += reversed(taken_branch(node, memory.evaluate(values[node.inputs[0]])))
                 continue
             results = lowering.lower(node, values)
+            if node.op == "acl.Packed":
+                lowering.free_spent_weights()
             if all(values[name].is_constant for name in node.inputs if name):
                 results = lowering.fold(node, results, self.budget)
             values.update(zip(node.outputs, results, strict=False))
@@ -122,7 +124,8 @@ class Runner:
     """Runs a graph, through a bounded cache of stages that share its weights."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self._isa = graph, registry.current_isa.get()
+        self._nodes, self._outputs = graph.nodes[::-1], graph.outputs
+        self._isa = registry.current_isa.get()
         self._weights = {
             name: Tensor.constant(array) for g in graph.with_branches() for name, array in g.constants.items()
         }
@@ -130,12 +133,18 @@ class Runner:
         self._cached_bytes = 0
 
     def first_stage(self, key: Hashable, inputs: dict[str, TensorInfo]) -> Stage:
-        return self._build(key, Rest(self.graph.nodes[::-1], {}, inputs, []), [])
+        return self._build(key, Rest(list(self._nodes), {}, inputs, []), [])
+
+    def only_stage(self, inputs: dict[str, TensorInfo]) -> Stage:
+        """The first stage, for inputs of fixed shapes. Each node goes once it is lowered, and with it
+        any form of its weights that the plan does not use."""
+        with _building:
+            return _Builder(self._outputs, self._weights, Rest(self._nodes, {}, inputs, []), []).build()
 
     def _build(self, key: Hashable, rest: Rest, known: Sequence[Array]) -> Stage:
         with _building, registry.restricted_to(self._isa):
             if key not in self.cache:
-                stage = _Builder(self.graph, self._weights, rest, known).build()
+                stage = _Builder(self._outputs, self._weights, rest, known).build()
                 self._cached_bytes += stage.nbytes
                 while self.cache and self._cached_bytes > limits.CACHED_BYTES + stage.nbytes:
                     self._cached_bytes -= self.cache.pop(next(iter(self.cache))).nbytes
@@ -153,4 +162,5 @@ class Runner:
             values = {name: values[name] for name in stage.rest.infos}
             known = [values[name] for name in stage.rest.awaited]
             key = stage, *(array.tobytes() for array in known)
-            stage = self.cache.get(key) or self._build(key, stage.rest, known)
+            following = self.cache.get(key)
+            stage = following or self._build(key, stage.rest._replace(nodes=list(stage.rest.nodes)), known)

@@ -11,8 +11,6 @@ onnx = pytest.importorskip("onnx")
 from onnx import helper, numpy_helper  # noqa: E402
 from onnx.reference import ReferenceEvaluator  # noqa: E402
 
-from acl.graph.passes.qdq import left_in_float  # noqa: E402
-
 SIGNS = pytest.mark.parametrize("dtype", [np.int8, np.uint8])
 
 
@@ -62,7 +60,7 @@ class Builder:
         for ours, theirs in zip(network.run({"x": x}).values(), expected, strict=True):
             assert np.ptp(theirs.astype(float)) > 0
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, strict=True)
-        return [node.op for node in left_in_float(network._runner.graph)]
+        return [node.op for node in network._left_in_float]
 
 
 @SIGNS

@@ -52,6 +52,7 @@ PASSES: list[Pass] = [
 
 
 def simplify(graph: Graph) -> None:
+    has_branches = any(node.op == "If" for node in graph.nodes)
     for apply in PASSES:
-        for nested in list(graph.with_branches()):
+        for nested in list(graph.with_branches()) if has_branches else [graph]:
             apply(nested)

@@ -11,6 +11,7 @@ from acl.graph import lowering
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.passes.layers import ADDEND, BIAS, WEIGHTS, X
 from acl.graph.passes.matching import Match, Op, Pattern, matches
+from acl.graph.passes.packing import packed
 from acl.graph.passes.rewriting import either_way, is_neural, kept_axes, rewrite, scalar
 
 # PyTorch's exporter, and ONNX's own definition, turn the NaN of a fully masked row into zeros.
@@ -128,7 +129,10 @@ def join_projections(graph: Graph, node: Node) -> list[Node] | None:
     joined, widths = fresh_name(node.name), [matrix.shape[1] for matrix in matrices]
     for sibling in siblings[1:]:
         graph.replace(sibling)
-    return [
-        Node("acl.Dense", inputs, [joined], name=" + ".join(sibling.name for sibling in siblings)),
-        Node("Split", [joined], [sibling.outputs[0] for sibling in siblings], {"axis": -1, "split": widths}),
-    ]
+    # Packing at once frees the joined copy, so that the next one reuses its memory.
+    dense = packed(
+        graph, Node("acl.Dense", inputs, [joined], name=f"{node.name} and {len(siblings) - 1} more")
+    )
+    for name in inputs[WEIGHTS : BIAS + 1]:
+        del graph.constants[name]
+    return [dense, Node("Split", [joined], [n.outputs[0] for n in siblings], {"axis": -1, "split": widths})]

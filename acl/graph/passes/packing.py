@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from acl.core.dtypes import Array
 from acl.graph import lowering
-from acl.graph.files import is_mapped
+from acl.graph.files import detached
 from acl.graph.ir import Graph, Node
 from acl.graph.operators.convolution import ConvLayer
 from acl.graph.operators.linear import DenseLayer, Layer
 from acl.graph.operators.transposed import TransposedLayer
 from acl.graph.passes.layers import ADDEND, BIAS, LAYERS, WEIGHTS, X
 from acl.graph.passes.rewriting import rewrite
-from acl.ops import memory
 from acl.runtime.tensor import Tensor
 
 
@@ -22,21 +20,31 @@ def _packed_layer(kind: Callable[..., Layer], graph: Graph, node: Node) -> Layer
         Tensor.constant(graph.constants[n]) if n else None for n in map(node.input, (WEIGHTS, BIAS))
     )
     try:
-        return kind(weights, bias, **node.attributes)
+        layer = kind(weights, bias, **node.attributes)
     except (ValueError, TypeError) as error:
         raise lowering.NodeError(f"{node}: {error}") from error
+    lowering.free_spent_weights()
+    return layer
+
+
+def packed(graph: Graph, node: Node) -> Node:
+    """An "acl.Conv" or an "acl.Dense" as a node that owns its packed weights."""
+    layer = _packed_layer(ConvLayer if node.op == "acl.Conv" else DenseLayer, graph, node)
+    return Node(
+        "acl.Packed", [node.inputs[X], node.inputs[ADDEND]], node.outputs, {"layer": layer}, node.name
+    )
 
 
 def pack_weights(graph: Graph) -> None:
     """Each original goes as soon as it is packed. Layers that are the same share one packing."""
-    layers: dict[object, Layer] = {}
+    shared: dict[object, Node] = {}
     for node in graph.nodes:
         if node.op in LAYERS:
             key = *node.inputs[WEIGHTS : BIAS + 1], *node.attributes.items()
-            if key not in layers:
-                layers[key] = _packed_layer(ConvLayer if node.op == "acl.Conv" else DenseLayer, graph, node)
+            if key not in shared:
+                shared[key] = packed(graph, node)
             inputs = [node.inputs[X], node.inputs[ADDEND]]
-            graph.replace(node, Node("acl.Packed", inputs, node.outputs, {"layer": layers[key]}))
+            graph.replace(node, shared[key].but(inputs=inputs, outputs=node.outputs, name=node.name))
 
 
 @rewrite("ConvTranspose")
@@ -57,14 +65,7 @@ def concatenate_in_place(graph: Graph, node: Node) -> Node | None:
     return node.but(op="acl.Concat", attributes=node.attributes | {"spent": spent}) if spent else None
 
 
-def _owned(array: Array) -> Array:
-    copy = memory.aligned_empty(array.shape, array.dtype)
-    copy[...] = array
-    return copy
-
-
 def own_constants(graph: Graph) -> None:
     """Copy the remaining weights out of their files, which may change or go."""
     for name in graph.constants:
-        if is_mapped(graph.constants[name]) or not graph.constants[name].flags.aligned:
-            graph.constants[name] = _owned(graph.constants[name])
+        graph.constants[name] = detached(graph.constants[name])
