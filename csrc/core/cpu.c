@@ -2,8 +2,8 @@
 
 #include <stddef.h>
 
-const char *const acl_feature_names[] = {"neon", "fp16",   "dot",  "i8mm", "bf16", "sve",
-                                         "sve2", "sse4.2", "avx2", "fma",  "f16c", "fhm", NULL};
+const char *const acl_feature_names[] = {"neon",   "fp16", "dot", "i8mm", "bf16", "sve", "sve2",
+                                         "sse4.2", "avx2", "fma", "f16c", "fhm",  NULL};
 
 #if defined(__x86_64__)
 #include <cpuid.h>
