@@ -46,8 +46,15 @@ ACL_INLINE const float *element(const char *row, int64_t index) {
     return (const float *)(row + index * INDEX_UNIT);
 }
 
+ACL_INLINE void load_row(vf32 *x0, vf32 *x1, vf32 *x2, vf32 *x3, int vectors, const float *p,
+                         int64_t last) {
+    *x0 = load_column(p, 0, vectors, last), *x1 = load_column(p, 1, vectors, last);
+    *x2 = load_column(p, 2, vectors, last), *x3 = load_column(p, 3, vectors, last);
+}
+
 /* One step of a panel of b. */
 ACL_INLINE void load_step(vf32 *b0, vf32 *b1, vf32 *b2, vf32 *b3, int vectors, const float *b) {
+    if (B_AHEAD) __builtin_prefetch(b + B_AHEAD);
 #if defined(__aarch64__) && defined(ACL_TARGET_IS_neon)
     if (vectors == 4) {
         const float32x4x4_t all = vld1q_f32_x4(b);
@@ -55,8 +62,7 @@ ACL_INLINE void load_step(vf32 *b0, vf32 *b1, vf32 *b2, vf32 *b3, int vectors, c
         return;
     }
 #endif
-    *b0 = load_column(b, 0, vectors, V_ALL), *b1 = load_column(b, 1, vectors, V_ALL);
-    *b2 = load_column(b, 2, vectors, V_ALL), *b3 = load_column(b, 3, vectors, V_ALL);
+    load_row(b0, b1, b2, b3, vectors, b, V_ALL);
 }
 
 ACL_INLINE void add_products(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, vf32 b0, vf32 b1,
@@ -102,25 +108,29 @@ ACL_INLINE void store_row(const vf32 *c0, const vf32 *c1, const vf32 *c2, const 
  * and GCC would spill sums to find them. */
 enum { SCALES = 1, RAISES = 2, LOWERS = 4 };
 
-/* One panel, from `column`. Its last vector has `last` lanes. */
-ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, int vectors, int64_t column,
-                               int64_t last, const float *b, const char **prefetch) {
-    static const float no_bias[VECTORS * V_MAX_LANES];
+/* A single row is bound by memory. It takes this many panels at once, for as many streams. */
+enum { PANELS_ABREAST = 4 };
+
+/* One panel, from `column`. Its last vector has `last` lanes. With `abreast`, the `rows` sets of
+ * sums are instead one row's, in that many panels. */
+ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abreast, int vectors,
+                               int64_t column, int64_t last, const float *b,
+                               const char **prefetch) {
+    static const float no_bias[PANELS_ABREAST * VECTORS * V_MAX_LANES];
     const acl_epilogue *e = &t->epilogue;
     const int64_t width = VECTORS * v_lanes(), prefetch_step = t->prefetch_step;
+    const int64_t b_spacing = abreast ? t->panel_stride / (int64_t)sizeof(float) : 0;
     const float *bias = e->bias ? (const float *)e->bias + column : no_bias;
     __asm__("" : "+r"(bias));
-    const vf32 bias0 = load_column(bias, 0, vectors, last),
-               bias1 = load_column(bias, 1, vectors, last);
-    const vf32 bias2 = load_column(bias, 2, vectors, last),
-               bias3 = load_column(bias, 3, vectors, last);
-#define DECLARE(r) vf32 c##r##0 = bias0, c##r##1 = bias1, c##r##2 = bias2, c##r##3 = bias3;
+#define DECLARE(r)                                                                                 \
+    vf32 c##r##0, c##r##1, c##r##2, c##r##3;                                                       \
+    load_row(SUMS(r), vectors, bias + (abreast && r < rows ? r * width : 0), last);
     EACH_ROW(DECLARE)
 
     const int64_t depth = t->depth * INDEX_STEP, whole = depth & -(4 * INDEX_STEP);
     const char *const *a = t->a, *const *const a_end = a + t->taps * ROWS;
     do {
-#define POINT(r) const char *a##r = a[r < rows ? r : 0];
+#define POINT(r) const char *a##r = a[r < rows && !abreast ? r : 0];
         EACH_ROW(POINT)
         int64_t k = 0;
         for (; k < whole; k += 4 * INDEX_STEP) {
@@ -131,11 +141,10 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, int vecto
             *prefetch += prefetch_step;
             ACL_UNROLL
             for (int lane = 0; lane < 4; lane++, b += width) {
-                if (B_AHEAD) __builtin_prefetch(b + B_AHEAD);
                 if (IS_NATIVE_NEON && vectors == 4) KEEP_AS_IS(b);
                 vf32 b0, b1, b2, b3;
-                load_step(&b0, &b1, &b2, &b3, vectors, b);
 #define ADD_LANE(r)                                                                                \
+    if (r < (abreast ? rows : 1)) load_step(&b0, &b1, &b2, &b3, vectors, b + r * b_spacing);       \
     if (r < rows) add_products(SUMS(r), vectors, b0, b1, b2, b3, quad##r, lane);
                 EACH_ROW(ADD_LANE)
             }
@@ -143,7 +152,7 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, int vecto
 #pragma GCC unroll 1
         for (; k < depth; k += INDEX_STEP, b += width) {
 #define ADD_ONE(r)                                                                                 \
-    if (r < rows) add_scaled(SUMS(r), vectors, b, V_ALL, v_set(*element(a##r, k)));
+    if (r < rows) add_scaled(SUMS(r), vectors, b + r * b_spacing, V_ALL, v_set(*element(a##r, k)));
             EACH_ROW(ADD_ONE)
         }
     } while ((a += ROWS) != a_end);
@@ -154,10 +163,10 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, int vecto
     }
     if (e->addend) {
         const char *addend = (const char *)e->addend + column * sizeof(float);
+        const int64_t stride = abreast ? width * (int64_t)sizeof(float) : e->addend_stride;
 #define ADD(r)                                                                                     \
     if (r < rows)                                                                                  \
-        add_scaled(SUMS(r), vectors, (const float *)(addend + r * e->addend_stride), last,         \
-                   v_set(e->beta));
+        add_scaled(SUMS(r), vectors, (const float *)(addend + r * stride), last, v_set(e->beta));
         EACH_ROW(ADD)
     }
     if (steps & RAISES) {
@@ -169,7 +178,7 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, int vecto
         EACH_ROW(LOWER)
     }
     char *const c = t->c + column * sizeof(float);
-    const int64_t c_stride = t->c_stride;
+    const int64_t c_stride = abreast ? width * (int64_t)sizeof(float) : t->c_stride;
 #define STORE(r)                                                                                   \
     if (r < rows) store_row(SUMS(r), vectors, (float *)(c + r * c_stride), last);
     EACH_ROW(STORE)
@@ -181,7 +190,8 @@ ACL_INLINE void multiply_last_panel(const acl_tile *t, int steps, int rows, int6
     for (int vectors = 1; vectors <= VECTORS; vectors++) {
         const int64_t last = t->columns - column - (vectors - 1) * v_lanes();
         if (last > 0 && last <= v_lanes())
-            multiply_panel(t, steps, rows, vectors, column, last, (const float *)b, &prefetch);
+            multiply_panel(t, steps, rows, false, vectors, column, last, (const float *)b,
+                           &prefetch);
     }
 }
 
@@ -194,8 +204,12 @@ ACL_INLINE void multiply_panels(const acl_tile *t, int rows, edge_fn multiply_ed
     const int64_t width = VECTORS * v_lanes();
     const char *b = t->b, *prefetch = t->prefetch;
     int64_t column = 0;
+    for (; rows == 1 && column + PANELS_ABREAST * width <= t->columns;
+         column += PANELS_ABREAST * width, b += PANELS_ABREAST * t->panel_stride)
+        multiply_panel(t, steps, PANELS_ABREAST, true, VECTORS, column, V_ALL, (const float *)b,
+                       &prefetch);
     for (; column + width <= t->columns; column += width, b += t->panel_stride)
-        multiply_panel(t, steps, rows, VECTORS, column, V_ALL, (const float *)b, &prefetch);
+        multiply_panel(t, steps, rows, false, VECTORS, column, V_ALL, (const float *)b, &prefetch);
     if (column < t->columns) multiply_edge(t, steps, column, b, prefetch);
 }
 
