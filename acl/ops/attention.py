@@ -72,7 +72,7 @@ def attention(
     A causal query i sees keys 0 to `i + past`. With `softcap`, scores become `softcap * tanh(score /
     softcap)` before they are masked. A query that sees no key gives `unattended`: 0 or NaN.
     """
-    if isinstance(mask, Literal) and mask.dtype != BOOL:
+    if isinstance(mask, Literal) and mask.dtype.kind == "f":
         mask.adopt(FP32)
     dtype = neural_type(_OP, query, key, value)
     if mask is not None and mask.dtype not in (BOOL, FP32, dtype):

@@ -6,6 +6,7 @@
 
 /* A long sum is added up in fp32 for this many elements at a time, and in float64 across them. */
 enum { V_SUM_BLOCK = 2048 };
+enum { V_FETCH_AHEAD = 4096 }; /* Bytes. */
 
 /* Runs a statement for each vector of a row, at `index`, with `count` lanes or V_ALL. */
 #define V_FOR_EACH(index, count, length, ...)                                                      \
@@ -21,6 +22,12 @@ enum { V_SUM_BLOCK = 2048 };
             __VA_ARGS__;                                                                           \
         }                                                                                          \
     } while (0)
+
+/* For a pass that is bound by arithmetic, and so can hide the next rows' cache misses. */
+ACL_INLINE void v_fetch_ahead(const float *x, int64_t length) {
+    for (int64_t i = 0; i < length; i += 16)
+        __builtin_prefetch((const char *)((uintptr_t)(x + i) + V_FETCH_AHEAD));
+}
 
 /* A NaN may or may not be dropped, which suits callers whose later steps spread it anyway. */
 ACL_INLINE float v_row_peak(const float *x, int64_t length) {
@@ -51,6 +58,8 @@ ACL_INLINE float v_row_exponentials(const float *x, int64_t length, float peak, 
             const vf32 e1 = v_exp_nonpositive(v_sub(v_load(x + i + lanes), shift));
             const vf32 e2 = v_exp_nonpositive(v_sub(v_load(x + i + 2 * lanes), shift));
             const vf32 e3 = v_exp_nonpositive(v_sub(v_load(x + i + 3 * lanes), shift));
+            v_fetch_ahead(x + i, 4 * lanes);
+            if (terms) v_fetch_ahead(terms + i, 4 * lanes);
             sum = v_add(sum, v_add(v_add(e0, e1), v_add(e2, e3)));
             if (!terms) continue;
             v_store(terms + i, e0), v_store(terms + i + lanes, e1);
@@ -67,6 +76,17 @@ ACL_INLINE float v_row_exponentials(const float *x, int64_t length, float peak, 
         total += v_reduce_add(sum);
     }
     return (float)total;
+}
+
+/* Adds each part to its total. What the total cannot take stays in the part, as in Kahan's sum.
+ * Both rows have room for whole vectors. */
+ACL_INLINE void v_row_carry(float *parts, float *totals, int64_t length) {
+    for (int64_t i = 0; i < length; i += v_lanes()) {
+        const vf32 before = v_load(totals + i), after = v_add(before, v_load(parts + i));
+        const vf32 rest = v_sub(v_load(parts + i), v_sub(after, before));
+        v_store(parts + i, v_select(v_less(v_abs(after), v_set(INFINITY)), rest, v_zero()));
+        v_store(totals + i, after);
+    }
 }
 
 ACL_INLINE void v_row_scale(float *x, int64_t length, float scale) {

@@ -76,10 +76,7 @@ ACL_INLINE void l2_columns(vstorage storage, const acl_axis_block *b, int64_t at
             const vf32 x = v_load_as(storage, src, at + i * inner + c, count);
             v_store(part + c, v_fma(x, x, v_load(part + c)));
         });
-        if ((i + 1) % ROW_BLOCK && i + 1 < length) continue;
-        for (int64_t c = 0; c < columns; c += v_lanes())
-            v_store(scales + c, v_add(v_load(scales + c), v_load(part + c))),
-                v_store(part + c, v_zero());
+        if ((i + 1) % ROW_BLOCK == 0 || i + 1 == length) v_row_carry(part, scales, columns);
     }
     const vf32 epsilon = v_set((float)b->scalars->a);
     for (int64_t c = 0; c < columns; c += v_lanes())

@@ -3,7 +3,7 @@
 #include "simd/rows.h"
 
 /* Short rows go through each stage together, so that one's reduction overlaps another's work. */
-enum { ROWS_AT_ONCE = 32, ELEMENTS_AT_ONCE = 2048 };
+enum { ROWS_AT_ONCE = 32, ELEMENTS_AT_ONCE = 1024 };
 /* Columns taken together, and the rows that are added up before they join the total. */
 enum { COLUMN_BLOCK = 512, ROW_BLOCK = 128 };
 
@@ -38,9 +38,8 @@ ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_
                                 int64_t stride, int64_t columns) {
     _Alignas(64) float peaks[COLUMN_BLOCK + V_MAX_LANES], part[COLUMN_BLOCK + V_MAX_LANES],
         sums[COLUMN_BLOCK + V_MAX_LANES];
-#define EACH_COLUMN for (int64_t c = 0; c < columns; c += v_lanes())
 #define LOAD(from) v_load_some(from + i * stride + c, count)
-    EACH_COLUMN {
+    for (int64_t c = 0; c < columns; c += v_lanes()) {
         v_store(peaks + c, v_set(-INFINITY));
         v_store(part + c, v_zero()), v_store(sums + c, v_zero());
     }
@@ -52,13 +51,7 @@ ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_
             v_store(part + c, v_add(v_load(part + c), e));
             if (!logarithm) v_store_some(y + i * stride + c, e, count);
         });
-        if ((i + 1) % ROW_BLOCK && i + 1 < length) continue;
-        EACH_COLUMN {
-            /* Kahan's compensation: what the total cannot take stays in the part. */
-            const vf32 before = v_load(sums + c), after = v_add(before, v_load(part + c));
-            v_store(part + c, v_sub(v_load(part + c), v_sub(after, before)));
-            v_store(sums + c, after);
-        }
+        if ((i + 1) % ROW_BLOCK == 0 || i + 1 == length) v_row_carry(part, sums, columns);
     }
     factors_from_sums(logarithm, sums, columns);
     for (int64_t i = 0; i < length; i++)
