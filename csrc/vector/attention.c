@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "simd/rows.h"
+#include "simd/softmax.h"
 #include "simd/transpose.h"
 
 /* A block of keys, and the rows of queries that meet it now. */
@@ -152,34 +152,19 @@ static float prepare_row(const acl_attention_params *p, float *row, int64_t leng
     return mask_row(ACL_MASK_ADDED, row, length, scale, mask);
 }
 
-/* exp(x) for x <= 0, within 3 + |x| ULP, from a minimax fit of 2^f on [-1/2, 1/2]. It gives zero in
- * place of subnormals, which would slow the products that follow. */
-ACL_INLINE vf32 weight_of(vf32 x) {
-    const vf32 power = v_at_least(v_mul(x, v_set(LOG2_E)), v_set(-127.0f));
-    const vf32 bias = v_set(ROUNDING_BIAS + 127), biased = v_add(power, bias);
-    const vf32 fraction = v_sub(power, v_sub(biased, bias));
-    return v_mul(V_POLYNOMIAL(fraction, 0.00132647273f, 0.00967151299f, 0.0555073358f, 0.240222424f,
-                              0.693147004f, 1.0f),
-                 v_from_bits(vi_shift_left(v_bits(biased), 23)));
-}
-
-/* Turns a row into weights, with zeros from `length` to `padded`, and returns their sum. */
+/* Turns a row into weights, with zeros from `length` to `padded`, and returns their sum. No weight
+ * is subnormal, which would slow the products that follow. */
 ACL_INLINE float weigh_row(float *row, int64_t length, int64_t padded, float peak) {
     const int64_t lanes = v_lanes();
     const vf32 shift = v_set(peak);
     vf32 sum = v_zero();
     int64_t i = 0;
-#define WEIGH(v) const vf32 w##v = weight_of(v_sub(v_load(row + i + v * lanes), shift));
-    for (; i + 3 * lanes < length; i += 4 * lanes) {
-        WEIGH(0) WEIGH(1) WEIGH(2) WEIGH(3);
-        v_store(row + i, w0), v_store(row + i + lanes, w1);
-        v_store(row + i + 2 * lanes, w2), v_store(row + i + 3 * lanes, w3);
-        sum = v_add(sum, v_add(v_add(w0, w1), v_add(w2, w3)));
-    }
+    for (; i + 3 * lanes < length; i += 4 * lanes)
+        sum = v_add(sum, v_four_exponentials(true, row + i, shift, true, row + i));
     for (; i < length; i += lanes) {
-        WEIGH(0);
-        v_store(row + i, w0);
-        sum = v_add(sum, w0);
+        const vf32 weight = v_softmax_term(true, v_sub(v_load(row + i), shift));
+        v_store(row + i, weight);
+        sum = v_add(sum, weight);
     }
     for (; i < padded; i += lanes) v_store(row + i, v_zero());
     return v_reduce_add(sum);
@@ -272,4 +257,4 @@ static void fp32_attention(acl_attention_head *h) {
 }
 
 /* The cost is that of the softmax; the tile has its own. */
-ACL_TABLE(ACL_ROW(fp32, attention, fp32_attention, .cost = 7));
+ACL_TABLE(ACL_ROW(fp32, attention, fp32_attention, .cost = 10));

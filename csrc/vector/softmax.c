@@ -1,6 +1,6 @@
 /* Softmax and its logarithm. */
+#include "simd/softmax.h"
 #include "loops/axis.h"
-#include "simd/rows.h"
 
 /* Short rows go through each stage together, so that one's reduction overlaps another's work. */
 enum { ROWS_AT_ONCE = 32, ELEMENTS_AT_ONCE = 1024 };
@@ -21,7 +21,7 @@ ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t r
     for (int64_t r = 0; r < rows; r++) peaks[r] = v_row_peak(x + r * length, length);
     for (int64_t r = 0; r < rows; r++)
         factors[r] =
-            v_row_exponentials(x + r * length, length, peaks[r], logarithm ? NULL : y + r * length);
+            v_row_exponentials(x + r * length, length, peaks[r], !logarithm, y + r * length);
     factors_from_sums(logarithm, factors, rows);
     for (int64_t r = 0; r < rows; r++, x += length, y += length) {
         const vf32 peak = v_set(peaks[r]), factor = v_set(factors[r]);
@@ -47,7 +47,7 @@ ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_
         V_FOR_EACH(c, count, columns, v_store(peaks + c, v_at_least(v_load(peaks + c), LOAD(x))));
     for (int64_t i = 0; i < length; i++) {
         V_FOR_EACH(c, count, columns, {
-            const vf32 e = v_exp_nonpositive(v_sub(LOAD(x), v_load(peaks + c)));
+            const vf32 e = v_softmax_term(false, v_sub(LOAD(x), v_load(peaks + c)));
             v_store(part + c, v_add(v_load(part + c), e));
             if (!logarithm) v_store_some(y + i * stride + c, e, count);
         });
@@ -81,5 +81,5 @@ ACL_INLINE void softmax(bool logarithm, const acl_axis_block *b) {
 static void fp32_softmax(const acl_axis_block *block) { softmax(false, block); }
 static void fp32_log_softmax(const acl_axis_block *block) { softmax(true, block); }
 
-ACL_TABLE(ACL_ROW(fp32, softmax, fp32_softmax, .cost = 11)
-              ACL_ROW(fp32, log_softmax, fp32_log_softmax, .cost = 11));
+ACL_TABLE(ACL_ROW(fp32, softmax, fp32_softmax, .cost = 10)
+              ACL_ROW(fp32, log_softmax, fp32_log_softmax, .cost = 10));

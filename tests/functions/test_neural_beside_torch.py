@@ -16,7 +16,10 @@ sizes = st.integers(1, 9) | st.sampled_from([16, 37])
 
 
 def wide(*arrays):
-    return [None if x is None else torch.tensor(np.array(x, bool if x.dtype == bool else np.float64)) for x in arrays]
+    return [
+        None if x is None else torch.tensor(np.array(x, bool if x.dtype == bool else np.float64))
+        for x in arrays
+    ]
 
 
 def array(data, shape, dtype, optional=False):
@@ -59,9 +62,17 @@ def test_by_channel(data, pixels, members, dtype, channels_last):
     weight, bias = (array(data, [channels], dtype, optional=True) for _ in range(2))
     mean, variance = array(data, [channels], dtype), np.abs(array(data, [channels], dtype))
     first, affine = wide(x)[0].movedim(axis, 1).contiguous(), wide(weight, bias)
-    size, response = data.draw(st.integers(1, 6)), {"alpha": 0.3, "beta": data.draw(st.sampled_from([0.75, 1.2])), "k": 2}
+    size, response = (
+        data.draw(st.integers(1, 6)),
+        {"alpha": 0.3, "beta": data.draw(st.sampled_from([0.75, 1.2])), "k": 2},
+    )
     for exact, function, arguments, options in (
-        (F.batch_norm(first, *wide(mean, variance), *affine), acl.batch_norm, (mean, variance, weight, bias), {}),
+        (
+            F.batch_norm(first, *wide(mean, variance), *affine),
+            acl.batch_norm,
+            (mean, variance, weight, bias),
+            {},
+        ),
         (F.group_norm(first, groups, *affine), acl.group_norm, (groups, weight, bias), {}),
         (F.instance_norm(first, None, None, *affine), acl.instance_norm, (weight, bias), {}),
         (F.local_response_norm(first, size, **response), acl.local_response_norm, (size,), response),
@@ -74,8 +85,13 @@ def test_attention(data, lengths, dtype):
     queries, keys, depth, value_depth = lengths
     images, shared, group = (data.draw(st.integers(1, 3)) for _ in range(3))
     query = array(data, (images, shared * group, queries, depth), dtype)
-    key, value = (array(data, (data.draw(st.sampled_from([1, images])), shared, keys, n), dtype) for n in (depth, value_depth))
-    shape = [data.draw(st.sampled_from([1, n])) for n in (*query.shape[:3], keys)][data.draw(st.integers(0, 2)) :]
+    key, value = (
+        array(data, (data.draw(st.sampled_from([1, images])), shared, keys, n), dtype)
+        for n in (depth, value_depth)
+    )
+    shape = [data.draw(st.sampled_from([1, n])) for n in (*query.shape[:3], keys)][
+        data.draw(st.integers(0, 2)) :
+    ]
     mask = array(data, shape, data.draw(st.sampled_from([bool, dtype])), optional=True)
     options = {
         "is_causal": mask is None and data.draw(st.booleans()),
@@ -94,7 +110,10 @@ def drawn(data, **ranges):
 def test_transposed_convolution(data, outputs, dtype):
     options = drawn(data, stride=(1, 4), padding=(0, 2), dilation=(1, 2), groups=(1, 2))
     options["output_padding"] = data.draw(st.integers(0, options["stride"] - 1))
-    x, bias = array(data, (2, 4, 5, 6), dtype), array(data, [outputs * options["groups"]], dtype, optional=True)
+    x, bias = (
+        array(data, (2, 4, 5, 6), dtype),
+        array(data, [outputs * options["groups"]], dtype, optional=True),
+    )
     weights = array(data, (4, outputs, *drawn(data, height=(1, 5), width=(1, 5)).values()), dtype)
     exact = F.conv_transpose2d(*wide(x, weights, bias), **options)
     check(data, exact, acl.conv_transpose2d, x, weights, bias, layout="NCHW", **options)
@@ -110,9 +129,22 @@ def test_sequences(data, length, size, dtype):
     weights, bias = array(data, (12, 6 // groups, size), dtype), array(data, [12], dtype, optional=True)
     exact = F.conv1d(*wide(x, weights, bias), dilation=dilation, groups=groups, **step)
     check(data, exact, acl.conv1d, x, weights, bias, dilation=dilation, groups=groups, layout="NCL", **step)
-    check(data, exact[0].T, acl.conv1d, x[0].T, weights.swapaxes(1, 2), bias, dilation=dilation, groups=groups, **step)
+    check(
+        data,
+        exact[0].T,
+        acl.conv1d,
+        x[0].T,
+        weights.swapaxes(1, 2),
+        bias,
+        dilation=dilation,
+        groups=groups,
+        **step,
+    )
     step["ceil_mode"] = bool(ceil_mode)
-    for name, options in ("max_pool1d", {"dilation": dilation}), ("avg_pool1d", {"count_include_pad": groups > 1}):
+    for name, options in (
+        ("max_pool1d", {"dilation": dilation}),
+        ("avg_pool1d", {"count_include_pad": groups > 1}),
+    ):
         exact = getattr(F, name)(*wide(x), size, **step, **options)
         check(data, exact, getattr(acl, name), x, size, layout="NCL", **step, **options)
         check(data, exact.mT, getattr(acl, name), x.swapaxes(1, 2), size, **step, **options)
@@ -125,6 +157,10 @@ def test_resize(data, shape, size, dtype):
     antialias, align_corners = data.draw(st.sampled_from([(False, False), (True, False), (False, True)]))
     x = array(data, (2, *shape), dtype)
     exact = F.interpolate(*wide(x), size, mode=method, antialias=antialias, align_corners=align_corners)
-    options = {"method": method, "antialias": antialias, "sampling": "align_corners" if align_corners else "center"}
+    options = {
+        "method": method,
+        "antialias": antialias,
+        "sampling": "align_corners" if align_corners else "center",
+    }
     check(data, exact, acl.resize, x, size, layout="NCHW", **options)
     check(data, exact.movedim(1, -1), acl.resize, np.moveaxis(x, 1, -1), size, **options)

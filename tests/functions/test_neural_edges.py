@@ -135,7 +135,9 @@ def test_attention_options_of_networks(options, queries):
 
 @pytest.mark.parametrize("queries", [1, 9])
 def test_attention_without_keys_or_depth(queries):
-    assert_identical(attend(sample((queries, 4)), sample((0, 4)), sample((0, 3))), np.zeros((queries, 3), np.float32))
+    assert_identical(
+        attend(sample((queries, 4)), sample((0, 4)), sample((0, 3))), np.zeros((queries, 3), np.float32)
+    )
     value = sample((5, 3))
     assert_close(attend(sample((queries, 0)), sample((5, 0)), value), np.tile(value.mean(0), (queries, 1)))
 
@@ -159,7 +161,12 @@ def test_resize_takes_any_strides_and_layout(strided, method):
     assert_identical(acl.resize(strided(x), (5, 30), method=method, out=strided(expected * 0)), expected)
     planes = acl.resize(strided(np.moveaxis(x, -1, 1)), (5, 30), method=method, layout="NCHW")
     assert np.abs(np.moveaxis(planes, 1, -1).astype(int) - expected).max() <= 1
-    assert np.abs(acl.resize(strided(x[0, ..., 0]), (5, 30), method=method).astype(int) - expected[0, ..., 0]).max() <= 1
+    assert (
+        np.abs(
+            acl.resize(strided(x[0, ..., 0]), (5, 30), method=method).astype(int) - expected[0, ..., 0]
+        ).max()
+        <= 1
+    )
     assert_identical(acl.resize(x, (9, 21), method=method), x)
     assert acl.resize(x[:0], (5, 30), method=method).shape == (0, 5, 30, 3)
     assert acl.resize(x[..., :0], (5, 30), method=method).shape == (2, 5, 30, 0)
