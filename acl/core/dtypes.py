@@ -26,7 +26,18 @@ NUMBERS = (*FLOATS, *INTEGERS)
 ALL = (*NUMBERS, BOOL)
 
 
+def is_bf16(dtype: DType) -> bool:
+    """The type of ml_dtypes, which is recognised without importing that package."""
+    return dtype.type.__name__ == "bfloat16"
+
+
+def is_half(dtype: DType) -> bool:
+    return dtype == FP16 or is_bf16(dtype)
+
+
 def token(dtype: DType) -> str:
+    if is_bf16(dtype):
+        return "bf16"
     return {"f": "fp", "i": "s", "u": "u", "b": "b"}[dtype.kind] + str(8 * dtype.itemsize)
 
 
@@ -41,3 +52,9 @@ def require(operator: str, dtype: DType, supported: Collection[DType]) -> None:
         raise TypeError(
             f"{operator} supports {', '.join(names)}, not {dtype}; convert with x.astype(np.{names[0]})"
         )
+
+
+def require_movable(operator: str, dtype: DType) -> None:
+    """For kernels that only move elements."""
+    if not is_bf16(dtype):
+        require(operator, dtype, ALL)

@@ -29,6 +29,7 @@ def conv2d(
     groups: int = 1,
     activation: ActivationLike = None,
     layout: str = "NHWC",
+    fast_math: bool = False,
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
@@ -40,7 +41,14 @@ def conv2d(
     dtype = neural_type("conv2d", x, weights, bias)
     geometry: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation}
     return Convolution(
-        weights, bias, dtype, groups=groups, activation=activation, layout=layout, **geometry
+        weights,
+        bias,
+        dtype,
+        groups=groups,
+        activation=activation,
+        layout=layout,
+        fast_math=fast_math,
+        **geometry,
     ).lower(x)
 
 

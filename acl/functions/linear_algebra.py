@@ -9,9 +9,15 @@ from acl.ops.tracing import neural_type
 
 
 @function
-def matmul(a: ArrayLike, b: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
-    """As `np.matmul`: a product of matrices or vectors, with broadcasting over the batch axes."""
-    return products.matmul(a, b)
+def matmul(
+    a: ArrayLike, b: ArrayLike, *, fast_math: bool = False, requantize: Requantize = None, out: Out = None
+) -> Result:
+    """As `np.matmul`: a product of matrices or vectors, with broadcasting over the batch axes.
+
+    fp16 and bf16 are summed in fp32, unless `fast_math` allows fp16 sums where the CPU has them. Two
+    `QTensor`s give float32, or with `requantize` a `QTensor`. So do `gemm`, `linear` and `conv2d`.
+    """
+    return products.matmul(a, b, fast_math)
 
 
 @function
@@ -23,11 +29,12 @@ def gemm(
     alpha: float = 1.0,
     beta: float = 1.0,
     activation: ActivationLike = None,
+    fast_math: bool = False,
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
     """`activation(alpha * a @ b + beta * c)`. `c` broadcasts, and is not read if `beta` is 0."""
-    return products.gemm(a, b, c, alpha, beta, activation)
+    return products.gemm(a, b, c, alpha, beta, activation, fast_math)
 
 
 @function
@@ -37,8 +44,11 @@ def linear(
     bias: ArrayLike | None = None,
     *,
     activation: ActivationLike = None,
+    fast_math: bool = False,
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
     """`activation(x @ weights.T + bias)`, with weights of (out, in). `ops.Linear` packs them only once."""
-    return products.Dense(weights, bias, activation, neural_type("linear", x, weights, bias)).lower(x)
+    return products.Dense(
+        weights, bias, activation, neural_type("linear", x, weights, bias), fast_math
+    ).lower(x)

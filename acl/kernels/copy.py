@@ -74,7 +74,7 @@ class CpuReshapeKernel(CopyKernel):
         ukernel: str | None = None,
     ) -> None:
         self._require_infos(src, *([] if dst is None else [dst]))
-        dtypes.require("reshape", src.dtype, dtypes.ALL)
+        dtypes.require_movable("reshape", src.dtype)
         if shape is None:
             if dst is None:
                 raise ValueError("reshape: give a destination or a shape")

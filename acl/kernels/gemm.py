@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from acl.core.tensor_info import (
 from acl.core.window import Window
 from acl.kernels._loops import GemmLoop
 from acl.kernels.activation import ActivationLike
+from acl.kernels.casts import cast_rows
 from acl.kernels.copy import copy_row
 from acl.kernels.epilogue import FusedActivation
 from acl.kernels.grid import cheapest_grid
@@ -49,6 +51,19 @@ def tile_for(dtype: DType, ukernel: str | None = None) -> Row:
 
 def panel_width(tile: Row, dtype: DType) -> int:
     return tile.tile_vectors * tile.vector_bytes // dtype.itemsize
+
+
+def half_tile(dtype: DType, fast_math: bool = False) -> Row:
+    """The tile for packed fp16 or bf16 weights. With the fp32 one, the loop widens them a block at a time."""
+    for op in ("gemm_fast_math", "gemm")[not fast_math :]:
+        with contextlib.suppress(TypeError):
+            return registry.select(op, dtypes.token(dtype))
+    return tile_for(FP32)
+
+
+def left_type(tile: Row, weights: DType) -> DType:
+    """The type in which a tile for half-precision weights takes the other operand."""
+    return FP32 if tile.dtype == "fp32" or tile.simd == "avx2" else weights
 
 
 class Blocking(NamedTuple):
@@ -90,7 +105,7 @@ class TiledKernel(NativeKernel, GemmLoop):
         self,
         tile: Row,
         problem: Problem,
-        infos: list[TensorInfo | None],
+        infos: tuple[TensorInfo, TensorInfo, TensorInfo | None, TensorInfo | None],
         dst: TensorInfo,
         is_packed: bool,
         activation: ActivationLike,
@@ -110,7 +125,8 @@ class TiledKernel(NativeKernel, GemmLoop):
             params[f"{name}_strides"] = dims(
                 [strides[-1], strides[-2], *(axis.strides[index] for axis in axes)]
             )
-        block_bytes = 0 if is_packed else math.prod(blocks) * size
+        widens_b = infos[1].dtype != dst.dtype and tile.dtype == "fp32"
+        block_bytes = 0 if is_packed and not widens_b else math.prod(blocks) * size
         steps = problem.taps * problem.depth
         self._block_columns, self._is_packed = blocks.block_columns, is_packed
         load_b = _FETCH_B_COST if is_packed else _PACK_COST
@@ -120,12 +136,14 @@ class TiledKernel(NativeKernel, GemmLoop):
                 "depth": problem.depth,
                 "element_size": size,
                 "panel_width": width,
+                "a_size": infos[0].dtype.itemsize,
                 "b_is_packed": is_packed,
+                "widens_b": widens_b,
                 **blocks._asdict(),
                 **fused.params,
                 **params,
             },
-            [tile, copy_row(dst.dtype), fused.row],
+            [tile, cast_rows(infos[1].dtype, FP32)[0] if widens_b else copy_row(dst.dtype), fused.row],
             [
                 *((Slot(index), info) for index, info in enumerate(infos)),
                 (Slot.DST, dst),
@@ -184,14 +202,16 @@ class CpuGemmKernel(TiledKernel):
         activation: ActivationLike = None,
         ukernel: str | None = None,
         _packed_columns: int | None = None,
+        _half_tile: Row | None = None,
     ) -> None:
         given = [a, b, *(info for info in (bias, c) if info is not None)]
         self._require_infos(*given)
         alpha, beta = arguments.real("gemm", "alpha", alpha), arguments.real("gemm", "beta", beta)
         is_plain = len(given) == 2 and alpha == 1 and activation is None
-        dtypes.require("gemm", a.dtype, [t for t in dtypes.ALL if t != dtypes.FP16] if is_plain else [FP32])
-        for info in given:
-            dtypes.require(f"gemm on {a.dtype}", info.dtype, [a.dtype])
+        dtype = FP32 if _half_tile else a.dtype
+        dtypes.require("gemm", dtype, [t for t in dtypes.ALL if t != dtypes.FP16] if is_plain else [FP32])
+        for info in given[2 if _half_tile else 0 :]:
+            dtypes.require(f"gemm on {dtype}", info.dtype, [dtype])
         b_shape = b.shape if _packed_columns is None else (*b.shape[:-3], b.shape[-2], _packed_columns)
         if min(a.ndim, len(b_shape)) < 2 or a.shape[-1] != b_shape[-2]:
             raise ValueError(
@@ -199,7 +219,7 @@ class CpuGemmKernel(TiledKernel):
             )
         batch = broadcast_shapes("gemm", a.shape[:-2], b_shape[:-2])
         shape = (*batch, a.shape[-2], b_shape[-1])
-        dst = self._destination("gemm", dst, shape, a.dtype)
+        dst = self._destination("gemm", dst, shape, dtype)
         if bias is not None and bias.shape != shape[-1:]:
             raise ValueError(f"gemm: the bias must have shape {shape[-1:]}, not {bias.shape}")
         if c is not None and broadcast_shapes("gemm", c.shape, shape) != shape:
@@ -218,8 +238,8 @@ class CpuGemmKernel(TiledKernel):
             absent if c is None else broadcast_strides(c, shape),
             dst.strides,
         )
-        tile, is_packed = tile_for(a.dtype, ukernel), _packed_columns is not None
-        self._multiply(tile, problem, [a, b, bias, c], dst, is_packed, activation, alpha=alpha, beta=beta)
+        tile, is_packed = _half_tile or tile_for(dtype, ukernel), _packed_columns is not None
+        self._multiply(tile, problem, (a, b, bias, c), dst, is_packed, activation, alpha=alpha, beta=beta)
 
 
 class CpuConv2dKernel(TiledKernel):
@@ -236,6 +256,7 @@ class CpuConv2dKernel(TiledKernel):
         slides: tuple[Slide, Slide],
         activation: ActivationLike,
         packed_columns: int | None,
+        half_tile: Row | None = None,
     ) -> None:
         sizes, strides = channels_last("conv2d", src, "NHWC")
         v, h = slides
@@ -243,7 +264,7 @@ class CpuConv2dKernel(TiledKernel):
         groups, size = weights.shape[0], src.dtype.itemsize
         columns = weights.shape[-1] if packed_columns is None else packed_columns
         rows, depth = sizes.image * v.output * h.output, sizes.channel // groups
-        dst = self._destination("conv2d", dst, (sizes.image, v.output, h.output, groups * columns), src.dtype)
+        dst = self._destination("conv2d", dst, (sizes.image, v.output, h.output, groups * columns), FP32)
 
         def by_group(info: TensorInfo) -> Shape:
             found = reshaped_strides(info, (rows, groups, columns))
@@ -259,14 +280,14 @@ class CpuConv2dKernel(TiledKernel):
             depth,
             (depth * size, as_matrix[0] if as_matrix else 0, size),
             _matrix_strides(weights, (groups,), packed_columns is not None),
-            (columns * size, 0, size),
+            (columns * FP32.itemsize, 0, FP32.itemsize),
             (0, 0, 0) if addend is None else by_group(addend),
             by_group(dst),
         )
         self._multiply(
-            tile_for(src.dtype),
+            half_tile or tile_for(FP32),
             problem,
-            [src, weights, bias, addend],
+            (src, weights, bias, addend),
             dst,
             packed_columns is not None,
             activation,

@@ -91,7 +91,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
         ukernel: str | None = None,
     ) -> None:
         self._require_infos(src)
-        dtypes.require("pad", src.dtype, dtypes.ALL)
+        dtypes.require_movable("pad", src.dtype)
         arguments.choice("pad", "mode", mode, _MODES)
         widths = [
             arguments.integers("pad", "pad_width", p, 2, 0) for p in _pairs("pad_width", pad_width, src.ndim)

@@ -60,6 +60,7 @@ class Convolution:
         groups: int = 1,
         activation: ActivationLike = None,
         layout: str = "NHWC",
+        fast_math: bool = False,
         op: str = "conv2d",
     ) -> None:
         self.op, self.dtype, self.activation, self.weights_shape = op, dtype, activation, weights.shape
@@ -70,7 +71,7 @@ class Convolution:
             raise ValueError(
                 f"{op}: with layout {layout} the weights must be {order}, not shape {weights.shape}"
             )
-        filters = to_nhwc(op, widened(weights), layout)
+        filters = to_nhwc(op, weights, layout)
         self.outputs, height, width, self.depth = filters.shape
         if self.outputs % self.groups:
             raise ValueError(
@@ -85,10 +86,10 @@ class Convolution:
         self.is_depthwise = self.depth == 1 and self.groups > 1 and 0 < per_group <= _LARGEST_DEPTH_MULTIPLIER
         if self.is_depthwise:
             prepare = memory.frozen if weights.is_constant else memory.contiguous
-            self.matrix = Matrix(prepare(filters[..., 0].transpose(1, 2, 0)))
+            self.matrix = Matrix(prepare(widened(filters[..., 0].transpose(1, 2, 0))))
         else:
             matrix = memory.reshape(filters, (self.groups, per_group, height * width * self.depth))
-            self.matrix = (Matrix.packed if weights.is_constant else Matrix)(matrix.transpose(0, 2, 1))
+            self.matrix = Matrix.of(matrix.transpose(0, 2, 1), weights.is_constant, fast_math)
 
     def weights(self) -> Tensor:
         stored = self.matrix.unpacked()
@@ -108,7 +109,8 @@ class Convolution:
             )
         slides = self.sliding.over(self.op, *images.shape[1:3])
         addend = addend and widened(to_nhwc(self.op, addend, self.layout))
-        y = (self._depthwise if self.is_depthwise else self._by_gemm)(widened(images), slides, addend)
+        images = memory.cast(images, self.matrix.left_type)
+        y = (self._depthwise if self.is_depthwise else self._by_gemm)(images, slides, addend)
         return memory.cast(from_nhwc(y, self.layout, x.ndim), self.dtype)
 
     def _depthwise(self, x: Tensor, slides: tuple[Slide, Slide], addend: Tensor | None) -> Tensor:
@@ -156,8 +158,11 @@ class Convolution:
     def _by_gemm(self, x: Tensor, slides: tuple[Slide, Slide], addend: Tensor | None) -> Tensor:
         v, h = slides
         is_constant = self.matrix.packed_columns is not None
-        if self.groups == 1 and (
-            side := winograd.best_side(x.shape[0], slides, self.depth, self.outputs, is_constant)
+        # Transformed weights would take several times the memory that half precision saves.
+        if (
+            self.groups == 1
+            and not self.matrix.half_tile
+            and (side := winograd.best_side(x.shape[0], slides, self.depth, self.outputs, is_constant))
         ):
             return self._by_winograd(x, slides, addend, side)
         is_free = not (h.before or h.after) and is_dense_from(x.info, 2)
@@ -178,5 +183,6 @@ class Convolution:
             slides=(v, h),
             activation=self.activation,
             packed_columns=self.matrix.packed_columns,
+            half_tile=self.matrix.half_tile,
         )
         return emit(kernel, x, self.matrix.tensor, self.bias, addend)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from acl.core import arguments
-from acl.core.dtypes import FP16, FP32, DType
+from acl.core import arguments, dtypes
+from acl.core.dtypes import FP32, DType
 from acl.core.tensor_info import broadcast_shapes, is_dense_from
 from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.gemm import CpuGemmKernel
@@ -17,8 +17,8 @@ from acl.runtime.tensor import Tensor, emit, info_of
 
 
 def widened(x: Tensor) -> Tensor:
-    """fp16 is a storage type."""
-    return memory.cast(x, FP32) if x.dtype == FP16 else x
+    """fp16 and bf16 are storage types."""
+    return memory.cast(x, FP32) if dtypes.is_half(x.dtype) else x
 
 
 def multiply(
@@ -32,7 +32,7 @@ def multiply(
     activation: ActivationLike = None,
 ) -> Tensor:
     """`activation(alpha * (a @ b + bias) + beta * addend)` on operands whose shapes are checked."""
-    columns = b.shape[-1]
+    a, columns = memory.cast(a, b.left_type), b.shape[-1]
     shape = (*broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2]), a.shape[-2], columns)
     is_plain = b.packed_columns is None and addend is None and alpha == 1
     if is_plain and (product := thin_product(a, b.tensor, bias, activation)):
@@ -56,6 +56,7 @@ def multiply(
         beta=beta,
         activation=activation,
         _packed_columns=b.packed_columns,
+        _half_tile=b.half_tile,
     )
     return emit(kernel, a, b.tensor, bias, addend if beta else None).view(*shape)
 
@@ -71,18 +72,24 @@ def check_product(op: str, a: Tensor, b: Tensor) -> None:
         raise ValueError(f"{op}: the batch axes of shapes {a.shape} and {b.shape} do not broadcast") from None
 
 
-def matmul(a: Tensor, b: Tensor) -> Tensor:
-    dtype = promote("matmul", a, b)
+def matmul(a: Tensor, b: Tensor, fast_math: bool = False) -> Tensor:
+    is_bf16 = dtypes.is_bf16(a.dtype) or dtypes.is_bf16(b.dtype)
+    dtype = (neural_type if is_bf16 else promote)("matmul", a, b)
     check_product("matmul", a, b)
-    computed = FP32 if dtype == FP16 else dtype
-    left, right = memory.cast(a, computed), memory.cast(b, computed)
-    product = multiply(left[None] if a.ndim == 1 else left, Matrix(right[:, None] if b.ndim == 1 else right))
+    right = Matrix.of(memory.cast(b[:, None] if b.ndim == 1 else b, dtype), fast_math=fast_math)
+    product = multiply(a[None] if a.ndim == 1 else a, right)
     product = product[..., 0 if a.ndim == 1 else slice(None), 0 if b.ndim == 1 else slice(None)]
     return memory.cast(product, dtype)
 
 
 def gemm(
-    a: Tensor, b: Tensor, c: Tensor | None, alpha: float, beta: float, activation: ActivationLike
+    a: Tensor,
+    b: Tensor,
+    c: Tensor | None,
+    alpha: float,
+    beta: float,
+    activation: ActivationLike,
+    fast_math: bool = False,
 ) -> Tensor:
     dtype = neural_type("gemm", a, b, c)
     if min(a.ndim, b.ndim) < 2:
@@ -94,7 +101,7 @@ def gemm(
     alpha, beta = arguments.real("gemm", "alpha", alpha), arguments.real("gemm", "beta", beta)
     addend = c and widened(c)
     product = multiply(
-        widened(a), Matrix(widened(b)), addend=addend, alpha=alpha, beta=beta, activation=activation
+        a, Matrix.of(b, fast_math=fast_math), addend=addend, alpha=alpha, beta=beta, activation=activation
     )
     return memory.cast(product, dtype)
 
@@ -110,15 +117,19 @@ class Dense:
     """A linear layer's weights, packed if they are constant."""
 
     def __init__(
-        self, weights: Tensor, bias: Tensor | None, activation: ActivationLike, dtype: DType
+        self,
+        weights: Tensor,
+        bias: Tensor | None,
+        activation: ActivationLike,
+        dtype: DType,
+        fast_math: bool = False,
     ) -> None:
         if weights.ndim != 2:
             raise ValueError(f"linear: the weights must be (out, in), not shape {weights.shape}")
         check_bias("linear", bias, weights.shape[0], weights)
         formula_of(activation)
         self.dtype, self.activation = dtype, activation
-        matrix = widened(weights).transpose(1, 0)
-        self.matrix = Matrix.packed(matrix) if weights.is_constant else Matrix(matrix)
+        self.matrix = Matrix.of(weights.transpose(1, 0), weights.is_constant, fast_math)
         self.bias = bias and (memory.frozen(widened(bias)) if bias.is_constant else widened(bias))
 
     def weights(self) -> Tensor:
@@ -131,7 +142,7 @@ class Dense:
             raise ValueError(
                 f"linear: weights of shape {(outputs, inputs)} need x of (..., {inputs}), not {x.shape}"
             )
-        rows = widened(x[None] if x.ndim == 1 else x)
+        rows = x[None] if x.ndim == 1 else x
         y = multiply(
             rows, self.matrix, bias=self.bias, addend=addend and widened(addend), activation=self.activation
         )

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from acl.core import dtypes
+from acl.core.dtypes import FP32, DType
+from acl.core.registry import Row
 from acl.core.tensor_info import Shape
-from acl.kernels.gemm import panel_width, tile_for
+from acl.kernels.gemm import half_tile, left_type, panel_width, tile_for
 from acl.ops import memory
 from acl.runtime.tensor import Tensor
 
@@ -23,27 +26,49 @@ def _matching_parts(matrix: Tensor, packed: Tensor) -> Iterator[tuple[Tensor, Te
 
 
 class Matrix(NamedTuple):
-    """(..., depth, columns); or, with `packed_columns`, the same as (..., panels, depth, panel width)."""
+    """(..., depth, columns); or, with `packed_columns`, the same as (..., panels, depth, panel width).
+
+    Only a packed matrix can be fp16 or bf16, and then it has a tile of its own, whose results are fp32.
+    """
 
     tensor: Tensor
     packed_columns: int | None = None
+    half_tile: Row | None = None
 
     @classmethod
-    def packed(cls, matrix: Tensor) -> Matrix:
+    def of(cls, matrix: Tensor, is_constant: bool = False, fast_math: bool = False) -> Matrix:
+        """In the form that suits it. Halves that are used only once are widened, unless `fast_math` gains."""
+        if is_constant:
+            return cls.packed(matrix, fast_math)
+        if not dtypes.is_half(matrix.dtype):
+            return cls(matrix)
+        if half_tile(matrix.dtype, fast_math) != half_tile(matrix.dtype):
+            return cls.packing(matrix, fast_math)
+        return cls(memory.cast(matrix, FP32))
+
+    @classmethod
+    def packed(cls, matrix: Tensor, fast_math: bool = False) -> Matrix:
         """Pack, now, a tensor that depends only on constants."""
-        return cls(memory.frozen(cls.packing(matrix).tensor), matrix.shape[-1])
+        packing = cls.packing(matrix, fast_math)
+        return packing._replace(tensor=memory.frozen(packing.tensor))
 
     @classmethod
-    def packing(cls, matrix: Tensor) -> Matrix:
+    def packing(cls, matrix: Tensor, fast_math: bool = False) -> Matrix:
         """Pack a tensor each time that the plan runs."""
         *batch, depth, columns = matrix.shape
-        width = panel_width(tile_for(matrix.dtype), matrix.dtype)
+        tile = half_tile(matrix.dtype, fast_math) if dtypes.is_half(matrix.dtype) else None
+        width = panel_width(tile, FP32) if tile else panel_width(tile_for(matrix.dtype), matrix.dtype)
         packed = Tensor.empty((*batch, -(-columns // width), depth, width), matrix.dtype)
         for source, target in _matching_parts(matrix, packed):
             memory.copy(source, target)
         if columns % width:
             memory.fill(packed[..., -1, :, columns % width :], 0)
-        return cls(packed, columns)
+        return cls(packed, columns, tile)
+
+    @property
+    def left_type(self) -> DType:
+        """The type that the other operand must have."""
+        return left_type(self.half_tile, self.tensor.dtype) if self.half_tile else self.tensor.dtype
 
     @property
     def shape(self) -> Shape:

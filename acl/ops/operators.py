@@ -56,6 +56,10 @@ def _quantized_constants(
     return Quantized(Tensor.constant(weights.values), weights._quantization), offsets
 
 
+def _chosen(fast_math: bool) -> dict[str, Any]:
+    return {"fast_math": True} if fast_math else {}
+
+
 class Operator(TracedCall):
     def __init__(
         self, name: str, layer: Layer | QuantizedDense | QuantizedConvolution, options: dict[str, Any]
@@ -116,6 +120,7 @@ class Linear(Operator):
         bias: ArrayLike | None = None,
         *,
         activation: ActivationLike = None,
+        fast_math: bool = False,
         requantize: QuantInfo | None = None,
     ) -> None:
         if isinstance(weights, QTensor) or requantize is not None:
@@ -123,7 +128,11 @@ class Linear(Operator):
             super().__init__("linear", layer, {"activation": activation, "requantize": requantize})
             return
         matrix, offsets, dtype = _constants("linear", weights, bias)
-        super().__init__("linear", Dense(matrix, offsets, activation, dtype), {"activation": activation})
+        super().__init__(
+            "linear",
+            Dense(matrix, offsets, activation, dtype, fast_math),
+            {"activation": activation} | _chosen(fast_math),
+        )
 
 
 class Conv2d(Operator):
@@ -142,10 +151,17 @@ class Conv2d(Operator):
         groups: int = 1,
         activation: ActivationLike = None,
         layout: str = "NHWC",
+        fast_math: bool = False,
         requantize: QuantInfo | None = None,
     ) -> None:
         options: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation}
         options |= {"groups": groups, "activation": activation, "layout": layout}
+        if isinstance(weights, QTensor) or requantize is not None:
+            options["requantize"] = requantize
+            layer = QuantizedConvolution(*_quantized_constants("conv2d", weights, bias), **options)
+            super().__init__("conv2d", layer, options)
+            return
+        options |= _chosen(fast_math)
         super().__init__("conv2d", Convolution(*_constants("conv2d", weights, bias), **options), options)
 
 

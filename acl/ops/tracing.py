@@ -19,6 +19,7 @@ from acl.runtime.tensor import Storage, Tensor
 
 # The most plans that one function or operator keeps; the oldest goes first.
 _CACHED_PLANS = 256
+_TAKES_BF16 = ("matmul", "gemm", "linear", "conv1d", "conv2d", "out")
 
 
 class Literal(Tensor):
@@ -66,10 +67,12 @@ def neural_type(op: str, *tensors: Tensor | None, default: DType | None = None) 
     types = [tensor.dtype for tensor in given if not isinstance(tensor, Literal)]
     types += [] if default is None else [default]
     for dtype in types:
-        dtypes.require(op, dtype, dtypes.NEURAL)
+        if not (dtypes.is_bf16(dtype) and op in _TAKES_BF16):
+            dtypes.require(op, dtype, dtypes.NEURAL)
     if len(set(types)) > 1:
         raise TypeError(
-            f"{op} needs one type, float32 or float16, but has both; convert with x.astype(np.{types[-1]})"
+            f"{op} needs one type, but has both {' and '.join(sorted({str(dtype) for dtype in types}))}; "
+            f"convert with x.astype({'ml_dtypes' if dtypes.is_bf16(types[-1]) else 'np'}.{types[-1]})"
         )
     for tensor in given:
         if isinstance(tensor, Literal):
@@ -97,7 +100,8 @@ class Trace:
         if type(value) in (int, float, list, tuple):
             self.inputs.append(Literal(operand))
             return self.inputs[-1]
-        dtypes.require(self.name, operand.dtype, dtypes.ALL)
+        if not (dtypes.is_bf16(operand.dtype) and self.name in _TAKES_BF16):
+            dtypes.require(self.name, operand.dtype, dtypes.ALL)
         self.inputs.append(memory.placeholder(TensorInfo.of(operand)))
         tensor = self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
         return Quantized(tensor, value._quantization) if isinstance(value, QTensor) else tensor

@@ -63,6 +63,18 @@ static void pack_block(const acl_work *work, const char *source, block b) {
     }
 }
 
+/* For a tile that takes b only as fp32. */
+static void widen_block(const acl_work *work, const char *packed, block b) {
+    const acl_gemm_params *p = work->params;
+    const int64_t count = b.taps * b.depth * p->panel_width;
+    const char *panel = packed_block(p, packed, b);
+    float *widened = (float *)work->scratch;
+    for (int64_t x = 0; x < b.columns;
+         x += p->panel_width, panel += p->b_strides[ACL_X], widened += count)
+        ((acl_elementwise_fn)work->ukernels[1]->function)(count, (const void *const *)&panel,
+                                                          widened, NULL);
+}
+
 static void move_along(const acl_gemm_params *p, pixel *at, int64_t pixels) {
     if ((at->x += pixels) < p->horizontal.output) return;
     at->x = 0;
@@ -89,7 +101,7 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
     const int64_t rightmost = leftmost + (rows - 1) * h.stride + (h.kernel - 1) * h.dilation;
     if (at->x + rows <= h.output && leftmost >= 0 && rightmost < h.input) {
         const char *column =
-            images + at->image * strides.image + b.k * p->element_size + leftmost * strides.pixel;
+            images + at->image * strides.image + b.k * p->a_size + leftmost * strides.pixel;
         int64_t y = at->y * v.stride - v.before + first_ky * v.dilation, kx = first_kx;
         for (int64_t tap = 0; tap < b.taps; tap++, pointers += tile_rows) {
             if ((uint64_t)y < (uint64_t)v.input)
@@ -103,7 +115,7 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
         return;
     }
     for (int64_t row = 0; row < rows; row++) {
-        const char *image = images + at->image * strides.image + b.k * p->element_size;
+        const char *image = images + at->image * strides.image + b.k * p->a_size;
         const int64_t left = at->x * h.stride - h.before;
         int64_t y = at->y * v.stride - v.before + first_ky * v.dilation, kx = first_kx;
         for (int64_t tap = 0; tap < b.taps; tap++) {
@@ -154,7 +166,7 @@ static void advance_lookahead(lookahead *ahead, int64_t fetches, acl_tile *tile)
 /* Hardware prefetchers follow dense rows, but are slow to start on each of several distant ones. */
 static void warm_next_rows(const acl_gemm_params *p, const acl_tile *tile) {
     const int64_t a_stride = p->a_strides[ACL_Y], c_bytes = tile->columns * p->element_size;
-    const bool a_is_apart = !p->is_convolution && a_stride != tile->depth * p->element_size;
+    const bool a_is_apart = !p->is_convolution && a_stride != tile->depth * p->a_size;
     for (int64_t i = 0; a_is_apart && i < tile->rows; i++)
         for (int line = 0; line < 4; line++)
             __builtin_prefetch(tile->a[i] + tile->rows * a_stride + line * ACL_CACHE_LINE, 0, 2);
@@ -181,7 +193,9 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
     const bool is_first = b.tap == 0 && b.k == 0, is_last = next.tap == 0 && next.k == 0;
     const int64_t panel_bytes = b.taps * b.depth * p->panel_width * size;
     const int64_t block_bytes = p->block_taps * p->block_depth * p->block_columns * size;
-    const char **pointers = (const char **)(work->scratch + (p->b_is_packed ? 0 : block_bytes));
+    const bool is_in_place = p->b_is_packed && !p->widens_b;
+    const char **pointers = (const char **)(work->scratch + (is_in_place ? 0 : block_bytes));
+    if (p->widens_b) widen_block(work, m->b, b);
     if (!p->b_is_packed) pack_block(work, m->b, b);
 
     acl_tile tile = {
@@ -189,8 +203,8 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         .taps = b.taps,
         .depth = b.depth,
         .a = pointers,
-        .b = p->b_is_packed ? packed_block(p, m->b, b) : work->scratch,
-        .panel_stride = p->b_is_packed ? p->b_strides[ACL_X] : panel_bytes,
+        .b = is_in_place ? packed_block(p, m->b, b) : work->scratch,
+        .panel_stride = is_in_place ? p->b_strides[ACL_X] : panel_bytes,
         .c_stride = p->c_strides[ACL_Y],
         .epilogue = {.bias = is_first && m->bias ? m->bias + b.column * size : NULL,
                      .addend_stride = is_first ? p->addend_strides[ACL_Y] : p->c_strides[ACL_Y],
@@ -203,7 +217,7 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
 
     lookahead ahead = plan_lookahead(p, m->b, next);
     const int64_t fetches_per_tile =
-        acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / 4);
+        acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / (p->a_size == 2 ? 8 : 4));
 
     const bool rows_are_apart = b.columns * size != tile.c_stride || b.depth != p->depth;
     pixel at = {0};
@@ -219,7 +233,7 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         if (p->is_convolution)
             point_at_pixels(work, m->a, b, tile.rows, &at, pointers);
         else
-            point_evenly(pointers, m->a + row * p->a_strides[ACL_Y] + b.k * size,
+            point_evenly(pointers, m->a + row * p->a_strides[ACL_Y] + b.k * p->a_size,
                          p->a_strides[ACL_Y]);
         tile.c = m->c + row * tile.c_stride + b.column * size;
         if (addend)

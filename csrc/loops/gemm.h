@@ -13,9 +13,11 @@ enum { ACL_GEMM_A, ACL_GEMM_B, ACL_GEMM_BIAS, ACL_GEMM_ADDEND, ACL_GEMM_C, ACL_G
  * already, and then the row pointers. */
 typedef struct {
     int64_t taps, depth, element_size, panel_width;
+    int64_t a_size; /* Beside half-precision weights, a may be narrower than c. */
     /* A block of b covers whole taps, or part of the depth of one. */
     int64_t block_columns, block_taps, block_depth;
     int b_is_packed;
+    int widens_b; /* Then micro-kernel 1 is a cast, from packed halves into scratch. */
     int64_t a_strides[ACL_MAX_DIMS], bias_strides[ACL_MAX_DIMS];
     int64_t b_strides[ACL_MAX_DIMS]; /* X is a column or a packed panel; Y is a step of depth. */
     int64_t addend_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];

@@ -92,6 +92,7 @@ def lower(body: Body, args: tuple[Any, ...], kwargs: dict[str, Any], first_type:
         raise TypeError(f"{name} does not take a QTensor; pass acl.dequantize(q)")
     bound = inspect.signature(body).bind(*args, **kwargs)
     bound.apply_defaults()
-    del bound.arguments["out"]
+    for irrelevant in "out", "fast_math":
+        bound.arguments.pop(irrelevant, None)
     target = requested(name, bound.arguments.pop("requantize", None), first_type)
     return _FORMS[name](body, target, **bound.arguments)

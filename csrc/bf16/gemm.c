@@ -1,0 +1,35 @@
+/* The bf16 tile on the widening multiply-add. Unlike the bf16 dot product, it rounds to nearest and
+ * keeps subnormals. */
+#include "simd/simd.h"
+
+/* 20 sums, 5 vectors of a and 2 of b. */
+enum { ROWS = 5, LEFT_SIZE = 2 };
+typedef bfloat16x8_t vleft, vright;
+typedef vf32 vsum;
+
+ACL_INLINE vsum no_sum(void) { return v_zero(); }
+ACL_INLINE vleft load_left(const void *a) { return vld1q_bf16(a); }
+ACL_INLINE vleft load_one(const void *a) { return vld1q_dup_bf16(a); }
+ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16, vld1q_bf16(b); }
+ACL_INLINE void accumulate(vsum *even, vsum *odd, vright b, vleft a, int lane) {
+#define LANE(n)                                                                                    \
+    if (lane == n)                                                                                 \
+    *even = vbfmlalbq_laneq_f32(*even, b, a, n), *odd = vbfmlaltq_laneq_f32(*odd, b, a, n)
+    LANE(0);
+    LANE(1);
+    LANE(2);
+    LANE(3);
+    LANE(4);
+    LANE(5);
+    LANE(6);
+    LANE(7);
+}
+ACL_INLINE void spill(float *sums, vsum even, vsum odd) {
+    v_store(sums, vzip1q_f32(even, odd)), v_store(sums + 4, vzip2q_f32(even, odd));
+}
+
+#include "simd/half_tile.h"
+
+DEFINE_TILE(half_gemm, true)
+ACL_TABLE(ACL_ROW(bf16, gemm, half_gemm, .variant = "mlal", .cost = 0.55f, .tile_rows = ROWS,
+                  .tile_vectors = 4));
