@@ -121,6 +121,7 @@ class QTensor:
     scale and the zero point have one entry for each index of that axis.
     """
 
+    __module__ = "acl"
     __slots__ = ("_quantization", "_values")
     _values: Array
 
@@ -182,6 +183,7 @@ class QTensor:
 class QuantInfo:
     """How a result is quantized, for `requantize=`. A `dtype` of None means the first input's."""
 
+    __module__ = "acl"
     __slots__ = ("_fields",)
 
     def __init__(self, scale: float, zero_point: int = 0, dtype: DTypeLike | None = None) -> None:

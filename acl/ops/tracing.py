@@ -97,6 +97,8 @@ class Trace:
         if role != "tensor" or value is None:
             return value
         operand = next(self._operands)
+        if type(value) in (list, tuple):
+            dtypes.require(self.name, operand.dtype, dtypes.ALL)
         if type(value) in (int, float, list, tuple):
             self.inputs.append(Literal(operand))
             return self.inputs[-1]
