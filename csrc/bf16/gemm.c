@@ -4,17 +4,17 @@
 
 /* 20 sums, 5 vectors of a and 2 of b. */
 enum { ROWS = 5, LEFT_SIZE = 2 };
-typedef bfloat16x8_t vleft, vright;
+typedef uint16x8_t vleft, vright;
 typedef vf32 vsum;
 
 ACL_INLINE vsum no_sum(void) { return v_zero(); }
-ACL_INLINE vleft load_left(const void *a) { return vld1q_bf16(a); }
-ACL_INLINE vleft load_one(const void *a) { return vld1q_dup_bf16(a); }
-ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16, vld1q_bf16(b); }
+ACL_INLINE vleft load_left(const void *a) { return vld1q_u16(a); }
+ACL_INLINE vleft load_one(const void *a) { return vld1q_dup_u16(a); }
+ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16, vld1q_u16(b); }
+/* Assembly, because GCC copies the intrinsic's sums between registers. */
 ACL_INLINE void accumulate(vsum *even, vsum *odd, vright b, vleft a, int lane) {
 #define LANE(n)                                                                                    \
-    if (lane == n)                                                                                 \
-    *even = vbfmlalbq_laneq_f32(*even, b, a, n), *odd = vbfmlaltq_laneq_f32(*odd, b, a, n)
+    if (lane == n) __asm__ volatile("bfmlalb %0.4s, %2.8h, %3.h[" #n "]\n\tbfmlalt %1.4s, %2.8h, %3.h[" #n "]" : "+&w"(*even), "+&w"(*odd) : "w"(b), "x"(a))
     LANE(0);
     LANE(1);
     LANE(2);

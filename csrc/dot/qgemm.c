@@ -8,23 +8,23 @@ enum { ROWS = 5, VECTORS = 4, STEP = 4, LEFT_SIZE = 1 };
 typedef svint8_t vleft, vright;
 #define LOAD_LEFT(a) svld1rq_s8(svptrue_b8(), a)
 #define LOAD_RIGHT(b) svld1_s8(svptrue_b8(), b)
-#define DOT svdot_lane_s32
+#define DOT(n) __asm__ volatile("sdot %0.s, %1.b, %2.b[" #n "]" : "+w"(sum) : "w"(b), "y"(a))
 #else
 typedef int8x16_t vleft, vright;
 #define LOAD_LEFT vld1q_s8
 #define LOAD_RIGHT vld1q_s8
-#define DOT vdotq_laneq_s32
+#define DOT(n) __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #n "]" : "+w"(sum) : "w"(b), "w"(a))
 #endif
 
 ACL_INLINE vleft load_left(const void *a) { return LOAD_LEFT(a); }
 ACL_INLINE vright load_right(const void *b, int size) { return (void)size, LOAD_RIGHT(b); }
+/* With the intrinsic, GCC copies sums between registers, and each copy takes a multiply's slot. */
 ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
-    switch (lane) {
-    case 0: return DOT(sum, b, a, 0);
-    case 1: return DOT(sum, b, a, 1);
-    case 2: return DOT(sum, b, a, 2);
-    default: return DOT(sum, b, a, 3);
-    }
+    if (lane == 0) DOT(0);
+    if (lane == 1) DOT(1);
+    if (lane == 2) DOT(2);
+    if (lane == 3) DOT(3);
+    return sum;
 }
 
 #include "simd/integer_tile.h"

@@ -10,10 +10,10 @@ ACL_INLINE vsum no_sum(void) { return v_zero(); }
 ACL_INLINE vleft load_left(const void *a) { return vld1q_f16(a); }
 ACL_INLINE vleft load_one(const void *a) { return vld1q_dup_f16(a); }
 ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16, vld1q_f16(b); }
+/* Assembly, because GCC copies the intrinsic's sums between registers. */
 ACL_INLINE void accumulate(vsum *low, vsum *high, vright b, vleft a, int lane) {
 #define LANE(n)                                                                                    \
-    if (lane == n)                                                                                 \
-    *low = vfmlalq_laneq_low_f16(*low, b, a, n), *high = vfmlalq_laneq_high_f16(*high, b, a, n)
+    if (lane == n) __asm__ volatile("fmlal %0.4s, %2.4h, %3.h[" #n "]\n\tfmlal2 %1.4s, %2.4h, %3.h[" #n "]" : "+&w"(*low), "+&w"(*high) : "w"(b), "x"(a))
     LANE(0);
     LANE(1);
     LANE(2);

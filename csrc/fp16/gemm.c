@@ -9,10 +9,11 @@ ACL_INLINE vsum no_sum(void) { return vdupq_n_f16(0); }
 ACL_INLINE vleft load_left(const void *a) { return vld1q_f16(a); }
 ACL_INLINE vleft load_one(const void *a) { return vld1q_dup_f16(a); }
 ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16, vld1q_f16(b); }
+/* Assembly, because GCC copies the intrinsic's sums between registers. */
 ACL_INLINE void accumulate(vsum *run, vsum *unused, vright b, vleft a, int lane) {
     (void)unused;
 #define LANE(n)                                                                                    \
-    if (lane == n) *run = vfmaq_laneq_f16(*run, b, a, n)
+    if (lane == n) __asm__ volatile("fmla %0.8h, %1.8h, %2.h[" #n "]" : "+w"(*run) : "w"(b), "x"(a))
     LANE(0);
     LANE(1);
     LANE(2);
