@@ -17,7 +17,7 @@ _SMALL = 20_000  # Bytes of input.
 
 @pytest.fixture(scope="module")
 def operator_seeds():
-    """The standard's own example of each operator that acl has, as (model, inputs)."""
+    """The standard's own examples of each operator, as (model, inputs)."""
     from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
@@ -26,7 +26,7 @@ def operator_seeds():
     for example in examples:
         inputs = example.data_sets[0][0]
         is_plain = all(isinstance(x, np.ndarray | np.generic) and x.nbytes < _SMALL for x in inputs)
-        if is_plain and len(example.model.graph.node) == 1 and run(example.model, inputs) is not None:
+        if is_plain and len(example.model.graph.node) == 1:
             seeds.append((example.model, inputs))
     return seeds
 
