@@ -22,7 +22,22 @@ def mutated(random, name):
             arguments[key] = mischief.array(random, mischief.shape_near(random, old.shape), dtype)
         else:
             arguments[key] = mischief.value(random)
+    if random.random() < 0.5 and (name == "dequantize" or "requantize" in call.signature.parameters):
+        quantize(random, arguments)
     return Call(name, arguments)
+
+
+def quantize(random, arguments):
+    def parameters():
+        return random.choice([1e-30, 0.02, 0.02, 1, 1e30]), random.choice([0, 0, 3, 127])
+
+    for key in "x", "a", "b", "q", "weights":
+        if isinstance(arguments.get(key), np.ndarray):
+            values = mischief.array(random, arguments[key].shape, random.choice([np.int8, np.uint8]))
+            axis = random.choice([None, None, 0, -1]) if values.ndim else None
+            arguments[key] = acl.QTensor(values, *parameters(), axis=axis)
+    if "q" not in arguments and random.random() < 0.6:
+        arguments["requantize"] = acl.QuantInfo(*parameters())
 
 
 def check(call):
@@ -47,7 +62,7 @@ def describe(value):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", sorted(set(FUNCTIONS) - {"dequantize"}))
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_mutated_calls(name, cases):
     for random in cases(4 * len(calls_of(name)[0].signature.parameters)):
         call = mutated(random, name)

@@ -23,7 +23,7 @@ def _usual(n, h, w, c, floats):
     """By parameter name."""
     rng = np.random.default_rng(0)
     return {
-        **dict.fromkeys(["x", "query"], floats(n, h, w, c)),
+        **dict.fromkeys(["x", "q", "query"], floats(n, h, w, c)),
         **dict.fromkeys(["weight", "running_mean"], floats(c)),
         **dict.fromkeys(["kernel_size", "block_size", "groups", "num_groups", "k", "indices_or_sections"], 2),
         "a": floats(n, h, w, c),
