@@ -31,3 +31,7 @@ class QuantizedDepthwiseLoop(Loop):
 @disjoint_base
 class QuantizedMapLoop(Loop):
     def _set_params(self, values: Mapping[str, Any]) -> None: ...
+
+@disjoint_base
+class QuantizedWinogradLoop(Loop):
+    def _set_params(self, values: Mapping[str, Any]) -> None: ...

@@ -51,6 +51,24 @@ cdef class QuantizedGemmLoop(Loop):
         self.params, self.loop = &self.values, acl_qgemm_loop
 
 
+cdef extern from "loops/qwinograd.h" nogil:
+    ctypedef struct acl_qwinograd_params:
+        acl_qrows rows
+        acl_qoutput output
+        acl_image_strides dst
+        int64_t height, width, panel_width, block_rows, block_columns
+
+    int acl_qwinograd_loop(const acl_work *work)
+
+
+cdef class QuantizedWinogradLoop(Loop):
+    cdef acl_qwinograd_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_qwinograd_loop
+
+
 cdef extern from "loops/qpack.h" nogil:
     ctypedef struct acl_qpack_params:
         acl_qpanel panel

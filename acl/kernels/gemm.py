@@ -118,6 +118,9 @@ class TiledKernel(NativeKernel, GemmLoop):
         operands = problem[3:]
         axes = squash(tuple(batch), [strides[:-2] for strides in operands])
         blocks = blocking(cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth)
+        if rows == 1 and is_packed and infos[1].dtype == dst.dtype:
+            # No other row will use a block of b, and the tile reads several panels at once.
+            blocks = blocks._replace(block_columns=max(columns, 1))
         fused = FusedActivation.of(activation)
         defaults = {"is_convolution": False, "alpha": 1, "beta": 1, "image": Image(0, 0, 0, 0)._asdict()}
         params = {**defaults, "vertical": _POINT._asdict(), "horizontal": _POINT._asdict(), **params}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from acl.core import registry
 from acl.core.cpu import cpu_info
@@ -15,12 +15,12 @@ from acl.core.window import Window
 from acl.kernels._quantized_loops import QuantizedGemmLoop, QuantizedPackLoop
 from acl.kernels.gemm import panel_width, split_product
 from acl.kernels.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
-from acl.kernels.sliding import Slide, image_axes
+from acl.kernels.sliding import Image, Slide
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 from acl.runtime.splitting import Split
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 # Shares of the caches: the gathered rows in L2, and in L1 a block of b and a block of sums.
 _ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.4
 # What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
@@ -50,6 +50,11 @@ class Panels(NamedTuple):
         return {"dot": 4, "i8mm": 8}.get(self.tile.variant, 2 if self.tile.simd == "avx2" else 1)
 
     @property
+    def left_size(self) -> int:
+        """The bytes in which the tile takes an element of the other operand."""
+        return 1 if self.tile.variant else 2
+
+    @property
     def weight_bytes(self) -> int:
         return _round_up(self.depth, self.step) * self.width
 
@@ -60,6 +65,21 @@ class Panels(NamedTuple):
     @property
     def params(self) -> dict[str, int]:
         return {"depth": self.depth, "step": self.step, "width": self.width}
+
+
+def gathering(
+    images: TensorInfo, zero_point: int, slides: tuple[Slide, Slide], left_size: int, staged_stride: int
+) -> dict[str, Any]:
+    return {
+        "depth": images.shape[-1],
+        "vertical": slides[0]._asdict(),
+        "horizontal": slides[1]._asdict(),
+        "image": Image(*images.strides[-4:])._asdict(),
+        "flip": flip_of(images.dtype),
+        "zero_point": zero_point + flip_of(images.dtype),
+        "left_size": left_size,
+        "staged_stride": staged_stride,
+    }
 
 
 class CpuQuantizedPackKernel(NativeKernel, QuantizedPackLoop):
@@ -123,23 +143,13 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             "c": batch_first(dst),
         }
         axes = squash(batch, [strides[:-2] for strides in operands.values()])
-        left_size = 1 if tile.variant else 2
-        staged_stride = _round_up(max(1, panels.depth) * left_size, 32)
+        staged_stride = _round_up(max(1, panels.depth) * panels.left_size, 32)
         block_rows, block_columns = self._blocking(panels, rows, staged_stride)
         known = zero_point if isinstance(zero_point, int) else None
-        gather, flip = registry.select("gather_windows", "qs8"), flip_of(a.dtype)
+        gather = registry.select("gather_windows", "qs8")
         self._configure(
             {
-                "rows": {
-                    "depth": a.shape[-1],
-                    "vertical": v._asdict(),
-                    "horizontal": h._asdict(),
-                    "image": image_axes(op, a.strides[-4:], "NHWC")._asdict(),
-                    "flip": flip,
-                    "zero_point": (known or 0) + flip,
-                    "left_size": left_size,
-                    "staged_stride": staged_stride,
-                },
+                "rows": gathering(a, known or 0, slides, panels.left_size, staged_stride),
                 "panel": panels.params,
                 "output": stage.params(op, panels.depth, magnitude(a.dtype, known) * panels.magnitude),
                 "b_has_zero_points": panels.has_zero_points,
@@ -168,14 +178,14 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             scratch_bytes=block_rows * (block_columns + 1) * S32.itemsize
             + (block_rows + 2) * staged_stride
             + columns_scratch(columns)
-            + _CACHE_LINE,
+            + CACHE_LINE,
         )
 
     @staticmethod
     def _blocking(panels: Panels, rows: int, staged_stride: int) -> tuple[int, int]:
         cpu, width, height = cpu_info(), panels.width, panels.tile.tile_rows
         # More columns than a cache line of results would only leave room for fewer rows.
-        most = min(int(cpu.l1_bytes * _COLUMNS_SHARE) // panels.shape[1], -(-_CACHE_LINE // width))
+        most = min(int(cpu.l1_bytes * _COLUMNS_SHARE) // panels.shape[1], -(-CACHE_LINE // width))
         block_columns = max(1, min(most, panels.shape[0])) * width
         fitting = min(
             int(cpu.l2_bytes * _ROWS_SHARE) // staged_stride,

@@ -14,7 +14,10 @@ ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16
 /* Assembly, because GCC copies the intrinsic's sums between registers. */
 ACL_INLINE void accumulate(vsum *even, vsum *odd, vright b, vleft a, int lane) {
 #define LANE(n)                                                                                    \
-    if (lane == n) __asm__ volatile("bfmlalb %0.4s, %2.8h, %3.h[" #n "]\n\tbfmlalt %1.4s, %2.8h, %3.h[" #n "]" : "+&w"(*even), "+&w"(*odd) : "w"(b), "x"(a))
+    if (lane == n)                                                                                 \
+    __asm__ volatile("bfmlalb %0.4s, %2.8h, %3.h[" #n "]\n\tbfmlalt %1.4s, %2.8h, %3.h[" #n "]"    \
+                     : "+&w"(*even), "+&w"(*odd)                                                   \
+                     : "w"(b), "x"(a))
     LANE(0);
     LANE(1);
     LANE(2);

@@ -13,7 +13,10 @@ ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16
 /* Assembly, because GCC copies the intrinsic's sums between registers. */
 ACL_INLINE void accumulate(vsum *low, vsum *high, vright b, vleft a, int lane) {
 #define LANE(n)                                                                                    \
-    if (lane == n) __asm__ volatile("fmlal %0.4s, %2.4h, %3.h[" #n "]\n\tfmlal2 %1.4s, %2.4h, %3.h[" #n "]" : "+&w"(*low), "+&w"(*high) : "w"(b), "x"(a))
+    if (lane == n)                                                                                 \
+    __asm__ volatile("fmlal %0.4s, %2.4h, %3.h[" #n "]\n\tfmlal2 %1.4s, %2.4h, %3.h[" #n "]"       \
+                     : "+&w"(*low), "+&w"(*high)                                                   \
+                     : "w"(b), "x"(a))
     LANE(0);
     LANE(1);
     LANE(2);

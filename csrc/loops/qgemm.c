@@ -96,10 +96,8 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
         .epilogue = {.bias = m->columns.offsets + (column - start)},
     };
     for (int64_t row = 0; row < rows; row += tile.rows) {
-        /* Two tiles of medium height run faster than a full one and a sliver. */
-        const int64_t left = rows - row;
-        tile.rows = acl_min(left, tile_rows);
-        if (left > tile_rows && left < 2 * tile_rows && !p->pairs_rows) tile.rows = (left + 1) / 2;
+        tile.rows = p->pairs_rows ? acl_min(rows - row, tile_rows)
+                                  : acl_next_tile_rows(rows - row, tile_rows);
         for (int64_t i = 0; i < tile.rows; i++) pointers[i] = staged + (row + i) * stride;
         ((acl_tile_fn)work->ukernels[0]->function)(&tile);
         tile.c += tile.rows * tile.c_stride;
@@ -128,9 +126,7 @@ static void multiply(const acl_work *work, const product *m) {
     const int64_t tile_rows = work->ukernels[0]->tile_rows;
     subtract_column_sums(work, m);
     for (int64_t row = start[ACL_Y], rows; row < end[ACL_Y]; row += rows) {
-        /* Blocks of even height, since each must fetch all of b. */
-        const int64_t left = end[ACL_Y] - row, blocks = acl_ceil_div(left, p->block_rows);
-        rows = acl_min(left, acl_ceil_div(left, blocks * tile_rows) * tile_rows);
+        rows = acl_next_block_rows(end[ACL_Y] - row, p->block_rows, tile_rows);
         ((acl_qgather_fn)work->ukernels[1]->function)(&m->rows, m->a, row, rows, m->staged);
         if (p->b_has_zero_points) sum_rows(p, m, rows);
         if (p->pairs_rows) pair_rows(m, rows);

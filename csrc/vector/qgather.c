@@ -52,6 +52,20 @@ ACL_INLINE char *copy_run(char *dst, const char *src, int64_t count, int size, i
     return dst + count * size;
 }
 
+/* The tests of `count` look needless, but each lets the compiler drop those of copy_run. */
+ACL_INLINE void copy_runs(char *dst, const char *src, int64_t runs, int64_t stride, int64_t count,
+                          int size, acl_qrows r) {
+#define COPY                                                                                       \
+    for (; runs > 0; runs--, src += stride)                                                        \
+    dst = copy_run(dst, src, count, size, r.flip, r.zero_point)
+    if (count >= 8 && count < 16)
+        COPY;
+    else if (count > 16 && count <= 32)
+        COPY;
+    else
+        COPY;
+}
+
 /* Writes up to 15 bytes too many, which whatever follows overwrites. */
 ACL_INLINE char *pad_run(char *dst, int64_t count, int size, int zero_point) {
     const uint64_t filler = size == 1 ? (zero_point ^ 0x80) * UINT64_C(0x0101010101010101) : 0;
@@ -80,9 +94,13 @@ ACL_INLINE void gather(acl_qrows r, const char *images, int64_t first, int64_t c
         const acl_taps taps = acl_taps_at(&h, x);
         const int64_t inside = taps.end - taps.first;
         const char *left = image + taps.origin * r.image.pixel + taps.first * tap_stride;
+        const int64_t top = y * v.stride - v.before, row_step = v.dilation * r.image.row;
+        const bool is_plain = inside == h.kernel && tap_stride == r.depth && top >= 0 &&
+                              top + (v.kernel - 1) * v.dilation < v.input;
         char *dst = staged;
-        for (int64_t ky = 0, row = y * v.stride - v.before; ky < v.kernel;
-             ky++, row += v.dilation) {
+        if (is_plain)
+            copy_runs(dst, left + top * r.image.row, v.kernel, row_step, inside * r.depth, size, r);
+        for (int64_t ky = 0, row = top; !is_plain && ky < v.kernel; ky++, row += v.dilation) {
             if ((uint64_t)row >= (uint64_t)v.input) {
                 dst = pad_run(dst, h.kernel * r.depth, size, r.zero_point);
                 continue;

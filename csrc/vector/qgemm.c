@@ -59,5 +59,8 @@ ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
 #include "simd/integer_tile.h"
 
 DEFINE_TILE(qgemm, 1)
-ACL_TABLE(ACL_ROW(qs8, gemm, qgemm, .cost = 0.35f, .tile_rows = ROWS, .tile_vectors = VECTORS));
+DEFINE_TILE(winograd, 2) /* Transformed weights need 16 bits. */
+#define ROW(type, function)                                                                        \
+    ACL_ROW(type, gemm, function, .cost = 0.35f, .tile_rows = ROWS, .tile_vectors = VECTORS)
+ACL_TABLE(ROW(qs8, qgemm) ROW(qs16, winograd));
 #endif

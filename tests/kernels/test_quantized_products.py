@@ -8,6 +8,7 @@ from support import EMULATED, assert_identical, assert_same_on_any_threads, cove
 from support.quantized import BYTES, centered, convolved, finished, fitting, random_qtensor, values_of
 
 import acl
+from acl.core import registry
 
 tiles = covers("gemm", dtypes=["qs8"])
 MIXTURES = list(itertools.product(BYTES, BYTES))
@@ -137,3 +138,21 @@ def test_depthwise_on_any_threads(row, rng):
     sums = convolved(centered(x), centered(weights), padding=((1, 1), (1, 1)), groups=35)
     result = assert_same_on_any_threads(lambda: acl.conv2d(x, weights, padding=1, groups=35))
     assert_identical(result, finished(sums, x, weights))
+
+
+@covers("gemm", "transform_tiles", "transform_sums", dtypes=["qs16"])
+def test_winograd_is_exact(row, rng):
+    for dtype, shape, padding in (np.uint8, (1, 11, 13, 16), 1), (np.int8, (2, 10, 11, 18), 0):
+        x, pads = random_qtensor(rng, shape, dtype), ((padding, padding),) * 2
+        weights = random_qtensor(rng, (17 if EMULATED else 83, 3, 3, shape[3]), axis=0, symmetric=True)
+        x.values[:, :5], weights.values[0], weights.values[1] = np.iinfo(dtype).max, -128, 127
+        sums, bias = (
+            convolved(centered(x), centered(weights), padding=pads),
+            np.full(weights.shape[0], -7, np.int32),
+        )
+        info = fitting(sums, x, weights) if padding else None
+        # Only CPUs without a dot product take this route by themselves.
+        with registry.restricted_to(f"{row.simd}_qs8_gemm"):
+            layer = acl.ops.Conv2d(weights, bias, padding=padding, requantize=info)
+        result = assert_same_on_any_threads(lambda: values_of(layer(x)))  # noqa: B023
+        assert_identical(result, finished(sums, x, weights, bias, info))

@@ -13,9 +13,11 @@ from acl.kernels._quantized_loops import EXACT_TAPS
 from acl.kernels.activation import ActivationLike
 from acl.kernels.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
 from acl.kernels.quantized_gemm import as_one_row
+from acl.kernels.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
 from acl.kernels.sliding import LAYOUTS, Slide, Sliding
 from acl.ops import memory
 from acl.ops.layout import from_nhwc, to_nhwc
+from acl.ops.matmul import matmul
 from acl.ops.quantized import conversion
 from acl.ops.quantized.product import PackedMatrix, QuantizedLayer, require_bytes
 from acl.ops.quantized.scaling import Scaling
@@ -59,6 +61,7 @@ class QuantizedConvolution(QuantizedLayer):
         filters = memory.reshape(to_nhwc(op, values, layout), (self.groups, per_group, taps * self.depth))
         steps = self.sliding.stride[1], self.sliding.dilation[1], *(self.sliding.padding or [(), ()])[1]
         self.matrix: PackedMatrix | None = None
+        self._transformed: list[Tensor] = []  # Derived when an image size first needs them.
         if (
             self.depth == 1
             and self.groups > 1
@@ -115,11 +118,34 @@ class QuantizedConvolution(QuantizedLayer):
         )
         return scaling.finish(emit(kernel, x, self.blocks, scaling.bias, scaling.multipliers, at_run_time))
 
+    def _by_winograd(
+        self, x: Tensor, zero_point: int, slides: tuple[Slide, Slide], scaling: Scaling
+    ) -> Tensor:
+        assert self.matrix is not None
+        panels = self.matrix.panels
+        if not self._transformed:
+            taps = self.matrix.tensor[0, :, : panels.weight_bytes].view(
+                panels.shape[0], 9, panels.weight_bytes // 9
+            )
+            self._transformed.append(memory.frozen(matmul(Tensor.constant(FILTER_TRANSFORM), taps)))
+        [weights] = self._transformed
+        kernel = CpuQuantizedWinogradKernel.configure(
+            self.op, x.info, zero_point, slides, weights.info, panels, scaling.stage
+        )
+        return scaling.finish(emit(kernel, x, weights, scaling.bias, scaling.multipliers))
+
     def _by_gemm(
         self, x: Tensor, zero_point: int | Tensor, slides: tuple[Slide, Slide], scaling: Scaling
     ) -> Tensor:
         assert self.matrix is not None
         x = memory.contiguous(x, -1)
+        if (
+            self.groups == 1
+            and self.matrix.tensor.is_constant
+            and isinstance(zero_point, int)
+            and winograd_pays(x.info, slides, self.matrix.panels)
+        ):
+            return self._by_winograd(x, zero_point, slides, scaling)
         if as_one_row(x.info, slides):
             pixels = x.shape[0] * x.shape[1] * x.shape[2]
             x, slides = x.view(1, 1, pixels, x.shape[3]), (Slide(1, 1), Slide(pixels, pixels))

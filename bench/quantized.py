@@ -1,0 +1,117 @@
+"""Speed, accuracy and memory of quantized networks, beside onnxruntime's exact and inexact modes.
+
+    ACL_MODELS=FOLDER python bench/quantized.py [PATTERN]      FOLDER is what export_models.py wrote
+
+The pattern "accuracy" times nothing. A signed model is compared with the faster of the two files in onnxruntime.
+On CPUs with VNNI or Arm's dot product the peers' default mode is exact too.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import harness
+import loading
+import numpy as np
+from harness import Case
+
+FOLDER = Path(os.environ.get("ACL_MODELS", "models"))
+MODELS = ["resnet18.u8", "resnet18.s8", "mobilenetv2_100.u8", "mobilenetv2_100.s8", "minilm.dynamic"]
+EXACT = {"session.x64quantprecision": "1"}
+
+
+def path(name: str) -> Path:
+    return FOLDER / f"{name}.onnx"
+
+
+def ours(name: str) -> Callable[[loading.Feeds], Any]:
+    import acl
+
+    network = acl.load(path(name))
+    return lambda feeds: next(iter(network.run(feeds).values()))
+
+
+def onnxruntime(name: str, config: dict[str, str] | None = None) -> Callable[[loading.Feeds], Any]:
+    session = harness.onnxruntime_session(path(name), config)
+    return lambda feeds: session.run(None, feeds)[0]
+
+
+def unoptimised(name: str) -> Callable[[loading.Feeds], Any]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(path(name), options, ["CPUExecutionProvider"])
+    return lambda feeds: session.run(None, feeds)[0]
+
+
+def openvino(name: str) -> Callable[[loading.Feeds], Any]:
+    sys.modules["openvino.tools.ovc"] = None  # Importing it sends telemetry.
+    import openvino
+
+    config = {"INFERENCE_NUM_THREADS": harness.threads(), "INFERENCE_PRECISION_HINT": "f32"}
+    request = openvino.Core().compile_model(path(name), "CPU", config).create_infer_request()
+    return lambda feeds: request.infer(feeds)[0]
+
+
+def timed(load: Callable[..., Any], name: str, *options: Any) -> Callable[[], Callable[[], Any]]:
+    return lambda: partial(load(name, *options), next(loading.inputs(path(name))))
+
+
+def cases() -> Iterator[Case]:
+    import acl
+
+    inexact_target = 1.0 if "dot" in acl.cpu_info().features else 0.75
+    for name in MODELS:
+        unsigned, us = name.replace(".s8", ".u8"), {"acl": timed(ours, name)}
+        exact = {f"onnxruntime {n[-2:]}": timed(onnxruntime, n, EXACT) for n in sorted({name, unsigned})}
+        yield Case(f"{name}, exact peer", us | exact, 1.0, None)
+        if name == unsigned:
+            inexact = {"onnxruntime": timed(onnxruntime, name), "openvino": timed(openvino, name)}
+            yield Case(
+                f"{name}, inexact peers", us | inexact, None if "minilm" in name else inexact_target, None
+            )
+        else:
+            yield Case(f"{name}, our unsigned", us | {"acl unsigned": timed(ours, unsigned)}, 1 / 1.1, None)
+
+
+def report_accuracy() -> None:
+    print("\nRMS error from the float model:  acl, onnxruntime unoptimised, ratio (1.1 at most), its default")
+    for name in MODELS:
+        feeds = list(loading.inputs(path(name)))[:4]
+        if "input" in feeds[0]:
+            feeds = [{"input": photo[None]} for photo in np.load(FOLDER / "photos.npy")]
+        runs = onnxruntime(name.partition(".")[0]), ours(name), unoptimised(name), onnxruntime(name)
+        exact, *results = (np.concatenate([run(feed).ravel() for feed in feeds]) for run in runs)
+        us, plain, default = (np.linalg.norm(result - exact) / np.linalg.norm(exact) for result in results)
+        print(
+            f"{name:<32}{us:8.4f}{plain:8.4f}{us / plain:6.2f} {'MISS' * int(us > 1.1 * plain):4}{default:8.4f}"
+        )
+
+
+def report_memory() -> None:
+
+    def added(name: str) -> float:
+        command = [sys.executable, loading.__file__, "--measure", "acl", str(path(name)), ""]
+        return float(json.loads(subprocess.check_output(command))["added"])
+
+    print("\nPeak MiB over imports:  quantized, float, ratio (0.5 at most)")
+    whole = added("resnet18")
+    for name in MODELS[:2]:
+        part = added(name)
+        print(f"{name:<32}{part:8.1f}{whole:8.1f}{part / whole:6.2f} {'MISS' * (part > whole / 2)}")
+
+
+if __name__ == "__main__":
+    if not path(MODELS[0]).exists():
+        sys.exit(__doc__)
+    harness.main(__file__)
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if len(sys.argv) == 1 or not sys.argv[1] or sys.argv[1] == "accuracy":
+        report_accuracy()
+        report_memory()
