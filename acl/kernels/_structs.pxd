@@ -8,7 +8,7 @@ ctypedef int64_t Dims[ACL_MAX_DIMS]
 cdef extern from "loops/elementwise.h" nogil:
     ctypedef struct acl_scalars:
         double a, b
-        int saturate
+        int saturate, repeated
 
 
 cdef extern from "loops/sliding.h" nogil:

@@ -17,7 +17,7 @@ class Formula(NamedTuple):
 
     @property
     def scalars(self) -> dict[str, float]:
-        return {"a": self.a, "b": self.b, "saturate": 0}
+        return {"a": self.a, "b": self.b, "saturate": 0, "repeated": 0}
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -84,6 +84,7 @@ class Activation:
     The names and parameters are those of the functions in `acl`.
     """
 
+    __module__ = "acl"
     __slots__ = ("_formula", "_name", "_parameters")
 
     def __init__(self, name: str, **parameters: float | str) -> None:

@@ -12,15 +12,22 @@ from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.core.window import Window
 from acl.kernels._loops import CopyLoop
-from acl.kernels.squash import bring_to_y, dims, squash
+from acl.kernels.squash import Axis, bring_to_y, dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 # What a copy costs, as a multiple of a contiguous one, when it transposes or gathers.
 _STRIDED_COST = 3
+_SMALL_PLANE = 64
 
 
 def copy_row(dtype: DType, ukernel: str | None = None) -> Row:
     return registry.select("copy", dtypes.size_token(dtype), ukernel)
+
+
+def _widen_plane(axes: list[Axis]) -> None:
+    """Where X and Y hold too little to pay for a call, the next axis takes the place of Y."""
+    if len(axes) > 2 and axes[0].size * axes[1].size < _SMALL_PLANE and axes[2].size > 2 * axes[1].size:
+        axes[1], axes[2] = axes[2], axes[1]
 
 
 def resolve_shape(op: str, source: Shape, shape: int | Sequence[int]) -> Shape:
@@ -43,6 +50,7 @@ class CopyKernel(NativeKernel, CopyLoop):
         size, row = src.dtype.itemsize, copy_row(src.dtype, ukernel)
         axes = squash(shape, strides)
         bring_to_y(axes, 0, size)
+        _widen_plane(axes)
         is_plain = not axes or axes[0].strides in ((size, size), (0, size))
         self._configure(
             {

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -27,25 +28,39 @@ _BLOCK = 2048
 _TRANSPOSED_ROWS = 32
 # Rows shorter than this cost more in calls than gathering them into one run does.
 _SHORT_ROW = 32
+_LINE_BYTES, _LINE_ELEMENTS = 64, 16
 _UNBLOCKED = 1 << 60
 _ABSENT = {"strides": dims([]), "stored_size": 0, "computed_size": 0, "casts": 0, "staged": False}
 
 
-def _staging(
-    axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows: bool
-) -> tuple[list[bool], int, int]:
-    """Which operands pass through scratch, and the rows and columns of a block. May reorder `axes`."""
+class _Staging(NamedTuple):
+    staged: list[bool]  # Which operands pass through scratch.
+    repeated: list[bool]  # Which the micro-kernel reads as one element.
+    rows: int
+    columns: int
+
+
+def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows: bool) -> _Staging:
+    """How each operand reaches the micro-kernel, and the size of a block. May reorder `axes`."""
     is_transposed = any(bring_to_y(axes, index, size) for index, size in enumerate(sizes))
     x, y = [*axes, Axis(1, tuple(sizes))][0], [*axes, None, None][1]
-    staged = [cast or stride != size for cast, stride, size in zip(is_cast, x.strides, sizes, strict=True)]
-    if y is not None and join_rows and x.size <= _BLOCK // 4:
-        for index, (stride, size) in enumerate(zip(y.strides, sizes, strict=True)):
-            # A repeated row is staged only once, so that pays for longer rows too.
-            staged[index] |= stride != x.size * size and (x.size < _SHORT_ROW or stride == 0)
+    staged, repeated = [], []
+    for index, (size, cast) in enumerate(zip(sizes, is_cast, strict=True)):
+        repeats = x.strides[index] == 0 and not cast and len(sizes) > 2 and index < len(sizes) - 1
+        needs_staging = cast or not (repeats or x.strides[index] == size)
+        if y is not None and join_rows and y.strides[index] != (0 if repeats else x.size * size):
+            # A row that every other repeats is staged only once, so that pays for longer rows too.
+            needs_staging |= x.size < (_SHORT_ROW if y.strides[index] else _BLOCK // 4)
+        staged.append(needs_staging)
+        repeated.append(repeats and not needs_staging)
     if not any(staged):
-        return staged, _UNBLOCKED if join_rows else 1, _UNBLOCKED
+        return _Staging(staged, repeated, 0 if y is None else _UNBLOCKED if join_rows else 1, _UNBLOCKED)
     columns = max(1, min(x.size, _BLOCK // _TRANSPOSED_ROWS * 4 if is_transposed else _BLOCK))
-    return staged, min(y.size, _BLOCK * (4 if is_transposed else 1) // columns) if y else 1, columns
+    is_staged_once = y is not None and not any(itertools.compress(y.strides, staged))
+    rows = _BLOCK * (4 if is_transposed else 2 if is_staged_once else 1) // columns
+    # Whole cache lines, so that every block is aligned alike.
+    rows -= rows % _LINE_ELEMENTS if rows > _LINE_ELEMENTS else 0
+    return _Staging(staged, repeated, min(y.size, rows) if y else 1, columns)
 
 
 class ElementwiseKernel(NativeKernel, ElementwiseLoop):
@@ -63,6 +78,7 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         result: DType,
         dst: TensorInfo | None,
         scalars: dict[str, Any],
+        first_route: list[Row] | None = None,
     ) -> None:
         """`computed` holds the types that the micro-kernel reads, and last the one that it writes."""
         shape = broadcast_shapes(op, *(source.shape for source in sources))
@@ -70,9 +86,9 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         infos = [*sources, dst]
         axes = (squash if self._squashes else unsquashed)(shape, [broadcast_strides(i, shape) for i in infos])
         casts = [cast_rows(source.dtype, dtype) for source, dtype in zip(sources, computed, strict=False)]
-        casts.append(cast_rows(computed[-1], result))
+        casts = [first_route or casts[0], *casts[1:], cast_rows(computed[-1], result)]
         sizes = [info.dtype.itemsize for info in infos]
-        staged, rows, columns = _staging(axes, sizes, [bool(route) for route in casts], self._squashes)
+        staged, repeated, rows, columns = _staging(axes, sizes, [*map(bool, casts)], self._squashes)
         axes = axes or [Axis(1, tuple(sizes))]
         ukernels: list[Row | None] = [row]
         operands, cost = [], row.cost
@@ -95,13 +111,13 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
                 "operands": operands + [_ABSENT] * (_MAX_OPERANDS - len(operands)),
                 "block_rows": rows,
                 "block_columns": columns,
-                "scalars": scalars,
+                "scalars": {**scalars, "repeated": sum(flag << i for i, flag in enumerate(repeated))},
             },
             ukernels,
             [*((Slot(index), source) for index, source in enumerate(sources)), (Slot.DST, dst)],
             Window((0, axis.size, 1) for axis in axes),
             cycles=cost * dst.size / 8,
-            scratch_bytes=any(staged) * (len(sources) + 3) * rows * columns * 8,
+            scratch_bytes=any(staged) * ((len(sources) + 3) * rows * columns * 8 + _LINE_BYTES),
         )
 
     def _compute(
@@ -146,7 +162,14 @@ class CpuCastKernel(ElementwiseKernel):
         # The last step is the operator; one before it is the conversion of its input.
         hub = dtypes.S64 if last.op.endswith("s64") else FP32
         self._map(
-            "cast", last, [src], [hub if earlier else src.dtype, dtype], dtype, dst, Formula("").scalars
+            "cast",
+            last,
+            [src],
+            [hub if earlier else src.dtype, dtype],
+            dtype,
+            dst,
+            Formula("").scalars,
+            earlier,
         )
 
 

@@ -26,7 +26,8 @@ _STAGED_BLOCK = 4096
 # Threads share out adjacent columns in runs of this many, long enough for the prefetcher.
 _COLUMN_STEP = 256
 _CYCLES_PER_RUN = 10
-_RANKING_ENTRY_BYTES = 16
+# As in csrc/vector/top_k.c.
+_RANKING_SPARE, _RANKING_ENTRY_BYTES = 1024, 16
 
 
 def merging_op(op: str) -> str:
@@ -94,5 +95,5 @@ class CpuTopKKernel(AxisKernel):
     """The positions of the best k along the last axis."""
 
     def __init__(self, src: TensorInfo, k: int, largest: bool, dst: TensorInfo | None = None) -> None:
-        formula, scratch = Formula("top_k", k, largest), 4 * k * _RANKING_ENTRY_BYTES
+        formula, scratch = Formula("top_k", k, largest), 2 * (2 * k + _RANKING_SPARE) * _RANKING_ENTRY_BYTES
         super().__init__(formula, src, src.ndim - 1, dst, result=S64, dst_length=k, scratch_bytes=scratch)

@@ -5,7 +5,7 @@
     SCALAR_FOLD(T, reduce_sum, chains, FOLD_SAME, FOLD_ADD)                                        \
     SCALAR_FOLD(T, reduce_prod, chains, FOLD_SAME, FOLD_MUL)                                       \
     SCALAR_FOLD(T, reduce_sum_of_squares, chains, FOLD_SQUARE, FOLD_ADD)
-#define ORDER_DEFINE(T, chains) EXTREMES_DEFINE(T, chains) ARG_DEFINE(T)
+#define ORDER_DEFINE(T, chains) EXTREMES_DEFINE(T, chains) SCALAR_FIND(T, find) ARG_DEFINE(T)
 #define ORDER_ROWS(T) EXTREMES_ROWS(T, 8) ARG_ROWS(T, 10)
 
 TOTALS_DEFINE(fp64, 16)

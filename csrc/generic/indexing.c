@@ -31,23 +31,36 @@ ACL_INLINE void visit_run(element_step step, direction way, int size, const acl_
     }
 }
 
+/* A row that has an index for each column. The steps are in bytes. */
+ACL_INLINE int visit_each(element_step step, const acl_index_block *b, const char *indices,
+                          int64_t index_step, char *plain, int64_t plain_step, char *indexed,
+                          int64_t indexed_step, int64_t axis_stride) {
+#pragma GCC unroll 4
+    for (int64_t c = 0; c < b->columns; c++) {
+        int64_t index = *(const s64 *)(indices + c * index_step);
+        if (!resolve(&index, b->length)) return 1;
+        step(plain + c * plain_step, indexed + c * indexed_step + index * axis_stride);
+    }
+    return 0;
+}
+
 ACL_INLINE int visit(element_step step, direction way, int size, acl_index_block b) {
+    const int64_t index_step = b.indices.column_stride, plain_step = b.plain.column_stride;
+    const bool along_dense_rows = index_step == 8 && plain_step == size &&
+                                  b.indexed.column_stride == 0 && b.axis_stride == size;
     for (int64_t row = 0; row < b.rows; row++) {
         const char *indices = b.indices.data + row * b.indices.row_stride;
         char *plain = b.plain.data + row * b.plain.row_stride;
         char *indexed = b.indexed.data + row * b.indexed.row_stride;
-        if (b.indices.column_stride == 0) {
+        if (index_step == 0) {
             int64_t index = *(const s64 *)indices;
             if (!resolve(&index, b.length)) return 1;
             visit_run(step, way, size, &b, plain, indexed + index * b.axis_stride);
-            continue;
-        }
-#pragma GCC unroll 4
-        for (int64_t c = 0; c < b.columns; c++) {
-            int64_t index = *(const s64 *)(indices + c * b.indices.column_stride);
-            if (!resolve(&index, b.length)) return 1;
-            step(plain + c * b.plain.column_stride,
-                 indexed + c * b.indexed.column_stride + index * b.axis_stride);
+        } else if (along_dense_rows) {
+            if (visit_each(step, &b, indices, 8, plain, size, indexed, 0, size)) return 1;
+        } else if (visit_each(step, &b, indices, index_step, plain, plain_step, indexed,
+                              b.indexed.column_stride, b.axis_stride)) {
+            return 1;
         }
     }
     return 0;

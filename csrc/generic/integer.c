@@ -30,9 +30,7 @@ ACL_INLINE int64_t signed_power(int64_t x, int64_t y) {
       IS_SIGNED(T) ? (T)(signed_fmod(x, y) + (rounds_up(x, y) ? (int64_t)y : 0))                   \
       : y          ? x % y                                                                         \
                    : 0)                                                                            \
-    X(T, pow, 2, T, 80, IS_SIGNED(T) ? (T)signed_power(x, y) : (T)wrapping_power(x, y))            \
-    X(T, shift_left, 2, T, 10, (U)y < BITS(T) ? WRAPPING(U, x) << y : 0)                           \
-    X(T, shift_right, 2, T, 10, (U)y < BITS(T) ? x >> y : (T) - IS_NEGATIVE(T, x))
+    X(T, pow, 2, T, 80, IS_SIGNED(T) ? (T)signed_power(x, y) : (T)wrapping_power(x, y))
 #define DIVIDING_DEFINE(T, U) DIVIDING_OPERATORS(SCALAR_DEFINE, T, U)
 #define DIVIDING_ROWS(T, U) DIVIDING_OPERATORS(SCALAR_ROW, T, U)
 

@@ -2,7 +2,7 @@
 
 #include "loops/copy.h"
 
-enum { UKERNELS_PER_OPERAND = 3 };
+enum { UKERNELS_PER_OPERAND = 3, LINE = 64 };
 
 /* What an input's scratch block holds. A broadcast input is staged once and then reused. */
 typedef struct {
@@ -12,7 +12,9 @@ typedef struct {
 
 static char *scratch_block(const acl_work *work, int index) {
     const acl_elementwise_params *p = work->params;
-    return work->scratch + index * p->block_rows * p->block_columns * (int64_t)sizeof(double);
+    /* Micro-kernels align their stores, so blocks copy the destination's place in a cache line. */
+    const uintptr_t skew = (uintptr_t)work->tensors[p->inputs] & (LINE - 16);
+    return work->scratch + skew + index * p->block_rows * p->block_columns * sizeof(double);
 }
 
 static const acl_ukernel *const *helpers_of(const acl_work *work, int operand) {
@@ -83,7 +85,8 @@ static void run_block(const acl_work *work, char *const *corners, int64_t rows, 
         const staged_block wanted = {corners[i], rows, columns};
         if (operand->staged && i < output && !holds(held[i], wanted))
             stage_input(work, i, held[i] = wanted);
-        const int64_t dense_stride = columns * operand->computed_size;
+        const bool repeated = p->scalars.repeated >> i & 1;
+        const int64_t dense_stride = repeated ? 0 : columns * operand->computed_size;
         data[i] = operand->staged ? scratch_block(work, i) : corners[i];
         row_strides[i] = operand->staged ? dense_stride : operand->strides[ACL_Y];
         one_run &= row_strides[i] == dense_stride;
@@ -97,7 +100,7 @@ static void run_block(const acl_work *work, char *const *corners, int64_t rows, 
     if (p->operands[output].staged) unstage_output(work, corners[output], rows, columns);
 }
 
-int acl_elementwise_loop(const acl_work *work) {
+ACL_NOINLINE int run_blocks(const acl_work *work) {
     const acl_elementwise_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
     staged_block held[ACL_MAX_OPERANDS] = {0};
@@ -118,5 +121,17 @@ int acl_elementwise_loop(const acl_work *work) {
             }
         }
     } while (acl_cursor_next(&cursor));
+    return 0;
+}
+
+int acl_elementwise_loop(const acl_work *work) {
+    const acl_elementwise_params *p = work->params;
+    if (p->block_rows) return run_blocks(work);
+    const int64_t first = work->window->start[ACL_X];
+    char *data[ACL_MAX_OPERANDS];
+    for (int i = 0; i <= p->inputs; i++)
+        data[i] = work->tensors[i] + first * p->operands[i].strides[ACL_X];
+    ((acl_elementwise_fn)work->ukernels[0]->function)(
+        work->window->end[ACL_X] - first, (const void *const *)data, data[p->inputs], &p->scalars);
     return 0;
 }

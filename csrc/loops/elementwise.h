@@ -10,6 +10,8 @@ enum { ACL_MAX_OPERANDS = 4 };
 typedef struct {
     double a, b;
     int saturate;
+    int repeated; /* Bit i is set if source i, of two or more, is one element that stands for all.
+                   */
 } acl_scalars;
 
 /* A micro-kernel sees only contiguous runs of its own type. `dst` may equal a source. */
@@ -24,11 +26,12 @@ typedef struct {
 } acl_operand;
 
 /* The tensors are the inputs, then the output. Micro-kernel 0 is the operator; each operand then
- * has three: a copy and up to two casts. Scratch holds `inputs + 3` blocks of 8-byte elements. */
+ * has three: a copy and up to two casts. Scratch holds `inputs + 3` blocks of 8-byte elements, and
+ * a cache line. */
 typedef struct {
     int inputs;
     acl_operand operands[ACL_MAX_OPERANDS];
-    int64_t block_rows, block_columns;
+    int64_t block_rows, block_columns; /* No rows means one dimension, with nothing staged. */
     acl_scalars scalars;
 } acl_elementwise_params;
 

@@ -43,30 +43,30 @@
         }                                                                                          \
     }
 
-/* A contiguous column is folded in pieces, and only the winning piece is searched, by strides. */
-enum { SEARCH_PIECE = 512, SEARCH_STRIDE = 32 };
+/* A contiguous column is folded in pieces, and only the winning piece is searched. */
+enum { SEARCH_PIECE = 1024 };
 
 /* The first NaN wins, as in NumPy. */
 #define FOLD_BEATS(x, beats, best) (((x)beats(best)) | (((x) != (x)) & ((best) == (best))))
-#define FOLD_MATCHES(x, best) (((x) == (best)) | ((x) != (x)))
 
-/* Defines the micro-kernel T_arg<name>, on top of T_reduce_<name>_run. */
+/* Defines a search for a value that is there, or for NaN. */
+#define SCALAR_FIND(T, name)                                                                       \
+    ACL_INLINE int64_t T##_##name(const T *x, int64_t length, T wanted) {                          \
+        int64_t at = 0;                                                                            \
+        while (at + 1 < length && x[at] != wanted && x[at] == x[at]) at++;                         \
+        return at;                                                                                 \
+    }
+
+/* Defines the micro-kernel T_arg<name>, on top of T_reduce_<name>_run and T_find. */
 #define SCALAR_ARG_FOLD(T, name, beats)                                                            \
     ACL_INLINE int64_t T##_arg##name##_run(const T *x, int64_t length) {                           \
-        T best = x[0];                                                                             \
+        T best = T##_reduce_##name##_run(x, acl_min(SEARCH_PIECE, length));                        \
         int64_t at = 0;                                                                            \
-        for (int64_t i = 0; i < length; i += SEARCH_PIECE) {                                       \
+        for (int64_t i = SEARCH_PIECE; i < length; i += SEARCH_PIECE) {                            \
             const T peak = T##_reduce_##name##_run(x + i, acl_min(SEARCH_PIECE, length - i));      \
             if (FOLD_BEATS(peak, beats, best)) best = peak, at = i;                                \
         }                                                                                          \
-        for (; at + SEARCH_STRIDE < length; at += SEARCH_STRIDE) {                                 \
-            int hits = 0;                                                                          \
-            _Pragma("GCC unroll 1") for (int i = 0; i < SEARCH_STRIDE; i++) hits |=                \
-                -FOLD_MATCHES(x[at + i], best);                                                    \
-            if (hits) break;                                                                       \
-        }                                                                                          \
-        while (at + 1 < length && !FOLD_MATCHES(x[at], best)) at++;                                \
-        return at;                                                                                 \
+        return at + T##_find(x + at, acl_min(SEARCH_PIECE, length - at), best);                    \
     }                                                                                              \
     static void T##_arg##name(const acl_fold_block *block) {                                       \
         const acl_fold_block b = *block;                                                           \

@@ -4,7 +4,7 @@
 
 #include "scalar/map.h"
 
-#define BITS(T) (8 * sizeof(T))
+#define BITS(T) (8 * (unsigned)sizeof(T))
 #define IS_SIGNED(T) ((T) - 1 < 1)
 #define HIGHEST(T) ((T)(UINT64_MAX >> (64 - BITS(T) + IS_SIGNED(T))))
 #define LOWEST(T) ((T)~HIGHEST(T))
@@ -46,7 +46,10 @@
     X(T, clip, 3, T, 4, (x > y ? x : y) < z ? (x > y ? x : y) : z)                                 \
     X(T, negative, 1, T, 2, -WRAPPING(U, x))                                                       \
     X(T, abs, 1, T, 2, IS_NEGATIVE(T, x) ? -WRAPPING(U, x) : WRAPPING(U, x))                       \
-    X(T, sign, 1, T, 2, IS_NEGATIVE(T, x) ? -1 : x != 0)
+    X(T, sign, 1, T, 2, IS_NEGATIVE(T, x) ? -1 : x != 0)                                           \
+    X(T, shift_left, 2, T, 3, (U)y < BITS(T) ? WRAPPING(U, x) << (U)y % BITS(T) : 0)               \
+    X(T, shift_right, 2, T, 3,                                                                     \
+      IS_SIGNED(T) || (U)y < BITS(T) ? x >> ((U)y < BITS(T) ? (U)y : BITS(T) - 1) : 0)
 
 #define INTEGER_DEFINE(T, U)                                                                       \
     ACL_INLINE T T##_saturated_product(T x, T y) {                                                 \

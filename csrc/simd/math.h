@@ -36,14 +36,21 @@ ACL_INLINE vf32 v_reduce_by_ln2(vf32 x, float exponent_bias, vi32 *n_bits) {
     return v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
 }
 
-/* 2 ULP. */
-ACL_INLINE vf32 v_exp(vf32 x) {
+ACL_INLINE vf32 v_exp_of_any(vf32 x) {
     vi32 n;
     const vf32 r = v_reduce_by_ln2(v_clamp(x, v_set(EXP_UNDERFLOW), v_set(EXP_OVERFLOW)), 254, &n);
     /* 2^n does not fit one float at either end of the range, so it is applied in two halves. */
     const vi32 half = vi_shift_right(n, 1);
     const vf32 y = v_mul(V_POLYNOMIAL(r, EXP_TERMS(1), 1.0f), v_from_bits(vi_shift_left(half, 23)));
     return v_mul(y, v_from_bits(vi_shift_left(vi_sub(n, half), 23)));
+}
+
+/* 2 ULP. Both ways agree wherever the short one holds. */
+ACL_INLINE vf32 v_exp(vf32 x) {
+    if (__builtin_expect(vm_any(v_less(v_set(87.0f), v_abs(x))), 0)) return v_exp_of_any(x);
+    vi32 n;
+    const vf32 r = v_reduce_by_ln2(x, 127, &n);
+    return v_mul(V_POLYNOMIAL(r, EXP_TERMS(1), 1.0f), v_from_bits(vi_shift_left(n, 23)));
 }
 
 /* exp(x + correction) for x <= 0 and a tiny correction; pass NULL for none. 2 ULP. */
@@ -65,22 +72,39 @@ ACL_INLINE vf32 v_expm1_nonpositive(vf32 x) {
     return v_fma(scale, v_mul(r, V_POLYNOMIAL(r, EXP_TERMS(1))), v_sub(scale, v_set(1.0f)));
 }
 
-/* 2 ULP. */
-ACL_INLINE vf32 v_log(vf32 x) {
+/* Writes a positive normal x as 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). Returns f.
+ */
+ACL_INLINE vf32 v_split_exponent(vf32 x, vf32 *n) {
+    const vi32 exponent = vi_shift_right(vi_sub(v_bits(x), vi_set(0x3f3504f3)), 23);
+    *n = v_from_int(exponent);
+    return v_sub(v_from_bits(vi_sub(v_bits(x), vi_shift_left(exponent, 23))), v_set(1.0f));
+}
+
+/* The even and odd terms form two chains of half the length. */
+ACL_INLINE vf32 v_log_of_parts(vf32 f, vf32 n) {
+    const vf32 z = v_mul(f, f);
+    const vf32 even =
+        V_POLYNOMIAL(z, -0.0751056522f, -0.131910771f, -0.166207746f, -0.250009388f, -0.49999997f);
+    const vf32 odd = V_POLYNOMIAL(z, 0.127438769f, 0.142047405f, 0.200011417f, 0.333333313f);
+    return v_fma(n, v_set(0.693147182f), v_fma(z, v_fma(odd, f, even), f));
+}
+
+ACL_INLINE vf32 v_log_of_any(vf32 x) {
     const vmask subnormal = v_less(x, v_set(0x1p-126f));
-    const vi32 bits = v_bits(v_select(subnormal, v_mul(x, v_set(0x1p23f)), x));
-    /* x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). */
-    const vi32 exponent = vi_shift_right(vi_sub(bits, vi_set(0x3f3504f3)), 23);
-    const vf32 f = v_sub(v_from_bits(vi_sub(bits, vi_shift_left(exponent, 23))), v_set(1.0f));
-    const vf32 n = v_sub(v_from_int(exponent), v_select(subnormal, v_set(23.0f), v_zero()));
-    const vf32 series =
-        V_POLYNOMIAL(f, -0.0751056522f, 0.127438769f, -0.131910771f, 0.142047405f, -0.166207746f,
-                     0.200011417f, -0.250009388f, 0.333333313f, -0.49999997f);
-    const vf32 low = v_add(f, v_fma(v_mul(f, f), series, v_mul(n, v_set(LN2_LOW))));
-    const vf32 y = v_fma(n, v_set(LN2_HIGH), low);
+    vf32 n;
+    const vf32 f = v_split_exponent(v_select(subnormal, v_mul(x, v_set(0x1p23f)), x), &n);
+    const vf32 y = v_log_of_parts(f, v_sub(n, v_select(subnormal, v_set(23.0f), v_zero())));
     const vf32 special = v_select(v_equal(x, v_zero()), v_set(-INFINITY),
                                   v_select(v_less(x, v_zero()), v_set(NAN), x));
     return v_select(vm_and(v_less(v_zero(), x), v_less(x, v_set(INFINITY))), y, special);
+}
+
+/* 2 ULP. Whatever is not positive and normal gets a large n. Both ways agree on the rest. */
+ACL_INLINE vf32 v_log(vf32 x) {
+    vf32 n;
+    const vf32 f = v_split_exponent(x, &n);
+    if (__builtin_expect(vm_any(v_less(v_set(125.0f), v_abs(n))), 0)) return v_log_of_any(x);
+    return v_log_of_parts(f, n);
 }
 
 /* log(1 + x) for x in [0, 1], as 2 atanh(x / (2 + x)). 3 ULP. */

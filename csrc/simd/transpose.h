@@ -1,4 +1,4 @@
-/* Transposes a square of 32-bit elements in registers. Strides are in bytes. */
+/* Transposes a square of elements in registers. Strides are in bytes. */
 #ifndef ACL_SIMD_TRANSPOSE_H
 #define ACL_SIMD_TRANSPOSE_H
 
@@ -6,9 +6,57 @@
 
 #if defined(ACL_TARGET_IS_avx2)
 enum { V_SQUARE = 8 };
+typedef __m128i vbytes;
 
+#define V_ZIP(bits, high, a, b) (high ? _mm_unpackhi_epi##bits(a, b) : _mm_unpacklo_epi##bits(a, b))
+#else
+/* SVE has no better way than NEON's. */
+#include "simd/neon_intrinsics.h"
+
+enum { V_SQUARE = 4 };
+typedef uint64x2_t vbytes;
+
+#define V_ZIP_AS(bits, zip, a, b) (vbytes) zip##_u##bits((vlanes##bits)a, (vlanes##bits)b)
+#define V_ZIP(bits, high, a, b) (high ? V_ZIP_AS(bits, vzip2q, a, b) : V_ZIP_AS(bits, vzip1q, a, b))
+typedef uint8x16_t vlanes8;
+typedef uint16x8_t vlanes16;
+typedef uint32x4_t vlanes32;
+typedef uint64x2_t vlanes64;
+#endif
+
+/* Interleaves the low or the high halves of two vectors. */
+ACL_INLINE vbytes v_zip(int size, bool high, vbytes a, vbytes b) {
+    switch (size) {
+    case 1: return V_ZIP(8, high, a, b);
+    case 2: return V_ZIP(16, high, a, b);
+    case 4: return V_ZIP(32, high, a, b);
+    default: return V_ZIP(64, high, a, b);
+    }
+}
+
+/* A square of 16-byte rows. Each round moves one bit of the row's number into the column's. */
+ACL_INLINE void v_transpose_by_zips(int size, const char *src, int64_t src_stride, char *dst,
+                                    int64_t dst_stride) {
+    const int side = 16 / size;
+    vbytes rows[16], zipped[16];
+    ACL_UNROLL
+    for (int i = 0; i < side; i++) memcpy(&rows[i], src + i * src_stride, 16);
+    ACL_UNROLL
+    for (int round = 0; round < __builtin_ctz(side); round++) {
+        ACL_UNROLL
+        for (int i = 0; i < side; i++)
+            zipped[i] = v_zip(size, i % 2, rows[i / 2], rows[i / 2 + side / 2]);
+        ACL_UNROLL
+        for (int i = 0; i < side; i++) rows[i] = zipped[i];
+    }
+    ACL_UNROLL
+    for (int i = 0; i < side; i++) memcpy(dst + i * dst_stride, &rows[i], 16);
+}
+
+/* V_SQUARE by V_SQUARE elements of 32 bits. */
 ACL_INLINE void v_transpose_square(const char *src, int64_t src_stride, char *dst,
                                    int64_t dst_stride) {
+#if defined(ACL_TARGET_IS_avx2)
     ACL_UNROLL
     for (int half = 0; half < 2; half++, src += 16, dst += 4 * dst_stride) {
         __m256 r[4];
@@ -26,26 +74,9 @@ ACL_INLINE void v_transpose_square(const char *src, int64_t src_stride, char *ds
         v_store(dst + 2 * dst_stride, _mm256_shuffle_ps(b, d, 0x44));
         v_store(dst + 3 * dst_stride, _mm256_shuffle_ps(b, d, 0xee));
     }
-}
-
 #else
-/* SVE has no better way than NEON's. */
-#include "simd/neon_intrinsics.h"
-
-enum { V_SQUARE = 4 };
-
-ACL_INLINE void v_transpose_square(const char *src, int64_t src_stride, char *dst,
-                                   int64_t dst_stride) {
-    uint32x4_t r[4];
-    ACL_UNROLL
-    for (int i = 0; i < 4; i++) memcpy(&r[i], src + i * src_stride, sizeof r[i]);
-    const uint32x4_t a = vzip1q_u32(r[0], r[2]), b = vzip2q_u32(r[0], r[2]);
-    const uint32x4_t c = vzip1q_u32(r[1], r[3]), d = vzip2q_u32(r[1], r[3]);
-    const uint32x4_t out[4] = {vzip1q_u32(a, c), vzip2q_u32(a, c), vzip1q_u32(b, d),
-                               vzip2q_u32(b, d)};
-    ACL_UNROLL
-    for (int i = 0; i < 4; i++) memcpy(dst + i * dst_stride, &out[i], sizeof out[i]);
-}
+    v_transpose_by_zips(4, src, src_stride, dst, dst_stride);
 #endif
+}
 
 #endif

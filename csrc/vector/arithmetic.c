@@ -1,4 +1,5 @@
 /* Elementwise arithmetic and elementary functions on fp32 and fp16. */
+#include "simd/interleave.h"
 #include "simd/map.h"
 #include "simd/math.h"
 

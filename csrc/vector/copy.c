@@ -3,10 +3,14 @@
 
 #include "simd/transpose.h"
 
-/* Above this many bytes libc's memcpy wins, despite the call. */
+/* From this many bytes libc's memcpy wins, despite the call. */
 enum { LONG_RUN = 1024 };
-/* A transposition works on strips of this many columns, which fill whole cache lines. */
-enum { STRIP = 32 };
+/* A transposition works on tiles of this many rows of this many bytes, which stay in L1. */
+enum { TILE_ROWS = 64, TILE_BYTES = 256 };
+/* Rows a multiple of this many bytes apart share too few cache sets for a tile to stay. */
+enum { CRITICAL_STRIDE = 1024 };
+/* A matrix of up to this many bytes lies in L2, where that matters less. */
+enum { SMALL_MATRIX = 256 << 10 };
 
 ACL_INLINE void copy_both_ends(char *dst, const char *src, int64_t bytes, int piece) {
     memcpy(dst, src, piece);
@@ -14,17 +18,23 @@ ACL_INLINE void copy_both_ends(char *dst, const char *src, int64_t bytes, int pi
 }
 
 static void copy_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
+    const int64_t vector = 4 * v_lanes();
     for (int64_t row = 0; row < rows; row++) {
         const char *from = src.data + row * src.row_stride;
         char *to = dst.data + row * dst.row_stride;
-        if (bytes > LONG_RUN) {
+        if (bytes >= LONG_RUN) {
             memcpy(to, from, bytes);
-        } else if (bytes >= 32) {
-            for (int64_t i = 0; i < bytes - 32; i += 32) {
-                memcpy(to + i, from + i, 32);
+        } else if (bytes >= vector) {
+            /* The first and last vectors overlap the aligned ones between them. */
+            v_store(to, v_load(from));
+            for (int64_t i = vector - ((uintptr_t)to & (vector - 1)); i < bytes - vector;
+                 i += vector) {
+                v_store(to + i, v_load(from + i));
                 __asm__(""); /* Keeps the compiler from turning the loop into a call. */
             }
-            memcpy(to + bytes - 32, from + bytes - 32, 32);
+            v_store(to + bytes - vector, v_load(from + bytes - vector));
+        } else if (bytes > 32) {
+            memcpy(to, from, bytes);
         } else if (bytes >= 16) {
             copy_both_ends(to, from, bytes, 16);
         } else if (bytes >= 8) {
@@ -55,6 +65,7 @@ ACL_INLINE void copy_stepping(int size, int64_t rows, int64_t columns, acl_grid 
         const char *from = src.data + row * src.row_stride;
         char *to = dst.data + row * dst.row_stride;
 #pragma GCC ivdep
+#pragma GCC unroll 4
         for (int64_t i = 0; i < columns; i++) move(size, to + i * dst_step, from + i * src_step);
     }
 }
@@ -93,24 +104,47 @@ ACL_INLINE acl_grid shifted(acl_grid grid, int64_t row, int64_t column) {
     return grid;
 }
 
+ACL_INLINE int square_side(int size) { return size == 4 ? V_SQUARE : 16 / size; }
+
+/* Going `downwards` reads few source lines at once; going across writes few. The last square in
+ * each direction overlaps the one before it. */
+ACL_INLINE void transpose_tile(int size, bool downwards, int64_t rows, int64_t columns,
+                               acl_grid src, acl_grid dst) {
+    const int side = square_side(size);
+    const int64_t outer = downwards ? columns : rows, inner = downwards ? rows : columns;
+    for (int64_t i = 0; i < outer; i += side) {
+        for (int64_t j = 0; j < inner; j += side) {
+            const int64_t slow = acl_min(i, outer - side), fast = acl_min(j, inner - side);
+            const int64_t x = downwards ? slow : fast, y = downwards ? fast : slow;
+            const char *from = src.data + x * src.column_stride + y * size;
+            char *to = dst.data + y * dst.row_stride + x * size;
+            if (size == 4)
+                v_transpose_square(from, src.column_stride, to, dst.row_stride);
+            else
+                v_transpose_by_zips(size, from, src.column_stride, to, dst.row_stride);
+        }
+    }
+}
+
 /* The source is contiguous down its columns, and the destination along its rows. */
 ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src, acl_grid dst) {
-    const bool in_registers = size == 4 && rows >= V_SQUARE && columns >= V_SQUARE;
-    for (int64_t first = 0; first < columns; first += STRIP) {
-        const int64_t end = acl_min(first + STRIP, columns);
-        if (!in_registers) {
-            copy_stepping(size, rows, end - first, shifted(src, 0, first), src.column_stride,
-                          shifted(dst, 0, first), size);
-            continue;
-        }
-        /* The last square in each direction overlaps the one before it. */
-        for (int64_t row = 0; row < rows; row += V_SQUARE) {
-            for (int64_t column = first; column < end; column += V_SQUARE) {
-                const int64_t y = acl_min(row, rows - V_SQUARE);
-                const int64_t x = acl_min(column, columns - V_SQUARE);
-                v_transpose_square(shifted(src, y, x).data, src.column_stride,
-                                   shifted(dst, y, x).data, dst.row_stride);
+    _Alignas(64) char staged[TILE_ROWS * TILE_BYTES];
+    const int64_t side = square_side(size), tile_columns = TILE_BYTES / size;
+    const bool stages =
+        dst.row_stride % CRITICAL_STRIDE == 0 && rows * columns * size > SMALL_MATRIX;
+    const bool downwards = stages || src.column_stride % CRITICAL_STRIDE == 0;
+    for (int64_t row = 0; row < rows; row += TILE_ROWS) {
+        for (int64_t column = 0; column < columns; column += tile_columns) {
+            const int64_t height = acl_min(TILE_ROWS, rows - row),
+                          width = acl_min(tile_columns, columns - column);
+            const acl_grid from = shifted(src, row, column), to = shifted(dst, row, column);
+            const acl_grid tile = stages ? (acl_grid){staged, TILE_BYTES, size} : to;
+            if (height < side || width < side) {
+                copy_stepping(size, height, width, from, src.column_stride, to, size);
+                continue;
             }
+            transpose_tile(size, downwards, height, width, from, tile);
+            if (stages) copy_runs(height, width * size, tile, to);
         }
     }
 }

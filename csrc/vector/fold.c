@@ -94,6 +94,29 @@ static void fp32_reduce_max(const acl_fold_block *b) { fold(GREATEST, *b); }
 ACL_INLINE float fp32_reduce_min_run(const fp32 *x, int64_t n) { return fold_run(LEAST, x, n); }
 ACL_INLINE float fp32_reduce_max_run(const fp32 *x, int64_t n) { return fold_run(GREATEST, x, n); }
 
+SCALAR_FIND(fp32, find_slowly)
+
+/* Each lane's position within a vector. */
+static const float LANES[64] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                                16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+                                32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47,
+                                48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63};
+
+/* Walks backwards, so that each lane notes its first match last. No branch depends on the values.
+ */
+ACL_INLINE int64_t fp32_find(const fp32 *x, int64_t length, float wanted) {
+    const int64_t lanes = v_lanes();
+    if (length < lanes || wanted != wanted) return fp32_find_slowly(x, length, wanted);
+    const vf32 target = v_set(wanted);
+    vi32 start = vi_set(length - lanes);
+    vf32 noted = v_from_bits(vi_set(length));
+#pragma GCC unroll 4
+    for (int64_t i = length - lanes; i > 0; i -= lanes, start = vi_sub(start, vi_set(lanes)))
+        noted = v_select(v_equal(v_load(x + i), target), v_from_bits(start), noted);
+    noted = v_select(v_equal(v_load(x), target), v_zero(), noted);
+    return (int64_t)across_lanes(LEAST, v_add(v_from_int(v_bits(noted)), v_load(LANES)));
+}
+
 #define DEFINE(T, U) EXTREMES_DEFINE(T, 1)
 #define ROWS(T, U) EXTREMES_ROWS(T, sizeof(T) * 0.4f)
 

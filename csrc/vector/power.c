@@ -5,10 +5,11 @@
 
 enum { BLOCK = 128 };
 
+typedef void (*block_function)(int length, const fp32 *x, const fp32 *y, float *results);
 typedef float (*binary_function)(float, float);
 typedef bool (*binary_predicate)(float, float);
 
-ACL_INLINE void map_with_fallback(binary_function fast, binary_predicate holds,
+ACL_INLINE void map_with_fallback(block_function fast, binary_predicate holds,
                                   binary_function exact, int64_t count, const void *const *src,
                                   void *dst) {
     for (int64_t first = 0; first < count; first += BLOCK) {
@@ -16,12 +17,28 @@ ACL_INLINE void map_with_fallback(binary_function fast, binary_predicate holds,
         const int length = (int)acl_min(BLOCK, count - first);
         float results[BLOCK];
         int failures = 0;
-        for (int i = 0; i < length; i++) results[i] = fast(x[i], y[i]);
+        fast(length, x, y, results);
         for (int i = 0; i < length; i++) failures += !holds(x[i], y[i]);
         for (int i = 0; failures && i < length; i++)
             if (!holds(x[i], y[i])) results[i] = exact(x[i], y[i]);
         memcpy((fp32 *)dst + first, results, length * sizeof(float));
     }
+}
+
+ACL_INLINE double multiply_add(double a, double b, double addend) {
+#if defined(__FMA__) || defined(__aarch64__)
+    return __builtin_fma(a, b, addend);
+#else
+    return a * b + addend;
+#endif
+}
+
+/* A polynomial, highest power first. */
+ACL_INLINE double horner(double x, const double *coefficients, int count) {
+    double sum = coefficients[0];
+    ACL_UNROLL
+    for (int i = 1; i < count; i++) sum = multiply_add(sum, x, coefficients[i]);
+    return sum;
 }
 
 ACL_INLINE double from_bits(uint64_t bits) {
@@ -36,49 +53,71 @@ ACL_INLINE uint64_t to_bits(double x) {
     return bits;
 }
 
-/* For a positive normal x, to about 1e-11 of itself, from the series of atanh. */
+/* Of |x|, which is normal or zero, to about 1e-10 of itself, from the series of atanh. */
 ACL_INLINE double precise_log2(float x) {
-    int32_t bits;
+    static const double series[] = {2 / M_LN2 / 11, 2 / M_LN2 / 9, 2 / M_LN2 / 7,
+                                    2 / M_LN2 / 5,  2 / M_LN2 / 3, 2 / M_LN2};
+    uint32_t bits;
     memcpy(&bits, &x, sizeof bits);
-    const int32_t exponent = (int32_t)((uint32_t)bits - 0x3f3504f3u) >> 23;
-    const uint32_t mantissa_bits = (uint32_t)bits - ((uint32_t)exponent << 23);
+    bits &= INT32_MAX;
+    const int32_t exponent = (int32_t)(bits - 0x3f3504f3u) >> 23;
+    bits -= (uint32_t)exponent << 23;
     float mantissa;
-    memcpy(&mantissa, &mantissa_bits, sizeof mantissa);
-    const double s = (mantissa - 1.0) / (mantissa + 1.0), z = s * s, z2 = z * z;
-    const double series =
-        (1 + z * (1. / 3)) + z2 * ((1. / 5 + z * (1. / 7)) + z2 * (1. / 9 + z * (1. / 11)));
-    return exponent + s * series * (2 / M_LN2);
+    memcpy(&mantissa, &bits, sizeof mantissa);
+    const double s = (mantissa - 1.0) / (mantissa + 1.0);
+    return multiply_add(s, horner(s * s, series, 6), x == 0 ? -INFINITY : (float)exponent);
 }
 
-ACL_INLINE float fast_pow(float x, float y) {
-    const double unbounded = y * precise_log2(x);
+ACL_INLINE float exp2_rounded(double unbounded) {
+    static const double series[] = {1. / 5040, 1. / 720, 1. / 120, 1. / 24, 1. / 6, 1. / 2, 1, 1};
     const double capped = unbounded < 200 ? unbounded : 200, t = capped > -200 ? capped : -200;
     const double bias = 0x1.8p52 + 1023, biased = t + bias;
-    const double r = (t - (biased - bias)) * M_LN2, r2 = r * r;
-    const double high = (1. / 24 + r * (1. / 120)) + r2 * (1. / 720 + r * (1. / 5040));
-    const double series = (1 + r) + r2 * ((1. / 2 + r * (1. / 6)) + r2 * high);
-    return (float)(series * from_bits(to_bits(biased) << 52));
+    return (float)(horner((t - (biased - bias)) * M_LN2, series, 8) *
+                   from_bits(to_bits(biased) << 52));
+}
+
+/* Short loops, so that the core can overlap their iterations. */
+ACL_INLINE void fast_pow(int length, const fp32 *x, const fp32 *y, float *results) {
+    double logarithms[BLOCK];
+    int negatives = 0;
+    for (int i = 0; i < length; i++) logarithms[i] = y[i] * precise_log2(x[i]);
+    for (int i = 0; i < length; i++) results[i] = exp2_rounded(logarithms[i]);
+    for (int i = 0; i < length; i++) negatives |= ((const s32 *)x)[i];
+    if (negatives >= 0) return;
+    for (int i = 0; i < length; i++) {
+        const float half = y[i] / 2, magnitude = results[i];
+        const float whole = half == truncf(half) ? magnitude : copysignf(magnitude, x[i]);
+        results[i] = y[i] == truncf(y[i]) ? whole : x[i] < 0 ? NAN : magnitude;
+    }
 }
 
 ACL_INLINE bool pow_is_ordinary(float x, float y) {
-    return (x >= 0x1p-126f) & (x < INFINITY) & (fabsf(y) < INFINITY) & (y != 2) & (y != 3);
+    const bool has_logarithm = (fabsf(x) >= 0x1p-126f) | ((x == 0) & (y != 0));
+    return has_logarithm & (fabsf(x) < INFINITY) & (fabsf(y) < INFINITY);
 }
 
-ACL_INLINE float small_pow(float x, float y) { return y == 2 ? x * x : (float)((double)x * x * x); }
-ACL_INLINE bool pow_is_small(float x, float y) { return (void)x, (y == 2) | (y == 3); }
-static float exact_pow(float x, float y) {
-    return pow_is_small(x, y) ? small_pow(x, y) : powf(x, y);
+static void any_pow_run(int64_t count, const void *const *src, void *dst, const acl_scalars *s) {
+    (void)s;
+    map_with_fallback(fast_pow, pow_is_ordinary, powf, count, src, dst);
 }
 
+SCALAR_UKERNEL(any_pow, 2, fp32, fp32, fp32)
+SCALAR_MAP(squared, 1, fp32, fp32, fp32, (x * x))
+SCALAR_MAP(cubed, 1, fp32, fp32, fp32, (x * x * x))
+SCALAR_MAP(rooted, 1, fp32, fp32, fp32, sqrtf(x))
+SCALAR_MAP(inverted, 1, fp32, fp32, fp32, 1 / x)
+SCALAR_MAP(inverse_rooted, 1, fp32, fp32, fp32, 1 / sqrtf(x == -INFINITY ? -x : x + 0.0f))
+
+/* As in NumPy, one exponent of 0.5 for a whole array means a square root, even of -0 and -inf. */
 static void fp32_pow(int64_t count, const void *const *src, void *dst, const acl_scalars *scalars) {
-    (void)scalars;
-    const fp32 *y = src[1];
-    int64_t small = 0;
-    for (int64_t i = 0; i < acl_min(count, BLOCK); i++) small += pow_is_small(0, y[i]);
-    if (small == acl_min(count, BLOCK))
-        map_with_fallback(small_pow, pow_is_small, exact_pow, count, src, dst);
-    else
-        map_with_fallback(fast_pow, pow_is_ordinary, exact_pow, count, src, dst);
+    const float y = scalars->repeated == 2 ? *(const fp32 *)src[1] : NAN;
+    const acl_elementwise_fn power = y == 2       ? squared
+                                     : y == 3     ? cubed
+                                     : y == 0.5f  ? rooted
+                                     : y == -1    ? inverted
+                                     : y == -0.5f ? inverse_rooted
+                                                  : any_pow;
+    power(count, src, dst, scalars);
 }
 
 /* Below this quotient float64 holds it, and its product with y, exactly. */
@@ -99,10 +138,15 @@ static float exact_floor_div(float x, float y) { return (float)floored_quotient(
 
 #define DIVISIONS(F) F(fmod) F(remainder) F(floor_div)
 #define DEFINE(name)                                                                               \
-    static void fp32_##name(int64_t n, const void *const *src, void *dst, const acl_scalars *s) {  \
+    ACL_INLINE void name##_block(int length, const fp32 *x, const fp32 *y, float *results) {       \
+        for (int i = 0; i < length; i++) results[i] = fast_##name(x[i], y[i]);                     \
+    }                                                                                              \
+    static void fp32_##name##_run(int64_t n, const void *const *src, void *dst,                    \
+                                  const acl_scalars *s) {                                          \
         (void)s;                                                                                   \
-        map_with_fallback(fast_##name, quotient_is_small, exact_##name, n, src, dst);              \
-    }
+        map_with_fallback(name##_block, quotient_is_small, exact_##name, n, src, dst);             \
+    }                                                                                              \
+    SCALAR_UKERNEL(fp32_##name, 2, fp32, fp32, fp32)
 #define ROW(name) ACL_ROW(fp32, name, fp32_##name, .cost = 16)
 
 DIVISIONS(DEFINE)

@@ -1,12 +1,25 @@
-/* fp32 operators that give bool. */
-#include <math.h>
+/* fp32 operators that give bool. Greater and greater-or-equal swap their operands. */
+#include "simd/map.h"
 
-#include "scalar/map.h"
+V_OPERATOR(equal, x, y, a) { return v_flags(v_equal(x, y)); }
+V_OPERATOR(not_equal, x, y, a) { return v_flags(vm_not(v_equal(x, y))); }
+V_OPERATOR(less, x, y, a) { return v_flags(v_less(x, y)); }
+V_OPERATOR(less_equal, x, y, a) { return v_flags(v_less_equal(x, y)); }
+V_OPERATOR(isnan, x, a, b) { return v_flags(v_is_nan(x)); }
+V_OPERATOR(isinf, x, a, b) { return v_flags(v_equal(v_abs(x), v_set(INFINITY))); }
 
 #define OPERATORS(X)                                                                               \
-    COMPARISONS(X, fp32)                                                                           \
-    X(fp32, isnan, 1, u8, 2, x != x)                                                               \
-    X(fp32, isinf, 1, u8, 2, fabsf(x) == INFINITY)
+    X(equal, 2)                                                                                    \
+    X(not_equal, 2)                                                                                \
+    X(less, 2)                                                                                     \
+    X(less_equal, 2)                                                                               \
+    X(isnan, 1)                                                                                    \
+    X(isinf, 1)
+#define DEFINE(name, inputs)                                                                       \
+    static void fp32_##name(int64_t n, const void *const *src, void *dst, const acl_scalars *s) {  \
+        v_map_to(true, op_##name, inputs, V_FP32, true, n, src, dst, s);                           \
+    }
+#define ROW(name, inputs) ACL_ROW(fp32, name, fp32_##name, .cost = 1 + inputs)
 
-OPERATORS(SCALAR_DEFINE)
-ACL_TABLE(OPERATORS(SCALAR_ROW));
+OPERATORS(DEFINE)
+ACL_TABLE(OPERATORS(ROW));

@@ -1,8 +1,9 @@
 /* The positions of the k largest or smallest elements of contiguous rows, best first.
- * Scalar `a` is k, and `b` is nonzero for the largest. Scratch holds 4 k entries.
+ * Scalar `a` is k, and `b` is nonzero for the largest. Scratch holds 2 (2 k + SPARE) entries.
  *
  * Only elements that beat the kth best so far are considered. A short list takes each by insertion.
- * A long one collects k of them, sorts those and merges, so no input takes more than n log k. */
+ * A long one collects them, and is sorted and cut back when full, so any input takes linear time.
+ */
 #include "loops/axis.h"
 #include "simd/simd.h"
 
@@ -14,16 +15,17 @@ typedef struct {
     int64_t position;
 } entry;
 
-enum { LONGEST_INSERTION = 32, SORTED_RUN = 8 };
+enum { LONGEST_INSERTION = 16, SPARE = 1024, SAMPLES = 32 };
 #define TOP_BIT (UINT64_C(1) << 63)
 
-/* NaN is above infinity, and the two zeros are equal. */
+/* NaN is above infinity, and the two zeros are equal. An fp32 key fills only the top half. */
 ACL_INLINE uint64_t key_of(element_kind kind, const void *row, int64_t i) {
     if (kind >= SIGNED64) return ((const u64 *)row)[i] ^ (kind == SIGNED64 ? TOP_BIT : 0);
-    const double x = (kind == FLOAT32 ? ((const fp32 *)row)[i] : ((const fp64 *)row)[i]) + 0.0;
-    int64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return x != x ? UINT64_MAX : (uint64_t)bits ^ ((uint64_t)(bits >> 63) | TOP_BIT);
+    const uint64_t bits =
+        kind == FLOAT32 ? (uint64_t)((const u32 *)row)[i] << 32 : ((const u64 *)row)[i];
+    const uint64_t magnitude = bits & ~TOP_BIT, sign = -(bits >> 63);
+    const uint64_t infinity = (uint64_t)(kind == FLOAT32 ? 0x7f8 : 0x7ff) << 52;
+    return magnitude > infinity ? UINT64_MAX : TOP_BIT + ((magnitude ^ sign) - sign);
 }
 
 /* Puts an entry in its place among list[0..last], over whatever is at `last`. */
@@ -32,35 +34,50 @@ ACL_INLINE void insert(entry *list, int64_t last, entry fresh) {
     list[last] = fresh;
 }
 
-static void merge(const entry *a, const entry *a_end, const entry *b, const entry *b_end,
-                  entry *out, const entry *out_end) {
-    while (out < out_end && a < a_end && b < b_end) {
-        const bool second = b->key > a->key;
-        *out++ = *(second ? b : a);
-        a += !second, b += second;
+/* A radix sort on the top `bytes` of the keys, which are 4 or 8, so the result ends in `list`. */
+ACL_INLINE void sort_by_bytes(int bytes, entry *list, entry *spare, int64_t count) {
+    int64_t places[8][256];
+    memset(places, 0, bytes * sizeof places[0]);
+    for (int64_t i = 0; i < count; i++) {
+        ACL_UNROLL
+        for (int d = 0; d < bytes; d++) places[d][list[i].key >> 8 * (8 - bytes + d) & 255]++;
     }
-    memcpy(out, a < a_end ? a : b, (out_end - out) * sizeof(entry));
-}
-
-/* Returns whichever of the two buffers holds the result. */
-static entry *sort(entry *list, entry *spare, int64_t count) {
-    for (int64_t i = 0; i < count; i++) insert(list + i - i % SORTED_RUN, i % SORTED_RUN, list[i]);
-    for (int64_t run = SORTED_RUN; run < count; run *= 2) {
-        for (int64_t i = 0; i < count; i += 2 * run) {
-            const int64_t middle = acl_min(i + run, count), end = acl_min(i + 2 * run, count);
-            merge(list + i, list + middle, list + middle, list + end, spare + i, spare + end);
+    for (int d = 0; d < bytes; d++) {
+        int64_t *place = places[d], before = 0;
+#pragma GCC unroll 8
+        for (int digit = 255; digit >= 0; digit--) {
+            const int64_t equals = place[digit];
+            place[digit] = before, before += equals;
         }
-        entry *merged = spare;
-        spare = list, list = merged;
+        const entry *from = d % 2 ? spare : list;
+        entry *to = d % 2 ? list : spare;
+        for (int64_t i = 0; i < count; i++)
+            to[place[from[i].key >> 8 * (8 - bytes + d) & 255]++] = from[i];
     }
-    return list;
 }
 
-/* `best` holds k entries, then as much room for each of: candidates, sorting, merging. */
-static void absorb(entry *best, int64_t k, int64_t candidates) {
-    const entry *sorted = sort(best + k, best + 2 * k, candidates);
-    merge(best, best + k, sorted, sorted + candidates, best + 3 * k, best + 4 * k);
-    memcpy(best, best + 3 * k, k * sizeof(entry));
+/* Drops the entries below a bar taken from a sample, unless that would leave fewer than k. */
+static int64_t thin(entry *list, entry *spare, int64_t count, int64_t k) {
+    const int64_t rank = SAMPLES * k / count * 5 / 4 + 3;
+    if (count < 4 * SAMPLES || rank > SAMPLES * 3 / 4) return count;
+    for (int64_t i = 0; i < SAMPLES; i++) insert(spare, i, list[i * (count / SAMPLES)]);
+    const uint64_t bar = spare[rank].key;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < count; i++) spare[kept] = list[i], kept += list[i].key >= bar;
+    if (kept < k) return count;
+    memcpy(list, spare, kept * sizeof(entry));
+    return kept;
+}
+
+/* Leaves the best k in order. */
+ACL_NOINLINE void sort(element_kind kind, entry *list, entry *spare, int64_t count, int64_t k) {
+    count = thin(list, spare, count, k);
+    if (count <= 2 * LONGEST_INSERTION)
+        for (int64_t i = 1; i < count; i++) insert(list, i, list[i]);
+    else if (kind == FLOAT32)
+        sort_by_bytes(4, list, spare, count);
+    else
+        sort_by_bytes(8, list, spare, count);
 }
 
 /* Passes over whole vectors in which nothing can beat `bar`. */
@@ -77,24 +94,26 @@ ACL_INLINE int64_t skip_losers(const fp32 *x, int64_t i, int64_t length, float b
 ACL_INLINE void select_row(element_kind kind, const void *row, int64_t length, int64_t k,
                            bool largest, entry *best) {
     const uint64_t flip = largest ? 0 : UINT64_MAX;
-    for (int64_t i = 0; i < k; i++) best[i] = (entry){key_of(kind, row, i) ^ flip, i};
-    memmove(best, sort(best, best + k, k), k * sizeof(entry));
-    int64_t candidates = 0;
-    for (int64_t i = k; i < length;) {
+    const int64_t capacity = 2 * k + SPARE;
+    int64_t i = 0, count = k;
+    for (; i < (k <= LONGEST_INSERTION ? k : acl_min(length, capacity)); i++)
+        best[i] = (entry){key_of(kind, row, i) ^ flip, i};
+    sort(kind, best, best + capacity, i, k);
+    while (i < length) {
         if (kind == FLOAT32)
             i = skip_losers(row, i, length, ((const fp32 *)row)[best[k - 1].position], largest);
         for (const int64_t end = acl_min(length, i + v_lanes()); i < end; i++) {
             const entry fresh = {key_of(kind, row, i) ^ flip, i};
-            if (fresh.key <= best[k - 1].key) continue;
-            if (k <= LONGEST_INSERTION) {
+            if (k > LONGEST_INSERTION) {
+                best[count] = fresh;
+                count += fresh.key > best[k - 1].key;
+                if (count == capacity) sort(kind, best, best + capacity, count, k), count = k;
+            } else if (fresh.key > best[k - 1].key) {
                 insert(best, k - 1, fresh);
-                continue;
             }
-            best[k + candidates++] = fresh;
-            if (candidates == k) absorb(best, k, k), candidates = 0;
         }
     }
-    if (candidates) absorb(best, k, candidates);
+    if (count > k) sort(kind, best, best + capacity, count, k);
 }
 
 ACL_INLINE void top_k(element_kind kind, const acl_axis_block *b) {

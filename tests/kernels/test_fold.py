@@ -66,10 +66,10 @@ def test_cumulative_sum(row):
 
 @covers("top_k")
 def test_top_k(row):
-    x = sample((3, 150), dtype_of(row))
-    x[1], x[2] = np.sort(x[0]), np.random.default_rng(0).choice(special_values(x.dtype), 150)
+    x = sample((3, 2300), dtype_of(row))
+    x[1], x[2] = np.sort(x[0]), np.random.default_rng(0).choice(special_values(x.dtype), 2300)
     ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)  # NaN is last, and the zeros are equal.
-    for k in 2, 9, 40, 150:
+    for k in 2, 9, 20, 40, 2300:
         for largest in True, False:
             order = np.argsort(-ranks if largest else ranks, kind="stable")[:, :k]
             values, positions = acl.top_k(guarded(x), k, largest=largest)

@@ -1,0 +1,27 @@
+"""The strided copy, on each kind of stride that has a form of its own."""
+
+import numpy as np
+from support import EMULATED, assert_identical, covers, dtype_of, guarded, sample
+
+import acl
+
+SIDES = (3, 17, 70) if EMULATED else (1, 2, 3, 4, 5, 8, 16, 17, 33, 70, 300)
+
+
+def views(x):
+    yield from (x.T, x[::-1], x[:, ::-1], x[:, ::2], x[:, ::3], x[:, 1:].T, x[::-1].T)
+    yield from (np.broadcast_to(x[:, :1], x.shape), np.broadcast_to(x[:1], x.shape))
+
+
+@covers("copy")
+def test_copy(row):
+    for index, rows in enumerate(SIDES):
+        for columns in SIDES[-index], SIDES[-1 - index], SIDES[-1]:
+            x = guarded(sample((rows, columns), dtype_of(row)), "start" if index % 2 else "end")
+            for view in views(x):
+                out = guarded(np.zeros(view.shape, x.dtype))
+                assert_identical(acl.reshape(view, view.shape, out=out), view)
+            spread = np.zeros((rows, 2 * columns), x.dtype)
+            acl.reshape(x, x.shape, out=spread[:, ::2])
+            assert_identical(spread[:, ::2], x)
+            assert not spread[:, 1::2].any()

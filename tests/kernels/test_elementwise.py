@@ -1,0 +1,146 @@
+"""Every elementwise row, over tails, special values, guard pages and repeated operands."""
+
+import itertools
+import operator
+
+import numpy as np
+import pytest
+from support import EMULATED, LENGTHS, assert_identical, covers, dtype_of, guarded, sample, special_values
+from support.elementwise import BINARY, ORACLES, UNARY, fmod, truncated_divide
+
+import acl
+
+FLOATS = ("fp16", "fp32", "fp64")
+INTEGERS = [f"{sign}{bits}" for sign in "us" for bits in (8, 16, 32, 64)]
+# The last is past every unrolled loop, and every block of a repeated operand.
+TAILS = (3, 1100) if EMULATED else (*LENGTHS, 1100)
+
+
+def operands(dtype, count, length=1100):
+    """Every combination of special values, then ordinary ones."""
+    specials = special_values(dtype)[:: 2 if count == 3 else 1]
+    columns = np.array(list(itertools.product(specials, repeat=count)), dtype).T
+    scale = 4 if dtype.kind == "f" else 1
+    return [
+        np.append(column, scale * sample(length - len(column), dtype, i)) for i, column in enumerate(columns)
+    ]
+
+
+def assert_position_is_irrelevant(function, arrays):
+    whole = function(*arrays)
+    for length, edge in zip(TAILS, itertools.cycle(["end", "start"])):
+        out = guarded(np.zeros(length, whole.dtype), edge)
+        pieces = [guarded(np.roll(x, -length)[:length], edge) for x in arrays]
+        acl.reshape(function(*pieces), -1, out=out)
+        assert_identical(out, np.roll(whole, -length)[:length])
+
+
+def with_each_repeated(arrays):
+    """One operand has a single value for each row."""
+    for index in range(len(arrays)) if len(arrays) > 1 else ():
+        yield [guarded(x[[5, -1], None] if i == index else x[:1090]) for i, x in enumerate(arrays)]
+
+
+@covers(*ORACLES, dtypes=FLOATS)
+def test_floats(row):
+    oracle = ORACLES[row.op]
+    arrays = operands(dtype_of(row), 1 if row.op in UNARY else 2 if row.op in BINARY else 3)
+    oracle.check(*arrays)
+    assert_position_is_irrelevant(oracle.ours, arrays)
+    for broadcast in with_each_repeated(arrays):
+        oracle.check(*np.broadcast_arrays(*broadcast))
+
+
+def _truncated(a, b):
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if b else 0
+
+
+def _power(a, b):
+    return pow(a, b, 2**64) if b >= 0 else a ** (b % 2) if abs(a) == 1 else 0
+
+
+# On Python's integers, before wrapping.
+EXACT = {
+    "add": (acl.add, operator.add),
+    "sub": (acl.subtract, operator.sub),
+    "mul": (acl.multiply, operator.mul),
+    "equal": (acl.equal, operator.eq),
+    "not_equal": (acl.not_equal, operator.ne),
+    "less": (acl.less, operator.lt),
+    "less_equal": (acl.less_equal, operator.le),
+    "minimum": (acl.minimum, min),
+    "maximum": (acl.maximum, max),
+    "clip": (acl.clip, lambda x, low, high: min(max(x, low), high)),
+    "negative": (acl.negative, operator.neg),
+    "abs": (acl.abs, abs),
+    "sign": (acl.sign, lambda x: (x > 0) - (x < 0)),
+    "trunc_div": (truncated_divide, _truncated),
+    "floor_div": (acl.floor_divide, lambda a, b: a // b if b else 0),
+    "fmod": (fmod, lambda a, b: a - b * _truncated(a, b) if b else 0),
+    "remainder": (acl.remainder, lambda a, b: a % b if b else 0),
+    "pow": (acl.pow, _power),
+    "shift_left": (acl.bitwise_left_shift, lambda a, b: a << b if 0 <= b < 64 else 0),
+    "shift_right": (acl.bitwise_right_shift, lambda a, b: a >> (b if 0 <= b < 64 else 64)),
+    "and": (acl.bitwise_and, operator.and_),
+    "or": (acl.bitwise_or, operator.or_),
+    "xor": (acl.bitwise_xor, operator.xor),
+    "invert": (acl.bitwise_invert, operator.invert),
+}
+
+
+def on_python_integers(function, arrays):
+    return np.frompyfunc(function, len(arrays), 1)(*(x.astype(object) for x in arrays))
+
+
+@covers(*EXACT, dtypes=[*INTEGERS, "x8", "x16", "x32", "x64"])
+def test_integers(row):
+    (ours, exact), dtype = EXACT[row.op], dtype_of(row)
+    arrays = operands(dtype, {"clip": 3, "negative": 1, "abs": 1, "sign": 1, "invert": 1}.get(row.op, 2))
+    arrays[-1][900:] %= 70
+    checked = [x[np.r_[:90, -30:0]] for x in arrays] if EMULATED else arrays
+    expected = (on_python_integers(exact, checked) % 2**64).astype(np.uint64)
+    assert_identical(
+        ours(*checked), expected.astype(bool if "equal" in row.op or row.op == "less" else dtype)
+    )
+    if row.op in ("add", "sub", "mul"):
+        saturated = np.clip(on_python_integers(exact, checked), np.iinfo(dtype).min, np.iinfo(dtype).max)
+        assert_identical(ours(*checked, policy="saturate"), saturated.astype(dtype))
+    if not EMULATED or row.op in ("sub", "less", "clip"):  # All share one loop.
+        assert_position_is_irrelevant(ours, arrays)
+        for broadcast in with_each_repeated(arrays):
+            assert_identical(ours(*broadcast), ours(*map(np.copy, np.broadcast_arrays(*broadcast))))
+
+
+@covers("where")
+def test_where(row):
+    arrays = [sample(1100, bool), *operands(dtype_of(row), 2)]
+    assert_position_is_irrelevant(acl.where, arrays)
+    for broadcast in arrays, *with_each_repeated(arrays):
+        assert_identical(acl.where(*broadcast), np.where(*broadcast))
+
+
+@covers("pow", dtypes=["fp32"])
+@pytest.mark.parametrize("exponent", [0, 1, 2, 3, 4, 0.5, -0.5, -1, -2, -3, 2.2, 2**24 - 1, 2**24])
+def test_one_exponent(row, exponent):
+    [x] = operands(dtype_of(row), 1, 100)
+    x = abs(x) if exponent == 0.5 else x  # NumPy's versions differ on -0 and -inf.
+    BINARY["pow"].check(x, np.broadcast_to(np.float32(exponent), x.shape))
+
+
+@pytest.mark.parametrize("length", [1, 15, 16, 17, 67])
+def test_known_faults(isa, length):
+    def repeated(values, dtype=np.float32):
+        return np.resize(np.array(values, dtype), length)
+
+    inf, nan = np.inf, np.nan
+    sigmoid = acl.sigmoid(repeated([-110.5, -40, 0, 110.5, -inf, inf]))
+    np.testing.assert_allclose(sigmoid, repeated([0, 4.248354e-18, 0.5, 1, 0, 1]), rtol=3e-7)
+    assert_identical(acl.tanh(repeated([4, 5, 8, 12], "f2")), repeated([0.9995, 1, 1, 1], "f2"))
+    assert_identical(acl.tanh(repeated([0, 10, 90])), repeated([0, 1, 1]))
+    assert_identical(
+        acl.floor(repeated([3e9, -3e9, inf, nan, -0.0, -0.5])), repeated([3e9, -3e9, inf, nan, -0.0, -1])
+    )
+    assert_identical(
+        acl.cast(repeated([300, -300, 3e9, inf, nan, -1.9]), "i1"),
+        repeated([127, -128, 127, 127, 0, -1], "i1"),
+    )
