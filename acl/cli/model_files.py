@@ -48,6 +48,8 @@ def read_labels(path: str) -> list[str]:
             text = file.read()
         if "\0" in text:
             raise UnicodeError
+        if not text.strip():
+            raise ValueError(f"{path} holds no labels")
         if not path.lower().endswith(".json"):
             return [line.strip() for line in text.rstrip().split("\n")]
         table = json.loads(text)

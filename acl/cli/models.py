@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import io
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -196,6 +198,8 @@ def _check_destinations(options: argparse.Namespace, network: Network, runs: int
 
 
 def run(options: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script.
     if options.threads:
         acl.set_num_threads(options.threads)
     labels = None if options.labels is None else model_files.read_labels(options.labels)

@@ -282,7 +282,7 @@ class _Reader:
                 call.attribute.append(attribute)
                 call.attribute[-1].name = key
             types = [self.type_of(name).SerializeToString() for name in node.inputs]
-            with contextlib.suppress(ValueError, RuntimeError):
+            with contextlib.suppress(ValueError, RuntimeError, onnx.shape_inference.InferenceError):
                 body = definition.get_context_dependent_function_with_opset_version(
                     max(typed), call.SerializeToString(), types
                 )
@@ -315,4 +315,7 @@ class _Reader:
 
 
 def read(files: ModelFiles) -> Model:
-    return _Reader(files).read()
+    try:
+        return _Reader(files).read()
+    except (TypeError, UnicodeError) as error:  # Protobuf hands over text that is not UTF-8 as bytes.
+        raise ModelError(f"{files.name} is damaged: {error}") from error

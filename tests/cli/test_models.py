@@ -1,0 +1,156 @@
+"""`acl run`, `acl info` and `acl bench` on models."""
+
+import json
+
+import numpy as np
+import pytest
+
+onnx = pytest.importorskip("onnx")
+Image = pytest.importorskip("PIL.Image")
+from support.onnx_text import model  # noqa: E402
+
+from acl.cli import main  # noqa: E402
+
+MODELS = {
+    "echo.onnx": "(float[1, 3, h, w] x) => (y) { y = Identity(x) }",
+    "last.onnx": "(uint8[1, 2, 2, 3] x) => (y) { y = Identity(x) }",
+    "colours.onnx": "(float[n, 3, 8, 8] x) => (y) { m = GlobalAveragePool(x) y = Flatten(m) }",
+    "pair.onnx": "(float[2] a, float[2] b) => (file, sum) { file = Sub(a, b) sum = Add(a, b) }",
+}
+RED = np.full((6, 9, 3), (255, 0, 0), np.uint8)
+
+
+@pytest.fixture
+def acl_command(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder of small files, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    for name, text in MODELS.items():
+        onnx.save(model(text), name)
+    Image.fromarray(RED).save("red.png")
+    np.save("a.npy", np.float32([5, 7]))
+    np.save("b.npy", np.float32([1, 2]))
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
+
+
+def seen(acl_command, image, name="in.png", options="--normalize none", **saving):
+    image.save(name, **saving)
+    acl_command(f"run echo.onnx {name} {options} -o out.npy")
+    return np.load("out.npy")[0].transpose(1, 2, 0)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "CMYK"])
+def test_colour_modes(acl_command, mode):
+    np.testing.assert_allclose(
+        seen(acl_command, Image.fromarray(RED).convert(mode), "in.tif"), RED, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("pixel", [np.uint8(100), np.uint16(100 * 257)])
+def test_grey(acl_command, pixel):
+    np.testing.assert_allclose(seen(acl_command, Image.fromarray(np.full((2, 2), pixel))), 100, atol=1e-3)
+
+
+def test_what_is_transparent_is_white(acl_command):
+    np.testing.assert_allclose(seen(acl_command, Image.new("RGBA", (2, 2), (9, 9, 9, 0))), 255, atol=1e-3)
+
+
+def test_a_rotated_photo_is_upright(acl_command):
+    pixels, exif = np.arange(18, dtype=np.uint8).reshape(2, 3, 3), Image.Exif()
+    exif[0x0112] = 6
+    np.testing.assert_allclose(
+        seen(acl_command, Image.fromarray(pixels), exif=exif), np.rot90(pixels, -1), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "pixel"),
+    [
+        ("", [(1 - 0.485) / 0.229, -0.456 / 0.224, -0.406 / 0.225]),
+        ("--normalize symmetric --bgr", [-1, -1, 1]),
+        ("--mean 0.5,0,0.25 --std 0.5 --size 3x2", [1, 0, -0.5]),
+    ],
+)
+def test_normalisation(acl_command, options, pixel):
+    np.testing.assert_allclose(
+        seen(acl_command, Image.fromarray(RED), options=options)[0, 0], pixel, atol=1e-5
+    )
+
+
+def test_bytes_channels_last_from_the_centre(acl_command):
+    Image.fromarray(np.pad(RED[:2, :2], ((0, 0), (3, 3), (0, 0)))).save("wide.png")
+    acl_command("run last.onnx wide.png -o out.npy")
+    np.testing.assert_array_equal(np.load("out.npy")[0], RED[:2, :2])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("l.txt", "\ufeffrouge foncé\r\ngreen\r\nblue\r\n\r\n"),
+        ("l.json", '["rouge foncé", "green", "blue"]'),
+        ("l.json", '{"id2label": {"2": "blue", "0": "rouge foncé", "1": "green"}}'),
+    ],
+)
+def test_labels(acl_command, tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    lines = acl_command(f"run colours.onnx red.png --labels {name} --top 1 --normalize unit").splitlines()
+    assert lines[1:] == [" 100.00%      0  rouge foncé"]
+
+
+def test_several_inputs_and_outputs(acl_command):
+    np.savez("both.npz", b=np.load("b.npy"), a=np.load("a.npy"))
+    for files in "a.npy b.npy", "b.npy a=a.npy", "both.npz":
+        assert "file: float32[2] [4. 5.]" in acl_command(f"run pair.onnx {files} -o out.npz")
+        with np.load("out.npz") as saved:
+            assert {name: saved[name].tolist() for name in saved} == {"file": [4, 5], "sum": [6, 9]}
+
+
+def test_profile_and_trace(acl_command, tmp_path):
+    assert "sum: CpuAddKernel" in acl_command("run pair.onnx a.npy b.npy --profile --trace t.json")
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    assert {event["args"].get("node") for event in events} >= {"file", "sum"}
+
+
+def test_info(acl_command):
+    printed = acl_command("info colours.onnx --shape n=4")
+    assert "x: float32[n, 3, 8, 8]" in printed and "x [4, 3, 8, 8]" in printed and "Kernel/" in printed
+
+
+def test_bench(acl_command, tmp_path):
+    printed = acl_command("bench echo.onnx --runs 7 --shape x=1x3x5x5 --json b.json")
+    assert all(word in printed for word in ("load", "p50", "p99", "over 7 runs", "peak"))
+    assert json.loads((tmp_path / "b.json").read_text())["results"]["shapes"] == [[1, 3, 5, 5]]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run gone.onnx a.npy", "gone.onnx"),
+        ("run red.png a.npy", "red.png is not an ONNX file"),
+        ("run pair.onnx a.npy", "'b', float32[2], is missing"),
+        ("run pair.onnx a.npy b.npy a.npy", "too many files"),
+        ("run pair.onnx a.npy red.png", "not an image"),
+        ("run pair.onnx a.npy b.npy -o out.npy", "2 outputs"),
+        ("run echo.onnx a.npy", "'x' must be float32[1, 3, h, w], not float32[2]"),
+        ("run echo.onnx echo.onnx", "neither a .npy file nor an image"),
+        ("run echo.onnx cut.png", "cannot read the image cut.png"),
+        ("run echo.onnx cut.npy", "cannot read cut.npy"),
+        ("run echo.onnx red.png -o red.png", "overwrite"),
+        ("run echo.onnx red.png -o no/out.npy", "no folder"),
+        ("run echo.onnx red.png --mean 123,116,103", "by 255"),
+        ("run colours.onnx red.png --labels two.txt", "the 2 labels"),
+        ("bench echo.onnx --shape batch=2", "no input or size 'batch'"),
+        ("info echo.onnx --shape x=2x2", "'x' must be"),
+    ],
+)
+def test_a_mistake_is_one_line(acl_command, tmp_path, line, message):
+    (tmp_path / "two.txt").write_text("cat\ndog\n")
+    (tmp_path / "cut.png").write_bytes((tmp_path / "red.png").read_bytes()[:50])
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "a.npy").read_bytes()[:-2])
+    [error] = acl_command(line, 1).splitlines()
+    assert error.startswith("acl: error:") and message in error

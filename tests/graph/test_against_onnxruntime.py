@@ -1,0 +1,172 @@
+"""Operators with many attributes, on seeded random choices of them."""
+
+import os
+
+import numpy as np
+import pytest
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+pytest.importorskip("onnx")
+onnxruntime = pytest.importorskip("onnxruntime")
+from support.onnx_text import assert_agrees, check, floats, model  # noqa: E402
+
+import acl  # noqa: E402
+
+ROUNDS = range(int(os.environ.get("ACL_TEST_EXAMPLES", 25)))
+
+
+def by_onnxruntime(proto, feeds):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(proto.SerializeToString(), options).run(None, feeds)
+
+
+def draw(rng, low, high, count):
+    return rng.integers(low, high + 1, count).tolist()
+
+
+def check_node(rng, op, shape, attributes, inputs="x", outputs="y", opset=20, **weights):
+    """On an input as it is given, and on the same values lying channels-last."""
+    listed = ", ".join(f"{key}={value!r}".replace("'", '"') for key, value in attributes.items())
+    node = f"{outputs} = {op}<{listed}>({inputs})" if listed else f"{outputs} = {op}({inputs})"
+    last = [0, *range(2, len(shape)), 1]
+    back = np.argsort(last).tolist()
+    moved = f"(float{[shape[axis] for axis in last]} t) => ({outputs}) {{ x = Transpose<perm={back}>(t)"
+    for start in f"(float{shape} x) => ({outputs}) {{", moved:
+        text = f"{start} {node} }}"
+        try:
+            check(rng, model(text, opset, **weights), by_onnxruntime)
+        except Exception as error:
+            error.add_note(f"{text} with { ({k: v for k, v in weights.items() if np.size(v) < 9}) }")
+            raise
+
+
+def window(rng, rank, may_dilate=True):
+    kernel, mode = (
+        draw(rng, 1, 3, rank),
+        str(rng.choice(["NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"])),
+    )
+    attributes = {"kernel_shape": kernel, "strides": draw(rng, 1, 3, rank), "auto_pad": mode}
+    if mode == "NOTSET":
+        attributes["pads"] = [int(rng.integers(size)) for size in kernel * 2]
+        attributes["dilations"] = draw(rng, 1, 1 + may_dilate, rank)
+    elif mode != "VALID":
+        attributes["strides"] = np.minimum(attributes["strides"], kernel).tolist()
+    return attributes
+
+
+@pytest.mark.parametrize("op", ["Conv", "ConvTranspose"])
+def test_convolutions(rng, op):
+    for _ in ROUNDS:
+        rank, (groups, inputs, outputs) = int(rng.integers(1, 4 if op == "Conv" else 3)), draw(rng, 1, 3, 3)
+        attributes = window(rng, rank) | {"group": groups}
+        if op == "ConvTranspose" and attributes["auto_pad"] == "NOTSET":
+            attributes["output_padding"] = [int(rng.integers(stride)) for stride in attributes["strides"]]
+        filters = (groups * outputs, inputs) if op == "Conv" else (groups * inputs, outputs)
+        weights = {
+            "w": floats(rng, *filters, *attributes["kernel_shape"]),
+            "b": floats(rng, groups * outputs),
+        }
+        check_node(rng, op, [2, groups * inputs, *draw(rng, 5, 8, rank)], attributes, "x, w, b", **weights)
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
+def test_pooling(rng, op):
+    for _ in ROUNDS:
+        rank = int(rng.integers(1, 4))
+        attributes = window(rng, rank, op != "AveragePool")
+        attributes["ceil_mode"] = int(rng.integers(2)) * (attributes["auto_pad"] == "NOTSET")
+        attributes |= {
+            "AveragePool": {"count_include_pad": int(rng.integers(2))},
+            "LpPool": {"p": int(rng.integers(1, 4))},
+        }.get(op, {})
+        check_node(rng, op, [2, 3, *draw(rng, 5, 8, rank)], attributes)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_resize(rng, mode):
+    transformations = [
+        "half_pixel",
+        "pytorch_half_pixel",
+        "align_corners",
+        "asymmetric",
+        "half_pixel_symmetric",
+    ]
+    for _ in ROUNDS:
+        attributes = {
+            "mode": mode,
+            "coordinate_transformation_mode": str(rng.choice(transformations)),
+            "nearest_mode": str(rng.choice(["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"])),
+        }
+        shape = [2, 3, *draw(rng, 3, 14, 2)]
+        check_node(rng, "Resize", shape, attributes, 'x, "", "", s', s=[2, 3, *draw(rng, 2, 30, 2)])
+        scales = np.float32([1, 1, *rng.choice([0.75, 1.5, 2, 3], 2)])
+        check_node(rng, "Resize", shape, attributes, 'x, "", s', s=scales)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+@pytest.mark.parametrize(("op", "opset", "scales"), [("Upsample", 9, [2, 1.5]), ("Resize", 10, [0.6, 2])])
+def test_older_resizes(rng, mode, op, opset, scales):
+    check_node(rng, op, [1, 2, 7, 6], {"mode": mode}, "x, s", opset=opset, s=np.float32([1, 1, *scales]))
+
+
+@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Hardmax"])
+@pytest.mark.parametrize("opset", [11, 13])
+def test_softmax_in_both_definitions(rng, op, opset):
+    for attributes in {}, {"axis": 2}, {"axis": -1}:
+        check_node(rng, op, [2, 3, 4, 5], attributes, opset=opset)
+
+
+def test_slices(rng):
+    for _ in ROUNDS:
+        bounds = {"s": draw(rng, -8, 8, 2), "e": draw(rng, -8, 8, 2), "k": rng.choice([-2, -1, 1, 3], 2)}
+        check_node(rng, "Slice", [2, 5, 6], {}, "x, s, e, a, k", a=[-1, 1], **bounds)
+
+
+@pytest.mark.parametrize(
+    "equation", ["abc,cd->abd", "abc,cd", "...c,cd->d...", "abc,cb->a", "abc,bb->ca", "abc,de->be"]
+)
+def test_einsum(rng, equation):
+    check_node(rng, "Einsum", [2, 4, 4], {"equation": equation}, "x, w", w=floats(rng, 4, 4))
+
+
+@pytest.mark.parametrize(("op", "gates"), [("RNN", 1), ("GRU", 3), ("LSTM", 4)])
+@pytest.mark.parametrize("direction", ["forward", "reverse", "bidirectional"])
+@pytest.mark.parametrize("is_plain", [True, False])
+def test_recurrent_layers(rng, op, gates, direction, is_plain):
+    sides, attributes = 1 + (direction == "bidirectional"), {"direction": direction, "hidden_size": 5}
+    shapes = {"w": (gates * 5, 4), "r": (gates * 5, 5), "b": (gates * 10,), "h": (3, 5), "p": (15,)}
+    weights = {name: floats(rng, sides, *shape) / 2 for name, shape in shapes.items()}
+    inputs, outputs = "x, w, r", "y, last, cell" if op == "LSTM" else "y, last"
+    if not is_plain:
+        inputs += ", b, lengths, h, h, p" if op == "LSTM" else ", b, lengths, h"
+        attributes |= {"GRU": {"linear_before_reset": 1}, "LSTM": {"input_forget": 1}, "RNN": {"clip": 0.7}}[
+            op
+        ]
+    check_node(rng, op, [6, 3, 4], attributes, inputs, outputs, lengths=np.int32([6, 2, 4]), **weights)
+
+
+def test_a_detection_head(rng):
+    text = """(float[2, 40, 4] boxes, float[2, 3, 40] scores) => (picked, kept) {
+        picked = NonMaxSuppression(boxes, scores, limit, overlap, least)
+        where = Gather<axis=1>(picked, columns)
+        kept = GatherND(boxes, where) }"""
+    proto = model(text, limit=[7], overlap=0.3, least=1.0, columns=[0, 2])
+    network = acl.load(proto)
+    for shift in 0, 1, -9:
+        feeds = {"boxes": floats(rng, 2, 40, 4), "scores": floats(rng, 2, 3, 40) + shift}
+        assert_agrees(network.run(feeds), by_onnxruntime(proto, feeds))
+
+
+@pytest.mark.parametrize("op", ["Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Tan"])
+def test_composed_functions_over_a_wide_range(op):
+    x = np.float32([0, 1e-30, 1e-9, 1e-4, 0.3, 0.999, 1, 1.001, 3, 89, 1e4, 1e20, np.inf, np.nan])
+    x = np.concatenate([x, -x])
+    with np.errstate(all="ignore"):
+        expected = getattr(np, op.lower().replace("a", "arc", op[0] == "A"))(x.astype(float)).astype(
+            np.float32
+        )
+    np.testing.assert_allclose(
+        acl.load(model(f"(float[n] x) => (y) {{ y = {op}(x) }}"))(x), expected, rtol=2e-6
+    )
