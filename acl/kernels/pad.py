@@ -17,7 +17,7 @@ from acl.kernels.squash import dims
 from acl.runtime.native_kernel import NativeKernel
 
 _MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
-_CYCLES_PER_ROW = 60
+_CYCLES_PER_PLANE = 60
 
 
 class _Axis(NamedTuple):
@@ -55,7 +55,7 @@ def element_array(op: str, values: Any, dtype: DType) -> Array:
 
 
 def _merged(axes: list[_Axis]) -> list[_Axis]:
-    """Innermost first, with an unpadded X."""
+    """Innermost first, with every run of unpadded axes as one."""
     merged = [_Axis(1)]
     for axis in reversed(axes):
         last = merged[-1]
@@ -63,10 +63,10 @@ def _merged(axes: list[_Axis]) -> list[_Axis]:
             last.size * last.src_stride,
             last.size * last.dst_stride,
         )
-        if axis.is_padded or last.is_padded or not (is_run or 1 in (axis.size, last.size)):
-            merged.append(axis)
-        elif last.size == 1:
+        if last.size == 1 and not last.is_padded:
             merged[-1] = axis
+        elif axis.is_padded or last.is_padded or not (is_run or axis.size == 1):
+            merged.append(axis)
         else:
             merged[-1] = last._replace(size=last.size * axis.size)
     return merged
@@ -115,7 +115,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
         )
         row = copy_row(src.dtype, ukernel)
         window = Window((0, axis.before + axis.size + axis.after, 1) for axis in axes)
-        rows = dst.size // max(1, window[0].end * window[1].end)
+        planes = dst.size // max(1, window[0].end * window[1].end)
         self._configure(
             {
                 "mode": _MODES.index(mode),
@@ -128,5 +128,5 @@ class CpuPadKernel(NativeKernel, PadLoop):
             [row],
             [(Slot.SRC, src), (Slot.DST, dst), values[[axis.position for axis in axes]]],
             window,
-            cycles=row.cost * dst.size / 8 + _CYCLES_PER_ROW * rows,
+            cycles=row.cost * dst.size / 8 + _CYCLES_PER_PLANE * planes,
         )

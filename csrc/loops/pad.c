@@ -29,36 +29,45 @@ static char *constant_at(const acl_work *work, int dimension, int64_t i) {
     return work->tensors[2] + (2 * dimension + (i >= 0)) * p->element_size;
 }
 
-int acl_pad_loop(const acl_work *work) {
+/* One copy for each run of rows and of columns. In a corner the innermost constant wins. */
+static void pad_plane(const acl_work *work, int64_t src_offset, char *outer_constant, char *dst) {
     const acl_pad_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
     const int64_t *from = p->src_strides, *to = p->dst_strides;
+    for (int64_t y = start[ACL_Y], rows; y < end[ACL_Y]; y += rows) {
+        const run down = run_from(p->mode, y - p->before[ACL_Y], p->src_shape[ACL_Y]);
+        char *row_constant = constant_at(work, ACL_Y, y - p->before[ACL_Y]);
+        rows = acl_min(down.length, end[ACL_Y] - y);
+        for (int64_t x = start[ACL_X], columns; x < end[ACL_X]; x += columns) {
+            const run across = run_from(p->mode, x - p->before[ACL_X], p->src_shape[ACL_X]);
+            columns = acl_min(across.length, end[ACL_X] - x);
+            acl_grid src = {constant_at(work, ACL_X, x - p->before[ACL_X]), 0, 0};
+            if (!src.data) src.data = row_constant ? row_constant : outer_constant;
+            if (!src.data)
+                src = (acl_grid){work->tensors[0] + (src_offset + down.index * from[ACL_Y] +
+                                                     across.index * from[ACL_X]),
+                                 down.direction * from[ACL_Y], across.direction * from[ACL_X]};
+            acl_copy(work->ukernels[0], rows, columns, src,
+                     (acl_grid){dst + y * to[ACL_Y] + x * to[ACL_X], to[ACL_Y], to[ACL_X]});
+        }
+    }
+}
+
+int acl_pad_loop(const acl_work *work) {
+    const acl_pad_params *p = work->params;
     acl_cursor cursor;
     acl_cursor_start(&cursor, work->window, ACL_Z);
     do {
-        /* In a corner the innermost padded dimension gives the constant. */
         char *outer_constant = NULL;
-        int64_t src_offset = start[ACL_X] * from[ACL_X];
+        int64_t src_offset = 0;
         for (int d = work->window->rank - 1; d >= ACL_Z; d--) {
             const int64_t i = cursor.index[d] - p->before[d];
             char *constant = constant_at(work, d, i);
             if (constant) outer_constant = constant;
-            src_offset += run_from(p->mode, i, p->src_shape[d]).index * from[d];
+            src_offset += run_from(p->mode, i, p->src_shape[d]).index * p->src_strides[d];
         }
-        char *dst = work->tensors[1] + acl_cursor_offset(&cursor, to) + start[ACL_X] * to[ACL_X];
-        for (int64_t y = start[ACL_Y]; y < end[ACL_Y];) {
-            const int64_t i = y - p->before[ACL_Y];
-            const run next = run_from(p->mode, i, p->src_shape[ACL_Y]);
-            const int64_t rows = acl_min(next.length, end[ACL_Y] - y);
-            char *constant = constant_at(work, ACL_Y, i);
-            acl_grid src = {constant ? constant : outer_constant, 0, 0};
-            if (!src.data)
-                src = (acl_grid){work->tensors[0] + src_offset + next.index * from[ACL_Y],
-                                 next.direction * from[ACL_Y], from[ACL_X]};
-            acl_copy(work->ukernels[0], rows, end[ACL_X] - start[ACL_X], src,
-                     (acl_grid){dst + y * to[ACL_Y], to[ACL_Y], to[ACL_X]});
-            y += rows;
-        }
+        pad_plane(work, src_offset, outer_constant,
+                  work->tensors[1] + acl_cursor_offset(&cursor, p->dst_strides));
     } while (acl_cursor_next(&cursor));
     return 0;
 }
