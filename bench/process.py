@@ -107,13 +107,21 @@ def measure(figure: Callable[[], float], rounds: int = 1, **environment: str) ->
 def main() -> None:
     print(f"import acl, after NumPy                {measure(import_time, 5) * 1e3:6.1f} ms    (under 30)")
     print(f"the same with a first call             {measure(first_call_time, 3) * 1e3:6.1f} ms")
-    print(f"from Ctrl-C to KeyboardInterrupt       {measure(interruption_time) * 1e3:6.1f} ms    (under 1000)")
+    print(
+        f"from Ctrl-C to KeyboardInterrupt       {measure(interruption_time) * 1e3:6.1f} ms    (under 1000)"
+    )
     print("time on 8 threads over time on 2                    (at most 2)")
     for figure in convolution_time, large_addition_time, small_addition_time:
         ratios = [measure(figure, OMP_NUM_THREADS="8") / measure(figure) for _ in range(3)]
-        print(f"  {figure.__name__.removesuffix('_time').replace('_', ' '):<36} {statistics.median(ratios):6.2f}")
+        name = figure.__name__.removesuffix("_time").replace("_", " ")
+        print(f"  {name:<36} {statistics.median(ratios):6.2f}")
     print(f"one convolution at {_FRAME_RATE} frames a second, in cores")
-    for setting in "OMP_NUM_THREADS=2", "GOMP_SPINCOUNT=10000", "OMP_WAIT_POLICY=passive", "OMP_NUM_THREADS=1":
+    for setting in (
+        "OMP_NUM_THREADS=2",
+        "GOMP_SPINCOUNT=10000",
+        "OMP_WAIT_POLICY=passive",
+        "OMP_NUM_THREADS=1",
+    ):
         name, _, value = setting.partition("=")
         print(f"  {setting:<36} {measure(cores_used_by_a_camera_loop, **{name: value}):6.2f}")
 

@@ -6,7 +6,7 @@
 
 enum { ACL_PAD_CONSTANT, ACL_PAD_EDGE, ACL_PAD_REFLECT, ACL_PAD_SYMMETRIC, ACL_PAD_WRAP };
 
-/* The window is the destination's. X is never padded, and Y is the innermost padded dimension.
+/* The window is the destination's. Any dimension may be padded.
  * Tensors: source, destination, and the constants as [dimension][before, after]. */
 typedef struct {
     int mode;
