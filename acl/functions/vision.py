@@ -10,6 +10,7 @@ from acl.core.dtypes import FP32, Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.sliding import Pair
 from acl.ops import channels, images, memory, suppression
+from acl.ops.tracing import TracedCall
 from acl.runtime.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -56,15 +57,19 @@ def normalize(
     return channels.normalize(x, mean, std, scale, layout, np.dtype(dtype))
 
 
-@function
-def _suppress(
-    boxes: ArrayLike,
-    scores: ArrayLike,
-    iou_threshold: float,
-    score_threshold: float | None,
-    limit: int | None,
-) -> Result:
-    return suppression.of_one_list(boxes, scores, iou_threshold, score_threshold, limit)
+_suppress = TracedCall(
+    "non_max_suppression",
+    suppression.of_one_list,
+    {
+        "boxes": "tensor",
+        "scores": "tensor",
+        "iou_threshold": "option",
+        "score_threshold": "option",
+        "limit": "option",
+    },
+    5,
+    set(),
+)
 
 
 def non_max_suppression(
@@ -80,5 +85,5 @@ def non_max_suppression(
     `boxes` is (N, 4), each two opposite corners (x1, y1, x2, y2). A box is dropped if its intersection over
     union with a better survivor exceeds `iou_threshold`, or if its score does not exceed `score_threshold`.
     """
-    found = _suppress(boxes, scores, iou_threshold, score_threshold, max_boxes)
+    found: Array = _suppress(boxes, scores, iou_threshold, score_threshold, max_boxes)
     return found[1 : 1 + found[0]].copy()

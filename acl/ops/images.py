@@ -5,21 +5,51 @@ from __future__ import annotations
 from typing import Any
 
 from acl.core import arguments
+from acl.core.dtypes import FP32
 from acl.core.quantization import BYTES
+from acl.kernels.planar_pool import LONGEST_SIDE, CpuPlanarPoolKernel
 from acl.kernels.pool import CpuPool2dKernel
 from acl.kernels.scale import CpuScaleKernel
-from acl.kernels.sliding import LAYOUTS
-from acl.ops import memory
+from acl.kernels.sliding import LAYOUTS, Sliding
+from acl.ops import memory, reductions
 from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.tracing import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit
+
+# From this many outputs in a row, or pixels in a plane, planes are pooled in place and not transposed.
+_WIDE_ROW, _LARGE_PLANE = 12, 32
+
+
+def _is_planar(images: Tensor) -> bool:
+    return images.size > 0 and images.moveaxis(3, 1).info.is_contiguous
+
+
+def _suits_planes(
+    op: str,
+    images: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    **_: Any,
+) -> bool:
+    """Whether each plane is contiguous, with rows of results that fill a vector."""
+    sliding = Sliding.parse(op, kernel_size, kernel_size if stride is None else stride, padding, dilation)
+    reaches = [(size - 1) * step + 1 for size, step in zip(sliding.kernel, sliding.dilation, strict=True)]
+    is_wide = sliding.stride[1] <= 2 and (images.shape[2] - reaches[1]) // sliding.stride[1] + 1 >= _WIDE_ROW
+    return images.dtype == FP32 and _is_planar(images) and is_wide and max(reaches) <= LONGEST_SIDE
 
 
 def pool(kind: str, x: Tensor, layout: str, **options: Any) -> Tensor:
     op = f"{kind}_pool2d"
     if kind != "max" or x.dtype not in BYTES:
         neural_type(op, x)
-    images = memory.contiguous(to_nhwc(op, x, layout), -1)
+    images = to_nhwc(op, x, layout)
+    if _suits_planes(op, images, **options):
+        planes = images.moveaxis(3, 1)
+        y = emit(CpuPlanarPoolKernel.configure(planes.info, kind=kind, layout="NCHW", **options), planes)
+        return from_nhwc(y.moveaxis(1, 3), layout, x.ndim)
+    images = memory.contiguous(images, -1)
     return from_nhwc(
         emit(CpuPool2dKernel.configure(images.info, kind=kind, **options), images), layout, x.ndim
     )
@@ -29,7 +59,15 @@ def global_pool(kind: str, x: Tensor, layout: str) -> Tensor:
     op = f"global_{kind}_pool2d"
     if kind != "max" or x.dtype not in BYTES:
         neural_type(op, x)
-    return pool(kind, x, layout, kernel_size=to_nhwc(op, x, layout).shape[1:3])
+    images = to_nhwc(op, x, layout)
+    if _is_planar(images) and images.shape[1] * images.shape[2] >= _LARGE_PLANE:
+        y = (
+            reductions.mean(images, (1, 2), True)
+            if kind == "avg"
+            else reductions.extreme(kind, images, (1, 2), True)
+        )
+        return from_nhwc(y, layout, x.ndim)
+    return pool(kind, x, layout, kernel_size=images.shape[1:3])
 
 
 def resize(x: Tensor, layout: str, **options: Any) -> Tensor:

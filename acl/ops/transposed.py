@@ -209,13 +209,20 @@ class TransposedConvolution:
         self, part: Tensor, bands: Sequence[_Band], pieces: list[list[tuple[slice, slice, int]]], y: Tensor
     ) -> None:
         phases = [len(band.phases) for band in bands]
-        part = part.view(*part.shape[:3], self.groups, *phases, self.per_group).transpose(0, 1, 4, 2, 5, 3, 6)
+        whole, part = (
+            part,
+            part.view(*part.shape[:3], self.groups, *phases, self.per_group).transpose(0, 1, 4, 2, 5, 3, 6),
+        )
         image, row, pixel, channel = y.strides
         v, h = (axis.stride for axis in self.axes)
         strides = (image, v * row, row, h * pixel, pixel, self.per_group * channel, channel)
         for (rows, row_phases, top), (columns, column_phases, left) in itertools.product(*pieces):
             kept = part[:, rows, row_phases, columns, column_phases]
-            memory.copy(kept, y.strided(kept.shape, strides, top * row + left * pixel))
+            target = y.strided(kept.shape, strides, top * row + left * pixel)
+            if phases == [1, 1] and kept.size == whole.size:
+                memory.deliver(whole, target.view(*whole.shape))
+            else:
+                memory.copy(kept, target)
 
 
 def _axes(sliding: Sliding, output_padding: Any, crop: Sequence[Sequence[int]] | None) -> Iterator[_Axis]:

@@ -164,3 +164,15 @@ def test_resize(data, shape, size, dtype):
     }
     check(data, exact, acl.resize, x, size, layout="NCHW", **options)
     check(data, exact.movedim(1, -1), acl.resize, np.moveaxis(x, 1, -1), size, **options)
+
+
+@given(st.data(), st.integers(5, 9), st.integers(30, 80), st.integers(1, 5))
+def test_pooling_of_contiguous_planes(data, height, width, size):
+    x, options = sample((2, 3, height, width)), drawn(data, stride=(1, 3), padding=(0, size // 2))
+    options["ceil_mode"], counted = data.draw(st.booleans()), {"count_include_pad": data.draw(st.booleans())}
+    check(data, F.max_pool2d(*wide(x), size, **options), acl.max_pool2d, x, size, layout="NCHW", **options)
+    options |= counted
+    check(data, F.avg_pool2d(*wide(x), size, **options), acl.avg_pool2d, x, size, layout="NCHW", **options)
+    for each in x, x[0].astype(np.float16):
+        check(data, F.adaptive_avg_pool2d(*wide(each), 1), acl.global_avg_pool2d, each, layout="NCHW")
+        check(data, F.adaptive_max_pool2d(*wide(each), 1), acl.global_max_pool2d, each, layout="NCHW")
