@@ -17,7 +17,7 @@ LONGEST_SIDE = 64
 
 
 class CpuPlanarPoolKernel(CpuPool2dKernel):
-    """Takes the same arguments, for NCHW, a reach of up to LONGEST_SIDE, and a stride along rows of 1 or 2."""
+    """For NCHW, a reach of up to LONGEST_SIDE, and a stride along rows of 1 or 2."""
 
     def _configure(
         self, params: Mapping[str, Any], ukernels: Sequence[Row | None], *args: Any, **options: Any

@@ -13,8 +13,8 @@ from acl.core.window import Window
 from acl.kernels._neural_loops import SuppressionLoop
 from acl.runtime.native_kernel import NativeKernel
 
-# Cycles to rank a box, when few are taken from the heap. Measured on Zen 3.
-_RANK_COST = 15
+# Cycles to rank a box and take it from the heap. Measured on Zen 3.
+_RANK_COST = 50
 
 
 class CpuSuppressionKernel(NativeKernel, SuppressionLoop):

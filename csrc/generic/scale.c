@@ -34,4 +34,4 @@ static void scale_nearest(const acl_scale_band *b) {
     }
 }
 
-ACL_TABLE(ACL_ROW(x8, scale, scale_nearest, .layout = "nhwc", .cost = 7));
+ACL_TABLE(ACL_ROW(x8, scale, scale_nearest, .layout = "nhwc", .cost = 16));

@@ -174,18 +174,18 @@ ACL_INLINE void moments(vstorage from, __attribute__((unused)) vstorage to,
 }
 
 #define KERNELS(X)                                                                                 \
-    X(fp32, "nchw", rescale_planes, rescale_planes, V_FP32, V_FP32, 2)                             \
-    X(fp16, "nchw", rescale_planes, rescale_planes, V_FP16, V_FP16, 2)                             \
-    X(fp32, "nhwc", rescale_pixels, rescale_pixels, V_FP32, V_FP32, 2.5f)                          \
-    X(fp16, "nhwc", rescale_pixels, rescale_pixels, V_FP16, V_FP16, 2.5f)                          \
-    X(fp32, "nhwc", rescale_bytes, rescale_pixels, V_U8, V_FP32, 2.5f)                             \
-    X(fp16, "nhwc", rescale_bytes, rescale_pixels, V_U8, V_FP16, 2.5f)                             \
-    X(fp32, "nchw", rescale_bytes_to_planes, rescale_to_planes, V_U8, V_FP32, 3)                   \
-    X(fp16, "nchw", rescale_bytes_to_planes, rescale_to_planes, V_U8, V_FP16, 3)                   \
-    X(fp32, "nchw", group_norm, group_norm, V_FP32, V_FP32, 3)                                     \
-    X(fp16, "nchw", group_norm, group_norm, V_FP16, V_FP16, 3)                                     \
-    X(fp32, "nhwc", moments, moments, V_FP32, V_FP32, 2)                                           \
-    X(fp16, "nhwc", moments, moments, V_FP16, V_FP32, 2)
+    X(fp32, "nchw", rescale_planes, rescale_planes, V_FP32, V_FP32, 3.5f)                          \
+    X(fp16, "nchw", rescale_planes, rescale_planes, V_FP16, V_FP16, 3.5f)                          \
+    X(fp32, "nhwc", rescale_pixels, rescale_pixels, V_FP32, V_FP32, 3.5f)                          \
+    X(fp16, "nhwc", rescale_pixels, rescale_pixels, V_FP16, V_FP16, 3.5f)                          \
+    X(fp32, "nhwc", rescale_bytes, rescale_pixels, V_U8, V_FP32, 3.5f)                             \
+    X(fp16, "nhwc", rescale_bytes, rescale_pixels, V_U8, V_FP16, 3.5f)                             \
+    X(fp32, "nchw", rescale_bytes_to_planes, rescale_to_planes, V_U8, V_FP32, 3.5f)                \
+    X(fp16, "nchw", rescale_bytes_to_planes, rescale_to_planes, V_U8, V_FP16, 3.5f)                \
+    X(fp32, "nchw", group_norm, group_norm, V_FP32, V_FP32, 5)                                     \
+    X(fp16, "nchw", group_norm, group_norm, V_FP16, V_FP16, 5)                                     \
+    X(fp32, "nhwc", moments, moments, V_FP32, V_FP32, 3)                                           \
+    X(fp16, "nhwc", moments, moments, V_FP16, V_FP32, 3)
 #define DEFINE(type, order, op, body, from, to, cycles)                                            \
     static void type##_##op(const acl_channel_block *b) { body(from, to, b); }
 #define ROW(type, order, op, body, from, to, cycles)                                               \

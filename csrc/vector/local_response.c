@@ -66,6 +66,6 @@ static void local_response_pixels(const acl_channel_block *b) {
     }
 }
 
-ACL_TABLE(ACL_ROW(fp32, local_response_planes, local_response_planes, .layout = "nchw", .cost = 20)
+ACL_TABLE(ACL_ROW(fp32, local_response_planes, local_response_planes, .layout = "nchw", .cost = 32)
               ACL_ROW(fp32, local_response_pixels, local_response_pixels, .layout = "nhwc",
-                      .cost = 22));
+                      .cost = 32));

@@ -100,9 +100,9 @@ ACL_INLINE void normalize(norm_kind kind, vstorage storage, const acl_axis_block
 }
 
 #define OPERATORS(X)                                                                               \
-    X(layer_norm, LAYER, 3)                                                                        \
-    X(rms_norm, RMS, 2.5f)                                                                         \
-    X(l2_normalize, L2, 2.5f)
+    X(layer_norm, LAYER, 4.5f)                                                                     \
+    X(rms_norm, RMS, 4)                                                                            \
+    X(l2_normalize, L2, 3)
 #define DEFINE(name, kind, cycles)                                                                 \
     static void fp32_##name(const acl_axis_block *b) { normalize(kind, V_FP32, b); }               \
     static void fp16_##name(const acl_axis_block *b) { normalize(kind, V_FP16, b); }

@@ -105,5 +105,5 @@ static void planar_avg_pool(const acl_pool_row *row) { pool_row(AVERAGE, row); }
 static void planar_l2_pool(const acl_pool_row *row) { pool_row(L2, row); }
 
 /* The cost is for 8 taps. */
-#define ROW(name) ACL_ROW(fp32, name, name, .layout = "nchw", .cost = 5)
+#define ROW(name) ACL_ROW(fp32, name, name, .layout = "nchw", .cost = 7)
 ACL_TABLE(ROW(planar_max_pool) ROW(planar_avg_pool) ROW(planar_l2_pool));

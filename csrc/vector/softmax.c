@@ -81,5 +81,5 @@ ACL_INLINE void softmax(bool logarithm, const acl_axis_block *b) {
 static void fp32_softmax(const acl_axis_block *block) { softmax(false, block); }
 static void fp32_log_softmax(const acl_axis_block *block) { softmax(true, block); }
 
-ACL_TABLE(ACL_ROW(fp32, softmax, fp32_softmax, .cost = 10)
-              ACL_ROW(fp32, log_softmax, fp32_log_softmax, .cost = 10));
+ACL_TABLE(ACL_ROW(fp32, softmax, fp32_softmax, .cost = 11)
+              ACL_ROW(fp32, log_softmax, fp32_log_softmax, .cost = 11));
