@@ -2,7 +2,7 @@
 
     ACL_MODELS=FOLDER python bench/quantized.py [PATTERN]      FOLDER is what export_models.py wrote
 
-The pattern "accuracy" times nothing. A signed model is compared with the faster of the two files in onnxruntime.
+The pattern "accuracy" times nothing. A signed model must beat onnxruntime on the unsigned file too.
 On CPUs with VNNI or Arm's dot product the peers' default mode is exact too.
 """
 
@@ -89,9 +89,8 @@ def report_accuracy() -> None:
         runs = onnxruntime(name.partition(".")[0]), ours(name), unoptimised(name), onnxruntime(name)
         exact, *results = (np.concatenate([run(feed).ravel() for feed in feeds]) for run in runs)
         us, plain, default = (np.linalg.norm(result - exact) / np.linalg.norm(exact) for result in results)
-        print(
-            f"{name:<32}{us:8.4f}{plain:8.4f}{us / plain:6.2f} {'MISS' * int(us > 1.1 * plain):4}{default:8.4f}"
-        )
+        verdict = "MISS" if us > 1.1 * plain else ""
+        print(f"{name:<32}{us:8.4f}{plain:8.4f}{us / plain:6.2f} {verdict:4}{default:8.4f}")
 
 
 def report_memory() -> None:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 
-from acl.core.dtypes import S32, Array
+from acl.core.dtypes import FP32, S32, U8, Array, DType
 from acl.core.quantization import BYTES
+from acl.graph.ir import Node
 from acl.graph.operators import arithmetic, linear
 from acl.graph.operators.convolution import windows_of
 from acl.graph.operators.quantization import quantization_of
 from acl.graph.operators.windows import AutoPad
-from acl.graph.schema import Ints, operator
+from acl.graph.schema import Flag, Ints, operator
 from acl.ops import memory
 from acl.ops.quantized import product
 from acl.ops.quantized.convolution import QuantizedConvolution
@@ -166,3 +168,46 @@ def qlinear_conv(
 
 def values_of(result: Tensor | Quantized) -> Tensor:
     return result.values if isinstance(result, Quantized) else result
+
+
+_WINDOW = "auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"
+# What onnxruntime's quantizer writes beside the standard operators: the inputs that each must have, and
+# the attributes that its float form takes.
+MICROSOFT_QLINEAR: dict[str, tuple[int, Sequence[str]]] = {
+    "com.microsoft.QGemm": (6, ["alpha", "transA", "transB"]),
+    "com.microsoft.QLinearAdd": (7, []),
+    "com.microsoft.QLinearMul": (7, []),
+    "com.microsoft.QLinearConcat": (5, ["axis"]),
+    "com.microsoft.QLinearSigmoid": (4, []),
+    "com.microsoft.QLinearLeakyRelu": (4, ["alpha"]),
+    "com.microsoft.QLinearSoftmax": (4, ["axis"]),
+    "com.microsoft.QLinearAveragePool": (4, _WINDOW),
+    "com.microsoft.QLinearGlobalAveragePool": (4, []),
+}
+
+
+def _microsoft_result(node: Node, given: Sequence[DType | None]) -> DType | None:
+    if node.op.endswith("QGemm"):
+        return given[8] if node.input(8) else U8 if node.input(7) else FP32
+    return given[1] if node.op.endswith("Concat") and node.input(1) else given[0]
+
+
+@operator(*MICROSOFT_QLINEAR, types=(*BYTES, FP32), result=_microsoft_result)
+def microsoft_qlinear(
+    first: Tensor,
+    *others: Tensor,
+    alpha: float = 1.0,
+    auto_pad: AutoPad = "NOTSET",
+    axis: int = -1,
+    ceil_mode: Flag = 0,
+    channels_last: Literal[0] = 0,
+    count_include_pad: Flag = 0,
+    kernel_shape: Ints | None = None,
+    opset: int = 13,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+    transA: Flag = 0,
+    transB: Flag = 0,
+) -> Tensor:
+    """Only the schema: the first pass spells these operators out."""
+    raise AssertionError("passes/qlinear.py must run before any lowering")

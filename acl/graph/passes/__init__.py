@@ -12,16 +12,18 @@ from acl.graph.passes import (
     normalization,
     packing,
     qdq,
+    qlinear,
     quantized_layers,
 )
 from acl.graph.passes.rewriting import Pass
 
 PASSES: list[Pass] = [
     Graph.drop_unused,
+    qlinear.spell_out_microsoft_operators,
     counting.count_before_selecting,
     constants.fold_constants,
     constants.bypass_identities,
-    quantized_layers.spell_out_qlinear,
+    qlinear.spell_out_products,
     qdq.dequantize_later,
     constants.fold_constants,
     qdq.quantize_before_joining,

@@ -13,8 +13,8 @@ from acl.graph.ir import Graph, Node
 from acl.graph.operators import arithmetic
 from acl.graph.operators.activations import activate
 from acl.graph.operators.quantized import IntegerConv, IntegerDense, unscaled, values_of, zero_point_of
-from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, fused, source_of, typed_name
-from acl.graph.passes.rewriting import activation_of, either_way, rewrite
+from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, fused, source_of
+from acl.graph.passes.rewriting import activation_of, either_way
 from acl.kernels.activation import Activation
 from acl.kernels.quantized_output import magnitude
 from acl.ops import memory
@@ -25,28 +25,6 @@ from acl.runtime.tensor import Tensor
 
 # A file's bias scale is the product of the other two, rounded in its exporter's way.
 _BIAS_SCALE_TOLERANCE = 1e-6
-
-
-@rewrite("QLinearConv", "QLinearMatMul")
-def spell_out_qlinear(graph: Graph, node: Node) -> list[Node] | None:
-    """With constant weights they become the QDQ pattern, so that one rule packs both."""
-    constants = [graph.constants.get(name) for name in node.inputs[1:] if name]
-    arrays = [array for array in constants if array is not None]
-    if len(arrays) < len(constants) or arrays[0].dtype != FP32 or node.inputs[0] not in graph.dtypes:
-        return None
-    is_conv = node.op == "QLinearConv"
-    if arrays[0].size != 1 or arrays[5].size != 1 or (is_conv and node.input(8) and arrays[7].dtype != S32):
-        return None
-    x, weights, bias, y = (typed_name(graph, node.name, FP32) for _ in range(4))
-    nodes = [
-        Node(DEQUANTIZE, node.inputs[:3], [x]),
-        Node(DEQUANTIZE, node.inputs[3:6], [weights], {"axis": 0 if is_conv else -1}),
-    ]
-    if node.input(8):
-        unit = graph.add_constant(np.asarray(arrays[0].reshape(()) * arrays[3]))
-        nodes.append(Node(DEQUANTIZE, [node.inputs[8], unit], [bias], {"axis": 0}))
-    layer = Node(node.op.removeprefix("QLinear"), [n.outputs[0] for n in nodes], [y], node.attributes)
-    return [*nodes, layer, Node(QUANTIZE, [y, *node.inputs[6:8]], node.outputs)]
 
 
 def _sole_reader(graph: Graph, name: str, *ops: str) -> Node | None:
