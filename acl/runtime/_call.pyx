@@ -149,6 +149,10 @@ cdef int put_option(Key *key, object value, list objects, int depth) except -1:
     elif isinstance(value, (cnp.ndarray, cnp.generic)):
         objects.append((value.dtype, value.shape, value.tobytes()))
         return put(key, TAG_OBJECT, 0)
+    elif hasattr(value, "__dlpack__") and not isinstance(value, type):
+        # It hashes by identity, but its values may change.
+        objects.append(kind)
+        return put_option(key, as_array(value), objects, depth + 1)
     elif kind is slice:
         objects.append(kind)
         return put_option(key, (value.start, value.stop, value.step), objects, depth + 1)
@@ -364,7 +368,7 @@ cdef class CachedCall:
         if entry is None:
             entry = self._compile(args, kwargs, operands, out)
             if len(self.entries) >= self.capacity:
-                self.entries.pop(next(iter(self.entries)))
+                self.entries.pop(next(iter(self.entries)), None)
             self.entries[full_key] = entry
         if not objects:
             # Freeing the old entry may run Python code, so that waits until all are set.
