@@ -47,3 +47,7 @@ def test_powers_that_span_the_range(isa, rng):
     x = np.exp(rng.standard_normal(COUNT) * 10.0 ** rng.uniform(-6, 1, COUNT)).astype(np.float32)
     x = x[x != 1]
     BINARY["pow"].check(x, (rng.uniform(-150, 128, x.size) / np.log2(x)).astype(np.float32))
+
+
+def test_the_tanh_form_of_gelu_is_close_outside_its_tail(isa, rng):
+    UNARY["gelu_tanh"]._replace(ulp=12).check(rng.uniform(-2, 10, COUNT).astype(np.float32))

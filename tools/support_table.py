@@ -1,0 +1,81 @@
+"""Rewrite the support table in docs/operators.md from the registry: python tools/support_table.py
+
+The elementwise error bounds come from the oracles that test them.
+"""
+
+import fnmatch
+import itertools
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
+
+from support.elementwise import ORACLES  # noqa: E402
+
+from acl.core import registry  # noqa: E402
+
+MANUAL = ROOT / "docs" / "operators.md"
+MARKER = "<!-- tools/support_table.py writes everything below. -->\n"
+
+# Any other operator that has a float row sums, and any that has none is exact.
+_SUMS = "1e-5 of the largest result; fp16 1e-3"
+_BOUNDS = {
+    "cast_*": "exact",
+    "reduce_m*": "exact",
+    "arg*": "exact",
+    "top_k": "exact",
+    "max_pool": "exact",
+    "suppression": "exact",
+    "scatter_*": "exact, step by step",
+    "arange": "rounded once from float64",
+    "cumulative_sum": "rounded once from float64",
+    "*quantize": "exact to its formula",
+    "scale": f"{_SUMS}; u8 0.65 of a level",
+    "winograd_*": "3e-5 of the largest result",
+}
+_TYPE_ORDER = ["fp", "bf", "s", "u", "b", "q", "x"]
+
+
+def is_everywhere(row: registry.Row) -> bool:
+    """Whether every build has the row. A baseline NEON row stands for its SVE and AVX2 twins."""
+    return row.simd in ("neon", "generic") and row.features <= {"neon", "sse4.2"}
+
+
+def _bound(op: str, types: set[str]) -> str:
+    if op in ORACLES:
+        ulp = ORACLES[op].ulp
+        return "exact" if ulp <= 0.5 else f"{ulp:g} ULP"
+    listed = (bound for pattern, bound in _BOUNDS.items() if fnmatch.fnmatchcase(op, pattern))
+    return next(listed, _SUMS if types & {"fp32", "fp16"} else "exact")
+
+
+def _types(tokens: set[str]) -> str:
+    def place(token: str) -> tuple[int, int, str]:
+        return (
+            next((i for i, kind in enumerate(_TYPE_ORDER) if token.startswith(kind)), 99),
+            len(token),
+            token,
+        )
+
+    return " ".join(sorted(tokens, key=place))
+
+
+def table() -> str:
+    rows = sorted((row.op, row.simd, row.dtype) for row in registry.compiled_rows() if is_everywhere(row))
+    lines = ["| Operator | `neon`, `sve` and `avx2` | `generic` | Error bound |", "|---|---|---|---|"]
+    for op, group in itertools.groupby(rows, key=lambda row: row[0]):
+        pairs = [(simd, dtype) for _, simd, dtype in group]
+        vector, generic = (
+            {dtype for simd, dtype in pairs if simd == target} for target in ("neon", "generic")
+        )
+        lines.append(f"| `{op}` | {_types(vector)} | {_types(generic)} | {_bound(op, vector | generic)} |")
+    return "\n".join(lines) + "\n"
+
+
+def current_manual() -> str:
+    return MANUAL.read_text().partition(MARKER)[0] + MARKER + "\n" + table()
+
+
+if __name__ == "__main__":
+    MANUAL.write_text(current_manual())
