@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from acl.core.dtypes import Array
 from acl.graph import limits, schema
@@ -12,6 +12,8 @@ from acl.graph.ir import Node
 from acl.ops import memory
 from acl.runtime.plan import steps_behind
 from acl.runtime.tensor import Tensor, current_label
+
+_LARGE_WEIGHTS = 2 << 20
 
 
 class Budget:
@@ -87,6 +89,10 @@ def aligned(array: Array) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
-def free_spent_weights() -> None:
-    """Steps and their tensors refer to each other, so what packing has read waits for the collector."""
-    gc.collect(1)
+def free_spent_weights(tensors: Iterable[Tensor]) -> None:
+    """Steps and their tensors refer to each other, so what packing has read waits for the collector.
+
+    Frequent young collections bring on a full one, which takes 20 ms, so only large weights ask for one.
+    """
+    if any(tensor.is_constant and tensor.info.nbytes >= _LARGE_WEIGHTS for tensor in tensors):
+        gc.collect(1)

@@ -86,7 +86,9 @@ class _Builder:
                 continue
             results = lowering.lower(node, values)
             if node.op == "acl.Packed":
-                lowering.free_spent_weights()
+                lowering.free_spent_weights(
+                    t for step in results[0].storage.writers for t in step.tensors.values()
+                )
             if all(values[name].is_constant for name in node.inputs if name):
                 results = lowering.fold(node, results, self.budget)
             values.update(zip(node.outputs, results, strict=False))

@@ -147,6 +147,22 @@ def test_recurrent_layers(rng, op, gates, direction, is_plain):
     check_node(rng, op, [6, 3, 4], attributes, inputs, outputs, lengths=np.int32([6, 2, 4]), **weights)
 
 
+@pytest.mark.parametrize("mode", ["linear", "nearest"])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("corners", [0, 1])
+def test_grid_sample(rng, mode, padding, corners):
+    attributes = {"mode": mode, "padding_mode": padding, "align_corners": corners}
+    check_node(rng, "GridSample", [2, 3, 5, 7], attributes, "x, grid", grid=floats(rng, 2, 6, 4, 2) * 1.5)
+
+
+@pytest.mark.parametrize("opset", [11, 16])
+def test_roi_align(rng, opset):
+    regions = np.sort(rng.uniform(-6, 22, (9, 2, 2)), axis=1).astype(np.float32).reshape(9, 4)
+    attributes = {"output_height": 3, "output_width": 2, "sampling_ratio": 2, "spatial_scale": 0.5}
+    given = {"regions": regions, "images": rng.integers(2, size=9)}
+    check_node(rng, "RoiAlign", [2, 3, 8, 9], attributes, "x, regions, images", opset=opset, **given)
+
+
 def test_a_detection_head(rng):
     text = """(float[2, 40, 4] boxes, float[2, 3, 40] scores) => (picked, kept) {
         picked = NonMaxSuppression(boxes, scores, limit, overlap, least)

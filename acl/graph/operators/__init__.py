@@ -18,6 +18,7 @@ from acl.graph.operators import (  # noqa: F401
     recurrent,
     reductions,
     resize,
+    sampling,
     selection,
     shapes,
     transposed,

@@ -23,7 +23,7 @@ def _packed_layer(kind: Callable[..., Layer], graph: Graph, node: Node) -> Layer
         layer = kind(weights, bias, **node.attributes)
     except (ValueError, TypeError) as error:
         raise lowering.NodeError(f"{node}: {error}") from error
-    lowering.free_spent_weights()
+    lowering.free_spent_weights(filter(None, [weights]))
     return layer
 
 
