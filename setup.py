@@ -122,6 +122,8 @@ class BuildExtensions(build_ext):
         flags += ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
         # GCC's first scheduling pass hoists loads until a tile's sums spill.
         flags += self.if_accepted("-fno-schedule-insns")
+        if self.builds("int version = __clang_major__;", []):
+            flags += ["-Wno-unknown-pragmas"]  # Some hints are for GCC, which checks them.
         flags += ["-Werror"] * (os.environ.get("ACL_WERROR") == "1")
         ukernels, openmp = ukernel_jobs(self.usable_targets()), self.openmp_flags()
         objects = {}

@@ -20,9 +20,9 @@ all: install sysroot wheel-aarch64 tests sanitized every-row clang $(X86_JOBS) l
 long: all $(LONG_CPUS) instructions
 
 install:
-	pip install -q '.[test,examples]' -r .ci/requirements.txt
+	pip install -q --no-compile '.[test,examples]' -r .ci/requirements.txt
 	# Only a CPU build: the plain name would bring gigabytes of CUDA.
-	pip install -q 'torch==2.13.0+cpu' || echo "No CPU build of PyTorch is on offer; its tests will skip."
+	pip install -q --no-compile 'torch==2.13.0+cpu' || echo "No CPU build of PyTorch is on offer; its tests will skip."
 	python -m build --sdist --no-isolation --outdir $(WORK)/clang . >/dev/null
 
 tests: install
