@@ -1,13 +1,12 @@
 """Speed, accuracy and memory of quantized networks, beside onnxruntime's exact and inexact modes.
 
-    ACL_MODELS=FOLDER python bench/quantized.py [PATTERN]      FOLDER is what export_models.py wrote
+    ACL_BENCH_MODELS=FOLDER python bench/quantized.py [PATTERN]      FOLDER is what export_models.py wrote
 
 The pattern "accuracy" times nothing. A signed model must beat onnxruntime on the unsigned file too.
 On CPUs with VNNI or Arm's dot product the peers' default mode is exact too.
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -18,9 +17,12 @@ from typing import Any
 import harness
 import loading
 import numpy as np
+import runtimes
 from harness import Case
 
-FOLDER = Path(os.environ.get("ACL_MODELS", "models"))
+import acl
+
+FOLDER = runtimes.models()
 MODELS = ["resnet18.u8", "resnet18.s8", "mobilenetv2_100.u8", "mobilenetv2_100.s8", "minilm.dynamic"]
 EXACT = {"session.x64quantprecision": "1"}
 
@@ -30,8 +32,6 @@ def path(name: str) -> Path:
 
 
 def ours(name: str) -> Callable[[loading.Feeds], Any]:
-    import acl
-
     network = acl.load(path(name))
     return lambda feeds: next(iter(network.run(feeds).values()))
 
@@ -50,29 +50,24 @@ def unoptimised(name: str) -> Callable[[loading.Feeds], Any]:
     return lambda feeds: session.run(None, feeds)[0]
 
 
-def openvino(name: str) -> Callable[[loading.Feeds], Any]:
-    sys.modules["openvino.tools.ovc"] = None  # Importing it sends telemetry.
-    import openvino
-
-    config = {"INFERENCE_NUM_THREADS": harness.threads(), "INFERENCE_PRECISION_HINT": "f32"}
-    request = openvino.Core().compile_model(path(name), "CPU", config).create_infer_request()
-    return lambda feeds: request.infer(feeds)[0]
-
-
 def timed(load: Callable[..., Any], name: str, *options: Any) -> Callable[[], Callable[[], Any]]:
     return lambda: partial(load(name, *options), next(loading.inputs(path(name))))
 
 
 def cases() -> Iterator[Case]:
-    import acl
-
     inexact_target = 1.0 if "dot" in acl.cpu_info().features else 0.75
     for name in MODELS:
         unsigned, us = name.replace(".s8", ".u8"), {"acl": timed(ours, name)}
-        exact = {f"onnxruntime {n[-2:]}": timed(onnxruntime, n, EXACT) for n in sorted({name, unsigned})}
+        exact = {
+            f"onnxruntime {n.partition('.')[2]}": timed(onnxruntime, n, EXACT)
+            for n in sorted({name, unsigned})
+        }
         yield Case(f"{name}, exact peer", us | exact, 1.0, None)
         if name == unsigned:
-            inexact = {"onnxruntime": timed(onnxruntime, name), "openvino": timed(openvino, name)}
+            inexact = {
+                peer: partial(runtimes.RUNTIMES[peer], path(name), next(loading.inputs(path(name))))
+                for peer in ("onnxruntime", "openvino")
+            }
             yield Case(
                 f"{name}, inexact peers", us | inexact, None if "minilm" in name else inexact_target, None
             )
@@ -110,7 +105,6 @@ if __name__ == "__main__":
     if not path(MODELS[0]).exists():
         sys.exit(__doc__)
     harness.main(__file__)
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    if len(sys.argv) == 1 or not sys.argv[1] or sys.argv[1] == "accuracy":
+    if sys.argv[1:2] in ([], ["accuracy"]):
         report_accuracy()
         report_memory()

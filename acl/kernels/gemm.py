@@ -165,7 +165,13 @@ class TiledKernel(NativeKernel, GemmLoop):
 
 
 def split_product(
-    window: Window, threads: int, rounds: int, load_b: float, load_a: float, block_columns: int
+    window: Window,
+    threads: int,
+    rounds: int,
+    load_b: float,
+    load_a: float,
+    block_columns: int,
+    most_columns: float = math.inf,
 ) -> Split:
     """The grid that finishes soonest, given that every part brings in its own operands."""
     batch = window[2].iterations
@@ -173,6 +179,7 @@ def split_product(
         return Split(Window.DIM_Z, 0, min(batch, threads * rounds), 1)
 
     def time_of(rows: float, columns: float) -> float:
+        columns = min(columns, most_columns)
         return (rows + load_b) * columns + load_a * rows * math.ceil(columns / block_columns)
 
     return cheapest_grid(window, threads, rounds, time_of)

@@ -24,7 +24,7 @@ CACHE_LINE = 64
 # Shares of the caches: the gathered rows in L2, and in L1 a block of b and a block of sums.
 _ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.4
 # What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
-_FETCH_COST, _GATHER_COST = 2, 4
+_FETCH_COST, _GATHER_COST = 2, 8
 
 
 def _round_up(value: int, multiple: int) -> int:
@@ -65,6 +65,11 @@ class Panels(NamedTuple):
     @property
     def params(self) -> dict[str, int]:
         return {"depth": self.depth, "step": self.step, "width": self.width}
+
+
+def column_step(panels: Panels, dst: TensorInfo) -> int:
+    """Threads share out whole panels, and do not write to the same cache line."""
+    return _round_up(CACHE_LINE // dst.dtype.itemsize, panels.width)
 
 
 def gathering(
@@ -168,7 +173,13 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
                 (Slot.SRC_5, zero_point if isinstance(zero_point, TensorInfo) else None),
                 (Slot.DST, dst),
             ],
-            Window([(0, columns, panels.width), (0, rows, tile.tile_rows), *((0, x.size, 1) for x in axes)]),
+            Window(
+                [
+                    (0, columns, column_step(panels, dst)),
+                    (0, rows, tile.tile_rows),
+                    *((0, x.size, 1) for x in axes),
+                ]
+            ),
             cycles=math.prod(batch)
             * panels.depth
             * (tile.cost * (rows + _FETCH_COST) * max(columns, panels.width) + gather.cost * rows)
@@ -194,7 +205,8 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
         return max(2, min(fitting // height, -(-rows // height))) * height, block_columns
 
     def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        return split_product(self.window, threads, rounds, _FETCH_COST, _GATHER_COST, self.window[0].end)
+        columns = self.window[0].end
+        return split_product(self.window, threads, rounds, _FETCH_COST, _GATHER_COST, columns, columns)
 
 
 def as_one_row(images: TensorInfo, slides: tuple[Slide, Slide]) -> Shape | None:

@@ -12,7 +12,7 @@ from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._quantized_loops import QuantizedWinogradLoop
 from acl.kernels.gemm import split_product
-from acl.kernels.quantized_gemm import CACHE_LINE, Panels, gathering
+from acl.kernels.quantized_gemm import CACHE_LINE, Panels, column_step, gathering
 from acl.kernels.quantized_output import OutputStage, columns_scratch, magnitude
 from acl.kernels.sliding import Slide, channels_last
 from acl.runtime.native_kernel import NativeKernel
@@ -87,7 +87,7 @@ class CpuQuantizedWinogradKernel(NativeKernel, QuantizedWinogradLoop):
             },
             [tile, registry.select("gather_windows", "qs8"), *transforms, *stage.rows()],
             [*zip(Slot, [src, weights, stage.bias, stage.multipliers], strict=False), (Slot.DST, dst)],
-            Window([(0, columns, panels.width), (0, tiles, tile.tile_rows)]),
+            Window([(0, columns, column_step(panels, dst)), (0, tiles, tile.tile_rows)]),
             cycles=tile.cost * _POSITIONS * channels * (tiles + _FETCH_COST) * (columns + _TRANSFORM_COST) / 8
             + stage.cycles(dst.size),
             flops=2 * dst.size * panels.depth,
@@ -96,4 +96,5 @@ class CpuQuantizedWinogradKernel(NativeKernel, QuantizedWinogradLoop):
         )
 
     def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        return split_product(self.window, threads, rounds, _FETCH_COST, _TRANSFORM_COST, self.window[0].end)
+        columns = self.window[0].end
+        return split_product(self.window, threads, rounds, _FETCH_COST, _TRANSFORM_COST, columns, columns)
