@@ -5,6 +5,7 @@ insist on it), ACL_WERROR (1 makes warnings in csrc/ errors), ACL_CFLAGS (flags 
 and so override the build's own).
 """
 
+import contextlib
 import hashlib
 import importlib.metadata
 import os
@@ -13,6 +14,7 @@ import shlex
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -110,6 +112,19 @@ def loop_jobs(extension: Extension) -> list[Job]:
     ]
 
 
+@contextlib.contextmanager
+def errors_hidden() -> Iterator[None]:
+    """A probe's failure is an answer, and its messages would only alarm."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as sink:
+            os.dup2(sink.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
 class BuildExtensions(build_ext):
     def run(self) -> None:
         super().run()
@@ -186,7 +201,7 @@ class BuildExtensions(build_ext):
         return []
 
     def builds(self, code: str, flags: list[str]) -> bool:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, errors_hidden():
             source = Path(folder, "probe.c")
             source.write_text(code + "\nint main(void) { return 0; }\n")
             try:
