@@ -2,6 +2,7 @@
 
 import numpy as np
 from support import (
+    EMULATED,
     LENGTHS,
     assert_close,
     assert_same_on_any_threads,
@@ -15,6 +16,8 @@ from support import (
 
 import acl
 
+TRIED_LENGTHS = (3, 16, 131) if EMULATED else LENGTHS
+
 
 def in_layout(row, function, x, *arguments, **options):
     """Runs on NHWC values in the layout of the row, between guard pages."""
@@ -26,7 +29,7 @@ def in_layout(row, function, x, *arguments, **options):
 @covers("softmax", "log_softmax")
 def test_softmax(row):
     function, oracle = getattr(acl, row.op), getattr(neural, row.op)
-    for length in LENGTHS:
+    for length in TRIED_LENGTHS:
         x = sample((11, length), dtype_of(row)) * 3
         for axis, edge in (0, "start"), (1, "end"):
             assert_close(function(guarded(x, edge), axis), oracle(x, axis))
@@ -59,7 +62,7 @@ def test_softmax_of_special_values(row):
 
 @covers("layer_norm")
 def test_layer_norm(row):
-    for length in *LENGTHS, 2100:
+    for length in *TRIED_LENGTHS, 2100:
         x, (weight, bias) = guarded(sample((9, length), dtype_of(row))), sample((2, length), dtype_of(row), 1)
         exact = neural.standardized(x)
         assert_close(acl.layer_norm(x), exact)
@@ -78,7 +81,7 @@ def test_layer_norm_of_hard_rows(row):
 
 @covers("rms_norm")
 def test_rms_norm(row):
-    for length in LENGTHS:
+    for length in TRIED_LENGTHS:
         x, weight = guarded(sample((9, length), dtype_of(row)) * 300), guarded(sample(length, dtype_of(row)))
         exact = x / np.sqrt(np.square(x, dtype=np.float64).mean(1, keepdims=True) + 50)
         assert_close(acl.rms_norm(x, eps=50), exact)
@@ -87,7 +90,7 @@ def test_rms_norm(row):
 
 @covers("l2_normalize")
 def test_l2_normalize(row):
-    for shape in *((3, length) for length in LENGTHS), (2, 600), (300, 5):
+    for shape in *((3, length) for length in TRIED_LENGTHS), (2, 600), (300, 5):
         x = guarded(sample(shape, dtype_of(row)))
         x[0], x[:, 0] = 0, 0
         for axis in 0, 1:

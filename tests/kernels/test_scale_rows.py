@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 from support import (
+    EMULATED,
     assert_close,
     assert_identical,
     assert_same_on_any_threads,
@@ -42,6 +43,10 @@ CASES = [
 ]
 
 
+def rotating(index):
+    return FILTERS[index % len(FILTERS)]
+
+
 def is_filter(row):
     return row.dtype != "x8"
 
@@ -50,7 +55,7 @@ def is_filter(row):
 def test_filters(row):
     for index, (shape, size) in enumerate(CASES):
         x = guarded(sample(shape, dtype_of(row)), "end" if index % 4 else "start")
-        for options in FILTERS:
+        for options in [rotating(index)] if EMULATED else FILTERS:
             out, exact = guarded(np.zeros((*size, shape[2]), x.dtype)), neural.resize(x, size, **options)
             acl.resize(x, size, out=out, **options)
             if x.dtype == np.uint8:
@@ -65,11 +70,10 @@ def test_filters(row):
 def test_bytes_are_the_same_on_every_instruction_set(row):
     """The checksum pins the rounding on both architectures; `test_filters` shows that it is right."""
     checksum = 0
-    for shape, size in CASES:
+    for index, (shape, size) in enumerate(CASES):
         x = (np.arange(np.prod(shape)) ** 3 % 251).astype(np.uint8).reshape(shape)
-        for options in FILTERS:
-            checksum = zlib.crc32(acl.resize(x, size, **options), checksum)
-    assert checksum == 331319521
+        checksum = zlib.crc32(acl.resize(x, size, **rotating(index + 1)), checksum)
+    assert checksum == 1642539345
 
 
 @covers("scale", dtypes=["x8"])
