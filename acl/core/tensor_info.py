@@ -84,7 +84,9 @@ class TensorInfo:
         return self.shape, self.dtype, tuple(strides) if self.size else ()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TensorInfo) and self._identity() == other._identity()
+        if not isinstance(other, TensorInfo) or (self.shape, self.dtype) != (other.shape, other.dtype):
+            return False
+        return self.strides == other.strides or self._identity() == other._identity()
 
     def __hash__(self) -> int:
         return hash(self._identity())

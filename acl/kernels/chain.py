@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
@@ -82,7 +81,7 @@ class CpuChainKernel(NativeKernel, ChainLoop):
         self._links = links
         self._configure(
             {"links": list(zip(kernels, layouts, strict=True)), "band_rows": band_rows},
-            [next(row for row in registry.runnable_rows() if row.name == selectors[0])],
+            [kernels[0]._row],
             list(infos.items()),
             Window([(0, 1, 1), (0, rows, 1), (0, images, 1)]),
             cycles=sum(kernel._cycles for kernel in kernels),

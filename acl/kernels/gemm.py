@@ -175,7 +175,7 @@ def split_product(
 ) -> Split:
     """The grid that finishes soonest, given that every part brings in its own operands."""
     batch = window[2].iterations
-    if batch >= 4 * threads or batch % threads == 0:
+    if batch >= 4 * threads or (batch % threads == 0 and not cpu_info().is_heterogeneous):
         return Split(Window.DIM_Z, 0, min(batch, threads * rounds), 1)
 
     def time_of(rows: float, columns: float) -> float:

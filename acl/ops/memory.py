@@ -17,10 +17,14 @@ from acl.kernels.copy import CpuCopyKernel, CpuReshapeKernel
 from acl.kernels.elementwise import CpuCastKernel
 from acl.kernels.indexing import CpuRangeKernel
 from acl.kernels.pad import element_array
-from acl.runtime import arena
+from acl.runtime import arena, current
 from acl.runtime.native_kernel import CALLING_THREAD, address_of
 from acl.runtime.plan import Plan, view_at
+from acl.runtime.schedulers import OpenMPScheduler
 from acl.runtime.tensor import Storage, Tensor, emit
+
+# From this size a constant is mostly page faults, which threads take in parallel.
+_SHARED_CONSTANT_BYTES = 1 << 19
 
 
 def copy(x: Tensor, dst: Tensor | None = None) -> Tensor:
@@ -125,14 +129,20 @@ def evaluate(x: Tensor) -> Array:
         return view_at(address_of(x.storage.constant) + x.offset, x.info, x.storage.constant, False)
     [result] = as_results([x])
     array, plan = aligned_empty(x.shape, x.dtype), Plan([result])
-    # Preparing constants is part of configuring, which schedulers and profiles do not see.
-    plan._run([array], CALLING_THREAD)
+    # Preparing constants is part of configuring, which other schedulers and profiles do not see.
+    scheduler = current.get_scheduler()
+    is_shared = array.nbytes >= _SHARED_CONSTANT_BYTES
+    plan._run([array], scheduler if is_shared and isinstance(scheduler, OpenMPScheduler) else CALLING_THREAD)
     return array
 
 
 def frozen(x: Tensor) -> Tensor:
     """A contiguous constant of its own, computed now."""
-    return Tensor.constant(evaluate(copy(x) if x.is_constant else x))
+    if not x.is_constant:
+        return Tensor.constant(evaluate(x))
+    array = aligned_empty(x.shape, x.dtype)
+    array[...] = evaluate(x)  # Most are biases, for which making a plan would take far longer.
+    return Tensor.constant(array)
 
 
 def placeholder(info: TensorInfo) -> Tensor:

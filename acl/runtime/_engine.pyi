@@ -4,7 +4,7 @@ from typing import Any
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-from acl.core.window import Window
+from acl.core.window import Dimension
 
 HAS_OPENMP: bool
 MAX_THREADS: int
@@ -28,7 +28,7 @@ class Program:
     _nanoseconds: float
     def __init__(
         self,
-        steps: Sequence[tuple[Loop, Window, Sequence[tuple[int, int]]]],
+        steps: Sequence[tuple[Loop, Sequence[Dimension], Sequence[tuple[int, int]]]],
         arena_size: int,
         scratch_size: int,
         is_small: bool,

@@ -13,7 +13,7 @@ from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot, Status, TensorPack, ThreadInfo
 from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
-from acl.core.window import Window, is_empty
+from acl.core.window import Dimension, Window, is_empty
 from acl.runtime import thread_policy
 from acl.runtime._engine import MAX_DIMS, Loop, Program, Team
 from acl.runtime.kernel import Kernel
@@ -55,6 +55,7 @@ class NativeKernel(Kernel, Loop):
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
     _infos: dict[Slot, TensorInfo]
     _tensor_order: Sequence[Slot | Array | None]
+    _row: Row
     _scratch_bytes: int
     _cycles: float
 
@@ -120,6 +121,7 @@ class NativeKernel(Kernel, Loop):
             window=window,
             split_dimension=_widest_dimension(window) if split_dimension is None else split_dimension,
             dst=infos[Slot.DST],
+            _row=ukernels[0],
             _infos=infos,
             _tensor_order=order,
             _scratch_bytes=scratch_bytes,
@@ -185,12 +187,12 @@ class NativeKernel(Kernel, Loop):
 
     def _step(
         self, window: Window, places: Mapping[Slot, tuple[int, int]]
-    ) -> tuple[Loop, Window, list[tuple[int, int]]]:
+    ) -> tuple[Loop, list[Dimension], list[tuple[int, int]]]:
         tensors = [
             places[entry] if isinstance(entry, Slot) else (0, 0 if entry is None else address_of(entry))
             for entry in self._tensor_order
         ]
-        return self, Window(window[d] for d in range(len(self.window))), tensors
+        return self, [window[d] for d in range(max(3, len(self.window)))], tensors
 
     def _check_window(self, window: Window) -> None:
         if type(window) is not Window:

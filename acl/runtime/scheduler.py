@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from acl.core import arguments
+from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import TensorPack, ThreadInfo
 from acl.core.window import Window, is_empty
@@ -17,6 +18,8 @@ from acl.runtime.kernel import Kernel
 from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.plan import Plan
 from acl.runtime.splitting import Hints, split_by_hints
+
+_MIXED_CORE_ROUNDS = 8
 
 Workload = Callable[[ThreadInfo], object]
 
@@ -91,6 +94,8 @@ class Scheduler(abc.ABC):
             )
 
     def _run_plan(self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = ()) -> None:
+        # Equal shares would leave big cores waiting for little ones.
+        strategy = ("dynamic", _MIXED_CORE_ROUNDS * self.num_threads()) if cpu_info().is_heterogeneous else ()
         for (kernel, label, _), pack in plan.packs(arrays):
             with events.timed(recorders, kernel, label):
-                self.schedule_op(kernel, Hints(kernel.split_dimension), kernel.window, pack)
+                self.schedule_op(kernel, Hints(kernel.split_dimension, *strategy), kernel.window, pack)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from support import assert_identical
+from support.doubles import NotingScheduler
 
 import acl
 from acl.core import cpu, registry
@@ -131,6 +132,7 @@ WORK = {
     "softmax": lambda: acl.softmax(np.ones((1536, 512), np.float32)),
     "matmul": lambda: acl.matmul(*np.ones((2, 512, 512), np.float32)),
     "batched matmul": lambda: acl.matmul(*np.ones((2, 24, 128, 128), np.float32)),
+    "a matmul for each core": lambda: acl.matmul(*np.ones((2, 8, 256, 256), np.float32)),
     "1x1": lambda: layer(56, 64, 256, 1, 1, 64),
     "3x3": lambda: layer(56, 64, 64, 3, 3, 64),
     "small 3x3": lambda: layer(14, 256, 256, 3, 3, 256),
@@ -165,6 +167,12 @@ def test_no_run_waits_for_an_equal_share_on_the_slowest_core(mixed_board, name):
         modelled += step.kernel._cycles * finishing_time(sizes / sizes.sum(), speeds)
         equal_shares += step.kernel._cycles / len(speeds) / min(speeds)
     assert modelled < 0.8 * equal_shares
+
+
+def test_other_schedulers_get_several_parts_for_each_thread_too(mixed_board):
+    with acl.use_scheduler(NotingScheduler(threads=4)) as scheduler:
+        WORK["exp"]()
+    assert min(scheduler.batches) >= 3 * 4
 
 
 def test_the_finer_division_changes_no_result(mixed_board, rng):
