@@ -28,8 +28,13 @@ def test_names_are_distinct_and_follow_the_pattern():
 
 
 def test_every_instruction_set_can_compute_everything():
+    # Without a half-precision tile the weights are widened; only int16 tiles use the integer Winograd.
+    shortcuts = {("gemm", "fp16"), ("gemm", "bf16"), ("gemm_fast_math", "fp16")}
+    shortcuts |= {(op, "qs16") for op in ("gemm", "transform_tiles", "transform_sums")}
+
     def abilities(isa):
-        return {(row.op, row.dtype) for row in registry.runnable_rows() if row.simd in (isa, "generic")}
+        rows = [row for row in registry.runnable_rows() if row.simd in (isa, "generic")]
+        return {(row.op, row.dtype) for row in rows} - shortcuts
 
     for isa in registry.instruction_sets():
         assert abilities(isa) == abilities("neon")
