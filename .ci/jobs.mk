@@ -39,7 +39,8 @@ lint: install
 	find acl -name '*.pyx' -o -name '*.pxd' | xargs cython-lint
 	find acl bench csrc tests -name '*.[ch]' | xargs clang-format --dry-run --Werror
 	mypy
-	find acl -name '*.pyi' | sed 's/\.pyi$$//; s,/,.,g' | xargs python -m mypy.stubtest
+	find acl -name '*.pyx' | sed 's/\.pyx$$//; s,/,.,g' | xargs python -m mypy.stubtest \
+	    --allowlist .ci/stubtest-allowlist.txt --ignore-unused-allowlist
 
 # From an sdist, with clang and without OpenMP, as on a stock Mac. -O1 halves the build's time.
 clang: install
