@@ -57,7 +57,8 @@ def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows:
         return _Staging(staged, repeated, 0 if y is None else _UNBLOCKED if join_rows else 1, _UNBLOCKED)
     columns = max(1, min(x.size, _BLOCK // _TRANSPOSED_ROWS * 4 if is_transposed else _BLOCK))
     is_staged_once = y is not None and not any(itertools.compress(y.strides, staged))
-    rows = _BLOCK * (4 if is_transposed else 2 if is_staged_once else 1) // columns
+    # A block that is read again and again must be small, or the streams push it out of L1.
+    rows = max(1, (4 * _BLOCK if is_transposed else _BLOCK // 2 if is_staged_once else _BLOCK) // columns)
     # Whole cache lines, so that every block is aligned alike.
     rows -= rows % _LINE_ELEMENTS if rows > _LINE_ELEMENTS else 0
     return _Staging(staged, repeated, min(y.size, rows) if y else 1, columns)
