@@ -1,4 +1,4 @@
-/* Elementary functions on the vector vocabulary. Each bound holds over all of fp32, with fused or
+/* Elementary functions on the vector vocabulary. Each bound is from sweeps of fp32, with fused and
  * unfused v_fma. tools/fit_polynomials.py gives the coefficients. */
 #ifndef ACL_SIMD_MATH_H
 #define ACL_SIMD_MATH_H

@@ -56,11 +56,11 @@ V_OPERATOR(mish, x, a, b) {
     X(sigmoid, 1, 11)                                                                              \
     X(silu, 1, 12)                                                                                 \
     X(scaled_tanh, 1, 13)                                                                          \
-    X(gelu, 1, 24)                                                                                 \
+    X(gelu, 1, 21)                                                                                 \
     X(gelu_tanh, 1, 14)                                                                            \
     X(elu, 1, 11)                                                                                  \
-    X(softplus, 1, 24)                                                                             \
-    X(mish, 1, 15)
+    X(softplus, 1, 20)                                                                             \
+    X(mish, 1, 13)
 
 OPERATORS(V_DEFINE_UKERNELS)
 ACL_TABLE(OPERATORS(V_ROWS));

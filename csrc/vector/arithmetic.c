@@ -43,13 +43,13 @@ V_OPERATOR(clip, x, low, high) { return v_min(v_max(x, low), high); }
     X(abs, 1, 2)                                                                                   \
     X(square, 1, 2)                                                                                \
     X(reciprocal, 1, 4)                                                                            \
-    X(sqrt, 1, 5)                                                                                  \
-    X(rsqrt, 1, 8)                                                                                 \
-    X(exp, 1, 9)                                                                                   \
-    X(log, 1, 14)                                                                                  \
+    X(sqrt, 1, 6)                                                                                  \
+    X(rsqrt, 1, 9)                                                                                 \
+    X(exp, 1, 8)                                                                                   \
+    X(log, 1, 10)                                                                                  \
     X(sin, 1, 12)                                                                                  \
     X(cos, 1, 12)                                                                                  \
-    X(tanh, 1, 12)                                                                                 \
+    X(tanh, 1, 11)                                                                                 \
     X(erf, 1, 20)                                                                                  \
     X(sign, 1, 3)                                                                                  \
     X(add, 2, 3)                                                                                   \

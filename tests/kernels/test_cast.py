@@ -14,7 +14,7 @@ def types_of(row):
     return (dtype_of(row), hub) if row.op.startswith("cast_to") else (hub, dtype_of(row))
 
 
-@covers("cast_*")
+@covers("cast_*", where=lambda row: row.dtype != "bf16")  # See test_half_precision.py.
 def test_cast(row):
     source, target = types_of(row)
     x = hard_values(source)

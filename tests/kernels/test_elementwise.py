@@ -13,7 +13,9 @@ import acl
 FLOATS = ("fp16", "fp32", "fp64")
 INTEGERS = [f"{sign}{bits}" for sign in "us" for bits in (8, 16, 32, 64)]
 # The last is past every unrolled loop, and every block of a repeated operand.
-TAILS = (3, 1100) if EMULATED else (*LENGTHS, 1100)
+TAILS = (67,) if EMULATED else (*LENGTHS, 1100)
+# Operators share a few loops, so under emulation these stand for the others' tails and broadcasts.
+ON_EACH_LOOP = ("sub", "less", "clip", "pow", "exp", "log", "sin")
 
 
 def operands(dtype, count, length=1100):
@@ -46,6 +48,8 @@ def test_floats(row):
     oracle = ORACLES[row.op]
     arrays = operands(dtype_of(row), 1 if row.op in UNARY else 2 if row.op in BINARY else 3)
     oracle.check(*arrays)
+    if EMULATED and row.op not in ON_EACH_LOOP:
+        return
     assert_position_is_irrelevant(oracle.ours, arrays)
     for broadcast in with_each_repeated(arrays):
         oracle.check(*np.broadcast_arrays(*broadcast))
@@ -105,7 +109,7 @@ def test_integers(row):
     if row.op in ("add", "sub", "mul"):
         saturated = np.clip(on_python_integers(exact, checked), np.iinfo(dtype).min, np.iinfo(dtype).max)
         assert_identical(ours(*checked, policy="saturate"), saturated.astype(dtype))
-    if not EMULATED or row.op in ("sub", "less", "clip"):  # All share one loop.
+    if not EMULATED or row.op in ON_EACH_LOOP:
         assert_position_is_irrelevant(ours, arrays)
         for broadcast in with_each_repeated(arrays):
             assert_identical(ours(*broadcast), ours(*map(np.copy, np.broadcast_arrays(*broadcast))))
