@@ -11,8 +11,7 @@ from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._product_loops import MAX_TENSORS, ChainLoop
-from acl.kernels.gemm import TiledKernel
-from acl.kernels.sliding import Slide
+from acl.kernels.sliding import Banding
 from acl.runtime.arena import ALIGNMENT
 from acl.runtime.native_kernel import NativeKernel, address_of
 from acl.runtime.splitting import Split
@@ -29,25 +28,32 @@ class Link(NamedTuple):
     operands: Mapping[Slot, Array | Slot]
 
 
-def vertical_slide(kernel: NativeKernel) -> Slide | None:
-    """How a kernel's output rows depend on those of its NHWC input, if it can be a link."""
-    return getattr(kernel, "_vertical", None)
+def can_link(kernel: NativeKernel) -> bool:
+    return getattr(kernel, "_banding", None) is not None
+
+
+def banding_of(kernel: NativeKernel) -> Banding:
+    banding: Banding = vars(kernel)["_banding"]
+    return banding
+
+
+def _row_bytes(kernel: NativeKernel) -> int:
+    images, vertical, _ = banding_of(kernel)
+    return kernel.dst.nbytes // (images * vertical.output)
 
 
 def band_bytes(kernels: Sequence[NativeKernel], rows: int) -> list[int]:
     """The size of the band after each kernel but the last, for so many rows of the last output."""
     sizes = []
     for writer, reader in zip(kernels[-2::-1], kernels[:0:-1], strict=True):
-        slide = vertical_slide(reader)
-        assert slide is not None
+        slide = banding_of(reader).vertical
         rows = min(slide.input, (rows - 1) * slide.stride + slide.reach)
-        sizes.append(-(-rows * writer.dst.strides[1] // ALIGNMENT) * ALIGNMENT)
+        sizes.append(-(-rows * _row_bytes(writer) // ALIGNMENT) * ALIGNMENT)
     return sizes[::-1]
 
 
 def _layout(link: Link, slots: Sequence[Slot], band_offset: int) -> dict[str, Any]:
-    kernel, slide = link.kernel, vertical_slide(link.kernel)
-    assert slide is not None
+    kernel, banding = link.kernel, banding_of(link.kernel)
     places, addresses = [_AT_ADDRESS] * MAX_TENSORS, [0] * MAX_TENSORS
     for index, entry in enumerate(kernel._tensor_order):
         operand = link.operands.get(entry) if isinstance(entry, Slot) else entry
@@ -60,11 +66,11 @@ def _layout(link: Link, slots: Sequence[Slot], band_offset: int) -> dict[str, An
     return {
         "places": places,
         "addresses": addresses,
-        "vertical": slide._asdict(),
+        "vertical": banding.vertical._asdict(),
         "columns": kernel.window[0].end,
-        "pixels_per_row": kernel.dst.shape[2] if isinstance(kernel, TiledKernel) else 0,
+        "pixels_per_row": banding.pixels_per_row,
         "groups": kernel.window[2].end,
-        "row_bytes": kernel.dst.strides[1],
+        "row_bytes": _row_bytes(kernel),
         "band_offset": band_offset,
     }
 
@@ -77,13 +83,13 @@ class CpuChainKernel(NativeKernel, ChainLoop):
             offsets.append(offsets[-1] + size)
         layouts = [_layout(link, list(infos), offset) for link, offset in zip(links, offsets, strict=True)]
         selectors = [kernel.name.partition("/")[2] for kernel in kernels]
-        images, rows = infos[Slot.DST].shape[:2]
+        images, vertical, _ = banding_of(kernels[-1])
         self._links = links
         self._configure(
             {"links": list(zip(kernels, layouts, strict=True)), "band_rows": band_rows},
             [kernels[0]._row],
             list(infos.items()),
-            Window([(0, 1, 1), (0, rows, 1), (0, images, 1)]),
+            Window([(0, 1, 1), (0, vertical.output, 1), (0, images, 1)]),
             cycles=sum(kernel._cycles for kernel in kernels),
             flops=sum(kernel._flops for kernel in kernels),
             scratch_bytes=offsets[-1],

@@ -11,7 +11,7 @@ from acl.kernels._loops import DepthwiseLoop
 from acl.kernels.activation import ActivationLike
 from acl.kernels.epilogue import FusedActivation
 from acl.kernels.pool import CHANNEL_STEP
-from acl.kernels.sliding import Padding, Pair, Sliding, channels_last
+from acl.kernels.sliding import Banding, Padding, Pair, Sliding, channels_last
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 
@@ -51,7 +51,7 @@ class CpuDepthwiseConv2dKernel(NativeKernel, DepthwiseLoop):
         v, h = Sliding.parse(op, weights.shape[:2], stride, padding, dilation).over(op, height, width)
         dst = self._destination(op, dst, (images, v.output, h.output, channels)[-src.ndim :], FP32)
         row, fused = registry.select("depthwise", "fp32", ukernel), FusedActivation.of(activation)
-        self._vertical = v
+        self._banding = Banding(images, v)
         products = dst.size * v.kernel * h.kernel
         self._configure(
             {

@@ -28,7 +28,7 @@ from acl.kernels.casts import cast_rows
 from acl.kernels.copy import copy_row
 from acl.kernels.epilogue import FusedActivation
 from acl.kernels.grid import cheapest_grid
-from acl.kernels.sliding import Image, Slide, channels_last
+from acl.kernels.sliding import Banding, Image, Slide, channels_last
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 from acl.runtime.splitting import Split
@@ -270,7 +270,7 @@ class CpuConv2dKernel(TiledKernel):
     ) -> None:
         sizes, strides = channels_last("conv2d", src, "NHWC")
         v, h = slides
-        self._vertical = v
+        self._banding = Banding(sizes.image, v, h.output)
         groups, size = weights.shape[0], src.dtype.itemsize
         columns = weights.shape[-1] if packed_columns is None else packed_columns
         rows, depth = sizes.image * v.output * h.output, sizes.channel // groups

@@ -8,7 +8,7 @@ from acl.core.quantization import BYTES
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._loops import PoolLoop
-from acl.kernels.sliding import Image, Padding, Pair, Sliding, channels_last, image_axes, image_shape
+from acl.kernels.sliding import Banding, Image, Padding, Pair, Sliding, channels_last, image_axes, image_shape
 from acl.runtime.native_kernel import NativeKernel
 
 # Threads share out channels in blocks of this many, which are whole vectors and cache lines.
@@ -52,7 +52,7 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
         dst = self._destination(op, dst, shape, src.dtype)
         sizes, strides = channels_last(op, src, layout)
         row = registry.select(f"{kind}_pool", dtypes.token(src.dtype), ukernel)
-        self._vertical = v if layout == "NHWC" else None
+        self._banding = Banding(images, v) if layout == "NHWC" else None
         taps = sizes.image * v.output * h.output * min(v.kernel, height) * min(h.kernel, width)
         self._configure(
             {

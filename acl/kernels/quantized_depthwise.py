@@ -10,7 +10,7 @@ from acl.core.window import Window
 from acl.kernels._quantized_loops import BLOCK_OUTPUTS, QuantizedDepthwiseLoop
 from acl.kernels.gemm import panel_width
 from acl.kernels.quantized_output import OutputStage, columns_scratch
-from acl.kernels.sliding import Slide, channels_last
+from acl.kernels.sliding import Banding, Slide, channels_last
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 # Short rows reach the output stage together, up to this many pixels at a time.
@@ -43,6 +43,7 @@ class CpuQuantizedDepthwiseKernel(NativeKernel, QuantizedDepthwiseLoop):
         ring_pixels = max(h.before + h.input, (outputs - 1) * h.stride + h.reach)
         block_rows, taps = max(1, _PIXELS_AT_ONCE // h.output), v.kernel * h.kernel
         pixels = (v.kernel + 1) * ring_pixels + block_rows * h.output + BLOCK_OUTPUTS
+        self._banding = Banding(images, v)
         at_run_time = zero_point if isinstance(zero_point, TensorInfo) else None
         self._configure(
             {

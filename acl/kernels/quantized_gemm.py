@@ -15,7 +15,7 @@ from acl.core.window import Window
 from acl.kernels._quantized_loops import QuantizedGemmLoop, QuantizedPackLoop
 from acl.kernels.gemm import panel_width, split_product
 from acl.kernels.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
-from acl.kernels.sliding import Image, Slide
+from acl.kernels.sliding import Banding, Image, Slide
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 from acl.runtime.splitting import Split
@@ -127,6 +127,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
         *,
         addend: TensorInfo | None = None,
         grouped: bool = False,
+        banding: Banding | None = None,
         dst: TensorInfo | None = None,
     ) -> None:
         (v, h), batch, columns, tile = slides, a.shape[:-4], panels.columns, panels.tile
@@ -150,6 +151,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
         axes = squash(batch, [strides[:-2] for strides in operands.values()])
         staged_stride = _round_up(max(1, panels.depth) * panels.left_size, 32)
         block_rows, block_columns = self._blocking(panels, rows, staged_stride)
+        self._banding = banding
         known = zero_point if isinstance(zero_point, int) else None
         gather = registry.select("gather_windows", "qs8")
         self._configure(

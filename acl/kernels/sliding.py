@@ -33,6 +33,17 @@ class Slide(NamedTuple):
         return (self.kernel - 1) * self.dilation + 1
 
 
+class Banding(NamedTuple):
+    """A kernel with this as its `_banding` can compute a few rows of its NHWC output at a time.
+
+    Its window is (columns, pixels, groups) with so many `pixels_per_row`, or else (columns, rows, images).
+    """
+
+    images: int
+    vertical: Slide
+    pixels_per_row: int = 0
+
+
 class Image(NamedTuple):
     """The sizes, or the byte strides, of a batch of images."""
 

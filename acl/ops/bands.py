@@ -12,7 +12,7 @@ from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
 from acl.kernels._product_loops import MAX_LINKS
-from acl.kernels.chain import CpuChainKernel, Link, band_bytes, vertical_slide
+from acl.kernels.chain import CpuChainKernel, Link, band_bytes, banding_of, can_link
 from acl.ops import memory
 from acl.runtime.plan import steps_behind
 from acl.runtime.tensor import Step, Storage, Tensor
@@ -30,28 +30,30 @@ def _weight_bytes(steps: Sequence[Step]) -> int:
 
 
 def _feeds(writer: Step, reader: Step, uses: Counter[Storage]) -> bool:
+    """Whether the reader alone takes what the writer makes, as the same rows of the same images."""
     written, read = writer.tensors[Slot.DST], reader.tensors[Slot.SRC_0]
-    is_private = uses[written.storage] == 2 and memory.is_whole(written)
-    return is_private and read.storage is written.storage and (read.info, read.offset) == (written.info, 0)
+    made, taken = banding_of(writer.kernel), banding_of(reader.kernel)
+    is_private = uses[written.storage] == 2 and memory.is_whole(written) and memory.is_whole(read)
+    return is_private and (made.images, made.vertical.output) == (taken.images, taken.vertical.input)
 
 
 def _can_extend(run: list[Step], step: Step) -> bool:
-    last = run[-1].tensors
+    last, is_product = run[-1].tensors, banding_of(run[-1].kernel).pixels_per_row > 0
     # A narrow tensor is the cheapest place to end a chain.
-    has_narrowed = len(run) > 1 and last[Slot.DST].shape[3] < last[Slot.SRC_0].shape[3]
+    has_narrowed = len(run) > 1 and is_product and last[Slot.DST].size < last[Slot.SRC_0].size
     outside = sum(not t.is_constant for link in (*run, step) for t in link.tensors.values()) - 2 * len(run)
     fits = _weight_bytes([*run, step]) <= _WEIGHT_SHARE * cpu_info().l2_bytes and outside <= len(
         _SOURCE_SLOTS
     )
-    images, rows = step.kernel.dst.shape[:2]
-    keeps_cores_busy = images * rows >= _ROWS_FOR_EACH_CORE * len(cpu_info().cores)
+    images, vertical, _ = banding_of(step.kernel)
+    keeps_cores_busy = images * vertical.output >= _ROWS_FOR_EACH_CORE * len(cpu_info().cores)
     return fits and keeps_cores_busy and not has_narrowed and len(run) < MAX_LINKS
 
 
 def _runs(steps: Sequence[Step], uses: Counter[Storage]) -> Iterator[list[Step]]:
     open_runs: dict[Storage, list[Step]] = {}
     for step in steps:
-        if vertical_slide(step.kernel) is None or step.tensors[Slot.DST].ndim != 4:
+        if not (can_link(step.kernel) and step.kernel.dst.size):
             continue
         source = step.tensors[Slot.SRC_0].storage
         run = open_runs.get(source)
@@ -66,7 +68,7 @@ def _runs(steps: Sequence[Step], uses: Counter[Storage]) -> Iterator[list[Step]]
 def _band_rows(run: Sequence[Step]) -> int:
     room = _TOTAL_SHARE * cpu_info().l2_bytes - _weight_bytes(run)
     kernels, rows = [step.kernel for step in run], 1
-    while rows < kernels[-1].dst.shape[1] and sum(band_bytes(kernels, rows + 1)) <= room:
+    while rows < banding_of(kernels[-1]).vertical.output and sum(band_bytes(kernels, rows + 1)) <= room:
         rows += 1
     return rows
 
@@ -99,5 +101,5 @@ def chain_bands(arguments: Sequence[Tensor]) -> None:
     uses = Counter(t.storage for t in [*arguments, *(t for step in steps for t in step.tensors.values())])
     for run in list(_runs(steps, uses)):
         largest = max((step.kernel.dst.nbytes for step in run[:-1]), default=0)
-        if largest > _WORTHWHILE_SHARE * cpu_info().l2_bytes and run[-1].kernel.dst.size:
+        if largest > _WORTHWHILE_SHARE * cpu_info().l2_bytes:
             _chain(run)

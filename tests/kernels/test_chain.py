@@ -5,9 +5,13 @@ import pytest
 from support import assert_identical, assert_same_on_any_threads, guarded, sample
 
 import acl
-from acl.core.dtypes import FP32
+from acl.core.dtypes import FP32, S8
+from acl.core.quantization import Quantization
 from acl.ops import bands, images, memory
 from acl.ops.convolution import Convolution
+from acl.ops.quantized import conversion
+from acl.ops.quantized.convolution import QuantizedConvolution
+from acl.ops.quantized.tensor import Quantized
 from acl.runtime._call import run_plan
 from acl.runtime.plan import Plan
 from acl.runtime.tensor import Tensor
@@ -36,6 +40,20 @@ def pooled(x):
     return images.pool("max", conv(9, 1, 4)(x), "NHWC", kernel_size=3, stride=2, padding=1, ceil_mode=True)
 
 
+def quantized_block(x):
+    def layer(outputs, size, inputs, **options):
+        values = Tensor.constant(sample((outputs, size, size, inputs), np.int8))
+        weights = Quantized(values, Quantization("", S8, 0.004, 0, None, values.shape))
+        return QuantizedConvolution(weights, None, **options).lower
+
+    target = acl.QuantInfo(0.05, 3)
+    y = conversion.quantize(x, Quantization("", S8, 0.03, -5, None, x.shape))
+    y = layer(10, 3, 1, groups=10, padding=1, stride=2, requantize=target)(
+        layer(10, 1, 4, requantize=target)(y)
+    )
+    return layer(4, 1, 10)(y)
+
+
 def compiled(block, x, band_rows):
     source = memory.placeholder(acl.TensorInfo.of(x))
     result = block(source)
@@ -56,14 +74,16 @@ def compiled(block, x, band_rows):
 
 
 @pytest.mark.parametrize(
-    "block", [inverted_residual, strided_and_dilated, skipping_rows_and_reading_only_padding, pooled]
+    "block",
+    [inverted_residual, strided_and_dilated, skipping_rows_and_reading_only_padding, pooled, quantized_block],
 )
 def test_a_chain_gives_the_bits_of_its_kernels(block):
     x = guarded(sample((2, 11, 5, 4)))
     expected = compiled(block, x, None)[1]()
     for band_rows in 1, 3, 100:
         plan, run = compiled(block, x, band_rows)
-        assert [type(step.kernel).__name__ for step in plan.steps] == ["CpuChainKernel"]
+        assert plan.steps[-1].kernel.name.startswith("CpuChainKernel/")
+        assert len(plan.steps) == 1 + (block is quantized_block)
         assert_identical(run(), expected)
     assert_same_on_any_threads(run)
 

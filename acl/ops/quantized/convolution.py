@@ -14,7 +14,7 @@ from acl.kernels.activation import ActivationLike
 from acl.kernels.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
 from acl.kernels.quantized_gemm import as_one_row
 from acl.kernels.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
-from acl.kernels.sliding import LAYOUTS, Slide, Sliding
+from acl.kernels.sliding import LAYOUTS, Banding, Slide, Sliding
 from acl.ops import memory
 from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.matmul import matmul
@@ -146,8 +146,11 @@ class QuantizedConvolution(QuantizedLayer):
             and winograd_pays(x.info, slides, self.matrix.panels)
         ):
             return self._by_winograd(x, zero_point, slides, scaling)
+        banding = Banding(x.shape[0], slides[0], slides[1].output) if self.groups == 1 else None
         if as_one_row(x.info, slides):
             pixels = x.shape[0] * x.shape[1] * x.shape[2]
             x, slides = x.view(1, 1, pixels, x.shape[3]), (Slide(1, 1), Slide(pixels, pixels))
         by_group = x.strided((self.groups, *x.shape[:3], self.depth), (self.depth, *x.strides))
-        return self.matrix.multiply_windows(self.op, by_group, zero_point, slides, scaling, grouped=True)
+        return self.matrix.multiply_windows(
+            self.op, by_group, zero_point, slides, scaling, grouped=True, banding=banding
+        )

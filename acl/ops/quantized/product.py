@@ -14,7 +14,7 @@ from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.quantized_gemm import CpuQuantizedGemmKernel, CpuQuantizedPackKernel, Panels
 from acl.kernels.quantized_output import flip_of, magnitude
-from acl.kernels.sliding import Slide
+from acl.kernels.sliding import Banding, Slide
 from acl.ops import elementwise, memory
 from acl.ops.matmul import check_bias, check_product
 from acl.ops.quantized.scaling import Scaling, checked_bias
@@ -80,6 +80,7 @@ class PackedMatrix(NamedTuple):
         scaling: Scaling,
         addend: Tensor | None = None,
         grouped: bool = False,
+        banding: Banding | None = None,
     ) -> Tensor:
         """See `CpuQuantizedGemmKernel`."""
         at_run_time = zero_point if isinstance(zero_point, Tensor) else None
@@ -93,6 +94,7 @@ class PackedMatrix(NamedTuple):
             scaling.stage,
             addend=info_of(addend),
             grouped=grouped,
+            banding=banding,
         )
         sources = images, self.tensor, scaling.bias, scaling.multipliers, addend, at_run_time
         return scaling.finish(emit(kernel, *sources))
