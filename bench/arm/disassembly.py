@@ -8,7 +8,7 @@ from typing import NamedTuple
 from emulator import output_of, tool
 
 _BRANCH = re.compile(r"(b|bl|b\.\w+|cbn?z|tbn?z)\s.*?0x([0-9a-f]+)")
-_TRANSFER = re.compile(r"(ret|br|blr|bl|b|cbn?z|tbn?z)\b")
+_TRANSFER = re.compile(r"(br|blr|bl|b)\s|ret")
 
 
 class Loop(NamedTuple):
@@ -17,6 +17,10 @@ class Loop(NamedTuple):
 
     def matching(self, pattern: str) -> list[str]:
         return [text for text in self.instructions if re.match(pattern, text)]
+
+    @property
+    def is_straight(self) -> bool:
+        return not any(re.match(r"b\.|cbn?z|tbn?z", text) for text in self.instructions[:-1])
 
     @property
     def spills(self) -> int:
@@ -35,11 +39,13 @@ class Function(NamedTuple):
                 yield address, int(branch[2], 16)
 
     def inner_loops(self) -> Iterator[Loop]:
-        """The stretches without a branch that end by branching to their start."""
-        for end, start in self.branches():
+        """The stretches that end by branching to their start, and that other branches only leave."""
+        branches = dict(self.branches())
+        for end, start in branches.items():
             if start <= end and start in self.code:
                 texts = [self.code[address] for address in range(start, end + 4, 4)]
-                if not any(map(_TRANSFER.match, texts[:-1])):
+                forks = any(start <= branches.get(at, -1) <= end for at in range(start, end, 4))
+                if not forks and not any(map(_TRANSFER.match, texts[:-1])):
                     yield Loop(self.name, [re.sub(r"0x\w+ <.*", ".", text) for text in texts])
 
 

@@ -56,6 +56,7 @@ def print_heading(title: str) -> None:
 
 def report_multiplier(row: Row, loops: list[Loop], has_target: bool) -> bool:
     """Whether it misses. A tile's main loop has the most multiply-adds; of equals, the longest is taken."""
+    loops = [loop for loop in loops if loop.is_straight] or loops
     loop = max(
         loops, key=lambda loop: (len(loop.matching(MULTIPLY_ADD)), loop.spills, len(loop.instructions))
     )
@@ -66,6 +67,7 @@ def report_multiplier(row: Row, loops: list[Loop], has_target: bool) -> bool:
 
 
 def report_stream(row: Row, loops: list[Loop]) -> None:
+    """A branch out of the loop, as to exp's rare cases, is modelled as not taken."""
     loop = max(loops, key=lambda loop: (vectors_stored(loop), len(loop.matching("ld"))))
     figures = {}
     for core in cores_for(row):
