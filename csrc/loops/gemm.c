@@ -153,6 +153,14 @@ static lookahead plan_lookahead(const acl_gemm_params *p, const char *b, block n
         start, acl_ceil_div(steps * size, ACL_CACHE_LINE), ACL_CACHE_LINE, runs, across, 0};
 }
 
+/* Where there are many tiles, each asks for a line several times over. The fetches then come slowly
+ * enough for memory, and leave the tile's own loads their share of the cache's buffers. */
+static void spread_lookahead(lookahead *ahead, int64_t fetches) {
+    while (ahead->line_stride > 8 && ahead->line_stride <= ACL_CACHE_LINE &&
+           2 * ahead->runs * ahead->lines <= fetches)
+        ahead->lines *= 2, ahead->line_stride /= 2;
+}
+
 static void advance_lookahead(lookahead *ahead, int64_t fetches, acl_tile *tile) {
     const bool is_done = ahead->runs <= 0 || ahead->lines == 0;
     tile->prefetch = is_done ? tile->b : ahead->start + ahead->fetched * ahead->line_stride;
@@ -173,6 +181,11 @@ static void warm_next_rows(const acl_gemm_params *p, const acl_tile *tile) {
     for (int64_t i = 0; tile->c_stride != c_bytes && i < tile->rows; i++)
         for (int64_t byte = 0; byte < c_bytes; byte += ACL_CACHE_LINE)
             __builtin_prefetch(tile->c + (tile->rows + i) * tile->c_stride + byte, 0, 2);
+    const acl_epilogue *e = &tile->epilogue;
+    for (int64_t i = 0; e->addend && e->addend != tile->c && i < tile->rows; i++)
+        for (int64_t byte = 0; byte < c_bytes; byte += ACL_CACHE_LINE)
+            __builtin_prefetch((const char *)e->addend + (tile->rows + i) * e->addend_stride + byte,
+                               0, 2);
 }
 
 static void activate(const acl_work *work, const acl_tile *tile) {
@@ -218,6 +231,8 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
     lookahead ahead = plan_lookahead(p, m->b, next);
     const int64_t fetches_per_tile =
         acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / (p->a_size == 2 ? 8 : 4));
+
+    spread_lookahead(&ahead, (end_row - first_row) / tile_rows * fetches_per_tile);
 
     const bool rows_are_apart = b.columns * size != tile.c_stride || b.depth != p->depth;
     pixel at = {0};
