@@ -116,6 +116,8 @@ class Tensor:
         entries = list(key) if isinstance(key, tuple) else [key]
         at = entries.index(...) if ... in entries else len(entries)
         used = sum(entry is not None and entry is not ... for entry in entries)
+        if used > self.ndim:
+            raise ValueError(f"a tensor of shape {self.shape} has too few axes; it needs {used}")
         entries[at : at + 1] = [slice(None)] * (self.ndim - used)
         axes = iter(zip(self.shape, self.strides, strict=True))
         shape, strides, shift = [], [], 0

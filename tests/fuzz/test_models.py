@@ -87,7 +87,8 @@ def changed_array(random, array):
 def change_attribute(random, model, inputs):
     node = random.choice(model.graph.node)
     declared = onnx.defs.get_schema(node.op_type).attributes if onnx.defs.has(node.op_type) else {}
-    name = random.choice([*sorted(declared), "unknown"])
+    # For "periodic" beyond 0 and 1, the standard's formula and both runtimes differ.
+    name = random.choice([*sorted(set(declared) - {"periodic"}), "unknown"])
     kind = declared[name].type.name if name in declared and random.random() < 0.9 else "INT"
     old = next((attribute for attribute in node.attribute if attribute.name == name), None)
     integers = list(old.ints if old and old.ints else [1] * random.choice([1, 2, 2, 4]))
