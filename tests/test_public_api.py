@@ -76,12 +76,15 @@ _EXAMPLE = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda p: p.name
 )
 def test_the_examples_of_a_page_run_in_order(page, tmp_path):
-    """They may load "model.onnx": a classifier from "x" of (n, 3, h, w) to "y" of (n, 10)."""
+    """A page that loads "model.onnx" is given a classifier, and an `x` for its "input"."""
     examples = [code for _, code in _EXAMPLE.findall(page.read_text())]
     if "model.onnx" in "".join(examples):
         from support import networks
 
-        (tmp_path / "model.onnx").write_bytes(networks.classifier().SerializeToString())
+        model = networks.classifier()
+        model.graph.input[0].name = model.graph.node[0].input[0] = "input"
+        (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+        examples.insert(0, "import acl, numpy; x = numpy.ones((1, 3, 32, 32), 'float32')")
     run_python(*examples, cwd=tmp_path)
 
 

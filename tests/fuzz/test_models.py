@@ -26,7 +26,8 @@ def operator_seeds():
     for example in examples:
         inputs = example.data_sets[0][0]
         is_plain = all(isinstance(x, np.ndarray | np.generic) and x.nbytes < _SMALL for x in inputs)
-        if is_plain and len(example.model.graph.node) == 1:
+        is_numeric = is_plain and all(x.dtype.kind not in "OSU" for x in inputs)
+        if is_numeric and len(example.model.graph.node) == 1:
             seeds.append((example.model, inputs))
     return seeds
 
