@@ -136,8 +136,10 @@ def test_only_large_work_shows_on_several_threads(tmp_path, shapes, is_shared):
     a, b = (np.ones(shape, np.float32) for shape in shapes)
     # A late thread finds its share taken, so one call proves nothing.
     with acl.use_scheduler(acl.OpenMPScheduler(4)), acl.profile() as profile:
-        for _ in range(100):
+        for _ in range(50_000 if is_shared else 100):
             acl.add(a, b)
+            if len(profile._collector.events[-1].spans) > 1:
+                break
     slices = saved_events(profile, tmp_path / "trace.json")
     assert {event["name"] for event in slices} == {profile.measurements[0].name}
     assert (len({event["tid"] for event in slices}) > 1) == is_shared

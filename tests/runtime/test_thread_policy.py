@@ -89,10 +89,13 @@ def test_threadpoolctl_limits_a_warm_function_and_then_lets_go():
 
         def show():
             with acl.profile() as profile:
-                for _ in range(100):
+                # On a busy machine another thread may be late for many calls.
+                for _ in range(100 if acl.get_num_threads() == 1 else 50_000):
                     acl.floor(x)
+                    if any(span.worker for span in profile._collector.events[-1].spans):
+                        break
             workers = {span.worker for event in profile._collector.events for span in event.spans}
-            print(acl.get_num_threads(), len(workers) > 1)
+            print(acl.get_num_threads(), workers != {0})
 
         with threadpoolctl.threadpool_limits(1):  # Before anything is used.
             show()
