@@ -138,7 +138,8 @@ class BuildExtensions(build_ext):
         # GCC's first scheduling pass hoists loads until a tile's sums spill.
         flags += self.if_accepted("-fno-schedule-insns")
         if self.builds("int version = __clang_major__;", []):
-            flags += ["-Wno-unknown-pragmas"]  # Some hints are for GCC, which checks them.
+            # Some hints are for GCC, and ACL_VECTORIZE permits vectors without demanding them.
+            flags += ["-Wno-unknown-pragmas", "-Wno-pass-failed"]
         flags += ["-Werror"] * (os.environ.get("ACL_WERROR") == "1")
         ukernels, openmp = ukernel_jobs(self.usable_targets()), self.openmp_flags()
         objects = {}
