@@ -65,7 +65,10 @@ wheel-aarch64 wheel-x86_64:
 cortex-a53 cortex-a72: PICK :=
 neoverse-n1: PICK := dot or fp16 and gemm or detection
 sve256: PICK := sve or i8mm or bf16 or fhm or detection
-sve128 sve512 sve2048 a64fx: PICK := sve or detection
+# Other lengths run the tiles and one row of each other kind; the long run has them all.
+KINDS := fp32_gemm or qs8_gemm or depthwise or pool or softmax or fp32_floor or fp16_sub or u8_nhwc_scale or copy
+sve128 sve512: PICK := sve and ($(KINDS)) or detection
+sve2048 a64fx: PICK := sve or detection
 neoverse-n1 sve256: NETWORK := tests/graph/test_small_network.py
 $(ARM_CPUS) $(LONG_CPUS): wheel-aarch64
 	tools/test-emulated --wheel $(ARM_WHEEL) $@ tests/kernels $(NETWORK) -q \
