@@ -114,14 +114,6 @@ def is_dense_from(info: TensorInfo, axis: int) -> bool:
     return True
 
 
-def byte_extent(info: TensorInfo) -> tuple[int, int]:
-    """The range of bytes that a tensor spans, relative to its first element."""
-    if info.size == 0:
-        return 0, 0
-    reaches = [(size - 1) * stride for size, stride in zip(info.shape, info.strides, strict=True)]
-    return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + info.dtype.itemsize
-
-
 def may_overlap_itself(info: TensorInfo) -> bool:
     """False for every array made by slicing, transposing and reshaping; True for a broadcast."""
     span = info.dtype.itemsize

@@ -54,3 +54,10 @@ def test_shuffles():
     assert_identical(acl.depth_to_space(x, 2, **options), functional.pixel_shuffle(tensor, 2).numpy())
     assert_identical(acl.space_to_depth(x, 2, **options), functional.pixel_unshuffle(tensor, 2).numpy())
     assert_identical(acl.channel_shuffle(x, 3, layout="NCHW"), torch.channel_shuffle(tensor, 3).numpy())
+
+
+def test_a_tensor_given_as_an_option_is_read_on_every_call():
+    x, scale = np.float32([4, 8]), torch.tensor(1.0)
+    assert acl.quantize(x, scale).values.tolist() == [4, 8]
+    scale.mul_(2)
+    assert acl.quantize(x, scale).values.tolist() == [2, 4]
