@@ -43,8 +43,11 @@ enum { MOST_ROWS = 4 };
 
 static void gemv_by_rows(const acl_gemv *p) {
     _Alignas(64) float sums[MOST_ROWS][STRIP];
-    for (int64_t column = 0; column < p->columns; column += STRIP) {
-        const int64_t columns = acl_min(STRIP, p->columns - column);
+    /* A short first strip aligns the rest, since a load across two cache lines costs double. */
+    const bool can_align = p->b_stride % v_lanes() == 0 && p->columns >= 32 * v_lanes();
+    const int64_t head = can_align ? (int64_t)(-(uintptr_t)p->b / sizeof(float)) & (v_lanes() - 1) : 0;
+    for (int64_t column = 0, columns; column < p->columns; column += columns) {
+        columns = column < head ? head : acl_min(STRIP, p->columns - column);
         for (int64_t first = 0; first < p->depth; first += RUN) {
             const int64_t end = acl_min(p->depth, first + RUN);
             for (int64_t row = 0; row < p->rows; row++)

@@ -1,5 +1,5 @@
 import numpy as np
-from support import assert_close, assert_same_on_any_threads, covers, guarded, sample
+from support import assert_close, assert_identical, assert_same_on_any_threads, covers, guarded, sample
 
 import acl
 
@@ -17,6 +17,16 @@ def test_few_rows_times_a_matrix(row):
         a, b = guarded(sample((rows, depth))), laid_out_for(row, sample((depth, columns), seed=1))
         out = guarded(np.full((rows, columns), np.nan, np.float32))
         assert_close(acl.matmul(a, b, out=out), a.astype(np.float64) @ b)
+
+
+@covers("gemv_by_rows")
+def test_the_address_of_the_matrix_changes_no_bit(row):
+    a, b = sample((1, 9)), sample((9, 512), seed=1)
+    expected = acl.matmul(a, b)
+    assert_close(expected, a.astype(np.float64) @ b)
+    for shift in 1, 2, 7:
+        moved = np.concatenate([np.zeros(shift, b.dtype), b.ravel()])[shift:].reshape(b.shape)
+        assert_identical(acl.matmul(a, moved), expected)
 
 
 @covers("gemv_by_*")
