@@ -37,6 +37,10 @@ from acl.runtime.splitting import Split
 _L2_SHARE = 0.28
 # A tile's rows of a take at most this share of L1, while b streams through the rest.
 _L1_SHARE = 0.8
+# A block that must be packed is at least this many panels wide, so that it reads b in long runs.
+_LEAST_PANELS = 4
+# Below this many cycles, threads that each pack b gain nothing. Measured on Zen 3.
+_LEAST_SHARED_PACKING = 110_000
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
 # Zen 3 as the time to pack or fetch an element over that of a multiply-add.
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2
@@ -78,9 +82,14 @@ def _even_share(total: int, limit: int, multiple: int = 1) -> int:
     return max(1, -(-total // (max(1, blocks) * multiple))) * multiple
 
 
-def blocking(cpu: CPUInfo, tile: Row, dtype: DType, columns: int, taps: int, depth: int) -> Blocking:
+def blocking(
+    cpu: CPUInfo, tile: Row, dtype: DType, columns: int, taps: int, depth: int, is_packed: bool = True
+) -> Blocking:
     width, budget = panel_width(tile, dtype), int(cpu.l2_bytes * _L2_SHARE) // dtype.itemsize
-    deepest = min(int(cpu.l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize), budget // width)
+    deepest = min(
+        int(cpu.l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize),
+        budget // (width * (1 if is_packed else _LEAST_PANELS)),
+    )
     block_depth = max(1, min(depth, _even_share(depth, deepest, 4)))
     block_taps = _even_share(taps, deepest // block_depth) if block_depth >= depth else 1
     panels = max(1, budget // (block_taps * block_depth * width))
@@ -117,7 +126,7 @@ class TiledKernel(NativeKernel, GemmLoop):
             raise UnsupportedStrides("gemm: the rows of the destination and of c must be contiguous")
         operands = problem[3:]
         axes = squash(tuple(batch), [strides[:-2] for strides in operands])
-        blocks = blocking(cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth)
+        blocks = blocking(cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth, is_packed)
         if rows == 1 and is_packed and infos[1].dtype == dst.dtype:
             # No other row will use a block of b, and the tile reads several panels at once.
             blocks = blocks._replace(block_columns=max(columns, 1))
@@ -160,6 +169,8 @@ class TiledKernel(NativeKernel, GemmLoop):
         )
 
     def _split_for_plan(self, threads: int, rounds: int) -> Split:
+        if not self._is_packed and self._cycles < _LEAST_SHARED_PACKING and self.window[2].iterations == 1:
+            return Split()
         load_b = _FETCH_B_COST if self._is_packed else _PACK_COST
         return split_product(self.window, threads, rounds, load_b, _FETCH_A_COST, self._block_columns)
 

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from acl.core import dtypes
-from acl.core.dtypes import FP32, DType
+from acl.core.dtypes import FP32, Array, DType
 from acl.core.registry import Row
 from acl.core.tensor_info import Shape
 from acl.kernels.gemm import half_tile, left_type, panel_width, tile_for
 from acl.ops import memory
 from acl.runtime.tensor import Tensor
+
+# Up to this many elements, NumPy moves a constant in less time than a plan takes to make.
+_SMALL = 1 << 18
 
 
 def _matching_parts(matrix: Tensor, packed: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
@@ -23,6 +26,22 @@ def _matching_parts(matrix: Tensor, packed: Tensor) -> Iterator[tuple[Tensor, Te
         yield whole.moveaxis(-2, -3), packed[..., :panels, :, :]
     if rest:
         yield matrix[..., -rest:], packed[..., panels, :, :rest]
+
+
+def _tile_and_width(dtype: DType, fast_math: bool) -> tuple[Row | None, int]:
+    tile = half_tile(dtype, fast_math) if dtypes.is_half(dtype) else None
+    return tile, panel_width(tile, FP32) if tile else panel_width(tile_for(dtype), dtype)
+
+
+def _in_panels(matrix: Array, width: int) -> Array:
+    *batch, depth, columns = matrix.shape
+    panels, rest = divmod(columns, width)
+    packed = memory.aligned_empty((*batch, panels + bool(rest), depth, width), matrix.dtype)
+    by_row = packed.swapaxes(-2, -3)
+    by_row[..., :panels, :] = matrix[..., : panels * width].reshape(*batch, depth, panels, width)
+    if rest:
+        by_row[..., panels, :rest], by_row[..., panels, rest:] = matrix[..., -rest:], 0
+    return packed
 
 
 class Matrix(NamedTuple):
@@ -49,6 +68,9 @@ class Matrix(NamedTuple):
     @classmethod
     def packed(cls, matrix: Tensor, fast_math: bool = False) -> Matrix:
         """Pack, now, a tensor that depends only on constants."""
+        if matrix.is_constant and matrix.size <= _SMALL:
+            tile, width = _tile_and_width(matrix.dtype, fast_math)
+            return cls(Tensor.constant(_in_panels(memory.evaluate(matrix), width)), matrix.shape[-1], tile)
         packing = cls.packing(matrix, fast_math)
         return packing._replace(tensor=memory.frozen(packing.tensor))
 
@@ -56,8 +78,7 @@ class Matrix(NamedTuple):
     def packing(cls, matrix: Tensor, fast_math: bool = False) -> Matrix:
         """Pack a tensor each time that the plan runs."""
         *batch, depth, columns = matrix.shape
-        tile = half_tile(matrix.dtype, fast_math) if dtypes.is_half(matrix.dtype) else None
-        width = panel_width(tile, FP32) if tile else panel_width(tile_for(matrix.dtype), matrix.dtype)
+        tile, width = _tile_and_width(matrix.dtype, fast_math)
         packed = Tensor.empty((*batch, -(-columns // width), depth, width), matrix.dtype)
         for source, target in _matching_parts(matrix, packed):
             memory.copy(source, target)

@@ -26,7 +26,12 @@ enum { TEAM_MAX_THREADS = 256, TEAM_LINE = 128 };
 /* About 20 microseconds of spinning, after which a waiting thread gives its core away. */
 enum { SPINS_BEFORE_YIELD = 1000 };
 /* A fork and join this slow means that a thread had no core to run on. */
-enum { STALL_NS = 500000, LONGEST_STALL_NS = 20000000, STALLS_OF_PATIENCE = 16 };
+enum {
+    STALL_NS = 500000,
+    LONGEST_STALL_NS = 8000000,
+    STALLS_FORGIVEN = 5,
+    STALLS_OF_PATIENCE = 12
+};
 enum { SIGNAL_CHECK_NS = 100000000 };
 
 typedef struct {
@@ -76,9 +81,9 @@ typedef struct {
 } team_progress;
 
 /* OpenMP opens and ends a region with barriers that spin, so when other processes hold the cores, a
- * region can cost whole time slices. After such a stall, shorter jobs stay on one thread for a
- * while. */
-static _Atomic int64_t last_stall, wary_until;
+ * region can cost whole time slices. After several such stalls, shorter jobs stay on one thread for
+ * a while. */
+static _Atomic int64_t last_stall, wary_until, stalls_in_a_row;
 
 static int64_t team_now(void) {
     struct timespec now;
@@ -93,7 +98,13 @@ static bool team_would_stall(double nanoseconds_of_work) {
 
 static void note_region(int64_t opened, int64_t useful) {
     const int64_t now = team_now(), stall = acl_min(now - opened - useful, LONGEST_STALL_NS);
-    if (stall < STALL_NS) return;
+    if (stall < STALL_NS) {
+        if (atomic_load_explicit(&stalls_in_a_row, memory_order_relaxed))
+            atomic_store(&stalls_in_a_row, 0);
+        return;
+    }
+    /* Waking a core stalls once, and the system needs a few time slices to part two threads. */
+    if (atomic_fetch_add(&stalls_in_a_row, 1) < STALLS_FORGIVEN) return;
     atomic_store(&last_stall, stall);
     atomic_store(&wary_until, now + STALLS_OF_PATIENCE * stall);
 }

@@ -19,23 +19,26 @@ ACL_INLINE void add_rows(const acl_gemv *p, int rows, int steps, const float *a,
     const vf32 upper##k = v_set(a[k < steps ? k : 0]);                                             \
     const vf32 lower##k = v_set(a[(rows - 1) * p->a_stride + (k < steps ? k : 0)]);
     EACH_STEP(FACTORS)
-    for (int64_t j = 0, count = V_ALL; j < columns; j += v_lanes()) {
-        if (__builtin_expect(j + v_lanes() > columns, 0)) count = columns - j;
-        vf32 upper = v_load(sums + j), lower = v_load(sums + STRIP + j);
+    /* One row is summed in two halves, so that either way there are two short chains. */
 #define ADD(k)                                                                                     \
     if (k < steps) {                                                                               \
-        const vf32 x = v_load_some(b + k * stride + j, lanes);                                     \
-        upper = v_fma(x, upper##k, upper), lower = v_fma(x, lower##k, lower);                      \
+        const vf32 x = v_load_some(b + k * stride + j, count);                                     \
+        if (rows == 2 || k < 4) upper = v_fma(x, upper##k, upper);                                 \
+        if (rows == 2 || k >= 4) lower = k == 4 ? v_mul(x, lower##k) : v_fma(x, lower##k, lower);  \
     }
-        if (count == V_ALL) {
-            const int64_t lanes = V_ALL;
-            EACH_STEP(ADD)
-        } else {
-            const int64_t lanes = count;
-            EACH_STEP(ADD)
-        }
-        v_store(sums + j, upper);
-        if (rows == 2) v_store(sums + STRIP + j, lower);
+#define ADD_VECTOR(lanes)                                                                          \
+    const int64_t count = lanes;                                                                   \
+    vf32 upper = v_load(sums + j), lower = rows == 2 ? v_load(sums + STRIP + j) : upper;           \
+    EACH_STEP(ADD)                                                                                 \
+    v_store(sums + j, steps == 8 ? v_add(upper, lower) : upper);                                   \
+    if (rows == 2) v_store(sums + STRIP + j, lower);
+    int64_t j = 0;
+#pragma GCC unroll 2
+    for (; j + v_lanes() <= columns; j += v_lanes()) {
+        ADD_VECTOR(V_ALL)
+    }
+    if (j < columns) {
+        ADD_VECTOR(columns - j)
     }
 }
 
@@ -45,7 +48,8 @@ static void gemv_by_rows(const acl_gemv *p) {
     _Alignas(64) float sums[MOST_ROWS][STRIP];
     /* A short first strip aligns the rest, since a load across two cache lines costs double. */
     const bool can_align = p->b_stride % v_lanes() == 0 && p->columns >= 32 * v_lanes();
-    const int64_t head = can_align ? (int64_t)(-(uintptr_t)p->b / sizeof(float)) & (v_lanes() - 1) : 0;
+    const int64_t head =
+        can_align ? (int64_t)(-(uintptr_t)p->b / sizeof(float)) & (v_lanes() - 1) : 0;
     for (int64_t column = 0, columns; column < p->columns; column += columns) {
         columns = column < head ? head : acl_min(STRIP, p->columns - column);
         for (int64_t first = 0; first < p->depth; first += RUN) {
