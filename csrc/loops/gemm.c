@@ -171,6 +171,14 @@ static void advance_lookahead(lookahead *ahead, int64_t fetches, acl_tile *tile)
     ahead->fetched = 0;
 }
 
+/* Once b is fetched, each tile fetches the next one's rows of a, if they lie close together. */
+static int64_t step_through_a(const acl_gemm_params *p, block b, int64_t tile_rows,
+                              int64_t fetches) {
+    const int64_t stride = p->a_strides[ACL_Y];
+    if (p->is_convolution || !fetches || stride <= 0 || stride > 2 * b.depth * p->a_size) return 0;
+    return acl_min(ACL_CACHE_LINE, tile_rows * stride / fetches);
+}
+
 /* Hardware prefetchers follow dense rows, but are slow to start on each of several distant ones. */
 static void warm_next_rows(const acl_gemm_params *p, const acl_tile *tile) {
     const int64_t a_stride = p->a_strides[ACL_Y], c_bytes = tile->columns * p->element_size;
@@ -234,6 +242,8 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
 
     spread_lookahead(&ahead, (end_row - first_row) / tile_rows * fetches_per_tile);
 
+    const int64_t a_step = step_through_a(p, b, tile_rows, fetches_per_tile);
+
     const bool rows_are_apart = b.columns * size != tile.c_stride || b.depth != p->depth;
     pixel at = {0};
     if (p->is_convolution) {
@@ -253,8 +263,12 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         tile.c = m->c + row * tile.c_stride + b.column * size;
         if (addend)
             tile.epilogue.addend = addend + row * tile.epilogue.addend_stride + b.column * size;
-        if (row == first_row || tile.prefetch_step)
+        if (row == first_row || ahead.runs > 0) {
             advance_lookahead(&ahead, fetches_per_tile, &tile);
+        } else {
+            tile.prefetch = a_step ? pointers[0] + tile.rows * p->a_strides[ACL_Y] : tile.b;
+            tile.prefetch_step = a_step;
+        }
         if (rows_are_apart && row + 2 * tile_rows <= end_row) warm_next_rows(p, &tile);
         ((acl_tile_fn)work->ukernels[0]->function)(&tile);
         if (is_last && work->ukernels[2]) activate(work, &tile);
