@@ -35,6 +35,9 @@ ACL_INLINE vf32 v_map_one(v_mapping m, int64_t i, int vector, int64_t count, vf3
     return m.apply(x, y, m.inputs == 2 ? a : v_map_source(m, 2, i, vector, count));
 }
 
+/* Elements from which a result is stored past the cache: 16 MB. */
+enum { V_STREAMED = 1 << 22 };
+
 ACL_INLINE void v_repeat(vstorage storage, const void *element, float *copies) {
     const uint32_t bits =
         storage == V_FP32 ? *(const u32 *)element : *(const u16 *)element * 0x10001u;
@@ -72,6 +75,16 @@ ACL_INLINE void v_map_to(bool flags, v_operator apply, int inputs, vstorage stor
         i = (int64_t)(-(uintptr_t)(flags ? src[!m.masks[0]] : dst) / sizeof(float)) & (lanes - 1);
         if (i) v_map_store(flags, storage, dst, 0, v_map_one(m, 0, 0, i, a, b), i);
     }
+#if defined(ACL_TARGET_IS_avx2)
+    /* A result this large leaves the cache anyway, and a plain store would first read each line.
+     * Arm cores notice such a stream by themselves. */
+    if (cheap && inputs == 2 && storage == V_FP32 && !flags && count >= V_STREAMED &&
+        (uintptr_t)dst % sizeof(float) == 0 && dst != src[0] && dst != src[1]) {
+        for (; i + lanes <= count; i += lanes)
+            _mm256_stream_ps((float *)dst + i, v_map_one(m, i, 0, V_ALL, a, b));
+        _mm_sfence();
+    }
+#endif
     for (; i + V_UNROLL * lanes <= count; i += V_UNROLL * lanes) {
         const vf32 y0 = v_map_one(m, i, 0, V_ALL, a, b), y1 = v_map_one(m, i, 1, V_ALL, a, b);
         const vf32 y2 = v_map_one(m, i, 2, V_ALL, a, b), y3 = v_map_one(m, i, 3, V_ALL, a, b);

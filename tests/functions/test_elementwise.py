@@ -191,3 +191,13 @@ def test_a_newcomers_calls():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(sample((2, 3)))
+
+
+@pytest.mark.parametrize("offset", [0, 1, 4, 20])
+def test_a_result_too_large_for_the_cache_at_any_address(offset):
+    size = (1 << 22) + 5
+    a = np.arange(size, dtype=np.float32)
+    out = np.zeros(4 * size + offset, np.uint8)[offset:].view(np.float32)
+    with acl.use_scheduler(acl.SingleThreadScheduler()):
+        assert np.array_equal(acl.subtract(a, a[::-1].copy(), out=out), a - a[::-1])
+        assert np.array_equal(acl.subtract(a, 3, out=out), a - 3)
