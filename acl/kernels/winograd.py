@@ -33,6 +33,8 @@ _LEAST_BLOCK_TILES = 48
 _MEMORY_COST, _CACHE_COST = 0.7, 0.15
 # What each row of a GEMM tile costs beyond its products, in steps of depth.
 _TILE_OVERHEAD = 6
+# Below this many cycles, threads that each fetch the weights gain nothing. Measured on Zen 3.
+_LEAST_SHARED_WORK = 150_000
 _LINE = 16  # Floats.
 
 
@@ -147,6 +149,8 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
 
     def _split_for_plan(self, threads: int, rounds: int) -> Split:
         """Splitting the outputs repeats the input transform; splitting the tiles rereads the weights."""
+        if self._cycles < _LEAST_SHARED_WORK:
+            return Split()
         return cheapest_grid(
             self.window,
             threads,
