@@ -105,6 +105,6 @@ if __name__ == "__main__":
     if not path(MODELS[0]).exists():
         sys.exit(__doc__)
     harness.main(__file__)
-    if sys.argv[1:2] in ([], ["accuracy"]):
+    if sys.argv[1:2] in ([], ["accuracy"]) or sys.argv[1].startswith("-"):
         report_accuracy()
         report_memory()
