@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array, DType
 
 _fresh_numbers = itertools.count()
+_POSITION = operator.attrgetter("position")
 
 
 def fresh_name(hint: str) -> str:
@@ -65,7 +67,7 @@ class Graph:
         self.outputs, self.constants = list(outputs), constants
         # The element types that are known before any shape is.
         self.dtypes = {} if dtypes is None else dtypes
-        self._nodes: set[Node] = set()
+        self._nodes: dict[Node, None] = {}  # A set that stays nearly in order, and so sorts quickly.
         self._producers: dict[str, Node] = {}
         self._readers: dict[str, list[Node]] = {}
         for index, node in enumerate(nodes):
@@ -73,7 +75,7 @@ class Graph:
 
     @property
     def nodes(self) -> list[Node]:
-        return sorted(self._nodes, key=lambda node: node.position)
+        return sorted(self._nodes, key=_POSITION)
 
     def __contains__(self, node: Node) -> bool:
         return node in self._nodes
@@ -99,6 +101,10 @@ class Graph:
         """As `producer`, for a value that is used once, so that its reader can absorb the node."""
         node = self.producer(name, *ops)
         return node if node and sum(map(self.uses, node.outputs)) == 1 else None
+
+    def are_constant(self, names: Sequence[str]) -> bool:
+        """Whether all are, but for those that are left out."""
+        return all(map(self.constants.__contains__, filter(None, names)))
 
     def add_constant(self, array: Array, name: str = "") -> str:
         name = name or fresh_name("constant")
@@ -136,8 +142,9 @@ class Graph:
 
     def _add(self, node: Node, position: tuple[int, ...]) -> None:
         node.position = position
-        self._nodes.add(node)
-        self._producers.update((name, node) for name in node.outputs if name)
+        self._nodes[node] = None
+        for name in filter(None, node.outputs):
+            self._producers[name] = node
         for name in filter(None, node.inputs):
             self._readers.setdefault(name, []).append(node)
 
@@ -145,7 +152,7 @@ class Graph:
         pending = [first]
         while pending:
             node = pending.pop()
-            self._nodes.remove(node)
+            del self._nodes[node]
             for name in node.outputs:
                 if self._producers.get(name) is node:
                     del self._producers[name]

@@ -183,8 +183,10 @@ def operator(
 
 
 def find(node: Node) -> Operator | None:
-    versions = OPERATORS.get(node.op, ())
-    return next((v for v in versions if node.opset is None or v.since <= node.opset), None)
+    for version in OPERATORS.get(node.op, ()):
+        if node.opset is None or version.since <= node.opset:
+            return version
+    return None
 
 
 def type_in(attribute: str, default: DType | None = None) -> TypeRule:

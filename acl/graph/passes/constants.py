@@ -30,14 +30,13 @@ def _fold(graph: Graph, is_late: bool) -> None:
         elif node.op == "CastLike" and node.inputs[1] in graph.dtypes:
             like = graph.add_constant(np.zeros((), graph.dtypes[node.inputs[1]]))
             graph.replace(node, typed := node.but(inputs=[node.inputs[0], like]))
-            _fold_node(graph, typed, budget)
-        elif is_late or not lowering.operator_of(node).folds_late:
+            if graph.are_constant(typed.inputs):
+                _fold_node(graph, typed, budget)
+        elif graph.are_constant(node.inputs) and (is_late or not lowering.operator_of(node).folds_late):
             _fold_node(graph, node, budget)
 
 
 def _fold_node(graph: Graph, node: Node, budget: lowering.Budget) -> None:
-    if not all(name in graph.constants for name in node.inputs if name):
-        return
     values = {name: Tensor.constant(lowering.aligned(graph.constants[name])) for name in node.inputs if name}
     results = lowering.fold(node, lowering.lower(node, values), budget)
     for name, result in zip(node.outputs, results, strict=False):

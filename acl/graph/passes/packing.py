@@ -50,9 +50,7 @@ def pack_weights(graph: Graph) -> None:
 @rewrite("ConvTranspose")
 def pack_transposed_weights(graph: Graph, node: Node) -> Node | None:
     """With an output_shape the padding, and so the packing, depends on the input's size."""
-    if "output_shape" in node.attributes or not all(
-        name in graph.constants for name in node.inputs[1:] if name
-    ):
+    if "output_shape" in node.attributes or not graph.are_constant(node.inputs[1:]):
         return None
     layer = _packed_layer(TransposedLayer, graph, node)
     return Node("acl.Packed", node.inputs[:1], node.outputs, {"layer": layer})

@@ -41,10 +41,7 @@ def _product(
 @rewrite("QLinearConv", "QLinearMatMul")
 def spell_out_products(graph: Graph, node: Node) -> list[Node] | None:
     """Only with constant weights; otherwise the operators' own lowerings do as well."""
-    if (
-        not all(name in graph.constants for name in node.inputs[1:] if name)
-        or node.inputs[0] not in graph.dtypes
-    ):
+    if not graph.are_constant(node.inputs[1:]) or node.inputs[0] not in graph.dtypes:
         return None
     scale, result_scale, bias = (graph.constants.get(node.input(i), np.zeros((), S32)) for i in (1, 6, 8))
     if (scale.dtype, scale.size, result_scale.size, bias.dtype) != (FP32, 1, 1, S32):

@@ -39,7 +39,7 @@ def _other_operand(node: Node, name: str) -> str:
 def _bias(graph: Graph, name: str, unit: Array) -> Array | None:
     """One value for each channel: int32 if it is in the sums' unit, and else float32."""
     array, node = graph.constants.get(name), graph.producer(name, DEQUANTIZE)
-    if node is not None and all(given in graph.constants for given in node.inputs if given):
+    if node is not None and graph.are_constant(node.inputs):
         values, scale, zero_point = (graph.constants.get(node.input(i), np.zeros((), S32)) for i in range(3))
         if values.shape != unit.shape or {scale.shape, zero_point.shape} - {(), (1,), unit.shape}:
             return None
