@@ -30,6 +30,7 @@ cdef class Program:
     cdef int64_t arena_size, scratch_size
     cdef bint is_small, is_tiny
     cdef public double _nanoseconds  # On one thread, roughly; 0 if unknown.
+    cdef public bint _has_long_step  # Then even one thread runs it in parts, to look for signals.
     cdef dict splits_by_threads
     cdef tuple loops
     cdef int execute(self, char **buffers, Team team, list spans) except -1

@@ -26,6 +26,7 @@ class Team:
 @disjoint_base
 class Program:
     _nanoseconds: float
+    _has_long_step: bool
     def __init__(
         self,
         steps: Sequence[tuple[Loop, Sequence[Dimension], Sequence[tuple[int, int]]]],

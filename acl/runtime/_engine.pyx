@@ -49,6 +49,7 @@ cdef extern from "team.h" nogil:
         int64_t scratch_stride
         team_span *spans
         int failed_step
+        int (*check_signals)() except -1 nogil
 
     ctypedef void (*team_callback)(void *context, int64_t index, int thread, int team) noexcept nogil
 
@@ -56,7 +57,7 @@ cdef extern from "team.h" nogil:
     int omp_get_level()
     int64_t team_now()
     bint team_would_stall(double nanoseconds_of_work)
-    int team_run(team_job *job, int first)
+    int team_run(team_job *job) except -1
     void team_for_each(team_callback callback, void *context, int64_t count, int threads)
     void team_guard_fork()
 
@@ -94,6 +95,10 @@ cdef cnp.ndarray borrow_arena(int64_t size):
         return arena
     arena = None
     return np.empty(size, np.uint8)
+
+
+cdef int check_signals() except -1 with gil:
+    return PyErr_CheckSignals()
 
 
 cdef class Loop:
@@ -192,11 +197,11 @@ cdef class Program:
         cdef cnp.ndarray splits, times, arena = None
         job.steps, job.step_count = <team_step *>self.steps, self.step_count
         job.buffers, job.scratch_stride = buffers, self.scratch_size
-        job.splits, job.spans, job.failed_step = NULL, NULL, -1
+        job.splits, job.spans, job.check_signals = NULL, NULL, check_signals
         job.threads = 1 if self.is_small or omp_get_level() else team.threads()
         if job.threads > 1 and spans is None and self._nanoseconds and team_would_stall(self._nanoseconds):
             job.threads = 1
-        if job.threads > 1:
+        if job.threads > 1 or self._has_long_step:
             if job.threads not in self.splits_by_threads:
                 self.splits_by_threads[job.threads] = self._splits(job.threads)
             splits = self.splits_by_threads[job.threads]
@@ -214,15 +219,11 @@ cdef class Program:
             buffers[1] = <char *>((<uintptr_t>cnp.PyArray_DATA(arena) + TEAM_LINE - 1) & -TEAM_LINE)
         job.scratch = <char *>(<uintptr_t>buffers[1] + self.arena_size)
 
-        cdef int step = 0
-        while step < job.step_count and job.failed_step < 0:
-            if step:
-                PyErr_CheckSignals()
-            if self.is_tiny:
-                step = team_run(&job, step)
-            else:
-                with nogil:
-                    step = team_run(&job, step)
+        if self.is_tiny:
+            team_run(&job)
+        else:
+            with nogil:
+                team_run(&job)
         if arena is not None and cnp.PyArray_DIM(arena, 0) <= LARGEST_KEPT_ARENA:
             idle_arenas.append(arena)
         if job.failed_step >= 0:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ _OPEN_REGION_DISCOUNT = 8
 # with cold caches, so equal cores get few; but a little core's last part must be small.
 _ROUNDS, _ROUND_CYCLES = 3, 600_000
 _MIXED_CORE_ROUNDS, _MIXED_CORE_ROUND_CYCLES = 12, 20_000
+# Parts for each thread of a step that takes minutes. The engine numbers them with an int.
+_MOST_WAVES = 4096
 
 
 class PlannedStep(NamedTuple):
@@ -51,13 +54,17 @@ def steps_behind(storages: Iterable[Storage]) -> list[Step]:
 
 
 def split_for_plan(kernel: NativeKernel, threads: int, least_work: float, cpu: CPUInfo) -> Split:
-    threads = min(threads, int(kernel._cycles / least_work))
-    if threads < 2:
+    threads = max(1, min(threads, int(kernel._cycles / least_work)))
+    waves = min(math.ceil(kernel._cycles / threads / thread_policy.longest_part(cpu)), _MOST_WAVES)
+    # A long step is cut as if for more threads, since signals are noticed only between parts.
+    shares = threads * max(1, waves)
+    if shares == 1:
         return Split()
     most, cycles = (
         (_MIXED_CORE_ROUNDS, _MIXED_CORE_ROUND_CYCLES) if cpu.is_heterogeneous else (_ROUNDS, _ROUND_CYCLES)
     )
-    return kernel._split_for_plan(threads, max(1, min(most, int(kernel._cycles / threads / cycles))))
+    rounds = min(most * threads // shares, int(kernel._cycles / shares / cycles))
+    return kernel._split_for_plan(shares, max(1, rounds))
 
 
 class Plan(Program):
@@ -93,6 +100,8 @@ class Plan(Program):
         self.scratch_bytes = max((kernel._scratch_bytes for kernel in kernels), default=0)
         cycles = sum(kernel._cycles for kernel in kernels)
         self._nanoseconds = cycles / _CYCLES_PER_NANOSECOND
+        longest = thread_policy.longest_part(cpu_info())
+        self._has_long_step = any(kernel._cycles > longest for kernel in kernels)
         super().__init__(
             [kernel._step(kernel.window, places) for kernel, _, places in self.steps],
             self.arena_bytes,

@@ -7,7 +7,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "core/loop.h"
 
@@ -60,13 +62,17 @@ typedef struct {
 
 typedef struct {
     const team_step *steps;
-    const team_split *splits; /* NULL for one thread. */
+    const team_split *splits; /* NULL if no step is cut, and then there is one thread. */
     int step_count, threads;
     char *const *buffers;
     char *scratch;
     int64_t scratch_stride;
     team_span *spans; /* [step][thread], zeroed; or NULL. */
     int failed_step;  /* Set to the step that refused its data. */
+    /* Runs Python's signal handlers, and is nonzero if one raised. */
+    int (*check_signals)(void);
+    int64_t next_check;
+    bool is_interrupted;
 } team_job;
 
 typedef struct {
@@ -74,10 +80,9 @@ typedef struct {
 } team_counter;
 
 typedef struct {
-    team_counter done, limit;
+    team_counter done, is_stopped;
     /* (step << 32) + parts taken, so that a cursor needs no reset between steps. */
     team_counter cursors[TEAM_MAX_THREADS];
-    int64_t deadline;
 } team_progress;
 
 /* OpenMP opens and ends a region with barriers that spin, so when other processes hold the cores, a
@@ -107,6 +112,27 @@ static void note_region(int64_t opened, int64_t useful) {
     if (atomic_fetch_add(&stalls_in_a_row, 1) < STALLS_FORGIVEN) return;
     atomic_store(&last_stall, stall);
     atomic_store(&wary_until, now + STALLS_OF_PATIENCE * stall);
+}
+
+static bool is_main_thread(void) {
+#ifdef __APPLE__
+    return pthread_main_np();
+#else
+    return syscall(SYS_gettid) == getpid();
+#endif
+}
+
+/* The calling thread asks between its parts, while the rest of its team works on. Only the main
+ * thread has signals; any other could be ended inside the region if it took the GIL at exit. */
+static bool was_interrupted(team_job *job) {
+    if (team_now() < job->next_check) return false;
+    if (!is_main_thread()) {
+        job->next_check = INT64_MAX;
+        return false;
+    }
+    job->is_interrupted = job->check_signals();
+    job->next_check = team_now() + SIGNAL_CHECK_NS;
+    return job->is_interrupted;
 }
 
 static int run_window(const team_job *job, int index, const acl_window *window, int thread) {
@@ -162,12 +188,15 @@ static int claim(team_counter *cursor, int64_t step, int share) {
     }
 }
 
-/* False if the run was cut short before this step. */
-static bool wait_for(team_progress *progress, int64_t parts_before, int step) {
+static bool is_stopped(team_progress *progress) {
+    return atomic_load_explicit(&progress->is_stopped.value, memory_order_relaxed);
+}
+
+/* False if the run was cut short. A step that fails says so before its parts count as done. */
+static bool wait_for(team_progress *progress, int64_t parts_before) {
     for (int spins = 0;; spins++) {
         const int64_t done = atomic_load_explicit(&progress->done.value, memory_order_acquire);
-        if (step >= atomic_load_explicit(&progress->limit.value, memory_order_relaxed))
-            return false;
+        if (is_stopped(progress)) return false;
         if (done >= parts_before) return true;
         if (spins > SPINS_BEFORE_YIELD) sched_yield();
 #if defined(__x86_64__)
@@ -179,66 +208,77 @@ static bool wait_for(team_progress *progress, int64_t parts_before, int step) {
 }
 
 /* Returns how many parts there are, or 0 if the run was cut short. */
-static int64_t work_through(team_job *job, team_progress *progress, int first) {
-    const int thread = omp_get_thread_num(), team = omp_get_num_threads();
+static int64_t work_through(team_job *job, team_progress *progress, int thread, int team) {
     int64_t parts_before = 0;
-    for (int step = first; step < job->step_count; step++) {
+    for (int step = 0; step < job->step_count; step++) {
         const int parts = job->splits[step].counts[0] * job->splits[step].counts[1];
         const int owners = (int)acl_min(parts, team);
         parts_before += parts;
         if (thread >= owners) continue;
-        if (!wait_for(progress, parts_before - parts, step)) return 0;
+        if (!wait_for(progress, parts_before - parts)) return 0;
         int finished = 0;
         for (int visit = 0, owner = thread; visit < owners; visit++, owner = (owner + 1) % owners) {
             const int begin = owner * parts / owners, share = (owner + 1) * parts / owners - begin;
             for (int part; (part = claim(&progress->cursors[owner], step, share)) >= 0;
                  finished++) {
-                if (!run_part(job, step, begin + part, thread)) continue;
-                __atomic_store_n(&job->failed_step, step, __ATOMIC_RELAXED);
-                atomic_store(&progress->limit.value, step + 1);
+                const bool has_failed = run_part(job, step, begin + part, thread);
+                if (has_failed) __atomic_store_n(&job->failed_step, step, __ATOMIC_RELAXED);
+                if (has_failed || (thread == 0 && was_interrupted(job)))
+                    atomic_store(&progress->is_stopped.value, true);
+                if (is_stopped(progress)) return 0;
             }
         }
-        if (!finished) continue;
-        /* Nobody can be past this step until `done` moves, so all see the same limit. */
-        if (step + 1 < job->step_count && team_now() > progress->deadline)
-            atomic_store(&progress->limit.value, step + 1);
-        atomic_fetch_add_explicit(&progress->done.value, finished, memory_order_release);
+        if (finished)
+            atomic_fetch_add_explicit(&progress->done.value, finished, memory_order_release);
     }
     return parts_before;
 }
 
-/* Runs from step `first`. Returns the next step to run: it stops early after a failure, and when
- * it is time to look for signals. */
-static int team_run(team_job *job, int first) {
-    const int64_t deadline = job->step_count - first > 1 ? team_now() + SIGNAL_CHECK_NS : 0;
-    if (!job->splits) {
-        for (int step = first; step < job->step_count;) {
-            if (run_window(job, step, &job->steps[step].window, 0)) job->failed_step = step;
-            if (++step == job->step_count || job->failed_step >= 0 || team_now() > deadline)
-                return step;
-        }
-        return job->step_count;
+static void run_whole_steps(team_job *job) {
+    for (int step = 0; step < job->step_count && job->failed_step < 0; step++) {
+        if (step && was_interrupted(job)) return;
+        if (run_window(job, step, &job->steps[step].window, 0)) job->failed_step = step;
     }
+}
+
+static void run_parts(team_job *job) {
     team_progress progress;
+    atomic_init(&progress.done.value, 0);
+    atomic_init(&progress.is_stopped.value, false);
+    for (int i = 0; i < job->threads; i++) atomic_init(&progress.cursors[i].value, 0);
+    if (job->threads == 1) {
+        work_through(job, &progress, 0, 1);
+        return;
+    }
     const int64_t opened = team_now();
     int64_t useful = 0;
-    progress.deadline = deadline;
-    atomic_init(&progress.done.value, 0);
-    atomic_init(&progress.limit.value, job->step_count);
-    for (int i = 0; i < job->threads; i++) atomic_init(&progress.cursors[i].value, 0);
     /* Always the whole team: libgomp ends and restarts threads when the size changes. */
 #ifdef _OPENMP
 #pragma omp parallel num_threads(job->threads)
 #endif
     {
-        const int64_t entered = team_now(), parts = work_through(job, &progress, first);
-        if (omp_get_thread_num() == 0) {
-            wait_for(&progress, parts, job->step_count - 1);
+        const int thread = omp_get_thread_num();
+        const int64_t entered = team_now();
+        const int64_t parts = work_through(job, &progress, thread, omp_get_num_threads());
+        if (thread == 0) {
+            wait_for(&progress, parts);
             useful = team_now() - entered;
         }
     }
     note_region(opened, useful);
-    return (int)atomic_load(&progress.limit.value);
+}
+
+/* Stops early if a step fails. Returns -1 if a signal handler raised. */
+static int team_run(team_job *job) {
+    job->failed_step = -1;
+    job->is_interrupted = false;
+    /* A tiny call does not pay for reading the clock. */
+    if (job->splits || job->step_count > 1) job->next_check = team_now() + SIGNAL_CHECK_NS;
+    if (job->splits)
+        run_parts(job);
+    else
+        run_whole_steps(job);
+    return job->is_interrupted ? -1 : 0;
 }
 
 typedef void (*team_callback)(void *context, int64_t index, int thread, int team);

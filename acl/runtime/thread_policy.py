@@ -11,6 +11,8 @@ from acl.core.cpu import CPUInfo, read_text, usable_cpus
 # The least work for a thread, in the registry's cycles (Zen 3's). Measured there as the size at
 # which a second thread starts to gain on an fp32 subtract: see bench/test_scheduling.py.
 _LEAST_WORK = 24_000
+# A fifth of a second, which leaves room for a cost that is underestimated.
+_LONGEST_PART = 600_000_000
 # How many times longer than Zen 3 a core takes over streaming work, while a fork and join costs it
 # about the same. From Arm Compute Library's minimum sizes for N1 and V1, and from vector issue rates.
 _SLOWDOWN = {
@@ -24,11 +26,19 @@ _OTHER_ARM_SLOWDOWN = 2.6
 _FORKED_WITHOUT_EXEC = 0x40
 
 
+def _slowdown(core: str) -> float:
+    return _SLOWDOWN.get(core, _OTHER_ARM_SLOWDOWN)
+
+
 def least_work(cpu: CPUInfo, threads: int) -> float:
     """The cycles of work below which a thread costs more than it saves."""
-    slowdown = min(_SLOWDOWN.get(core, _OTHER_ARM_SLOWDOWN) for core in cpu.cores)
     # Waking and joining a team takes longer as it grows.
-    return _LEAST_WORK / slowdown * (1 + math.log2(max(threads, 2) / 2) / 4)
+    return _LEAST_WORK / min(map(_slowdown, cpu.cores)) * (1 + math.log2(max(threads, 2) / 2) / 4)
+
+
+def longest_part(cpu: CPUInfo) -> float:
+    """The most cycles of work that a thread does between two chances to notice Ctrl-C."""
+    return _LONGEST_PART / max(map(_slowdown, cpu.cores))
 
 
 def _control_groups(root: str) -> Iterator[str]:

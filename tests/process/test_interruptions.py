@@ -5,30 +5,52 @@ from support.processes import run_python
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_stops_a_network_and_leaves_it_usable(threads):
+@pytest.mark.parametrize(
+    ("layers", "rows", "width"), [(500, 8192, 256), (1, 16384, 4096)], ids=["many", "one"]
+)
+def test_ctrl_c_stops_a_network_and_leaves_it_usable(threads, layers, rows, width):
+    """Each is over 500 GFLOP, in many short steps or in a single one."""
     pytest.importorskip("onnx")
     code = f"""
-        import os, signal, threading, acl, numpy as np
+        import signal, acl, numpy as np
         from support import networks
 
         class Watcher(acl.InterceptorScheduler):
             def _run_plan(self, plan, arrays, recorders=()):
-                self.result = arrays[-1]
-                self.result[...] = 0
-                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+                self.written = arrays[-1][::64, ::64]
+                self.written[...] = 0
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
                 super()._run_plan(plan, arrays, recorders)
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGVTALRM, signal.default_int_handler)
         acl.set_num_threads({threads})
-        network, x = acl.load(networks.chain(500, 256)), np.ones((8192, 256), "f4")  # 500 GFLOP.
+        network, x = acl.load(networks.chain({layers}, {width})), np.ones(({rows}, {width}), "f4")
         try:
             with acl.use_scheduler(Watcher(acl.get_scheduler())) as watcher:
                 network(x)
         except KeyboardInterrupt:
-            print("finished" if watcher.result.any() else "stopped early")
+            print("stopped early" if watcher.written.mean() < 0.5 else "ran on")
         assert (network(x[:16]) == 1).all()
     """
     assert run_python(code) == "stopped early"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_signal_handler_may_compute_in_the_middle_of_a_step(threads):
+    code = f"""
+        import signal, acl, numpy as np
+        x, out, seen = np.ones((3072, 3072), "f4"), np.zeros((3072, 3072), "f4"), []
+
+        def handler(*_):
+            seen.append((acl.matmul(x[:300], x[:, :300]) == len(x)).all())
+
+        signal.signal(signal.SIGVTALRM, handler)
+        acl.set_num_threads({threads})
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+        acl.matmul(x, x, out=out)
+        assert seen == [True] and (out == len(x)).all()
+    """
+    run_python(code)
 
 
 def test_a_failed_allocation_is_a_memory_error():
