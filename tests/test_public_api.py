@@ -1,6 +1,7 @@
 """Every public name is documented and typed, and the manual's examples run."""
 
 import ast
+import importlib
 import inspect
 import re
 from pathlib import Path
@@ -48,15 +49,16 @@ def test_every_public_function_is_typed():
             assert signature.empty not in annotations, name
 
 
-def test_the_names_at_run_time_are_those_of_the_stub():
-    [exported] = [
-        ast.literal_eval(statement.value)
-        for statement in ast.parse((PACKAGE / "__init__.pyi").read_text()).body
-        if isinstance(statement, ast.Assign)
-    ]
-    assert sorted(exported) == sorted(acl.__all__) == [name for name in dir(acl) if name[0] != "_"]
+@pytest.mark.parametrize("package", [acl, acl.kernels, acl.ops], ids=lambda package: package.__name__)
+def test_the_names_at_run_time_are_those_that_type_checkers_see(package):
+    [branch] = [node for node in ast.parse(inspect.getsource(package)).body if isinstance(node, ast.If)]
+    seen = {alias.asname: statement.module for statement in branch.body for alias in statement.names}
+    seen.pop("onnx_backend", None)
+    assert sorted(seen) == package.__all__ == dir(package)
+    for name, module in seen.items():
+        assert getattr(package, name) is getattr(importlib.import_module(module), name)
     with pytest.raises(AttributeError, match="no attribute 'flor'"):
-        acl.flor  # noqa: B018
+        package.flor  # noqa: B018
 
 
 def test_every_function_is_exported():

@@ -1,5 +1,12 @@
 """Operators: they pack their weights once, accept any input shape, and are picklable and thread-safe."""
 
-from acl.ops.operators import Conv2d, ConvTranspose2d, Linear
+# isort: skip_file
 
-__all__ = ["Conv2d", "ConvTranspose2d", "Linear"]
+from typing import TYPE_CHECKING
+
+from acl.core import lazy as _lazy
+
+if TYPE_CHECKING:
+    from acl.ops.operators import Conv2d as Conv2d, ConvTranspose2d as ConvTranspose2d, Linear as Linear
+else:
+    __all__, __getattr__, __dir__ = _lazy.exports(__name__, {"operators": "Conv2d ConvTranspose2d Linear"})

@@ -6,6 +6,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
+from acl.core import lazy
 from acl.runtime import current
 from acl.runtime.events import Event
 from acl.runtime.interceptor import InterceptorScheduler, Measurement
@@ -71,7 +72,8 @@ class Profile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a trace for ui.perfetto.dev, with one lane for each thread."""
-        import json
+        with lazy.importing:
+            import json
 
         events, process = self._collector.events, os.getpid()
         origin = min((event.begin for event in events), default=0)

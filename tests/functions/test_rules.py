@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from support import STRIDES, Shredder, assert_close, assert_identical, guarded
-from support.calls import FUNCTIONS, LARGE, SMALL, calls_of
+from support.calls import FUNCTIONS, LARGE, SMALL, calls_of, home_of
 
 import acl
 from acl.core import registry
@@ -82,7 +82,9 @@ def test_an_empty_batch(name):
             assert [(y.ndim, y.dtype) for y in call()] == [(y.ndim, y.dtype) for y in full()]
 
 
-@pytest.mark.parametrize("name", [n for n in NAMES if acl._modules[n].endswith(("nary", "activations"))])
+@pytest.mark.parametrize(
+    "name", [n for n in NAMES if home_of(FUNCTIONS[n]).endswith(("nary", "activations"))]
+)
 def test_elementwise_functions_take_zero_dimensions(name):
     call = calls_of(name)[0]
     [result], [whole] = call.with_arrays(lambda x: np.array(x.flat[0]))(), call()

@@ -3,7 +3,10 @@
 import importlib.util
 
 import pytest
+from support.calls import home_of
 from support.processes import run_python
+
+import acl
 
 
 def test_no_setting_changes_and_no_thread_starts():
@@ -42,6 +45,26 @@ def test_operators_and_optional_packages_load_only_when_used():
     assert not [name for name in at_first if name.startswith(("acl.kernels", "acl.ops", "acl.functions"))]
     assert len(at_first) < 25
     assert not {"onnx", "PIL", "torch", "google"} & set(in_all)
+
+
+def test_a_function_loads_only_what_it_needs():
+    loaded = run_python("import acl, sys; acl.floor([0.5]); print(*sys.modules)").split()
+    assert not {"acl.kernels.gemm", "acl.kernels.scale", "acl.ops.operators", "acl.graph"} & set(loaded)
+
+
+def test_any_name_can_be_the_first_one_used():
+    """An import cycle may work in one order only."""
+    values = [getattr(package, name) for package in (acl, acl.kernels, acl.ops) for name in package.__all__]
+    modules = sorted({home_of(value) for value in values} - {""})
+    code = f"""
+        import acl, numpy, os
+        for module in {modules}:
+            if not os.fork():
+                __import__(module)
+                os._exit(0)
+            assert os.wait()[1] == 0, module
+    """
+    run_python(code)
 
 
 USES = {

@@ -11,10 +11,16 @@ import numpy as np
 import acl
 from support.arrays import sample
 
+
+def home_of(value):
+    """The module in which a public name is written."""
+    return getattr(inspect.unwrap(value), "__module__", "")
+
+
 FUNCTIONS = {
-    name: function
+    name: getattr(acl, name)
     for name in acl.__all__
-    if acl._modules[name].startswith("acl.functions") and callable(function := getattr(acl, name))
+    if home_of(getattr(acl, name)).startswith("acl.functions")
 }
 SMALL, LARGE = (2, 4, 6, 12), (2, 36, 40, 48)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from acl.core import lazy
 from acl.ops.quantized.tensor import Quantized
 
 
@@ -17,6 +18,7 @@ def lower(body: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if first is None or body.__name__ in ("quantize", "dequantize"):
         return body(*args, **kwargs)
     # Programs that quantize nothing never pay for this import.
-    from acl.ops.quantized import functions
+    with lazy.importing:
+        from acl.ops.quantized import functions
 
     return functions.lower(body, args, kwargs, first.values.dtype)
