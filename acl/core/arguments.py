@@ -33,7 +33,7 @@ def integers(
     values = list(value) if is_sequence(value) else [value] * (1 if count is None else count)
     if count is not None and len(values) != count:
         raise ValueError(f"{op}: {name} must be an integer or {count} integers, not {value!r}")
-    return tuple(integer(op, name, entry, minimum) for entry in values)
+    return tuple([integer(op, name, entry, minimum) for entry in values])
 
 
 def real(op: str, name: str, value: Any) -> float:

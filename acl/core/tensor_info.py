@@ -51,11 +51,7 @@ class TensorInfo:
         reach = 0 if strides is None else sum(map(abs, map(operator.mul, sizes, steps)))
         if sizes and max(dense[0] * (sizes[0] or 1), reach, *map(abs, steps)) > MAX_BYTES:
             raise ValueError(f"a tensor of shape {sizes} and strides {steps} is too large")
-        initialise = object.__setattr__
-        initialise(self, "shape", sizes)
-        initialise(self, "dtype", element)
-        initialise(self, "strides", steps)
-        initialise(self, "size", math.prod(sizes))
+        _initialise(self, sizes, element, steps)
 
     @classmethod
     def of(cls, array: Array) -> TensorInfo:
@@ -102,6 +98,21 @@ class TensorInfo:
 
     def __repr__(self) -> str:
         return f"TensorInfo({self.shape}, {self.dtype}, strides={self.strides})"
+
+
+def _initialise(info: TensorInfo, shape: Shape, dtype: DType, strides: Shape) -> None:
+    assign = object.__setattr__
+    assign(info, "shape", shape)
+    assign(info, "dtype", dtype)
+    assign(info, "strides", strides)
+    assign(info, "size", math.prod(shape))
+
+
+def unchecked_info(shape: Shape, dtype: DType, strides: Shape) -> TensorInfo:
+    """For the same elements as a valid tensor's. The checks would take a tenth of a network's loading."""
+    info = object.__new__(TensorInfo)
+    _initialise(info, shape, dtype, strides)
+    return info
 
 
 def is_dense_from(info: TensorInfo, axis: int) -> bool:

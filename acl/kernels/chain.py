@@ -12,8 +12,9 @@ from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._product_loops import MAX_TENSORS, ChainLoop
 from acl.kernels.sliding import Banding
+from acl.runtime._engine import address_of
 from acl.runtime.arena import ALIGNMENT
-from acl.runtime.native_kernel import NativeKernel, address_of
+from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.splitting import Split
 
 _AT_ADDRESS, _IN_PREVIOUS_BAND, _IN_OWN_BAND = -1, -2, -3

@@ -9,8 +9,8 @@ import numpy as np
 
 from acl.core.dtypes import Array
 from acl.kernels.resampling import Taps
+from acl.runtime._engine import address_of
 from acl.runtime.arena import ALIGNMENT
-from acl.runtime.native_kernel import address_of
 
 _SEGMENT = 16  # Bytes that one shuffle can reach.
 _NO_BYTE = 0x80

@@ -91,6 +91,11 @@ def _rescaled(x: _Images, center: Tensor, scale: Tensor, offset: Tensor, table_s
     return x.restored(_run(op, geometry, steps, x.values, center, scale, offset))
 
 
+def rescale(op: str, x: Tensor, center: Tensor, scale: Tensor, offset: Tensor) -> Tensor:
+    """`(x - center) * scale + offset`, from contiguous fp32 tables with an entry for each channel."""
+    return _rescaled(_Images.of(op, x), center, scale, offset)
+
+
 def _zeros(channels: int) -> Tensor:
     return memory.frozen(memory.scalar(0, FP32).broadcast_to((channels,)))
 
@@ -216,6 +221,6 @@ def normalize(x: Tensor, mean: Tensor, std: Tensor, scale: float | None, layout:
         y = _run("rescale_bytes", geometry, 1, rows, *tables, result=TensorInfo(x.shape, dtype))
     else:
         batch = memory.cast(x if x.ndim == 4 else x[None], dtype if x.dtype == dtype else FP32)
-        y = _rescaled(_Images.of(op, batch.moveaxis(-1, 1)), *tables).moveaxis(1, -1)
+        y = rescale(op, batch.moveaxis(-1, 1), *tables).moveaxis(1, -1)
         y = memory.cast(y if x.ndim == 4 else y[0], dtype)
     return y if layout == "NHWC" else y.moveaxis(-1, -3)

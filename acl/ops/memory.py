@@ -18,7 +18,8 @@ from acl.kernels.elementwise import CpuCastKernel
 from acl.kernels.indexing import CpuRangeKernel
 from acl.kernels.pad import element_array
 from acl.runtime import arena, current
-from acl.runtime.native_kernel import CALLING_THREAD, address_of
+from acl.runtime._engine import address_of
+from acl.runtime.native_kernel import CALLING_THREAD
 from acl.runtime.plan import Plan, view_at
 from acl.runtime.schedulers import OpenMPScheduler
 from acl.runtime.tensor import Storage, Tensor, emit

@@ -241,3 +241,7 @@ cdef class Program:
             self.execute(buffers, team, spans)
         finally:
             PyMem_Free(buffers)
+
+
+def address_of(cnp.ndarray array not None):
+    return <uintptr_t>cnp.PyArray_DATA(array)

@@ -15,7 +15,7 @@ from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
 from acl.core.window import Dimension, Window, is_empty
 from acl.runtime import thread_policy
-from acl.runtime._engine import MAX_DIMS, Loop, Program, Team
+from acl.runtime._engine import MAX_DIMS, Loop, Program, Team, address_of
 from acl.runtime.kernel import Kernel
 from acl.runtime.splitting import Split
 
@@ -31,10 +31,6 @@ CALLING_THREAD._requested_threads = 1
 
 class UnsupportedStrides(ValueError):
     """The kernel could do this work on a contiguous copy."""
-
-
-def address_of(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
 
 
 def _overlaps(a: Array, b: Array) -> bool:

@@ -14,8 +14,8 @@ from acl.core.pack import Slot, TensorPack
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import is_empty
 from acl.runtime import arena, thread_policy
-from acl.runtime._engine import Program
-from acl.runtime.native_kernel import FIRST_ARGUMENT, NativeKernel, address_of
+from acl.runtime._engine import Program, address_of
+from acl.runtime.native_kernel import FIRST_ARGUMENT, NativeKernel
 from acl.runtime.splitting import Split
 from acl.runtime.tensor import Step, Storage, Tensor
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot
-from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, reshaped_strides
+from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, reshaped_strides, unchecked_info
 from acl.runtime.native_kernel import NativeKernel
 
 # What profiles show beside the kernels emitted now, such as the name of a network's node.
@@ -54,7 +54,7 @@ class Tensor:
 
     @staticmethod
     def constant(array: Array) -> Tensor:
-        return Tensor(TensorInfo.of(array), Storage(array.nbytes, array))
+        return Tensor(unchecked_info(array.shape, array.dtype, array.strides), Storage(array.nbytes, array))
 
     @property
     def shape(self) -> Shape:
@@ -85,10 +85,11 @@ class Tensor:
 
     def viewed_as(self, dtype: DType) -> Tensor:
         assert dtype.itemsize == self.dtype.itemsize
-        return Tensor(TensorInfo(self.shape, dtype, self.strides), self.storage, self.offset)
+        return Tensor(unchecked_info(self.shape, dtype, self.strides), self.storage, self.offset)
 
     def transpose(self, *axes: int) -> Tensor:
-        return self.strided([self.shape[axis] for axis in axes], [self.strides[axis] for axis in axes])
+        shape, strides = (tuple(map(entries.__getitem__, axes)) for entries in (self.shape, self.strides))
+        return Tensor(unchecked_info(shape, self.dtype, strides), self.storage, self.offset)
 
     def moveaxis(self, source: int, destination: int) -> Tensor:
         axes = list(range(self.ndim))

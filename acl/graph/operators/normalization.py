@@ -199,4 +199,4 @@ def rescale(x: Tensor, center: Tensor, scale: Tensor, offset: Tensor) -> Tensor:
         return rescale(x[:, None], center, scale, offset)[:, 0]
     if center.shape != x.shape[1:2]:
         raise ValueError("the statistics must have one value for each channel")
-    return channels._rescaled(channels._Images.of("BatchNormalization", x), center, scale, offset)
+    return channels.rescale("BatchNormalization", x, center, scale, offset)
