@@ -17,6 +17,7 @@ cdef extern from "loops/elementwise.h" nogil:
     ctypedef struct acl_elementwise_params:
         int inputs
         acl_operand operands[ACL_MAX_OPERANDS]
+        int64_t run_rows
         int64_t block_rows, block_columns
         acl_scalars scalars
 

@@ -27,7 +27,9 @@ _BLOCK = 2048
 # A block for a transposed operand has this many rows, so that it reads whole cache lines.
 _TRANSPOSED_ROWS = 32
 # Rows shorter than this cost more in calls than gathering them into one run does.
-_SHORT_ROW = 32
+_SHORT_ROW = 40
+# This many rows divide evenly enough among a few threads; more threads divide the rows too.
+_ROWS_TO_SHARE = 16
 _LINE_BYTES, _LINE_ELEMENTS = 64, 16
 _UNBLOCKED = 1 << 60
 _ABSENT = {"strides": dims([]), "stored_size": 0, "computed_size": 0, "casts": 0, "staged": False}
@@ -38,6 +40,7 @@ class _Staging(NamedTuple):
     repeated: list[bool]  # Which the micro-kernel reads as one element.
     rows: int
     columns: int
+    is_staged_once: bool = False  # Whether what is staged is the same for every row.
 
 
 def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows: bool) -> _Staging:
@@ -61,7 +64,12 @@ def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows:
     rows = max(1, (4 * _BLOCK if is_transposed else _BLOCK // 2 if is_staged_once else _BLOCK) // columns)
     # Whole cache lines, so that every block is aligned alike.
     rows -= rows % _LINE_ELEMENTS if rows > _LINE_ELEMENTS else 0
-    return _Staging(staged, repeated, min(y.size, rows) if y else 1, columns)
+    return _Staging(staged, repeated, min(y.size, rows) if y else 1, columns, is_staged_once)
+
+
+def _outermost_to_share(axes: list[Axis]) -> int | None:
+    """Whole rows keep each thread's memory in one piece."""
+    return len(axes) - 1 if axes[-1].size >= _ROWS_TO_SHARE else None
 
 
 class ElementwiseKernel(NativeKernel, ElementwiseLoop):
@@ -89,7 +97,9 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         casts = [cast_rows(source.dtype, dtype) for source, dtype in zip(sources, computed, strict=False)]
         casts = [first_route or casts[0], *casts[1:], cast_rows(computed[-1], result)]
         sizes = [info.dtype.itemsize for info in infos]
-        staged, repeated, rows, columns = _staging(axes, sizes, [*map(bool, casts)], self._squashes)
+        staged, repeated, rows, columns, is_staged_once = _staging(
+            axes, sizes, [*map(bool, casts)], self._squashes
+        )
         axes = axes or [Axis(1, tuple(sizes))]
         ukernels: list[Row | None] = [row]
         operands, cost = [], row.cost
@@ -110,7 +120,8 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
             {
                 "inputs": len(sources),
                 "operands": operands + [_ABSENT] * (_MAX_OPERANDS - len(operands)),
-                "block_rows": rows,
+                "block_rows": _UNBLOCKED if is_staged_once else rows,
+                "run_rows": rows,
                 "block_columns": columns,
                 "scalars": {**scalars, "repeated": sum(flag << i for i, flag in enumerate(repeated))},
             },
@@ -118,6 +129,7 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
             [*((Slot(index), source) for index, source in enumerate(sources)), (Slot.DST, dst)],
             Window((0, axis.size, 1) for axis in axes),
             cycles=cost * dst.size / 8,
+            split_dimension=_outermost_to_share(axes),
             scratch_bytes=any(staged) * ((len(sources) + 3) * rows * columns * 8 + _LINE_BYTES),
         )
 

@@ -5,6 +5,7 @@ Expand, depthwise and project is the usual run. Results are the same to the bit 
 
 from __future__ import annotations
 
+import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -67,10 +68,9 @@ def _runs(steps: Sequence[Step], uses: Counter[Storage]) -> Iterator[list[Step]]
 
 def _band_rows(run: Sequence[Step]) -> int:
     room = _TOTAL_SHARE * cpu_info().l2_bytes - _weight_bytes(run)
-    kernels, rows = [step.kernel for step in run], 1
-    while rows < banding_of(kernels[-1]).vertical.output and sum(band_bytes(kernels, rows + 1)) <= room:
-        rows += 1
-    return rows
+    kernels = [step.kernel for step in run]
+    heights = range(1, banding_of(kernels[-1]).vertical.output + 1)
+    return max(1, bisect.bisect(heights, room, key=lambda rows: sum(band_bytes(kernels, rows))))
 
 
 def _chain(run: Sequence[Step]) -> None:

@@ -95,7 +95,10 @@ def logical(op: str, a: Tensor, b: Tensor) -> Tensor:
 
 
 def logical_not(x: Tensor) -> Tensor:
-    return logical("xor", x, memory.scalar(True, BOOL))
+    dtype = promote("logical_not", x)
+    if dtype == BOOL:
+        return apply("not", BOOL, x, name="logical_not")
+    return apply("equal", dtype, x, memory.scalar(0, dtype), name="logical_not", result=BOOL)
 
 
 def predicate(op: str, x: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ static char *scratch_block(const acl_work *work, int index) {
     const acl_elementwise_params *p = work->params;
     /* Micro-kernels align their stores, so blocks copy the destination's place in a cache line. */
     const uintptr_t skew = (uintptr_t)work->tensors[p->inputs] & (LINE - 16);
-    return work->scratch + skew + index * p->block_rows * p->block_columns * sizeof(double);
+    return work->scratch + skew + index * p->run_rows * p->block_columns * sizeof(double);
 }
 
 static const acl_ukernel *const *helpers_of(const acl_work *work, int operand) {
@@ -77,25 +77,28 @@ static void run_block(const acl_work *work, char *const *corners, int64_t rows, 
                       staged_block *held) {
     const acl_elementwise_params *p = work->params;
     const int output = p->inputs;
-    char *data[ACL_MAX_OPERANDS] = {0};
-    int64_t row_strides[ACL_MAX_OPERANDS];
-    bool one_run = true;
+    char *data[ACL_MAX_OPERANDS] = {corners[0], corners[0], corners[0]};
+    int64_t row_strides[ACL_MAX_OPERANDS] = {0};
+    bool rows_join = true;
     for (int i = 0; i <= output; i++) {
         const acl_operand *operand = &p->operands[i];
-        const staged_block wanted = {corners[i], rows, columns};
+        const staged_block wanted = {corners[i], acl_min(rows, p->run_rows), columns};
         if (operand->staged && i < output && !holds(held[i], wanted))
             stage_input(work, i, held[i] = wanted);
         const bool repeated = p->scalars.repeated >> i & 1;
         const int64_t dense_stride = repeated ? 0 : columns * operand->computed_size;
         data[i] = operand->staged ? scratch_block(work, i) : corners[i];
         row_strides[i] = operand->staged ? dense_stride : operand->strides[ACL_Y];
-        one_run &= row_strides[i] == dense_stride;
+        rows_join &= row_strides[i] == dense_stride;
+        if (operand->strides[ACL_Y] == 0) row_strides[i] = 0;
     }
     const acl_elementwise_fn compute = (acl_elementwise_fn)work->ukernels[0]->function;
-    for (int64_t run = 0; run < (one_run ? 1 : rows); run++) {
-        compute(one_run ? rows * columns : columns, (const void *const *)data, data[output],
+    const int64_t step = rows_join ? acl_min(rows, p->run_rows) : 1;
+    for (int64_t y = 0; y < rows; y += step) {
+        const void *src[] = {data[0] + y * row_strides[0], data[1] + y * row_strides[1],
+                             data[2] + y * row_strides[2]};
+        compute(acl_min(step, rows - y) * columns, src, data[output] + y * row_strides[output],
                 &p->scalars);
-        for (int i = 0; i <= output; i++) data[i] += row_strides[i];
     }
     if (p->operands[output].staged) unstage_output(work, corners[output], rows, columns);
 }

@@ -10,8 +10,8 @@ enum { ACL_MAX_OPERANDS = 4 };
 typedef struct {
     double a, b;
     int saturate;
-    int repeated; /* Bit i is set if source i, of two or more, is one element that stands for all.
-                   */
+    /* Bit i is set if source i, of two or more, is one element that stands for all. */
+    int repeated;
 } acl_scalars;
 
 /* A micro-kernel sees only contiguous runs of its own type. `dst` may equal a source. */
@@ -32,6 +32,9 @@ typedef struct {
     int inputs;
     acl_operand operands[ACL_MAX_OPERANDS];
     int64_t block_rows, block_columns; /* No rows means one dimension, with nothing staged. */
+    /* The most rows in one call, and in scratch. Fewer than a block's if what is staged is the
+     * same for every row. */
+    int64_t run_rows;
     acl_scalars scalars;
 } acl_elementwise_params;
 

@@ -61,8 +61,7 @@ ACL_NOINLINE __attribute__((unused)) void scalar_map(const scalar_mapping *m, in
         const First *xs = src[0];                                                                  \
         const Other *ys = src[inputs > 1], *zs = src[inputs > 2 ? 2 : 0];                          \
         Out *out = dst;                                                                            \
-        ACL_VECTORIZE                                                                              \
-        for (int64_t i = 0; i < count; i++) {                                                      \
+        _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) {         \
             const First x = xs[i];                                                                 \
             __attribute__((unused)) const Other y = inputs > 1 ? ys[i] : 0,                        \
                                                 z = inputs > 2 ? zs[i] : 0;                        \

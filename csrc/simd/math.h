@@ -36,7 +36,8 @@ ACL_INLINE vf32 v_reduce_by_ln2(vf32 x, float exponent_bias, vi32 *n_bits) {
     return v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
 }
 
-ACL_INLINE vf32 v_exp_of_any(vf32 x) {
+/* 2 ULP. */
+ACL_INLINE vf32 v_exp(vf32 x) {
     vi32 n;
     const vf32 r = v_reduce_by_ln2(v_clamp(x, v_set(EXP_UNDERFLOW), v_set(EXP_OVERFLOW)), 254, &n);
     /* 2^n does not fit one float at either end of the range, so it is applied in two halves. */
@@ -45,12 +46,13 @@ ACL_INLINE vf32 v_exp_of_any(vf32 x) {
     return v_mul(y, v_from_bits(vi_shift_left(vi_sub(n, half), 23)));
 }
 
-/* 2 ULP. Both ways agree wherever the short one holds. */
-ACL_INLINE vf32 v_exp(vf32 x) {
-    if (__builtin_expect(vm_any(v_less(v_set(87.0f), v_abs(x))), 0)) return v_exp_of_any(x);
+/* The same for |x| up to this. */
+#define EXP_USUAL_LIMIT 86.0f
+
+ACL_INLINE vf32 v_exp_usual(vf32 x) {
     vi32 n;
-    const vf32 r = v_reduce_by_ln2(x, 127, &n);
-    return v_mul(V_POLYNOMIAL(r, EXP_TERMS(1), 1.0f), v_from_bits(vi_shift_left(n, 23)));
+    const vf32 r = v_reduce_by_ln2(x, 0, &n);
+    return v_from_bits(vi_add(v_bits(V_POLYNOMIAL(r, EXP_TERMS(1), 1.0f)), vi_shift_left(n, 23)));
 }
 
 /* exp(x + correction) for x <= 0 and a tiny correction; pass NULL for none. 2 ULP. */
@@ -89,7 +91,8 @@ ACL_INLINE vf32 v_log_of_parts(vf32 f, vf32 n) {
     return v_fma(n, v_set(0.693147182f), v_fma(z, v_fma(odd, f, even), f));
 }
 
-ACL_INLINE vf32 v_log_of_any(vf32 x) {
+/* 2 ULP. */
+ACL_INLINE vf32 v_log(vf32 x) {
     const vmask subnormal = v_less(x, v_set(0x1p-126f));
     vf32 n;
     const vf32 f = v_split_exponent(v_select(subnormal, v_mul(x, v_set(0x1p23f)), x), &n);
@@ -99,11 +102,18 @@ ACL_INLINE vf32 v_log_of_any(vf32 x) {
     return v_select(vm_and(v_less(v_zero(), x), v_less(x, v_set(INFINITY))), y, special);
 }
 
-/* 2 ULP. Whatever is not positive and normal gets a large n. Both ways agree on the rest. */
-ACL_INLINE vf32 v_log(vf32 x) {
+/* The same while |n| is up to this. Whatever is not positive and normal gets a larger n. */
+#define LOG_USUAL_LIMIT 125.0f
+
+ACL_INLINE vf32 v_exponent(vf32 x) {
+    vf32 n;
+    v_split_exponent(x, &n);
+    return n;
+}
+
+ACL_INLINE vf32 v_log_usual(vf32 x) {
     vf32 n;
     const vf32 f = v_split_exponent(x, &n);
-    if (__builtin_expect(vm_any(v_less(v_set(125.0f), v_abs(n))), 0)) return v_log_of_any(x);
     return v_log_of_parts(f, n);
 }
 
@@ -121,10 +131,19 @@ ACL_INLINE vf32 v_sigmoid(vf32 x) {
     return v_div(v_select(v_less(x, v_zero()), e, one), v_add(one, e));
 }
 
-/* 4 ULP. */
+/* t / (2 - t), with t = 1 - exp(-2 |x|). 4 ULP. An error in ln 2 counts for less as t nears 1, so
+ * one part of it is enough. */
 ACL_INLINE vf32 v_tanh(vf32 x) {
-    const vf32 t = v_expm1_nonpositive(v_mul(v_abs(x), v_set(-2.0f)));
-    return v_with_sign_of(v_abs(v_div(t, v_add(t, v_set(2.0f)))), x);
+    const vf32 a = v_at_most(v_abs(x), v_set(10.0f)), bias = v_set(ROUNDING_BIAS + 127);
+    const vf32 biased = v_fma(a, v_set(-2 * LOG2_E), bias);
+    const vf32 r = v_fma(v_sub(biased, bias), v_set(0.693147182f / 2), a);
+    const vf32 scale = v_from_bits(vi_shift_left(v_bits(biased), 23));
+    /* (1 - exp(-2 r)) / r, from the terms of exp. */
+    const float c[] = {EXP_TERMS(1)};
+    const vf32 slope =
+        V_POLYNOMIAL(r, -64 * c[0], 32 * c[1], -16 * c[2], 8 * c[3], -4 * c[4], 2 * c[5]);
+    const vf32 t = v_fma(v_mul(scale, r), slope, v_sub(v_set(1.0f), scale));
+    return v_with_sign_of(v_div(t, v_sub(v_set(2.0f), t)), x);
 }
 
 /* 3 ULP. */
@@ -167,8 +186,7 @@ ACL_NOINLINE __attribute__((unused)) vf32 v_mend_large_angles(vf32 x, vf32 y, bo
     return v_load(results);
 }
 
-/* sin or cos. 4 ULP. */
-ACL_INLINE vf32 v_sinusoid(vf32 x, bool cosine) {
+ACL_INLINE vf32 v_sinusoid_usual(vf32 x, bool cosine) {
     const vf32 a = v_abs(x), phase = v_set(cosine ? 0.5f : 0.0f), bias = v_set(ROUNDING_BIAS);
     const vf32 biased = v_add(v_fma(a, v_set(0.318309886f), phase), bias);
     const vf32 turns = v_sub(v_sub(biased, bias), phase);
@@ -183,8 +201,16 @@ ACL_INLINE vf32 v_sinusoid(vf32 x, bool cosine) {
                                      0.0083333943f, -0.166666672f);
     vi32 sign = vi_shift_left(v_bits(biased), 31);
     if (!cosine) sign = vi_xor(sign, vi_and(v_bits(x), vi_set(INT32_MIN)));
-    const vf32 y = v_from_bits(vi_xor(v_bits(v_fma(v_mul(r, z), series, r)), sign));
-    return vm_any(v_less(v_set(TRIG_LIMIT), a)) ? v_mend_large_angles(x, y, cosine) : y;
+    return v_from_bits(vi_xor(v_bits(v_fma(v_mul(r, z), series, r)), sign));
+}
+
+ACL_INLINE vf32 v_sin_usual(vf32 x) { return v_sinusoid_usual(x, false); }
+ACL_INLINE vf32 v_cos_usual(vf32 x) { return v_sinusoid_usual(x, true); }
+
+/* sin or cos. 4 ULP. */
+ACL_INLINE vf32 v_sinusoid(vf32 x, bool cosine) {
+    const vf32 y = v_sinusoid_usual(x, cosine);
+    return vm_any(v_less(v_set(TRIG_LIMIT), v_abs(x))) ? v_mend_large_angles(x, y, cosine) : y;
 }
 
 #endif

@@ -39,7 +39,7 @@ V_OPERATOR(softplus, x, beta, threshold) {
 
 /* tanh(log(1 + e)) is n / (n + 2) with n = e (e + 2), and rounds to 1 beyond x = 20. */
 V_OPERATOR(mish, x, a, b) {
-    const vf32 e = v_exp_of_any(v_at_most(x, v_set(20.0f))), two = v_set(2.0f);
+    const vf32 e = v_exp(v_at_most(x, v_set(20.0f))), two = v_set(2.0f);
     const vf32 n = v_mul(e, v_add(e, two));
     return v_mul(x, v_div(n, v_add(n, two)));
 }

@@ -34,6 +34,8 @@ V_OPERATOR(maximum, x, y, a) { return v_max(x, y); }
 V_OPERATOR(squared_difference, x, y, a) { return v_mul(v_sub(x, y), v_sub(x, y)); }
 V_OPERATOR(clip, x, low, high) { return v_min(v_max(x, low), high); }
 
+ACL_INLINE vf32 itself(vf32 x) { return x; }
+
 #define OPERATORS(X)                                                                               \
     X(floor, 1, 2)                                                                                 \
     X(ceil, 1, 2)                                                                                  \
@@ -45,10 +47,10 @@ V_OPERATOR(clip, x, low, high) { return v_min(v_max(x, low), high); }
     X(reciprocal, 1, 4)                                                                            \
     X(sqrt, 1, 6)                                                                                  \
     X(rsqrt, 1, 9)                                                                                 \
-    X(exp, 1, 8)                                                                                   \
-    X(log, 1, 10)                                                                                  \
-    X(sin, 1, 12)                                                                                  \
-    X(cos, 1, 12)                                                                                  \
+    X(exp, 1, 8, .usual = v_exp_usual, .size = itself, .limit = EXP_USUAL_LIMIT)                   \
+    X(log, 1, 10, .usual = v_log_usual, .size = v_exponent, .limit = LOG_USUAL_LIMIT)              \
+    X(sin, 1, 12, .usual = v_sin_usual, .size = itself, .limit = TRIG_LIMIT)                       \
+    X(cos, 1, 12, .usual = v_cos_usual, .size = itself, .limit = TRIG_LIMIT)                       \
     X(tanh, 1, 11)                                                                                 \
     X(erf, 1, 20)                                                                                  \
     X(sign, 1, 3)                                                                                  \

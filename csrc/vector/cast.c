@@ -21,28 +21,12 @@ static void fp16_from_fp32(int64_t count, const void *const *src, void *dst, con
     convert(V_FP32, V_FP16, count, src[0], dst);
 }
 
-/* Written out for speed, since pixels are the commonest integers. */
-ACL_INLINE vf32 whole_pixels(const void *src, int64_t i, int64_t count) {
-    const vf32 x = v_at_most(v_load_as(V_FP32, src, i, count), v_set(255.0f));
-    return v_trunc(v_select(v_less(v_zero(), x), x, v_zero()));
-}
-
-static void u8_from_fp32(int64_t count, const void *const *src, void *dst, const acl_scalars *s) {
-    (void)s;
-    const void *x = src[0];
-    int64_t i = 0;
-#pragma GCC unroll 4
-    for (; i + v_lanes() <= count; i += v_lanes())
-        v_store_as(V_U8, dst, i, whole_pixels(x, i, V_ALL), V_ALL);
-    if (i < count) v_store_as(V_U8, dst, i, whole_pixels(x, i, count - i), count - i);
-}
-
+V_OPERATOR(same, x, a, b) { return x; }
 V_OPERATOR(nonzero, x, a, b) { return v_flags(vm_not(v_equal(x, v_zero()))); }
 
-static void bool_from_fp32(int64_t count, const void *const *src, void *dst, const acl_scalars *s) {
-    (void)s;
-    v_map_to(true, op_nonzero, 1, V_FP32, true, count, src, dst, &(acl_scalars){0});
-}
+/* Written out for speed, since pixels are the commonest integers. */
+V_DEFINE_UKERNEL(u8_from_fp32, .apply = op_same, .inputs = 1, .output = V_PIXELS, .cheap = true)
+V_DEFINE_UKERNEL(bool_from_fp32, .apply = op_nonzero, .inputs = 1, .output = V_FLAGS, .cheap = true)
 
 #define DEFINE(T, U) CAST_DEFINE(T, fp32, FLOAT_TO_INTEGER(float, T))
 #define ROWS(T, U) CAST_ROWS(T, fp32)

@@ -53,36 +53,53 @@ ACL_INLINE uint64_t to_bits(double x) {
     return bits;
 }
 
-/* Of |x|, which is normal or zero, to about 1e-10 of itself, from the series of atanh. */
-ACL_INLINE double precise_log2(float x) {
-    static const double series[] = {2 / M_LN2 / 11, 2 / M_LN2 / 9, 2 / M_LN2 / 7,
-                                    2 / M_LN2 / 5,  2 / M_LN2 / 3, 2 / M_LN2};
-    uint32_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    bits &= INT32_MAX;
-    const int32_t exponent = (int32_t)(bits - 0x3f3504f3u) >> 23;
-    bits -= (uint32_t)exponent << 23;
-    float mantissa;
-    memcpy(&mantissa, &bits, sizeof mantissa);
-    const double s = (mantissa - 1.0) / (mantissa + 1.0);
-    return multiply_add(s, horner(s * s, series, 6), x == 0 ? -INFINITY : (float)exponent);
+/* log2(1 + f) for 1 + f between sqrt(1/2) and sqrt(2), to 7e-10 of itself, by way of atanh. */
+ACL_INLINE double precise_log2(double f, double addend) {
+    static const double terms[] = {0.4317377658017171, 0.5767143145182327, 0.9617988482554343,
+                                   2.885390079788173};
+    const double s = f / (f + 2);
+    return multiply_add(s, horner(s * s, terms, 4), addend);
 }
 
-ACL_INLINE float exp2_rounded(double unbounded) {
-    static const double series[] = {1. / 5040, 1. / 720, 1. / 120, 1. / 24, 1. / 6, 1. / 2, 1, 1};
-    const double capped = unbounded < 200 ? unbounded : 200, t = capped > -200 ? capped : -200;
-    const double bias = 0x1.8p52 + 1023, biased = t + bias;
-    return (float)(horner((t - (biased - bias)) * M_LN2, series, 8) *
-                   from_bits(to_bits(biased) << 52));
+/* Within 2e-9 before it is rounded, so a result that fp32 can hold is exact. */
+ACL_INLINE float exp2_rounded(double unbounded, double limit) {
+    static const double terms[] = {0.00015353361807438876,
+                                   0.0013398874444993103,
+                                   0.009618437358313317,
+                                   0.055503324710276455,
+                                   0.24022647913619685,
+                                   0.6931472028551287,
+                                   1};
+    const double capped = unbounded < limit ? unbounded : limit;
+    const double t = capped > -limit ? capped : -limit;
+    const double bias = 0x1.8p52, biased = t + bias;
+    return (float)from_bits(to_bits(horner(t - (biased - bias), terms, 7)) +
+                            (to_bits(biased) << 52));
 }
 
-/* Short loops, so that the core can overlap their iterations. */
+/* For x that is normal or zero. The loops are short, so that the core can overlap their iterations.
+ */
 ACL_INLINE void fast_pow(int length, const fp32 *x, const fp32 *y, float *results) {
+    float fractions[BLOCK], exponents[BLOCK];
     double logarithms[BLOCK];
+    /* Beyond fp32 either way. Given a constant, GCC would clamp with blends, not min and max. */
+    static volatile const double beyond_range = 200;
+    const double limit = beyond_range;
     int negatives = 0;
-    for (int i = 0; i < length; i++) logarithms[i] = y[i] * precise_log2(x[i]);
-    for (int i = 0; i < length; i++) results[i] = exp2_rounded(logarithms[i]);
-    for (int i = 0; i < length; i++) negatives |= ((const s32 *)x)[i];
+    for (int i = 0; i < length; i++) {
+        const uint32_t bits = ((const u32 *)x)[i] & INT32_MAX;
+        const int32_t exponent = (int32_t)(bits - 0x3f3504f3u) >> 23;
+        const union {
+            uint32_t bits;
+            float value;
+        } mantissa = {bits - ((uint32_t)exponent << 23)};
+        fractions[i] = mantissa.value - 1;
+        exponents[i] = bits ? (float)exponent : -INFINITY;
+        negatives |= ((const s32 *)x)[i];
+    }
+    for (int i = 0; i < length; i++)
+        logarithms[i] = y[i] * precise_log2(fractions[i], exponents[i]);
+    for (int i = 0; i < length; i++) results[i] = exp2_rounded(logarithms[i], limit);
     if (negatives >= 0) return;
     for (int i = 0; i < length; i++) {
         const float half = y[i] / 2, magnitude = results[i];
@@ -150,4 +167,4 @@ static float exact_floor_div(float x, float y) { return (float)floored_quotient(
 #define ROW(name) ACL_ROW(fp32, name, fp32_##name, .cost = 16)
 
 DIVISIONS(DEFINE)
-ACL_TABLE(ACL_ROW(fp32, pow, fp32_pow, .cost = 60) DIVISIONS(ROW));
+ACL_TABLE(ACL_ROW(fp32, pow, fp32_pow, .cost = 48) DIVISIONS(ROW));

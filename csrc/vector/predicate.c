@@ -15,10 +15,9 @@ V_OPERATOR(isinf, x, a, b) { return v_flags(v_equal(v_abs(x), v_set(INFINITY)));
     X(less_equal, 2)                                                                               \
     X(isnan, 1)                                                                                    \
     X(isinf, 1)
-#define DEFINE(name, inputs)                                                                       \
-    static void fp32_##name(int64_t n, const void *const *src, void *dst, const acl_scalars *s) {  \
-        v_map_to(true, op_##name, inputs, V_FP32, true, n, src, dst, s);                           \
-    }
+#define DEFINE(name, tensors)                                                                      \
+    V_DEFINE_UKERNEL(fp32_##name, .apply = op_##name, .inputs = tensors, .output = V_FLAGS,        \
+                     .cheap = true)
 #define ROW(name, inputs) ACL_ROW(fp32, name, fp32_##name, .cost = 1 + inputs)
 
 OPERATORS(DEFINE)

@@ -10,10 +10,7 @@ V_OPERATOR(dequantize, q, scale, zero_point) { return v_mul(v_sub(q, zero_point)
 #define OPERATORS(X)                                                                               \
     X(quantize)                                                                                    \
     X(dequantize)
-#define DEFINE(name)                                                                               \
-    static void name(int64_t n, const void *const *src, void *dst, const acl_scalars *s) {         \
-        v_map(op_##name, 3, V_FP32, false, n, src, dst, s);                                        \
-    }
+#define DEFINE(name) V_DEFINE_UKERNEL(name, .apply = op_##name, .inputs = 3)
 #define ROW(name) ACL_ROW(fp32, name, name, .cost = 4)
 
 OPERATORS(DEFINE)

@@ -115,6 +115,30 @@ def test_integers(row):
             assert_identical(ours(*broadcast), ours(*map(np.copy, np.broadcast_arrays(*broadcast))))
 
 
+@covers("not")
+def test_not(row):
+    flags = sample(1100, bool)
+    assert_identical(acl.logical_not(flags), ~flags)
+    assert_position_is_irrelevant(acl.logical_not, [flags])
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos"])
+def test_a_rare_neighbour_changes_nothing(isa, name):
+    x = abs(sample(256)) * 20
+    for rare in 1e30, -100, 0, np.inf, np.nan:
+        mixed = np.where(np.arange(256) % 19, x, np.float32(rare))
+        UNARY[name].check(mixed)
+        assert_identical(UNARY[name].ours(mixed)[mixed == x], UNARY[name].ours(x)[mixed == x])
+
+
+@pytest.mark.parametrize("start", range(8))
+def test_in_place_at_any_alignment(isa, start):
+    for length in 7, 8, 9, 40, 41:
+        x = sample(start + length)[start:]
+        expected = x * x
+        assert_identical(acl.multiply(x, x, out=x), expected)
+
+
 @covers("where")
 def test_where(row):
     arrays = [sample(1100, bool), *operands(dtype_of(row), 2)]
@@ -129,6 +153,11 @@ def test_one_exponent(row, exponent):
     [x] = operands(dtype_of(row), 1, 100)
     x = abs(x) if exponent == 0.5 else x  # NumPy's versions differ on -0 and -inf.
     BINARY["pow"].check(x, np.broadcast_to(np.float32(exponent), x.shape))
+
+
+def test_a_power_that_fp32_holds_is_exact(isa):
+    pairs = [(x, y) for x in range(-99, 100) for y in range(25) if abs(x) ** y < 2**24]
+    assert acl.pow(*np.array(pairs, np.float32).T).tolist() == [x**y for x, y in pairs]
 
 
 @pytest.mark.parametrize("length", [1, 15, 16, 17, 67])
