@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from acl.core.dtypes import Array
 from acl.graph import limits, schema
@@ -36,6 +37,11 @@ def operator_of(node: Node) -> schema.Operator:
     operator = schema.find(node)
     assert operator is not None, node
     return operator
+
+
+def attribute_of(node: Node, name: str) -> Any:
+    """As the node gives it, or else the default in the node's opset."""
+    return node.attributes.get(name, operator_of(node).signature.by_name[name].default)
 
 
 def lower(node: Node, values: Mapping[str, Tensor]) -> list[Tensor]:

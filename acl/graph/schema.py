@@ -4,7 +4,8 @@ Positional parameters are the inputs. One annotated `Tensor` stays symbolic. One
 `Floats`, `int`, `float`, `bool` or `Array` gets its value, and if that depends on data the plan is cut
 there. Attributes bind by name, so one that later opsets made an input needs no second function.
 A `Literal` annotation lists the values that an attribute may have, and a parameter named `outputs`
-gets the node's number of outputs.
+gets the node's number of outputs. Attributes that operators share are listed once, as the keyword-only
+parameters of the function that their `**options` go to.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from acl.graph.ir import Node
 
 Ints: TypeAlias = Sequence[int]
 Floats: TypeAlias = Sequence[float]
+Names: TypeAlias = Sequence[str]
 Flag: TypeAlias = Literal[0, 1]
 # An output's element type: fixed, that of the input with this index, worked out, or None for unknown.
 TypeRule: TypeAlias = "DType | int | Callable[[Node, Sequence[DType | None]], DType | None] | None"
@@ -76,11 +78,14 @@ class Signature(NamedTuple):
 
 
 @functools.cache
-def _signature(function: Callable[..., Any]) -> Signature:
+def _signature(function: Callable[..., Any], forwards_to: Callable[..., Any] | None = None) -> Signature:
     inputs, by_name, is_variadic = [], {}, False
+    if forwards_to is not None:
+        shared = _signature(forwards_to)
+        by_name = {name: entry for name, entry in shared.by_name.items() if entry not in shared.inputs}
     for name, entry in inspect.signature(function).parameters.items():
-        if entry.kind == entry.VAR_POSITIONAL:
-            is_variadic = True
+        if entry.kind in (entry.VAR_POSITIONAL, entry.VAR_KEYWORD):
+            is_variadic |= entry.kind == entry.VAR_POSITIONAL
             continue
         kind = entry.annotation.removesuffix(" | None")
         meaning = function.__globals__.get(kind)
@@ -100,10 +105,11 @@ class Operator(NamedTuple):
     results: tuple[TypeRule, ...]
     folds_late: bool
     check: Callable[[Node], str | None] | None
+    forwards_to: Callable[..., Any] | None
 
     @property
     def signature(self) -> Signature:
-        return _signature(self.lower)
+        return _signature(self.lower, self.forwards_to)
 
     def valued_inputs(self, node: Node) -> list[str]:
         """The inputs whose values, not only shapes, the lowering needs."""
@@ -162,6 +168,7 @@ def operator(
     result: TypeRule | tuple[TypeRule, ...] = 0,
     folds_late: bool = False,
     check: Callable[[Node], str | None] | None = None,
+    forwards_to: Callable[..., Any] | None = None,
 ) -> Callable[[Lowering], Lowering]:
     """Register a lowering, from opset `since` onwards. Names in other domains are "domain.Name".
 
@@ -169,13 +176,14 @@ def operator(
     result: the type of the output, or a tuple for several.
     folds_late: on constants it stays a node until the fusions are done, since they look for it.
     check: says at load why a node is unsupported, where the signature cannot.
+    forwards_to: the function whose keyword-only parameters are further attributes.
     """
 
     def register(function: Lowering) -> Lowering:
         results = result if isinstance(result, tuple) else (result,)
         for name in names:
             versions = OPERATORS.setdefault(name, [])
-            versions.append(Operator(function, since, types, results, folds_late, check))
+            versions.append(Operator(function, since, types, results, folds_late, check, forwards_to))
             versions.sort(key=lambda version: -version.since)
         return function
 

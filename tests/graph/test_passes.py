@@ -183,6 +183,7 @@ ATTENTIONS = [
     "a = Mul(q, half) c = Mul(half, k) p = MatMul(a, c) s = Add(p, mask) u = Softmax(s) n = IsNaN(u)"
     " w = Where(n, zero, u)",
     "p = MatMul(q, k) c = Less(mask, zero) f = Where(c, lowest, p) s = Add(f, mask) w = Softmax(s)",
+    "p = MatMul(q, k) a = Add(p, mask) c = Less(ranks, two) s = Where(c, a, lowest) w = Softmax(s)",
     "s = MatMul(q, k) w = Softmax<axis=2>(s)",
     "p = MatMul(q, k) m = Unsqueeze(mask, second) s = Add(p, m) w = Softmax(s)",
 ]
@@ -191,7 +192,13 @@ ATTENTIONS = [
 @pytest.mark.parametrize("body", ATTENTIONS)
 @pytest.mark.parametrize("padding", [None, np.finfo(np.float32).min, -np.inf])
 def test_attention_is_recognised(rng, body, padding):
-    proto = model(f"{HEADS} {{ {body} y = MatMul(w, v) }}", lowest=-3e38, second=[1], **NUMBERS)
+    proto = model(
+        f"{HEADS} {{ {body} y = MatMul(w, v) }}",
+        lowest=np.finfo(np.float32).min,
+        second=[1],
+        ranks=np.float32(range(5)),
+        **NUMBERS,
+    )
     left = after(proto, attention.recognise_attention)
     assert left[-1] == "acl.Attention" and not {"MatMul", "Softmax"} & set(left)
     network = acl.load(proto)

@@ -10,6 +10,7 @@ from acl.graph.operators import (  # noqa: F401
     formulas,
     indexing,
     linear,
+    microsoft,
     movement,
     normalization,
     pooling,

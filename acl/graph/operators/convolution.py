@@ -3,32 +3,19 @@
 from __future__ import annotations
 
 import copy
+from typing import Any
 
 from acl.core.dtypes import NEURAL
 from acl.core.tensor_info import Shape
 from acl.graph.memory_order import order_of, restored
 from acl.graph.operators import arithmetic
 from acl.graph.operators.activations import activate
-from acl.graph.operators.windows import AutoPad, Windows
-from acl.graph.schema import Ints, operator
+from acl.graph.operators.windows import Windows, windows_of
+from acl.graph.schema import operator
 from acl.kernels.activation import Activation
 from acl.ops import movement
 from acl.ops.convolution import Convolution
 from acl.runtime.tensor import Tensor
-
-
-def windows_of(
-    weights: Shape,
-    *,
-    auto_pad: str = "NOTSET",
-    dilations: Ints | None = None,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
-) -> Windows:
-    if len(weights) < 3 or (kernel_shape and tuple(kernel_shape) != weights[2:]):
-        raise ValueError(f"weights of shape {weights} do not match the kernel_shape {kernel_shape}")
-    return Windows.of(weights[2:], strides, dilations, pads, auto_pad)
 
 
 def zero_padded(x: Tensor, padding: tuple[tuple[int, int], ...]) -> Tensor:
@@ -107,28 +94,11 @@ def _by_planes(x: Tensor, weights: Tensor, bias: Tensor | None, windows: Windows
     return movement.reshape(y, (*planes.shape[:2], *y.shape[1:])).moveaxis(1, 2)
 
 
-@operator("Conv", types=NEURAL)
+@operator("Conv", types=NEURAL, forwards_to=windows_of)
 def conv(
-    x: Tensor,
-    weights: Tensor,
-    bias: Tensor | None = None,
-    *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints | None = None,
-    group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    x: Tensor, weights: Tensor, bias: Tensor | None = None, *, group: int = 1, **geometry: Any
 ) -> Tensor:
-    windows = windows_of(
-        weights.shape,
-        auto_pad=auto_pad,
-        dilations=dilations,
-        kernel_shape=kernel_shape,
-        pads=pads,
-        strides=strides,
-    )
-    return _by_planes(x, weights, bias, windows, group)
+    return _by_planes(x, weights, bias, windows_of(weights.shape, **geometry), group)
 
 
 @operator("acl.Conv")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from acl.core.dtypes import FLOATS, FP32, NEURAL, S8, U8
 from acl.graph.operators import arithmetic, reductions
 from acl.graph.operators.arithmetic import converted, number, widened
 from acl.graph.operators.convolution import zero_padded
-from acl.graph.operators.windows import AutoPad, Windows
+from acl.graph.operators.windows import Windows, windows_of
 from acl.graph.schema import Flag, Ints, operator
 from acl.ops import images, memory
 from acl.runtime.tensor import Tensor
@@ -48,34 +49,18 @@ def _pool(kind: str, x: Tensor, windows: Windows, ceil_mode: int, count_include_
 
 
 # The storage order concerns only the output of indices, which is refused.
-@operator("MaxPool", types=(*NEURAL, U8, S8))
+@operator("MaxPool", types=(*NEURAL, U8, S8), forwards_to=windows_of)
 def max_pool(
-    x: Tensor,
-    *,
-    kernel_shape: Ints,
-    auto_pad: AutoPad = "NOTSET",
-    ceil_mode: Flag = 0,
-    dilations: Ints | None = None,
-    pads: Ints | None = None,
-    storage_order: Flag = 0,
-    strides: Ints | None = None,
+    x: Tensor, *, kernel_shape: Ints, ceil_mode: Flag = 0, storage_order: Flag = 0, **geometry: Any
 ) -> Tensor:
-    return _pool("max", x, Windows.of(kernel_shape, strides, dilations, pads, auto_pad), ceil_mode)
+    return _pool("max", x, windows_of(kernel_shape=kernel_shape, **geometry), ceil_mode)
 
 
-@operator("AveragePool", types=NEURAL)
+@operator("AveragePool", types=NEURAL, forwards_to=windows_of)
 def average_pool(
-    x: Tensor,
-    *,
-    kernel_shape: Ints,
-    auto_pad: AutoPad = "NOTSET",
-    ceil_mode: Flag = 0,
-    count_include_pad: Flag = 0,
-    dilations: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    x: Tensor, *, kernel_shape: Ints, ceil_mode: Flag = 0, count_include_pad: Flag = 0, **geometry: Any
 ) -> Tensor:
-    windows = Windows.of(kernel_shape, strides, dilations, pads, auto_pad)
+    windows = windows_of(kernel_shape=kernel_shape, **geometry)
     y = _pool("avg", x, windows, ceil_mode, count_include_pad)
     if count_include_pad and max(windows.dilations) > 1 and y.shape != _pool("max", x, windows, 0).shape:
         # Without dilation PyTorch settles it: what lies beyond the padding does not count.
@@ -85,19 +70,9 @@ def average_pool(
     return y
 
 
-@operator("LpPool", types=NEURAL)
-def lp_pool(
-    x: Tensor,
-    *,
-    kernel_shape: Ints,
-    auto_pad: AutoPad = "NOTSET",
-    ceil_mode: Flag = 0,
-    dilations: Ints | None = None,
-    p: int = 2,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
-) -> Tensor:
-    windows = Windows.of(kernel_shape, strides, dilations, pads, auto_pad)
+@operator("LpPool", types=NEURAL, forwards_to=windows_of)
+def lp_pool(x: Tensor, *, kernel_shape: Ints, ceil_mode: Flag = 0, p: int = 2, **geometry: Any) -> Tensor:
+    windows = windows_of(kernel_shape=kernel_shape, **geometry)
     if p == 2:
         return _pool("l2", x, windows, ceil_mode)
     # With zeros under every window, a mean is the sum over a fixed count.
@@ -107,7 +82,7 @@ def lp_pool(
         (lead, max(0, (out - 1) * step + reach - lead - n)) for (lead, _), out, step, reach, n in axes
     )
     powers = zero_padded(_powers(x, p), covering)
-    means = _pool("avg", powers, Windows.of(kernel_shape, strides, dilations, None, "VALID"), 0)
+    means = _pool("avg", powers, windows._replace(pads=((0, 0),) * len(sizes), auto_pad="VALID"), 0)
     return _root(arithmetic.multiply(means, number(math.prod(kernel_shape), means)), p, x)
 
 

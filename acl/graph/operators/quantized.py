@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from acl.core.dtypes import FP32, S32, U8, Array, DType
+from acl.core.dtypes import S32, Array
 from acl.core.quantization import BYTES
-from acl.graph.ir import Node
 from acl.graph.operators import arithmetic, linear
-from acl.graph.operators.convolution import windows_of
 from acl.graph.operators.quantization import quantization_of
-from acl.graph.operators.windows import AutoPad
-from acl.graph.schema import Flag, Ints, operator
+from acl.graph.operators.windows import windows_of
+from acl.graph.schema import operator
 from acl.ops import memory
 from acl.ops.quantized import product
 from acl.ops.quantized.convolution import QuantizedConvolution
@@ -99,22 +96,17 @@ def matmul_integer(
     return product.multiply_arrays("MatMul", a, zero_point_of(a, a_zero_point), b, known, Scaling())
 
 
-@operator("ConvInteger", types=BYTES, result=S32)
+@operator("ConvInteger", types=BYTES, result=S32, forwards_to=windows_of)
 def conv_integer(
     x: Tensor,
     w: Tensor,
     x_zero_point: Tensor | None = None,
     w_zero_point: Array | None = None,
     *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints | None = None,
     group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    **geometry: Any,
 ) -> Tensor:
-    geometry: dict[str, Any] = {"dilations": dilations, "kernel_shape": kernel_shape, "strides": strides}
-    layer = IntegerConv(unscaled(w, w_zero_point, 0), group=group, auto_pad=auto_pad, pads=pads, **geometry)
+    layer = IntegerConv(unscaled(w, w_zero_point, 0), group=group, **geometry)
     return layer.apply(x, zero_point_of(x, x_zero_point), Scaling())
 
 
@@ -136,7 +128,7 @@ def qlinear_matmul(
     )
 
 
-@operator("QLinearConv", types=BYTES, result=7)
+@operator("QLinearConv", types=BYTES, result=7, forwards_to=windows_of)
 def qlinear_conv(
     x: Tensor,
     x_scale: Array,
@@ -148,18 +140,13 @@ def qlinear_conv(
     y_zero_point: Array,
     bias: Tensor | None = None,
     *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints | None = None,
     group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    **geometry: Any,
 ) -> Tensor:
     source = quantization_of("x", x.dtype, x_scale, x_zero_point)
     weights = Quantized(w, quantization_of("w", w.dtype, w_scale, w_zero_point, 0, w.shape))
     target = quantization_of("y", y_zero_point.dtype, y_scale, y_zero_point)
-    geometry: dict[str, Any] = {"dilations": dilations, "kernel_shape": kernel_shape, "strides": strides}
-    layer = IntegerConv(weights, group=group, auto_pad=auto_pad, pads=pads, **geometry)
+    layer = IntegerConv(weights, group=group, **geometry)
     if bias is not None and (bias.dtype, bias.shape) != (S32, w.shape[:1]):
         raise ValueError(f"the bias must be int32 of shape {w.shape[:1]}")
     scaling = Scaling.of("Conv", source, weights.quantization, w.shape[0], bias, None, target)
@@ -168,46 +155,3 @@ def qlinear_conv(
 
 def values_of(result: Tensor | Quantized) -> Tensor:
     return result.values if isinstance(result, Quantized) else result
-
-
-_WINDOW = "auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"
-# What onnxruntime's quantizer writes beside the standard operators: the inputs that each must have, and
-# the attributes that its float form takes.
-MICROSOFT_QLINEAR: dict[str, tuple[int, Sequence[str]]] = {
-    "com.microsoft.QGemm": (6, ["alpha", "transA", "transB"]),
-    "com.microsoft.QLinearAdd": (7, []),
-    "com.microsoft.QLinearMul": (7, []),
-    "com.microsoft.QLinearConcat": (5, ["axis"]),
-    "com.microsoft.QLinearSigmoid": (4, []),
-    "com.microsoft.QLinearLeakyRelu": (4, ["alpha"]),
-    "com.microsoft.QLinearSoftmax": (4, ["axis"]),
-    "com.microsoft.QLinearAveragePool": (4, _WINDOW),
-    "com.microsoft.QLinearGlobalAveragePool": (4, []),
-}
-
-
-def _microsoft_result(node: Node, given: Sequence[DType | None]) -> DType | None:
-    if node.op.endswith("QGemm"):
-        return given[8] if node.input(8) else U8 if node.input(7) else FP32
-    return given[1] if node.op.endswith("Concat") and node.input(1) else given[0]
-
-
-@operator(*MICROSOFT_QLINEAR, types=(*BYTES, FP32), result=_microsoft_result)
-def microsoft_qlinear(
-    first: Tensor,
-    *others: Tensor,
-    alpha: float = 1.0,
-    auto_pad: AutoPad = "NOTSET",
-    axis: int = -1,
-    ceil_mode: Flag = 0,
-    channels_last: Literal[0] = 0,
-    count_include_pad: Flag = 0,
-    kernel_shape: Ints | None = None,
-    opset: int = 13,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
-    transA: Flag = 0,
-    transB: Flag = 0,
-) -> Tensor:
-    """Only the schema: the first pass spells these operators out."""
-    raise AssertionError("passes/qlinear.py must run before any lowering")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from acl.core.dtypes import NEURAL, S64
 from acl.graph import limits
@@ -13,25 +13,30 @@ from acl.graph.operators import arithmetic
 from acl.graph.operators.activations import activate
 from acl.graph.operators.arithmetic import add, converted, multiply, number, subtract, where, widened
 from acl.graph.operators.linear import DenseLayer
-from acl.graph.schema import Flag, operator
+from acl.graph.repetition import repeat
+from acl.graph.schema import Flag, Names, operator
 from acl.kernels.activation import Activation
 from acl.ops import memory, movement
 from acl.runtime.tensor import Tensor
 
-Direction: TypeAlias = Literal["forward", "reverse", "bidirectional"]
-Names: TypeAlias = Sequence[str]
-_Gate: TypeAlias = Callable[[Tensor], Tensor]
+# From one step's projected input and the states before it, to the states after it.
 _Step: TypeAlias = Callable[[Tensor, list[Tensor]], list[Tensor]]
 _ACTIVATIONS = ("relu", "sigmoid", "tanh")
 
 
-class _Weights(NamedTuple):
-    """Those of one direction."""
+class _Side(NamedTuple):
+    """What a cell needs to know of one direction."""
 
-    direction: int
+    number: int
     recurrent: Tensor  # (hidden, gates * hidden)
     bias: Tensor | None
-    gates: list[_Gate]
+    activations: list[str]
+    clip: float | None
+
+    def gate(self, index: int, x: Tensor) -> Tensor:
+        if self.clip is not None:
+            x = activate(x, Activation("hardtanh", min_val=-self.clip, max_val=self.clip))
+        return activate(x, self.activations[index])
 
 
 def _activation_fault(node: Node) -> str | None:
@@ -41,68 +46,81 @@ def _activation_fault(node: Node) -> str | None:
     return f"the activations {unknown} are not supported" if unknown else None
 
 
-def _gate(name: str, clip: float | None, x: Tensor) -> Tensor:
-    return activate(
-        x if clip is None else activate(x, Activation("hardtanh", min_val=-clip, max_val=clip)), name.lower()
-    )
+def _scan(
+    step: _Step, projected: Tensor, initial: Sequence[Tensor], is_running: Tensor | None
+) -> list[Tensor]:
+    """Each state's values: the initial one, and then one after each step."""
+    count = projected.shape[0]
+    histories = [Tensor.empty((count + 1, *state.shape), state.dtype) for state in initial]
+    for state, history in zip(initial, histories, strict=True):
+        memory.copy(state, history[0])
+
+    def first_step() -> None:
+        states = [history[0] for history in histories]
+        for new, history in zip(step(projected[0], states), histories, strict=True):
+            memory.copy(where(is_running[0], new, history[0]) if is_running else new, history[1])
+
+    repeat(count, first_step, [*histories, projected, *filter(None, [is_running])])
+    return histories
+
+
+def _is_running(lengths: Tensor, count: int, batch: int) -> Tensor:
+    """As (steps, batch, 1)."""
+    if lengths.shape != (batch,):
+        raise ValueError(f"each of the {batch} sequences needs one length")
+    times = memory.sequence(0, 1, count, S64)
+    return arithmetic.less(times[:, None], memory.cast(lengths, S64))[..., None]
 
 
 def _unrolled(
-    cell: Callable[[_Weights], _Step],
-    inputs: Sequence[Tensor | None],
+    cell: Callable[[_Side], _Step],
+    usual_activations: Names,
+    inputs: tuple[Tensor, Tensor, Tensor, Tensor | None, Tensor | None],
     initial: Sequence[Tensor | None],
-    activations: Names,
-    clip: float | None,
-    direction: str,
-    hidden_size: int | None,
-    layout: int,
+    *,
+    activations: Names | None = None,
+    clip: float | None = None,
+    direction: Literal["forward", "reverse", "bidirectional"] = "forward",
+    hidden_size: int | None = None,
+    layout: Flag = 0,
 ) -> list[Tensor]:
     """Every step's first state, and then each last state."""
     given, weights, recurrent, biases, lengths = inputs
-    assert given and weights and recurrent
-    x, weights, recurrent = (
-        widened(given.moveaxis(1, 0) if layout else given),
-        widened(weights),
-        widened(recurrent),
-    )
+    x = widened(given.moveaxis(1, 0) if layout else given)
     (count, batch, _), (directions, width, hidden) = x.shape, recurrent.shape
     if directions != 1 + (direction == "bidirectional") or hidden_size not in (None, hidden):
         raise ValueError("the weights do not match the direction and the hidden size")
     if not 0 < count <= limits.UNROLLED_STEPS:
-        raise ValueError(f"a sequence must have from 1 to {limits.UNROLLED_STEPS} steps, the limit")
-    zero, per_direction = number(0, x), len(activations) // directions
+        raise ValueError(f"a sequence must have from 1 to {limits.UNROLLED_STEPS:,} steps, the limit")
+    names, each = [name.lower() for name in activations or [*usual_activations] * 2], len(usual_activations)
+    if len(names) not in (directions * each, 2 * each):
+        raise ValueError(f"each direction needs {each} activations")
+    if any(state and state.along(layout, 0).shape != (batch, hidden) for state in initial):
+        raise ValueError(f"an initial state must be ({batch}, {hidden}) for each direction")
+    is_running, zero = lengths and _is_running(lengths, count, batch), number(0, x)
     outputs, finals = [], []
     for side in range(directions):
-        bias = biases and widened(biases[side])
-        projected = DenseLayer(weights[side].transpose(1, 0), bias and bias[:width]).lower(x)
-        gates: list[_Gate] = [
-            functools.partial(_gate, name, clip) for name in activations[side * per_direction :]
-        ]
-        step = cell(_Weights(side, recurrent[side].transpose(1, 0), bias and bias[width:], gates))
-        states = [
-            widened(s.along(layout, side)) if s else zero.broadcast_to((batch, hidden)) for s in initial
-        ]
-        history = {}
-        for time in range(count)[:: -1 if side or direction == "reverse" else 1]:
-            updated = step(projected[time], states)
-            history[time] = updated[0]
-            if lengths is not None:
-                is_running = arithmetic.less(memory.scalar(time, S64), memory.cast(lengths, S64))[:, None]
-                history[time] = where(is_running, updated[0], zero)
-                updated = [where(is_running, new, old) for new, old in zip(updated, states, strict=True)]
-            states = updated
-        outputs.append(movement.stack([history[time] for time in range(count)]))
-        finals.append(states)
+        bias, order = biases and widened(biases[side]), -1 if side or direction == "reverse" else 1
+        projected = DenseLayer(widened(weights[side]).transpose(1, 0), bias and bias[:width]).lower(x)
+        matrix = widened(recurrent[side]).transpose(1, 0)
+        histories = _scan(
+            cell(_Side(side, matrix, bias and bias[width:], names[side * each :], clip)),
+            projected[::order],
+            [widened(s.along(layout, side)) if s else zero.broadcast_to((batch, hidden)) for s in initial],
+            is_running and is_running[::order],
+        )
+        outputs.append(histories[0][1:][::order])
+        finals.append([history[-1] for history in histories])
     y = movement.stack(outputs, 1)
+    y = where(is_running[:, None], y, zero) if is_running else y
     last = [movement.stack(state, layout) for state in zip(*finals, strict=True)]
     return [converted(result, given) for result in (y.moveaxis(2, 0) if layout else y, *last)]
 
 
-def _defaults(names: Names | None, default: list[str], direction: str) -> Names:
-    return names or default * (1 + (direction == "bidirectional"))
+_recurrent = functools.partial(operator, types=NEURAL, check=_activation_fault, forwards_to=_unrolled)
 
 
-@operator("RNN", types=NEURAL, result=(0, 0), check=_activation_fault)
+@_recurrent("RNN", result=(0, 0))
 def rnn(
     x: Tensor,
     weights: Tensor,
@@ -110,24 +128,16 @@ def rnn(
     bias: Tensor | None = None,
     lengths: Tensor | None = None,
     initial: Tensor | None = None,
-    *,
-    activations: Names | None = None,
-    clip: float | None = None,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
-    layout: Flag = 0,
+    **options: Any,
 ) -> list[Tensor]:
-    def cell(own: _Weights) -> _Step:
-        layer = DenseLayer(own.recurrent, own.bias)
-        return lambda projected, states: [own.gates[0](layer.lower(states[0], projected))]
+    def cell(side: _Side) -> _Step:
+        layer = DenseLayer(side.recurrent, side.bias)
+        return lambda projected, states: [side.gate(0, layer.lower(states[0], projected))]
 
-    names = _defaults(activations, ["Tanh"], direction)
-    return _unrolled(
-        cell, (x, weights, recurrent, bias, lengths), [initial], names, clip, direction, hidden_size, layout
-    )
+    return _unrolled(cell, ["Tanh"], (x, weights, recurrent, bias, lengths), [initial], **options)
 
 
-@operator("GRU", types=NEURAL, result=(0, 0), check=_activation_fault)
+@_recurrent("GRU", result=(0, 0))
 def gru(
     x: Tensor,
     weights: Tensor,
@@ -136,37 +146,30 @@ def gru(
     lengths: Tensor | None = None,
     initial: Tensor | None = None,
     *,
-    activations: Names | None = None,
-    clip: float | None = None,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
-    layout: Flag = 0,
     linear_before_reset: Flag = 0,
+    **options: Any,
 ) -> list[Tensor]:
-    def cell(own: _Weights) -> _Step:
-        cut = 2 * own.recurrent.shape[0]
-        gating = DenseLayer(own.recurrent[:, :cut], own.bias and own.bias[:cut])
-        proposing = DenseLayer(own.recurrent[:, cut:], own.bias and own.bias[cut:])
+    def cell(side: _Side) -> _Step:
+        cut = 2 * side.recurrent.shape[0]
+        gating = DenseLayer(side.recurrent[:, :cut], side.bias and side.bias[:cut])
+        proposing = DenseLayer(side.recurrent[:, cut:], side.bias and side.bias[cut:])
 
         def step(projected: Tensor, states: list[Tensor]) -> list[Tensor]:
             [state] = states
-            update, reset = movement.split(own.gates[0](gating.lower(state, projected[:, :cut])), 2, 1)
+            update, reset = movement.split(side.gate(0, gating.lower(state, projected[:, :cut])), 2, 1)
             if linear_before_reset:
                 proposal = add(multiply(reset, proposing.lower(state)), projected[:, cut:])
             else:
                 proposal = proposing.lower(multiply(reset, state), projected[:, cut:])
-            proposal = own.gates[1](proposal)
+            proposal = side.gate(1, proposal)
             return [add(proposal, multiply(update, subtract(state, proposal)))]
 
         return step
 
-    names = _defaults(activations, ["Sigmoid", "Tanh"], direction)
-    return _unrolled(
-        cell, (x, weights, recurrent, bias, lengths), [initial], names, clip, direction, hidden_size, layout
-    )
+    return _unrolled(cell, ["Sigmoid", "Tanh"], (x, weights, recurrent, bias, lengths), [initial], **options)
 
 
-@operator("LSTM", types=NEURAL, result=(0, 0, 0), check=_activation_fault)
+@_recurrent("LSTM", result=(0, 0, 0))
 def lstm(
     x: Tensor,
     weights: Tensor,
@@ -177,34 +180,30 @@ def lstm(
     initial_cell: Tensor | None = None,
     peepholes: Tensor | None = None,
     *,
-    activations: Names | None = None,
-    clip: float | None = None,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
     input_forget: Flag = 0,
-    layout: Flag = 0,
+    **options: Any,
 ) -> list[Tensor]:
-    def cell(own: _Weights) -> _Step:
-        layer, names_here = DenseLayer(own.recurrent, own.bias), names[3 * own.direction :]
-        looks = peepholes and movement.split(widened(peepholes[own.direction]), 3)
-
-        def gate(index: int, terms: Sequence[Tensor], stored: Tensor) -> Tensor:
-            return own.gates[0](add(terms[index], multiply(looks[index], stored)) if looks else terms[index])
+    def cell(side: _Side) -> _Step:
+        layer, cut = DenseLayer(side.recurrent, side.bias), 3 * side.recurrent.shape[0]
+        looks = peepholes and movement.split(widened(peepholes[side.number]), 3)
 
         def step(projected: Tensor, states: list[Tensor]) -> list[Tensor]:
             hidden, stored = states
-            terms = movement.split(layer.lower(hidden, projected), 4, 1)
-            admitted = gate(0, terms, stored)
-            retained = subtract(number(1, admitted), admitted) if input_forget else gate(2, terms, stored)
-            stored = add(multiply(retained, stored), multiply(admitted, own.gates[1](terms[3])))
-            return [multiply(gate(1, terms, stored), _gate(names_here[2], None, stored)), stored]
+            sums = layer.lower(hidden, projected)
+            # Without peepholes, one kernel computes the input, output and forget gates.
+            terms = movement.split(sums[:, :cut] if looks else side.gate(0, sums[:, :cut]), 3, 1)
+
+            def gate(index: int, seen: Tensor) -> Tensor:
+                return (
+                    side.gate(0, add(terms[index], multiply(looks[index], seen))) if looks else terms[index]
+                )
+
+            admitted = gate(0, stored)
+            retained = subtract(number(1, admitted), admitted) if input_forget else gate(2, stored)
+            stored = add(multiply(retained, stored), multiply(admitted, side.gate(1, sums[:, cut:])))
+            return [multiply(gate(1, stored), activate(stored, side.activations[2])), stored]
 
         return step
 
-    names, initial = (
-        _defaults(activations, ["Sigmoid", "Tanh", "Tanh"], direction),
-        [initial_hidden, initial_cell],
-    )
-    return _unrolled(
-        cell, (x, weights, recurrent, bias, lengths), initial, names, clip, direction, hidden_size, layout
-    )
+    inputs, initial = (x, weights, recurrent, bias, lengths), [initial_hidden, initial_cell]
+    return _unrolled(cell, ["Sigmoid", "Tanh", "Tanh"], inputs, initial, **options)

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from acl.core.dtypes import FLOATS, S64
 from acl.graph.ir import Node
@@ -144,25 +144,7 @@ def roi_align(
     return converted(reductions.mean(memory.reshape(samples, shape), [2, 4], keepdims=0), x).moveaxis(-1, 1)
 
 
-@operator("RoiAlign", types=FLOATS, check=_adaptive_fault)
-def roi_align_by_corners(
-    x: Tensor,
-    regions: Tensor,
-    images: Tensor,
-    *,
-    mode: Literal["avg"] = "avg",
-    output_height: int = 1,
-    output_width: int = 1,
-    sampling_ratio: int = 0,
-    spatial_scale: float = 1.0,
-) -> Tensor:
-    return roi_align(
-        x,
-        regions,
-        images,
-        coordinate_transformation_mode="output_half_pixel",
-        output_height=output_height,
-        output_width=output_width,
-        sampling_ratio=sampling_ratio,
-        spatial_scale=spatial_scale,
-    )
+@operator("RoiAlign", types=FLOATS, check=_adaptive_fault, forwards_to=roi_align)
+def roi_align_by_corners(x: Tensor, regions: Tensor, images: Tensor, **options: Any) -> Tensor:
+    options.setdefault("coordinate_transformation_mode", "output_half_pixel")
+    return roi_align(x, regions, images, **options)

@@ -7,8 +7,7 @@ from typing import Any
 from acl.core.dtypes import NEURAL
 from acl.core.tensor_info import Shape
 from acl.graph.operators import arithmetic
-from acl.graph.operators.convolution import windows_of
-from acl.graph.operators.windows import AutoPad, per_axis
+from acl.graph.operators.windows import per_axis, windows_of
 from acl.graph.schema import Ints, operator
 from acl.ops.transposed import TransposedConvolution
 from acl.runtime.tensor import Tensor
@@ -63,30 +62,18 @@ class TransposedLayer:
         return self.convolution.lower(x) if x.ndim == 4 else self.convolution.lower(x[:, :, None])[:, :, 0]
 
 
-@operator("ConvTranspose", types=NEURAL)
+@operator("ConvTranspose", types=NEURAL, forwards_to=windows_of)
 def conv_transpose(
     x: Tensor,
     weights: Tensor,
     bias: Tensor | None = None,
     *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints | None = None,
     group: int = 1,
-    kernel_shape: Ints | None = None,
     output_padding: Ints | None = None,
     output_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    **geometry: Any,
 ) -> Tensor:
+    sizes = (x.shape[2:], output_shape) if output_shape else None
     return TransposedLayer(
-        weights,
-        bias,
-        sizes=(x.shape[2:], output_shape) if output_shape else None,
-        group=group,
-        output_padding=output_padding,
-        auto_pad=auto_pad,
-        dilations=dilations,
-        kernel_shape=kernel_shape,
-        pads=pads,
-        strides=strides,
+        weights, bias, sizes, group=group, output_padding=output_padding, **geometry
     ).lower(x)

@@ -23,22 +23,6 @@ class Windows(NamedTuple):
     pads: tuple[tuple[int, int], ...]
     auto_pad: str
 
-    @classmethod
-    def of(
-        cls, kernel: Ints, strides: Ints | None, dilations: Ints | None, pads: Ints | None, auto_pad: str
-    ) -> Windows:
-        count = len(kernel)
-        widths = per_axis("pads", pads, 2 * count, 0)
-        if auto_pad != "NOTSET" and any(widths):
-            raise ValueError(f"pads {list(widths)} cannot be combined with auto_pad {auto_pad}")
-        return cls(
-            per_axis("the kernel's shape", kernel, count, 1),
-            per_axis("strides", strides, count, 1),
-            per_axis("dilations", dilations, count, 1),
-            tuple(zip(widths[:count], widths[count:], strict=True)),
-            auto_pad,
-        )
-
     @property
     def reaches(self) -> list[int]:
         return [(size - 1) * step + 1 for size, step in zip(self.kernel, self.dilations, strict=True)]
@@ -65,3 +49,28 @@ class Windows(NamedTuple):
         return Windows(
             (1, *self.kernel), (1, *self.strides), (1, *self.dilations), ((0, 0), *self.pads), self.auto_pad
         )
+
+
+def windows_of(
+    weights: Shape | None = None,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Ints | None = None,
+    kernel_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Windows:
+    """From a node's attributes, and for a convolution the shape of its weights."""
+    if weights is not None and (len(weights) < 3 or tuple(kernel_shape or weights[2:]) != weights[2:]):
+        raise ValueError(f"weights of shape {weights} do not match the kernel_shape {kernel_shape}")
+    kernel = weights[2:] if weights else kernel_shape or ()
+    widths = per_axis("pads", pads, 2 * len(kernel), 0)
+    if auto_pad != "NOTSET" and any(widths):
+        raise ValueError(f"pads {list(widths)} cannot be combined with auto_pad {auto_pad}")
+    return Windows(
+        per_axis("the kernel's shape", kernel, len(kernel), 1),
+        per_axis("strides", strides, len(kernel), 1),
+        per_axis("dilations", dilations, len(kernel), 1),
+        tuple(zip(widths[: len(kernel)], widths[len(kernel) :], strict=True)),
+        auto_pad,
+    )

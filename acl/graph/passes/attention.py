@@ -46,29 +46,31 @@ def _product(graph: Graph, scores: str) -> tuple[str, str, float] | None:
     return query, key, scale * query_scale * key_scale
 
 
-def _unmasked(graph: Graph, scores: str, depth: int = 2) -> tuple[str, list[str], list[Node]] | None:
-    """The scores before masking, what is added to them, and any new nodes that compute that."""
+def _unmasked(graph: Graph, scores: str, depth: int = 2) -> tuple[str, str, list[Node]] | None:
+    """The scores before masking, anything that is added to them, and any new nodes that compute that."""
     if _product(graph, scores):
-        return scores, [], []
+        return scores, "", []
     node = graph.sole_producer(scores, "Add", "Where")
     if node is None or not depth:
         return None
     for inner, other in either_way(node.but(inputs=node.inputs[-2:])):
         if not (found := _unmasked(graph, inner, depth - 1)):
             continue
-        source, masks, nodes = found
-        if node.op == "Add":
-            return source, [*masks, other], nodes
-        if (fill := scalar(graph, other, 1)) is not None and fill <= _ABSORBING:
-            zero, mask = graph.add_constant(np.zeros((), graph.constants[other].dtype)), fresh_name("mask")
-            choices = [zero if name == inner else name for name in node.inputs]
-            return source, [*masks, mask], [*nodes, Node("Where", choices, [mask], name=node.name)]
+        source, mask, nodes = found
+        if node.op == "Add" and not mask:
+            return source, other, nodes
+        if node.op == "Add" or ((fill := scalar(graph, other, 1)) is not None and fill <= _ABSORBING):
+            # What the node did to the masked scores, it now does to the mask.
+            mask = mask or graph.add_constant(np.zeros((), graph.constants[other].dtype))
+            inputs = [mask if name == inner else name for name in node.inputs]
+            masking = node.but(inputs=inputs, outputs=[fresh_name("mask")])
+            return source, masking.outputs[0], [*nodes, masking]
     return None
 
 
-def _finds_masked_rows(graph: Graph, guard: Match, masks: list[str]) -> bool:
+def _finds_masked_rows(graph: Graph, guard: Match, mask: str) -> bool:
     is_lowest = scalar(graph, guard["lowest"], 1) == -math.inf
-    return is_lowest and masks == [guard["mask"]] and kept_axes(graph, guard["peak"]) == [-1]
+    return is_lowest and mask == guard["mask"] and kept_axes(graph, guard["peak"]) == [-1]
 
 
 @rewrite("MatMul")
@@ -83,18 +85,16 @@ def recognise_attention(graph: Graph, node: Node) -> list[Node] | None:
         return None
     if not (found := _unmasked(graph, softmax.inputs[0])) or not (product := _product(graph, found[0])):
         return None
-    (_, masks, nodes), (query, key, scale) = found, product
-    if guard and "mask" in guard and not _finds_masked_rows(graph, guard, masks):
+    (_, mask, nodes), (query, key, scale) = found, product
+    if guard and "mask" in guard and not _finds_masked_rows(graph, guard, mask):
         return None
-    if len(masks) > 1:
-        nodes.append(Node("Add", masks, masks := [fresh_name("mask")]))
     attributes = {
         "scale": scale,
-        "axis": softmax.attributes.get("axis", -1 if (softmax.opset or 13) >= 13 else 1),
+        "axis": lowering.attribute_of(softmax, "axis"),
         "softmax": functools.partial(lowering.operator_of(softmax).lower, **softmax.attributes),
         "zeroes_nan": guard is not None,
     }
-    inputs = [query, key, node.inputs[1], *masks]
+    inputs = [query, key, node.inputs[1], mask]
     return [*nodes, Node("acl.Attention", inputs, node.outputs, attributes, softmax.name)]
 
 

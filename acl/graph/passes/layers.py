@@ -11,7 +11,7 @@ import numpy as np
 from acl.core.dtypes import FP32, FP64, NEURAL, Array
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.operators.activations import ACTIVATIONS
-from acl.graph.operators.convolution import windows_of
+from acl.graph.operators.windows import windows_of
 from acl.graph.passes.rewriting import activation_of, either_way, rewrite, scalar
 
 LAYERS = ("acl.Conv", "acl.Dense")

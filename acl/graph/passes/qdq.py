@@ -151,6 +151,12 @@ def _softmax(x: Tensor, *, source: Quantization, target: Quantization, axis: int
     return values_of(tables.softmax(Quantized(x, source), axis, target))
 
 
+def _single_axis(softmax: Node) -> int | None:
+    """Before opset 13 a softmax also took all the later axes."""
+    axis: int = lowering.attribute_of(softmax, "axis")
+    return axis if axis == -1 or (softmax.opset or 13) >= 13 else None
+
+
 def _fused_binary(graph: Graph, node: Node, inner: Node, target: Quantization) -> Node | None:
     clamp = activation_of(graph, inner)
     if clamp is not None and formula_of(clamp).bounds:
@@ -182,10 +188,9 @@ def fuse_elementwise(graph: Graph, node: Node) -> Node | None:
     if inner.op in _BINARY or not (source := source_of(graph, inner.inputs[0])):
         return _fused_binary(graph, node, inner, target)
     ends: dict[str, Any] = {"source": source.quantization, "target": target}
-    axis = inner.attributes.get("axis", -1 if (inner.opset or 13) >= 13 else 1)
     if activation := activation_of(graph, inner):
         lower = functools.partial(_activate, activation=activation, **ends)
-    elif inner.op == "Softmax" and (axis == -1 or (inner.opset or 13) >= 13):
+    elif inner.op == "Softmax" and (axis := _single_axis(inner)) is not None:
         lower = functools.partial(_softmax, axis=axis, **ends)
     else:
         return None

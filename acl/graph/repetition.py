@@ -1,0 +1,29 @@
+"""Loops in a plan, which is a flat list: one round is lowered, and its steps are emitted again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from acl.runtime.plan import steps_behind
+from acl.runtime.tensor import Step, Tensor
+
+
+def repeat(count: int, first_round: Callable[[], None], series: Sequence[Tensor]) -> None:
+    """Each further round finds the `series` moved on by one along their first axis.
+
+    A round leaves its results in the series, each of which has a storage of its own. All rounds share
+    their kernels and their intermediates, so a long loop is quick to plan and stays in cache.
+    """
+    shifts = {tensor.storage: tensor.strides[0] for tensor in series}
+    earlier = max(step.order for step in steps_behind(shifts))
+    first_round()
+    steps = [step for step in steps_behind(shifts) if step.order > earlier]
+    for index in range(1, count):
+        for step in steps:
+            tensors = {
+                slot: Tensor(t.info, t.storage, t.offset + index * shifts[t.storage])
+                if t.storage in shifts
+                else t
+                for slot, t in step.tensors.items()
+            }
+            Step(step.kernel, tensors, step.label)
