@@ -170,7 +170,8 @@ if TYPE_CHECKING:
         resize as resize,
     )
     from acl.graph.errors import ModelError as ModelError
-    from acl.graph.network import Network as Network, TensorSpec as TensorSpec, load as load
+    from acl.graph.network import Network as Network, load as load
+    from acl.graph.spec import TensorSpec as TensorSpec
     from acl.kernels.activation import Activation as Activation
     from acl.runtime.current import (
         get_num_threads as get_num_threads,
@@ -238,7 +239,8 @@ else:
             ),
             "functions.vision": "non_max_suppression normalize resize",
             "graph.errors": "ModelError",
-            "graph.network": "Network TensorSpec load",
+            "graph.network": "Network load",
+            "graph.spec": "TensorSpec",
             "kernels.activation": "Activation",
             "runtime.current": "get_num_threads get_scheduler set_num_threads set_scheduler use_scheduler",
             "runtime.interceptor": "InterceptorScheduler Measurement",

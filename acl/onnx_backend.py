@@ -18,15 +18,15 @@ __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device
 
 class _Prepared(BackendRep):
     def __init__(self, network: Network) -> None:
-        self.network = network
+        self._network = network
         self._outputs = namedtupledict("Outputs", [spec.name for spec in network.outputs])
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """The inputs are a dict, a sequence, or one array. The outputs are found by position or name."""
         if isinstance(inputs, Mapping):
-            results = self.network(**inputs)
+            results = self._network(**inputs)
         else:
-            results = self.network(*([inputs] if isinstance(inputs, np.ndarray) else inputs))
+            results = self._network(*([inputs] if isinstance(inputs, np.ndarray) else inputs))
         return self._outputs(*(results if isinstance(results, tuple) else [results]))
 
 

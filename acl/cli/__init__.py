@@ -7,15 +7,17 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import acl
-from acl.cli import bench, info, model_bench, models
-
-__all__ = ["main"]
+from acl.cli import bench, files, info, model_bench, model_info, model_run, sizes
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # Scripts that shortened an option would break when a later one began the same way.
+        super().__init__(allow_abbrev=False, **options)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"acl: error: {message}; see '{self.prog} --help'\n")
 
@@ -27,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("info", help="show the CPU and the selectors, or a model and its plan")
     command.add_argument("model", nargs="?", metavar="MODEL", help="an ONNX file")
-    models.add_size_option(command)
+    sizes.add_shape_option(command)
     command.add_argument("--selectors", action="store_true", help="list every selector, one on a line")
     command.set_defaults(handler=_info)
 
@@ -38,14 +40,18 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(handler=_bench)
 
     command = commands.add_parser("run", help="run a model on .npy files or images")
-    models.add_run_options(command)
-    command.set_defaults(handler=models.run)
+    model_run.add_options(command)
+    command.set_defaults(handler=model_run.run)
     return parser
 
 
 def _info(options: argparse.Namespace) -> int:
+    if options.shape and options.model is None:
+        raise ValueError("--shape needs a MODEL")
+    if options.selectors and options.model is not None:
+        raise ValueError("give either a MODEL or --selectors")
     if options.model is not None:
-        models.show(options)
+        model_info.show(options)
     elif options.selectors:
         print("\n".join(acl.registry.names()))
     else:
@@ -54,6 +60,10 @@ def _info(options: argparse.Namespace) -> int:
 
 
 def _bench(options: argparse.Namespace) -> int:
+    if (options.shape or options.runs) and options.model is None:
+        raise ValueError("--shape and --runs need a MODEL")
+    if options.json is not None:
+        files.check_writable(options.json)
     if options.threads:
         acl.set_num_threads(options.threads)
     return bench.run(options.json) if options.model is None else model_bench.run(options)

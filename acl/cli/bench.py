@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -90,17 +89,6 @@ def _print_table(results: Sequence[Result]) -> None:
         print(line(name, _duration(ours), _duration(theirs), *speed, "yes" if agrees else "NO", selector))
 
 
-def check_writable(path: str) -> None:
-    """So that a mistyped name is refused before a long run, not after it."""
-    folder = os.path.dirname(path) or "."
-    if not path or os.path.isdir(path):
-        raise ValueError(f"{path!r} is not the name of a file")
-    if not os.path.isdir(folder):
-        raise ValueError(f"cannot write {path}: there is no folder {folder}")
-    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
-        raise ValueError(f"cannot write {path}: permission denied")
-
-
 def write_json(path: str, results: Any) -> None:
     text = json.dumps({"machine": info.describe(), "results": results}, indent=2)
     with open(path, "w") as file:
@@ -109,8 +97,6 @@ def write_json(path: str, results: Any) -> None:
 
 def run(json_path: str | None = None) -> int:
     """Print the table. The exit status is 1 if any result differs from NumPy's."""
-    if json_path is not None:
-        check_writable(json_path)
     chosen = cases()
     info.print_fields(info.summary())
     print(flush=True)

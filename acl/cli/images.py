@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 import acl
 from acl.core.dtypes import Array
-
-if TYPE_CHECKING:
-    from acl import TensorSpec
+from acl.graph.spec import TensorSpec
 
 # Means and deviations of pixel values from 0 to 1.
 _NORMALISATIONS = {

@@ -12,6 +12,7 @@ import acl
 from acl.core import registry
 from acl.runtime._engine import HAS_OPENMP
 
+MIB = 1 << 20
 # The operators on which most time is spent.
 _MAIN_OPS = ("gemm", "depthwise", "max_pool", "softmax", "scale", "floor", "sub", "relu", "exp")
 

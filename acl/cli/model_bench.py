@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 import acl
-from acl.cli import bench, info, models
+from acl.cli import bench, info, sizes
 from acl.core.dtypes import Array, DType
 from acl.core.tensor_info import Shape
 from acl.graph.network import import_reader
@@ -23,14 +23,14 @@ _PROGRESS_ON_TERMINAL, _PROGRESS_IN_LOG = 0.5, 5.0
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    models.add_size_option(parser)
+    sizes.add_shape_option(parser)
     parser.add_argument(
-        "--runs", type=models.positive, metavar="N", help="of the model (default: 3 seconds' worth)"
+        "--runs", type=sizes.positive, metavar="N", help="of the model (default: 3 seconds' worth)"
     )
-    parser.add_argument("--threads", type=models.positive, metavar="N")
+    parser.add_argument("--threads", type=sizes.positive, metavar="N")
 
 
-def peak_memory() -> int:
+def _peak_memory() -> int:
     """The most bytes that this process has had resident."""
     if sys.platform == "linux":  # There getrusage may report the peak of the parent instead.
         with open("/proc/self/status") as status:
@@ -38,7 +38,7 @@ def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def example(shape: Shape, dtype: DType) -> Array:
+def _example(shape: Shape, dtype: DType) -> Array:
     """Random floats, or else ones, which are valid both as indices and as masks."""
     if dtype.kind != "f":
         return np.ones(shape, dtype)
@@ -68,27 +68,25 @@ def _latencies(call: Callable[[], object], runs: int | None) -> list[float]:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.json is not None:
-        bench.check_writable(options.json)
     import_reader()
-    before, begin = peak_memory(), time.perf_counter()
+    before, begin = _peak_memory(), time.perf_counter()
     network = acl.load(options.model)
     load_seconds = time.perf_counter() - begin
-    shapes = models.chosen_shapes(network.inputs, dict(options.shape))
-    arrays = [example(shape, spec.dtype) for spec, shape in zip(network.inputs, shapes, strict=True)]
+    shapes = sizes.chosen_shapes(network.inputs, dict(options.shape))
+    arrays = [_example(shape, spec.dtype) for spec, shape in zip(network.inputs, shapes, strict=True)]
     first_seconds = _seconds(lambda: network(*arrays))
-    info.print_fields(info.summary() | {"inputs": models.describe_shapes(network.inputs, shapes)})
+    info.print_fields(info.summary() | {"inputs": sizes.describe_shapes(network.inputs, shapes)})
     print(flush=True)
     seconds = _latencies(lambda: network(*arrays), options.runs)
     latency = {name: float(np.percentile(seconds, rank)) for name, rank in _PERCENTILES.items()}
-    peak = peak_memory()
+    peak = _peak_memory()
     info.print_fields(
         {
             "load": f"{load_seconds * 1e3:.1f} ms",
             "first run": f"{first_seconds * 1e3:.2f} ms",
             "latency": ", ".join(f"{name} {value * 1e3:.3f}" for name, value in latency.items())
             + f" ms, over {len(seconds)} runs",
-            "peak RSS": f"{peak / models.MIB:.0f} MiB, of which {before / models.MIB:.0f} before loading",
+            "peak RSS": f"{peak / info.MIB:.0f} MiB, of which {before / info.MIB:.0f} before loading",
         }
     )
     if options.json is not None:

@@ -6,7 +6,7 @@ import mmap
 import os
 import stat
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,9 @@ from acl.ops.memory import aligned_empty
 # A file up to this size is simply kept in memory.
 _SMALL_FILE = 1 << 20
 # A weight up to this size is copied out of its file, and not worth sparing the parser.
-_SMALL_WEIGHT = 4096
+SMALL_WEIGHT = 4096
 # One page fault can map this much of a file, and so bring back neighbours that were released.
 _MAPPED_AT_ONCE = 2 << 20
-# Field numbers and wire types of ONNX's protocol buffers.
-_GRAPH, _INITIALIZER, _RAW_DATA = 7, 5, 9
-_VARINT, _DELIMITED, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
 
 
 def _release(file: mmap.mmap, offset: int, length: int) -> None:
@@ -54,7 +51,7 @@ class Blob:
 
     def view(self, offset: int, length: int) -> Array:
         """Part of the bytes. A file's pages leave memory when the last view of that part goes."""
-        if length <= _SMALL_WEIGHT:
+        if length <= SMALL_WEIGHT:
             return np.frombuffer(self.data[offset : offset + length], np.uint8)
         part = np.frombuffer(self.data, np.uint8, length, offset)
         if isinstance(self.data, mmap.mmap):
@@ -147,69 +144,3 @@ class ModelFiles:
 
     def contents(self) -> tuple[bytes, dict[str, bytes]]:
         return self.model.contents(), {name: blob.contents() for name, blob in self._weights.items()}
-
-
-def _varint(data: bytes | mmap.mmap, at: int) -> tuple[int, int]:
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = data[at]
-        value, at = value | (byte & 127) << shift, at + 1
-        if byte < 128:
-            return value, at
-    raise ValueError("a number is too long")
-
-
-def _fields(data: bytes | mmap.mmap, at: int, end: int) -> Iterator[tuple[int, int, int, int]]:
-    """Each delimited field of a message: its number, and the offsets of its tag, payload and end."""
-    while at < end:
-        start = at
-        tag, at = _varint(data, at)
-        if tag & 7 == _DELIMITED:
-            length, payload = _varint(data, at)
-            at = payload + length
-            if at > end:
-                raise IndexError("a field runs past the end")
-            yield tag >> 3, start, payload, at
-        elif tag & 7 == _VARINT:
-            at = _varint(data, at)[1]
-        elif tag & 7 in _FIXED_SIZES:
-            at += _FIXED_SIZES[tag & 7]
-        else:
-            raise ValueError("an unknown wire type")
-
-
-def _delimited(number: int, payload: bytes) -> bytes:
-    header, length = bytearray([number << 3 | _DELIMITED]), len(payload)
-    while length > 127:
-        header.append(length & 127 | 128)
-        length >>= 7
-    return bytes([*header, length]) + payload
-
-
-def without_weights(blob: Blob) -> tuple[bytes, dict[int, tuple[int, int]]]:
-    """The model without its large initializers' data, and by index the offset and length of that data.
-
-    A parser would copy the weights twice. Raises IndexError if the data stops short, or else ValueError.
-    """
-    data, places, count = blob.data, {}, 0
-
-    def stripped(start: int, end: int, path: tuple[int, ...]) -> bytes:
-        nonlocal count
-        parts = []
-        for number, tag, payload, stop in _fields(data, start, end):
-            if number != path[0]:
-                continue
-            count += len(path) == 2
-            if stop - payload > _SMALL_WEIGHT:
-                parts.append(data[start:tag])
-                start = stop
-                if len(path) > 1:
-                    parts.append(_delimited(number, stripped(payload, stop, path[1:])))
-                else:
-                    places[count - 1] = payload, stop - payload
-        return b"".join([*parts, data[start:end]])
-
-    skeleton = stripped(0, len(data), (_GRAPH, _INITIALIZER, _RAW_DATA))
-    if isinstance(data, mmap.mmap):
-        data.madvise(mmap.MADV_DONTNEED)
-    return skeleton, places

@@ -15,9 +15,10 @@ from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, ValueInfoPr
 from acl.core.dtypes import Array, DType
 from acl.graph import limits
 from acl.graph.errors import ModelError
-from acl.graph.files import ModelFiles, without_weights
-from acl.graph.network import TensorSpec
+from acl.graph.files import ModelFiles
 from acl.graph.schema import ELEMENT_TYPES
+from acl.graph.skeleton import without_weights
+from acl.graph.spec import TensorSpec
 
 # The tag of `ir_version`, with which every writer begins.
 _FIRST_BYTE = b"\x08"
@@ -31,7 +32,7 @@ def parse(files: ModelFiles) -> tuple[ModelProto, dict[int, tuple[int, int]]]:
     """The model, and where in its file the data of its large initializers lies."""
     start = bytes(files.model.data[:32])
     try:
-        skeleton, places = without_weights(files.model)
+        skeleton, places = without_weights(files.model.data)
         model = ModelProto.FromString(skeleton)
     except (IndexError, ValueError, DecodeError) as error:
         if start.startswith(b"version https://git-lfs"):

@@ -13,18 +13,18 @@ import onnx
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, TypeProto, ValueInfoProto
 
 from acl.core.dtypes import FP32, S64, Array, DType
-from acl.graph import limits, operators, protos, schema  # noqa: F401 (importing operators registers them)
+from acl.graph import limits, operators, protos, schema, standard  # noqa: F401 (importing operators registers them)
 from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph, Node, fresh_name
-from acl.graph.network import TensorSpec
 from acl.graph.protos import Unsupported
+from acl.graph.spec import TensorSpec
 
 _CONSTANT_TYPES = {"value_float": FP32, "value_floats": FP32, "value_int": S64, "value_ints": S64}
 _NODES_NAMED = 5
 
 
-class Model(NamedTuple):
+class Contents(NamedTuple):
     graph: Graph
     inputs: list[TensorSpec]
     outputs: list[TensorSpec]
@@ -49,14 +49,6 @@ def _opsets(imports: Sequence[onnx.OperatorSetIdProto]) -> dict[str, int]:
     return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
 
 
-@functools.cache
-def _definition(op: str, opset: int) -> onnx.defs.OpSchema | None:
-    try:
-        return onnx.defs.get_schema(op, opset)
-    except (onnx.defs.SchemaError, TypeError):
-        return None
-
-
 class _Reader:
     def __init__(self, files: ModelFiles) -> None:
         self.files = files
@@ -75,7 +67,7 @@ class _Reader:
             for text in problem.args:
                 self.problems.setdefault(text, []).append(str(place))
 
-    def read(self) -> Model:
+    def read(self) -> Contents:
         main, opsets = self.model.graph, _opsets(self.model.opset_import)
         if opsets.get("", 0) > (newest := onnx.defs.onnx_opset_version()):
             raise ModelError(f"the model has opset {opsets['']}, and the onnx package knows {newest} at most")
@@ -97,7 +89,7 @@ class _Reader:
             raise ModelError(self.report())
         if not outputs:
             raise ModelError(f"{self.files.name} has no outputs")
-        return Model(graph, inputs, outputs)
+        return Contents(graph, inputs, outputs)
 
     def output_spec(self, value: ValueInfoProto, name: str) -> TensorSpec:
         if value.type.tensor_type.elem_type or name not in self.dtypes:
@@ -183,7 +175,7 @@ class _Reader:
             if function is not None:
                 return self.call(function, node, attributes, scope)
             if not domain:
-                self.check_opset(node)
+                standard.check_opset(node)
             if op == "Constant":
                 self.constant(node, attributes)
                 return []
@@ -195,19 +187,10 @@ class _Reader:
                 }
                 shortfall = self.check(node, operator)
             if shortfall is not None:
-                if (function := self.standard_function(proto, node, attributes)) is None:
+                if (function := standard.function_for(node, proto, attributes, self.type_of)) is None:
                     raise Unsupported(shortfall)
                 return self.call(function, node, attributes, scope)
         return [node]
-
-    def check_opset(self, node: Node) -> None:
-        """An older opset will do for an operator that has not changed since."""
-        if node.opset is not None and node.opset < limits.OLDEST_OPSET:
-            old, new = _definition(node.op, node.opset), _definition(node.op, limits.OLDEST_OPSET)
-            if old is None or new is None or old.since_version != new.since_version:
-                raise Unsupported(
-                    f"opset {node.opset} is older than {limits.OLDEST_OPSET}; convert the model"
-                )
 
     def check(self, node: Node, operator: schema.Operator) -> str | None:
         """Records the types of the outputs, and returns the operator's shortfall."""
@@ -265,37 +248,6 @@ class _Reader:
                     self.dtypes[actual] = self.dtypes[source]
         return nodes
 
-    def standard_function(
-        self, proto: NodeProto, node: Node, attributes: dict[str, AttributeProto]
-    ) -> FunctionProto | None:
-        """ONNX's own definition of an operator in terms of others."""
-        opset = node.opset or 0
-        definition: Any = None if "." in node.op else _definition(node.op, opset)
-        plain = [v for v in definition.function_opset_versions if v <= opset] if definition else []
-        typed = definition.context_dependent_function_opset_versions if definition else []
-        body = b""
-        if plain:
-            body = definition.get_function_with_opset_version(max(plain))
-        elif typed := [version for version in typed if version <= opset]:
-            call = NodeProto(op_type=node.op, input=proto.input, output=proto.output)
-            for key, attribute in attributes.items():
-                call.attribute.append(attribute)
-                call.attribute[-1].name = key
-            types = [self.type_of(name).SerializeToString() for name in node.inputs]
-            with contextlib.suppress(ValueError, RuntimeError, onnx.shape_inference.InferenceError):
-                body = definition.get_context_dependent_function_with_opset_version(
-                    max(typed), call.SerializeToString(), types
-                )
-        if not body:
-            return None
-        function: FunctionProto = FunctionProto.FromString(body)
-        function.attribute.extend(definition.attributes)
-        for key, entry in definition.attributes.items():
-            if entry.default_value.type:
-                function.attribute_proto.append(entry.default_value)
-                function.attribute_proto[-1].name = key
-        return function
-
     @functools.cached_property
     def inferred_types(self) -> dict[str, TypeProto]:
         graph = self.model.graph
@@ -314,7 +266,7 @@ class _Reader:
         )
 
 
-def read(files: ModelFiles) -> Model:
+def read(files: ModelFiles) -> Contents:
     try:
         return _Reader(files).read()
     except (TypeError, UnicodeError) as error:  # Protobuf hands over text that is not UTF-8 as bytes.

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import mischief, networks, sample
 from support.networks import onnx
+from support.onnx_text import model as from_text
 from support.second_opinion import agree, undisputed_outputs
 
 import acl
@@ -88,8 +89,8 @@ def changed_array(random, array):
 def change_attribute(random, model, inputs):
     node = random.choice(model.graph.node)
     declared = onnx.defs.get_schema(node.op_type).attributes if onnx.defs.has(node.op_type) else {}
-    # For "periodic" beyond 0 and 1, the standard's formula and both runtimes differ.
-    name = random.choice([*sorted(set(declared) - {"periodic"}), "unknown"])
+    # A window function that is cast to integers turns on the last bit of a value near 1.
+    name = random.choice([*sorted(set(declared) - {"output_datatype"}), "unknown"])
     kind = declared[name].type.name if name in declared and random.random() < 0.9 else "INT"
     old = next((attribute for attribute in node.attribute if attribute.name == name), None)
     integers = list(old.ints if old and old.ints else [1] * random.choice([1, 2, 2, 4]))
@@ -161,12 +162,49 @@ def check_mutant(random, referee, seed, inputs):
 
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-NETWORKS = {"classifier": (2, 3, 8, 9), "encoder": (2, 5, 8)}
+QUANTIZED = {
+    "qdq": """a = QuantizeLinear(x, fine, zero)  b = DequantizeLinear(a, fine, zero)
+        c = DequantizeLinear<axis=0>(filters, scales)  d = DequantizeLinear(bias, unit)
+        e = Conv<pads=[1, 1, 1, 1]>(b, c, d)  f = Relu(e)
+        g = QuantizeLinear(f, coarse, zero)  h = DequantizeLinear(g, coarse, zero)  i = Add(h, b)
+        j = QuantizeLinear(i, coarse, zero)  k = DequantizeLinear(j, coarse, zero)
+        l = MaxPool<kernel_shape=[2, 2]>(k)  m = Concat<axis=1>(l, l)
+        n = QuantizeLinear(m, coarse, zero)  o = DequantizeLinear(n, coarse, zero)
+        p = DequantizeLinear(matrix, fine)  q = MatMul(o, p)  r = Add(q, scales)  y = GlobalAveragePool(r)""",
+    "qlinear": """a = QuantizeLinear(x, fine, zero)
+        b = QLinearConv<pads=[1, 1, 1, 1]>(a, fine, zero, filters, fine, zero, coarse, zero, bias)
+        c = MaxPool<kernel_shape=[2, 2]>(b)
+        d = QLinearMatMul(c, coarse, zero, matrix, fine, zero, coarse, zero)
+        y = DequantizeLinear(d, coarse, zero)""",
+    "dynamic": """a, scale, offset = DynamicQuantizeLinear(x)  b = ConvInteger(a, filters, offset, zero)
+        c = Cast<to=1>(b)  d = Mul(scale, fine)  e = Mul(c, d)  y = Relu(e)
+        f = Slice(a, one, end, last)  g = MatMulInteger(f, matrix, offset, zero)
+        h = Cast<to=1>(g)  i = Mul(h, d)  j = Add(i, scales)  z = Tanh(j)""",
+}
+NETWORKS = {"classifier": (2, 3, 8, 9), "encoder": (2, 5, 8)} | dict.fromkeys(QUANTIZED, (2, 4, 5, 5))
+
+
+def seed_network(name):
+    """The scales are powers of two, so that runtimes that compute in floats are exact too."""
+    if name not in QUANTIZED:
+        return getattr(networks, name)()
+    constants = {"fine": 2.0**-4, "coarse": 2.0**-2, "unit": 2.0**-8, "scales": np.float32([2**-4] * 4)}
+    constants |= {
+        "zero": np.int8(1),
+        "bias": np.int32([90, -7, 0, 300]),
+        "one": [1],
+        "end": [5],
+        "last": [-1],
+    }
+    constants |= {"filters": np.int8(sample((4, 4, 3, 3)) * 5), "matrix": np.int8(sample((4, 4)) * 9)}
+    body, outputs = QUANTIZED[name], "y, z" if name == "dynamic" else "y"
+    used = {key: value for key, value in constants.items() if key in body}
+    return from_text(f"(float[2, 4, 5, 5] x) => ({outputs}) {{ {body} }}", 21, **used)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_mutated_networks(name, referee, cases):
-    model, x = getattr(networks, name)(), sample(NETWORKS[name])
+    model, x = seed_network(name), sample(NETWORKS[name])
     assert sum(check_mutant(random, referee, model, [x]) for random in cases(120)), "none was compared"
 
 
@@ -180,13 +218,13 @@ def test_mutated_operators(operator_seeds, referee, cases, share):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_damaged_files(name, cases):
-    original, x = getattr(networks, name)().SerializeToString(), sample(NETWORKS[name])
+    original, x = seed_network(name).SerializeToString(), sample(NETWORKS[name])
     refused = 0
     for random in cases(200):
         damaged = bytearray(original)
         for _ in range(random.choice([1, 1, 2, 8])):
             # The nodes are at the start, and most of the rest is weights.
-            at = random.randrange(random.choice([900, len(damaged)]))
+            at = random.randrange(random.choice([min(900, len(damaged)), len(damaged)]))
             damaged[at : at + random.choice([1, 1, 1, 0, 5])] = random.randbytes(1)
         refused += run(bytes(damaged[: random.choice([None] * 9 + [at])]), [x]) is None
     assert refused

@@ -68,7 +68,7 @@ def test_quantized_files(rng, tmp_path, form, activations):
             small_network(rng), path, Reader(), quantization.QuantFormat[form], **options
         )
     network = acl.load(path)
-    assert form == "dynamic" or not network._left_in_float
+    assert form == "dynamic" or not network._model.left_in_float
     for image in images:
         np.testing.assert_allclose(network(image), unoptimised(path, image), atol=2.1 / 255)
 

@@ -60,7 +60,7 @@ class Builder:
         for ours, theirs in zip(network.run({"x": x}).values(), expected, strict=True):
             assert np.ptp(theirs.astype(float)) > 0
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, strict=True)
-        return [node.op for node in network._left_in_float]
+        return [node.op for node in network._model.left_in_float]
 
 
 @SIGNS
@@ -95,6 +95,14 @@ def test_attention_stays_in_8_bits(rng, dtype):
     query = b.qdq(b.op("Add", b.layer("MatMul", x, (6, 6), axis=1), np.float32([1, 2, 3, -1, 0, 0.5])))
     scores = b.qdq(b.op("MatMul", query, b.op("Transpose", x, perm=[0, 2, 1])), -3)
     assert b.check((2, 5, 6), b.op("MatMul", b.qdq(b.op("Softmax", scores), -7, -128), x)) == []
+
+
+@SIGNS
+def test_a_float_bias_finer_than_the_sums_is_not_rounded_away(rng, dtype):
+    b = Builder(rng, dtype)
+    weights = b.op("DequantizeLinear", b.integers(4, 3) // 64, np.float32(1))
+    y = b.op("Relu", b.op("Gemm", b.qdq("x", 0), weights, np.float32([0.375, -0.25, 1.5])))
+    assert b.check((9, 4), b.qdq(y, -3)) == []
 
 
 def test_weights_that_are_quantized_and_transposed_in_the_graph(rng):

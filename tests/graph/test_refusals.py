@@ -46,6 +46,8 @@ def test_every_cause_is_listed_with_its_node():
         ("y = Add(x)", 20, "'b' is missing"),
         ("y = Softmax<axis=0.5>(x)", 20, "'axis' cannot be of type float"),
         ("y = Softmax<axis=3>(x)", 20, "Softmax node 'y', given float32[2]"),
+        ("y = BlackmanWindow<periodic=2>(x)", 20, "periodic=2 is not supported"),
+        ("y, a, b, c = Attention<softcap=-1.0>(x, x, x)", 23, "softcap=-1.0 is not supported"),
         ("y = acl.Packed(x)", 20, "the operator acl.Packed is not supported"),
     ],
 )
@@ -124,6 +126,15 @@ def test_limits_on_functions():
     assert "1,000,000 nodes" in refusal(
         model(text, functions=" ".join([*doubling, function("F22", "b = Neg(a)")]))
     )
+
+
+def test_the_limit_on_recurrent_steps():
+    text = '(float[n, 1, 1] x) => (y) { y = RNN<hidden_size=1, activations=["Relu"]>(x, one, one) }'
+    network = acl.load(model(text, one=np.ones((1, 1, 1), np.float32)))
+    x = np.ones((limits.UNROLLED_STEPS + 1, 1, 1), np.float32)
+    np.testing.assert_array_equal(network(x[1:]).ravel(), np.arange(1, len(x)))
+    with pytest.raises(acl.ModelError, match="10,000 steps, the limit"):
+        network(x)
 
 
 def test_the_limit_on_nesting():

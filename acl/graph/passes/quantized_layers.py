@@ -25,6 +25,8 @@ from acl.runtime.tensor import Tensor
 
 # A file's bias scale is the product of the other two, rounded in its exporter's way.
 _BIAS_SCALE_TOLERANCE = 1e-6
+# A float bias is rounded to the sums' unit only if that is at most this share of the result's step.
+_FINE_UNIT = 1 / 128
 
 
 def _sole_reader(graph: Graph, name: str, *ops: str) -> Node | None:
@@ -109,8 +111,11 @@ def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node,
         last = last if bias is None else add
     last, activation, target = _ending(graph, last)
     offsets = None if bias is None else Tensor.constant(bias)
+    is_coarse = offsets and offsets.dtype == FP32 and target and (unit > _FINE_UNIT * target.scale).any()
     try:
-        scaling = Scaling.of(node.op, source, w.quantization, channels, offsets, activation, target)
+        scaling = Scaling.of(
+            node.op, source, w.quantization, channels, offsets, activation, None if is_coarse else target
+        )._replace(target=target)
         layer = IntegerConv(weights, **node.attributes) if node.op == "Conv" else IntegerDense(weights)
     except (ValueError, TypeError):
         return None  # In float it either works or is reported.

@@ -1,8 +1,9 @@
-"""The files that the model commands read and write: arrays and label names."""
+"""The files that the commands read and write: arrays and label names."""
 
 from __future__ import annotations
 
 import json
+import os
 import zipfile
 from collections.abc import Mapping
 from tokenize import TokenError
@@ -11,12 +12,20 @@ import numpy as np
 
 from acl.core.dtypes import Array
 
-_NUMPY_SIGNATURES = (b"\x93NUM", b"PK\x03\x04")
+
+def check_writable(path: str) -> None:
+    """So that a mistyped name is refused before a long run, not after it."""
+    folder = os.path.dirname(path) or "."
+    if not path or os.path.isdir(path):
+        raise ValueError(f"{path!r} is not the name of a file")
+    if not os.path.isdir(folder):
+        raise ValueError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise ValueError(f"cannot write {path}: permission denied")
 
 
 def holds_arrays(path: str) -> bool:
-    with open(path, "rb") as file:
-        return file.read(4) in _NUMPY_SIGNATURES
+    return path.lower().endswith((".npy", ".npz"))
 
 
 def read_arrays(path: str) -> Array | dict[str, Array]:

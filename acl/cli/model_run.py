@@ -1,4 +1,4 @@
-"""`acl run MODEL` and `acl info MODEL`."""
+"""`acl run MODEL`."""
 
 from __future__ import annotations
 
@@ -8,112 +8,19 @@ import io
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 import acl
-from acl.cli import bench, images, info, model_files
+from acl.cli import files, images
+from acl.cli.sizes import positive
 from acl.core.dtypes import Array
-from acl.core.tensor_info import Shape
+from acl.graph.network import Network
 
-if TYPE_CHECKING:
-    from acl import Network, TensorSpec
-
-# What `info` and `bench` take for a size that the model leaves open, beside a batch of 1.
-_IMAGE_SIDE, _SEQUENCE_LENGTH = 224, 128
 _VALUES_SHOWN = 8
-MIB = 1 << 20
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 1 << 31:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
-
-
-def _named_sizes(text: str) -> tuple[str, Shape]:
-    name, _, sizes = text.rpartition("=")
-    if not name:
-        raise argparse.ArgumentTypeError(f"{text!r} is not like batch=4 or input=1x3x224x224")
-    return name, tuple(map(positive, sizes.lower().replace(",", "x").split("x")))
-
-
-def add_size_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--shape",
-        type=_named_sizes,
-        action="append",
-        default=[],
-        metavar="NAME=SIZE",
-        help="a size that the model leaves open (batch=4), or an input's shape (input=1x3x224x224)",
-    )
-
-
-def chosen_shapes(inputs: Sequence[TensorSpec], given: Mapping[str, Shape]) -> tuple[Shape, ...]:
-    open_sizes = {size for spec in inputs for size in spec.shape or () if isinstance(size, str)}
-    names = sorted(open_sizes | {spec.name for spec in inputs})
-    for name, sizes in given.items():
-        if name not in names:
-            raise ValueError(f"--shape: the model has no input or size {name!r}, only {', '.join(names)}")
-        if len(sizes) > 1 and all(spec.name != name for spec in inputs):
-            raise ValueError(f"--shape: {name!r} is one size, not a shape")
-    known: dict[int | str | None, int] = {name: given[name][0] for name in open_sizes & given.keys()}
-    for spec in inputs:
-        pairs = zip(spec.shape or (), given.get(spec.name, ()), strict=False)
-        known |= {size: value for size, value in pairs if isinstance(size, str)}
-
-    def shape_of(spec: TensorSpec) -> Shape:
-        if spec.name in given:
-            return given[spec.name]
-        if spec.shape is None:
-            raise ValueError(
-                f"the model does not state the shape of {spec.name!r}; give --shape {spec.name}=..."
-            )
-        usual = [1, *[_IMAGE_SIDE if len(spec.shape) == 4 else _SEQUENCE_LENGTH] * len(spec.shape)]
-        return tuple(
-            s if isinstance(s, int) else known.get(s, u) for s, u in zip(spec.shape, usual, strict=False)
-        )
-
-    return tuple(map(shape_of, inputs))
-
-
-def describe_shapes(inputs: Sequence[TensorSpec], shapes: Sequence[Shape]) -> str:
-    return ", ".join(f"{spec.name} {list(shape)}" for spec, shape in zip(inputs, shapes, strict=True))
-
-
-def show(options: argparse.Namespace) -> None:
-    """A model's inputs and outputs, and the steps of its first plan."""
-    network = acl.load(options.model)
-    for heading, specs in ("input", network.inputs), ("output", network.outputs):
-        for spec in specs:
-            print(f"{heading:<7} {spec.name}: {spec}")
-    shapes = chosen_shapes(network.inputs, dict(options.shape))
-    stage = network._first_stage(shapes)
-    steps = stage.plan.steps
-    rows = [(kernel.name, f"{kernel.dst.dtype}{list(kernel.dst.shape)}", label) for kernel, label, _ in steps]
-    rows.insert(0, ("kernel", "result", "node"))
-    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
-    print()
-    info.print_fields(
-        {
-            "plan for": describe_shapes(network.inputs, shapes) or "no inputs",
-            "steps": str(len(steps)),
-            "arena": f"{stage.plan.arena_bytes / MIB:.1f} MiB",
-        }
-    )
-    print()
-    for kernel, result, label in rows:
-        print(f"{kernel:<{widths[0]}}  {result:<{widths[1]}}  {label}")
-    if network._left_in_float:
-        print("\nLeft in float:", *network._left_in_float, sep="\n  ")
-    if stage.rest is not None:
-        print(
-            f"\nThe plans from {stage.rest.nodes[-1]} onwards depend on data, and are made as the model runs."
-        )
-
-
-def add_run_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="an ONNX file")
     parser.add_argument(
         "inputs",
@@ -131,13 +38,13 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     images.add_options(parser)
 
 
-def read_inputs(network: Network, files: Sequence[str], options: argparse.Namespace) -> dict[str, Array]:
+def _read_inputs(network: Network, paths: Sequence[str], options: argparse.Namespace) -> dict[str, Array]:
     specs = {spec.name: spec for spec in network.inputs}
-    named = [file.partition("=")[::2] for file in files if "=" in file and not os.path.exists(file)]
-    unnamed = [("", file) for file in files if "=" not in file or os.path.exists(file)]
+    named = [file.partition("=")[::2] for file in paths if "=" in file and not os.path.exists(file)]
+    unnamed = [("", file) for file in paths if "=" not in file or os.path.exists(file)]
     feeds: dict[str, Array] = {}
     for name, path in named + unnamed:
-        arrays = model_files.read_arrays(path) if model_files.holds_arrays(path) else None
+        arrays = files.read_arrays(path) if files.holds_arrays(path) else None
         if isinstance(arrays, dict):
             feeds |= arrays
             continue
@@ -188,9 +95,11 @@ def _check_destinations(options: argparse.Namespace, network: Network, runs: int
     ]
     for path in options.output, options.trace:
         if path is not None:
-            bench.check_writable(path)
+            files.check_writable(path)
             if os.path.realpath(path) in map(os.path.realpath, sources):
                 raise ValueError(f"saving to {path} would overwrite one of the inputs")
+    if options.output and not files.holds_arrays(options.output):
+        raise ValueError(f"-o saves a .npy or .npz file, not {options.output}")
     if options.output and runs > 1:
         raise ValueError(f"-o saves one run, but {runs} files were given for the model's one input")
     if options.output and len(network.outputs) > 1 and not options.output.lower().endswith(".npz"):
@@ -202,13 +111,13 @@ def run(options: argparse.Namespace) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script.
     if options.threads:
         acl.set_num_threads(options.threads)
-    labels = None if options.labels is None else model_files.read_labels(options.labels)
+    labels = None if options.labels is None else files.read_labels(options.labels)
     network = acl.load(options.model)
     runs = [[file] for file in options.inputs] if len(network.inputs) == 1 else []
     _check_destinations(options, network, len(runs))
     is_timed = options.profile or options.trace
-    for files in runs or [options.inputs]:
-        feeds = read_inputs(network, files, options)
+    for paths in runs or [options.inputs]:
+        feeds = _read_inputs(network, paths, options)
         if is_timed:
             network.run(feeds)  # The first run also pays for fresh memory.
         with acl.profile() if is_timed else contextlib.nullcontext() as profile:
@@ -220,7 +129,7 @@ def run(options: argparse.Namespace) -> int:
         if options.profile:
             print(f"\n{profile}")
     if options.output:
-        model_files.write_arrays(options.output, outputs)
+        files.write_arrays(options.output, outputs)
     if options.trace and profile:
         profile.save(options.trace)
     return 0

@@ -1,0 +1,59 @@
+"""What a network says of its inputs and outputs, and the checks on what it is given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from acl.core.dtypes import Array, DType
+from acl.core.tensor_info import Shape
+from acl.runtime._call import as_array
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """A network's input or output. A size that varies is a name or None; an unknown shape is None."""
+
+    __module__ = "acl"
+
+    name: str
+    dtype: DType
+    shape: tuple[int | str | None, ...] | None
+
+    def __str__(self) -> str:
+        sizes = ["..."] if self.shape is None else ["?" if size is None else size for size in self.shape]
+        return f"{self.dtype}[{', '.join(map(str, sizes))}]"
+
+
+class _InputTypeError(TypeError, ValueError):
+    """An input has the wrong element type. Either base class catches it."""
+
+
+def _mismatch(spec: TensorSpec, dtype: DType, shape: Shape) -> str:
+    return f"the input {spec.name!r} must be {spec}, not {dtype}{list(shape)}"
+
+
+def fixed_shape(spec: TensorSpec) -> Shape | None:
+    sizes = tuple(size for size in spec.shape or () if isinstance(size, int))
+    return sizes if sizes == spec.shape else None
+
+
+def check_shape(spec: TensorSpec, shape: Shape) -> None:
+    if spec.shape is None:
+        return
+    pairs = zip(shape, spec.shape, strict=False)
+    if len(shape) != len(spec.shape) or any(a != b for a, b in pairs if isinstance(b, int)):
+        raise ValueError(_mismatch(spec, spec.dtype, shape))
+
+
+def input_array(spec: TensorSpec, value: Any) -> Array:
+    """Lists and Python numbers take the input's type, unless that would turn floats into integers."""
+    try:
+        array = as_array(value)
+        if type(value) in (list, tuple, int, float) and (array.dtype.kind in "iu" or spec.dtype.kind == "f"):
+            array = np.asarray(value, spec.dtype) if array.dtype.kind in "iuf" else array
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"the input {spec.name!r} must be {spec}: {error}") from None
+    if array.dtype != spec.dtype:
+        raise _InputTypeError(f"{_mismatch(spec, array.dtype, array.shape)}; convert it with astype")
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
