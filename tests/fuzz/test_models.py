@@ -173,7 +173,7 @@ QUANTIZED = {
         p = DequantizeLinear(matrix, fine)  q = MatMul(o, p)  r = Add(q, scales)  y = GlobalAveragePool(r)""",
     "qlinear": """a = QuantizeLinear(x, fine, zero)
         b = QLinearConv<pads=[1, 1, 1, 1]>(a, fine, zero, filters, fine, zero, coarse, zero, bias)
-        c = MaxPool<kernel_shape=[2, 2]>(b)
+        c = Slice(b, one, end, last)
         d = QLinearMatMul(c, coarse, zero, matrix, fine, zero, coarse, zero)
         y = DequantizeLinear(d, coarse, zero)""",
     "dynamic": """a, scale, offset = DynamicQuantizeLinear(x)  b = ConvInteger(a, filters, offset, zero)

@@ -85,7 +85,11 @@ def _weights(graph: Graph, node: Node, source: Source) -> tuple[Quantized, int] 
     """The weights as the layer takes them, and their axis of channels."""
     array, q = graph.constants[source.name], source.quantization
     axis = 0 if node.op == "Conv" or node.attributes.get("transB") else 1
-    if (node.op != "Conv" and array.ndim != 2) or not array.size or q.axis not in (None, axis):
+    if (
+        array.ndim not in ((3, 4) if node.op == "Conv" else (2,))
+        or not array.size
+        or q.axis not in (None, axis)
+    ):
         return None
     values = Tensor.constant(array.T if node.attributes.get("transB") else array)
     return Quantized(values, q), int(node.op != "Conv")
