@@ -1,24 +1,29 @@
 /* Depthwise convolution of one row. A block of neighbouring outputs stays in registers, so each
- * input is loaded once for all the outputs that it reaches. */
+ * input is loaded once for all the outputs that it reaches, and their sums hide each other's
+ * latency. Every form adds an output's taps in the same order and skips those in the padding, so
+ * the choice of form never shows in a result. */
 #include "loops/depthwise.h"
 
-#include "simd/depthwise_sweep.h"
+#include "simd/accumulate.h"
 
-enum { BLOCK = 8 };
+enum { LONGEST_BLOCK = 8 };
 #define EACH_OUTPUT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
 #define EACH_TAP(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6)
 
-/* `width` and `stride` are constants; a width of 0 stands for any width, stride and dilation.
- * At an edge, every input and output is checked against the ends of its row. */
+/* All constants. A width of 0 stands for any width, stride and dilation. A block is `outputs`
+ * pixels of one or two vectors of channels. */
 typedef struct {
-    int width, stride;
-    bool at_edge;
-} shape;
+    int width, stride, outputs, vectors;
+    bool at_edge; /* For any width: whether inputs and outputs may lie past the ends of the row. */
+} form;
 
-ACL_INLINE vf32 load_pixel(const acl_depthwise_row *r, shape s, const char *pixel, int64_t x,
-                           int64_t count) {
-    if (s.at_edge && (uint64_t)x >= (uint64_t)r->horizontal->input) return v_zero();
-    return v_load_some(pixel, count);
+/* Two vectors take 16 registers for sums, 2 for inputs and 2 for each tap of a kernel row. */
+ACL_INLINE int vectors_for(int width) {
+#if defined(__aarch64__)
+    return width <= 5 ? 2 : 1;
+#else
+    return (void)width, 1;
+#endif
 }
 
 ACL_INLINE vf32 pick(int tap, vf32 w0, vf32 w1, vf32 w2, vf32 w3, vf32 w4, vf32 w5, vf32 w6) {
@@ -30,100 +35,187 @@ ACL_INLINE vf32 pick(int tap, vf32 w0, vf32 w1, vf32 w2, vf32 w3, vf32 w4, vf32 
     }
 }
 
-ACL_INLINE void convolve_block(const acl_depthwise_row *r, shape s, int64_t x, int64_t offset,
+ACL_INLINE void load_pair(form f, const char *p, int64_t count, vf32 *first, vf32 *second) {
+    *first = v_load_some(p, count);
+    *second = f.vectors == 2 ? v_load((const fp32 *)p + v_lanes()) : *first;
+}
+
+/* Hides a pointer's origin, or GCC would work out every address beforehand and spill them. */
+ACL_INLINE const char *opaque(const char *pointer) {
+    __asm__ volatile("" : "+r"(pointer));
+    return pointer;
+}
+
+/* Left to itself, GCC puts off the products until the inputs spill, and copies sums about. */
+ACL_INLINE void add_product(vf32 *sum, vf32 a, vf32 b) {
+#if defined(ACL_TARGET_IS_sve)
+    __asm__ volatile("fmla %0.s, %3/m, %1.s, %2.s" : "+w"(*sum) : "w"(a), "w"(b), "Upl"(V_TRUE));
+#elif defined(__aarch64__)
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(*sum) : "w"(a), "w"(b));
+#else
+    v_accumulate(sum, a, b);
+#endif
+}
+
+/* Where a block lies in its row. */
+typedef struct {
+    const char *src;
+    char *dst;
+    int64_t left, room, outputs_left; /* The first input's index, and the inputs from there on. */
+    bool clamps;
+} place;
+
+ACL_INLINE void convolve_block(const acl_depthwise_row *r, form f, place at, int64_t offset,
                                int64_t count) {
+    static const float no_bias[2 * V_MAX_LANES];
     const acl_slide *h = r->horizontal;
-    const int64_t left = x * h->stride - h->before, pixel_stride = r->src_pixel_stride;
-    const int64_t weight_stride = r->weight_stride;
-    const vf32 bias = r->bias ? v_load_some(r->bias + offset, count) : v_zero();
-#define DECLARE(i) vf32 sum##i = bias;
+    const int64_t pixel_stride = r->src_pixel_stride, weight_stride = r->weight_stride;
+    /* On Arm a copy of a register would take a multiply's slot, and a load does not. */
+    const char *bias = r->bias ? r->bias + offset : (const char *)no_bias;
+#define DECLARE(o)                                                                                 \
+    vf32 first##o, second##o;                                                                      \
+    if (o < f.outputs) bias = opaque(bias);                                                        \
+    load_pair(f, bias, count, &first##o, &second##o);
     EACH_OUTPUT(DECLARE)
-    const char *row = r->src + left * pixel_stride + offset, *weights = r->weights + offset;
-    for (int64_t ky = r->kernel_rows; ky > 0; ky--, row += r->src_row_stride) {
-        if (s.width) {
+
+    const char *row = at.src + offset, *weights = r->weights + offset;
+    const int inputs = (f.outputs - 1) * f.stride + f.width, margin = f.width / 2;
+    for (int64_t rows = r->kernel_rows; rows > 0; rows--, row += r->src_row_stride) {
+        if (f.width) {
 #define LOAD_WEIGHT(t)                                                                             \
-    const vf32 w##t = t < s.width ? v_load_some(weights + t * weight_stride, count) : bias;
+    vf32 u##t, w##t;                                                                               \
+    load_pair(f, t < f.width ? weights : bias, count, &u##t, &w##t);                               \
+    if (t < f.width) weights = opaque(weights + weight_stride);
             EACH_TAP(LOAD_WEIGHT)
-            weights += s.width * weight_stride;
             const char *pixel = row;
             ACL_UNROLL
-            for (int i = 0; i < (BLOCK - 1) * s.stride + s.width; i++) {
-                const vf32 input = load_pixel(r, s, pixel, left + i, count);
-                pixel += pixel_stride;
-                __asm__("" : "+r"(pixel)); /* One moving pointer, not a spilled offset for each. */
+            for (int i = 0; i < inputs; i++, pixel = opaque(pixel + pixel_stride)) {
+                if (i < margin && __builtin_expect(at.left < -i, 0)) continue;
+                if (i >= inputs - margin && __builtin_expect(at.room <= i, 0)) continue;
+                vf32 a, b;
+                load_pair(f, pixel, count, &a, &b);
 #define ADD_INPUT(o)                                                                               \
-    if (i >= o * s.stride && i < o * s.stride + s.width)                                           \
-        sum##o = v_fma(input, pick(i - o * s.stride, w0, w1, w2, w3, w4, w5, w6), sum##o);
+    if (o < f.outputs && i >= o * f.stride && i < o * f.stride + f.width) {                        \
+        add_product(&first##o, a, pick(i - o * f.stride, u0, u1, u2, u3, u4, u5, u6));             \
+        if (f.vectors == 2)                                                                        \
+            add_product(&second##o, b, pick(i - o * f.stride, w0, w1, w2, w3, w4, w5, w6));        \
+    }
                 EACH_OUTPUT(ADD_INPUT)
             }
-        } else {
-            for (int64_t kx = 0; kx < h->kernel; kx++, weights += weight_stride) {
-                const vf32 weight = v_load_some(weights, count);
+        }
+        for (int64_t kx = 0; !f.width && kx < h->kernel; kx++, weights += weight_stride) {
+            const vf32 weight = v_load_some(weights, count);
+            const int64_t tap = kx * h->dilation;
+            const char *pixel = row + tap * pixel_stride;
 #define ADD_TAP(o)                                                                                 \
-    {                                                                                              \
-        const int64_t i = o * h->stride + kx * h->dilation;                                        \
-        sum##o = v_fma(load_pixel(r, s, row + i * pixel_stride, left + i, count), weight, sum##o); \
-    }
-                EACH_OUTPUT(ADD_TAP)
-            }
+    if (!f.at_edge || (uint64_t)(at.left + tap + o * h->stride) < (uint64_t)h->input)              \
+        first##o = v_fma(v_load_some(pixel, count), weight, first##o);                             \
+    pixel = opaque(pixel + h->stride * pixel_stride);
+            EACH_OUTPUT(ADD_TAP)
         }
     }
-    const int64_t dst_stride = r->dst_pixel_stride, outputs = h->output - x;
-    char *dst = r->dst + x * dst_stride + offset;
+
+    char *dst = at.dst + offset;
+    const int64_t dst_stride = r->dst_pixel_stride;
+#define STORE(o, FINISH)                                                                           \
+    if (o < f.outputs && (!f.at_edge || o < at.outputs_left)) {                                    \
+        v_store_some(dst, FINISH(first##o), count);                                                \
+        if (f.vectors == 2) v_store((fp32 *)dst + v_lanes(), FINISH(second##o));                   \
+        dst = (char *)opaque(dst + dst_stride);                                                    \
+    }
+#define CLAMPED(sum) v_clamp(sum, low, high)
+#define STORE_CLAMPED(o) STORE(o, CLAMPED)
+#define STORE_PLAIN(o) STORE(o, )
     const vf32 low = v_set(r->low), high = v_set(r->high);
-#define STORE(o)                                                                                   \
-    if (!s.at_edge || o < outputs)                                                                 \
-        v_store_some(dst + o * dst_stride, v_clamp(sum##o, low, high), count);
-    EACH_OUTPUT(STORE)
+    if (__builtin_expect(at.clamps, 1)) {
+        EACH_OUTPUT(STORE_CLAMPED)
+    } else {
+        EACH_OUTPUT(STORE_PLAIN)
+    }
 }
 
-ACL_INLINE void convolve_row(const acl_depthwise_row *row, int width, int stride) {
-    /* Copies, so that the stores cannot be thought to change them. */
-    const acl_slide h = *row->horizontal;
-    acl_depthwise_row r = *row;
-    r.horizontal = &h;
-    const int64_t step = v_lanes() * sizeof(float), end = r.channels * sizeof(float) - step;
-    for (int64_t x = 0; x < h.output; x += BLOCK) {
-        const int64_t left = x * h.stride - h.before;
-        const int64_t right = left + (BLOCK - 1) * h.stride + (h.kernel - 1) * h.dilation;
-        if (left >= 0 && right < h.input && x + BLOCK <= h.output)
-            for (int64_t offset = 0; offset <= end; offset += step)
-                convolve_block(&r, (shape){width, stride, false}, x, offset, V_ALL);
+/* For at least a block's channels. The last block of them overlaps the one before. */
+ACL_INLINE void convolve_channels(const acl_depthwise_row *r, form f, place at) {
+    const int64_t step = f.vectors * v_lanes() * sizeof(float);
+    const int64_t last = r->channels * sizeof(float) - step;
+    for (int64_t offset = 0; offset < last + step; offset += step)
+        convolve_block(r, f, at, acl_min(offset, last), V_ALL);
+}
+
+/* Outputs [x, end), which are whole blocks if the width is fixed. */
+ACL_INLINE void convolve_blocks(const acl_depthwise_row *r, form f, int64_t x, int64_t end) {
+    const acl_slide *h = r->horizontal;
+    const bool clamps = r->low > -INFINITY || r->high < INFINITY;
+    for (; x < end; x += f.outputs) {
+        const int64_t left = x * h->stride - h->before;
+        const place at = {r->src + left * r->src_pixel_stride,
+                          r->dst + x * r->dst_pixel_stride,
+                          left,
+                          h->input - left,
+                          end - x,
+                          clamps};
+        const int64_t reach = (f.outputs - 1) * h->stride + (h->kernel - 1) * h->dilation;
+        const form checked = {.outputs = f.outputs, .vectors = 1, .at_edge = true};
+        if (!f.width && r->channels < v_lanes())
+            convolve_block(r, checked, at, 0, r->channels);
+        else if (!f.width && (left < 0 || reach >= at.room || f.outputs > at.outputs_left))
+            convolve_channels(r, checked, at);
         else
-            for (int64_t offset = 0; offset <= end; offset += step)
-                convolve_block(&r, (shape){width, stride, true}, x, offset, V_ALL);
+            convolve_channels(r, f, at);
     }
 }
 
-ACL_NOINLINE void depthwise_7_wide(const acl_depthwise_row *row) { convolve_row(row, 7, 1); }
-ACL_NOINLINE void depthwise_any(const acl_depthwise_row *row) { convolve_row(row, 0, 0); }
+typedef void (*blocks_fn)(const acl_depthwise_row *, int64_t, int64_t);
 
-/* (kernel rows inside the image, kernel width, stride) */
-#define SWEEPS(F)                                                                                  \
-    F(3, 3, 1)                                                                                     \
-    F(3, 3, 2)                                                                                     \
-    F(2, 3, 1) F(2, 3, 2) F(5, 5, 1) F(5, 5, 2) F(4, 5, 1) F(4, 5, 2) F(3, 5, 1) F(3, 5, 2)
-#define DEFINE(rows, width, step)                                                                  \
-    ACL_NOINLINE void depthwise_##rows##x##width##_##step(const acl_depthwise_row *row) {          \
-        sweep_row(row, (sweep_shape){rows, width, step});                                          \
+/* (kernel width, stride), with a function for each length of block. */
+#define SHAPES(F) F(3, 1) F(3, 2) F(5, 1) F(5, 2) F(7, 1)
+#define LENGTHS(F, width, stride)                                                                  \
+    F(width, stride, 1)                                                                            \
+    F(width, stride, 2)                                                                            \
+    F(width, stride, 3)                                                                            \
+    F(width, stride, 4) F(width, stride, 5) F(width, stride, 6) F(width, stride, 7)                \
+        F(width, stride, 8)
+#define DEFINE(width, stride, outputs)                                                             \
+    static void depthwise_##width##_##stride##_by_##outputs(const acl_depthwise_row *row,          \
+                                                            int64_t x, int64_t end) {              \
+        convolve_blocks(row, (form){width, stride, outputs, vectors_for(width), false}, x, end);   \
     }
-SWEEPS(DEFINE)
+#define DEFINE_SHAPE(width, stride) LENGTHS(DEFINE, width, stride)
+SHAPES(DEFINE_SHAPE)
 
-static acl_depthwise_fn for_whole_vectors(const acl_depthwise_row *row) {
+/* The functions for a row, by length of block less one; or NULL. They look for padding only in the
+ * half kernel at either end of a block. */
+static const blocks_fn *fixed_forms(const acl_depthwise_row *row) {
     const acl_slide *h = row->horizontal;
-    if (h->dilation != 1) return depthwise_any;
-#define TRY(rows, width, step)                                                                     \
-    if (row->kernel_rows == rows && h->kernel == width && h->stride == step)                       \
-        return depthwise_##rows##x##width##_##step;
-    SWEEPS(TRY)
-    return h->kernel == 7 && h->stride == 1 ? depthwise_7_wide : depthwise_any;
+    const int64_t overhang = (h->output - 1) * h->stride + h->kernel - h->before - h->input;
+    if (h->dilation != 1 || acl_max(h->before, overhang) > h->kernel / 2) return NULL;
+#define NAME(width, stride, outputs) depthwise_##width##_##stride##_by_##outputs,
+#define TRY(width, step)                                                                           \
+    if (h->kernel == width && h->stride == step &&                                                 \
+        row->channels >= vectors_for(width) * v_lanes()) {                                         \
+        static const blocks_fn by_length[] = {LENGTHS(NAME, width, step)};                         \
+        return by_length;                                                                          \
+    }
+    SHAPES(TRY)
+    return NULL;
+}
+
+ACL_NOINLINE void depthwise_any(const acl_depthwise_row *row) {
+    convolve_blocks(row, (form){.outputs = LONGEST_BLOCK, .vectors = 1}, 0,
+                    row->horizontal->output);
 }
 
 static void depthwise_fp32(const acl_depthwise_row *row) {
-    const int64_t whole = row->channels / v_lanes() * v_lanes();
-    if (whole) for_whole_vectors(row)(row);
-    for (int64_t x = 0; whole < row->channels && x < row->horizontal->output; x += BLOCK)
-        convolve_block(row, (shape){0, 0, true}, x, whole * sizeof(float), row->channels - whole);
+    const blocks_fn *by_length = fixed_forms(row);
+    if (!by_length) {
+        depthwise_any(row);
+        return;
+    }
+    /* The fewest blocks, of lengths that differ by one at most. */
+    const int64_t outputs = row->horizontal->output, blocks = acl_ceil_div(outputs, LONGEST_BLOCK);
+    const int64_t length = outputs / blocks, in_longer = outputs % blocks * (length + 1);
+    if (in_longer) by_length[length](row, 0, in_longer);
+    by_length[length - 1](row, in_longer, outputs);
 }
 
 ACL_TABLE(ACL_ROW(fp32, depthwise, depthwise_fp32, .layout = "nhwc", .cost = 1));

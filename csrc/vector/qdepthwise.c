@@ -61,7 +61,7 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, int width, int stride, int
 
 #define SHAPES(F) F(3, 1) F(3, 2) F(5, 1) F(5, 2)
 #define DEFINE(width, step)                                                                        \
-    ACL_NOINLINE void convolve_##width##_##step(const acl_qdepthwise_row *r) {                     \
+    ACL_NOINLINE void depthwise_##width##_##step(const acl_qdepthwise_row *r) {                    \
         for (int64_t channel = 0; channel < r->channels; channel += v_lanes())                     \
             convolve(r, width, step, channel);                                                     \
     }
@@ -81,11 +81,11 @@ static void depthwise(const acl_qdepthwise_row *r) {
     const acl_slide *h = r->horizontal;
 #define TRY(width, step)                                                                           \
     if (h->kernel == width && h->stride == step && h->dilation == 1) {                             \
-        convolve_##width##_##step(r);                                                              \
+        depthwise_##width##_##step(r);                                                             \
         return;                                                                                    \
     }
     SHAPES(TRY)
-    convolve_0_0(r);
+    depthwise_0_0(r);
 }
 
 ACL_TABLE(ACL_ROW(qs8, depthwise, depthwise, .layout = "nhwc", .cost = 0.9f,

@@ -50,10 +50,28 @@ def test_any_geometry(row, geometry, channels, edge):
 @pytest.mark.parametrize("side", [3, 5, 7])
 @pytest.mark.parametrize("stride", [1, 2])
 def test_the_usual_filters_at_every_width(row, side, stride):
-    weights, options = sample((side, side, 11), seed=2), {"stride": stride, "padding": side // 2}
-    for width in 1, 2, 5, 7, 10, 14, 23:
-        x = sample((1, 4, width, 11), seed=1)
-        assert_close(depthwise(row, x, weights, **options), exact(x, weights, **options))
+    """Each length of block, and rows of unequal blocks, with a last vector that overlaps."""
+    channels = 2 * row.vector_bytes // 4 + 3
+    weights, bias = sample((side, side, channels), seed=2), sample(channels)
+    options = {"stride": stride, "padding": side // 2}
+    for outputs in *range(1, 10), 23:
+        width, edge = outputs * stride - outputs % stride, ("start", "end")[outputs % 2]
+        x = sample((1, side if outputs == 9 else 2, width, channels), seed=1)
+        assert_close(depthwise(row, x, weights, bias, edge, **options), exact(x, weights, bias, **options))
+
+
+@fp32_rows
+@pytest.mark.parametrize(("side", "stride"), [(3, 1), (5, 2)])
+def test_a_channel_does_not_depend_on_its_neighbours(row, side, stride):
+    """The number of channels picks the form, and a thread may get only the last few."""
+    channels = 2 * row.vector_bytes // 4 + 1
+    x, weights = sample((1, 4, 11, channels), seed=1), sample((side, side, channels), seed=2)
+    weights[0, 0, -1] = np.inf
+    options = {"stride": stride, "padding": side // 2}
+    whole = depthwise(row, x, weights, **options)
+    for few in 1, channels // 2 + 1:
+        part = depthwise(row, x[..., -few:].copy(), weights[..., -few:].copy(), **options)
+        assert_identical(part, whole[..., -few:])
 
 
 @fp32_rows
