@@ -3,36 +3,18 @@
 #include "simd/simd.h"
 
 /* 20 sums, 5 vectors of a and 2 of b. */
-enum { ROWS = 5, LEFT_SIZE = 2 };
-typedef uint16x8_t vleft, vright;
-typedef vf32 vsum;
+enum { ROWS = 5 };
 
-ACL_INLINE vsum no_sum(void) { return v_zero(); }
-ACL_INLINE vleft load_left(const void *a) { return vld1q_u16(a); }
-ACL_INLINE vleft load_one(const void *a) { return vld1q_dup_u16(a); }
-ACL_INLINE vright load_right(const void *b, bool is_bf16) { return (void)is_bf16, vld1q_u16(b); }
-/* Assembly, because GCC copies the intrinsic's sums between registers. */
-ACL_INLINE void accumulate(vsum *even, vsum *odd, vright b, vleft a, int lane) {
-#define LANE(n)                                                                                    \
-    if (lane == n)                                                                                 \
+#define MULTIPLY_ADD(n)                                                                            \
     __asm__ volatile("bfmlalb %0.4s, %2.8h, %3.h[" #n "]\n\tbfmlalt %1.4s, %2.8h, %3.h[" #n "]"    \
-                     : "+&w"(*even), "+&w"(*odd)                                                   \
+                     : "+&w"(*first), "+&w"(*second)                                               \
                      : "w"(b), "x"(a))
-    LANE(0);
-    LANE(1);
-    LANE(2);
-    LANE(3);
-    LANE(4);
-    LANE(5);
-    LANE(6);
-    LANE(7);
-}
-ACL_INLINE void spill(float *sums, vsum even, vsum odd) {
+
+ACL_INLINE void spill(float *sums, vf32 even, vf32 odd) {
     v_store(sums, vzip1q_f32(even, odd)), v_store(sums + 4, vzip2q_f32(even, odd));
 }
 
-#include "simd/half_tile.h"
+#include "simd/half_lanes.h"
 
-DEFINE_TILE(half_gemm, true)
 ACL_TABLE(ACL_ROW(bf16, gemm, half_gemm, .variant = "mlal", .cost = 0.55f, .tile_rows = ROWS,
                   .tile_vectors = 4));

@@ -1,8 +1,8 @@
 /* The body of the tiles whose b is fp16 or bf16. The bias, the addend and c are fp32.
  *
  * A panel is two runs of eight columns, and each run has two vectors of sums, or uses only the
- * first. The including file defines ROWS; LEFT_SIZE, the bytes of an element of a; the types vleft,
- * vright and vsum; and no_sum, load_left (16 bytes), load_one (into lane 0), load_right (a run),
+ * first. The including file defines ROWS; LEFT_SIZE, the bytes of an element of a; the types vleft
+ * and vright; and load_left (16 bytes), load_one (into lane 0), load_right (a run),
  * accumulate and spill (a run, as fp32). `is_bf16` is a constant that only load_right sees. */
 #include "loops/tile.h"
 
@@ -30,7 +30,7 @@ ACL_INLINE const char *multiply_panel(const acl_tile *t, int rows, bool is_bf16,
                                       const char *prefetch, float *sums) {
     const int64_t bytes = t->depth * LEFT_SIZE, whole = bytes & ~(int64_t)15;
     const int64_t prefetch_step = t->prefetch_step;
-#define DECLARE(r) vsum c##r##0 = no_sum(), c##r##1 = c##r##0, c##r##2 = c##r##0, c##r##3 = c##r##0;
+#define DECLARE(r) vf32 c##r##0 = v_zero(), c##r##1 = c##r##0, c##r##2 = c##r##0, c##r##3 = c##r##0;
     EACH_ROW(DECLARE)
     const char *const *a = t->a, *const *const a_end = a + t->taps * ROWS;
     do {

@@ -29,9 +29,8 @@ static void bf16_from_fp32(int64_t count, const void *const *src, void *dst, con
 
 enum { ROWS = 6, LEFT_SIZE = 4 };
 typedef vquad vleft;
-typedef vf32 vright, vsum;
+typedef vf32 vright;
 
-ACL_INLINE vsum no_sum(void) { return v_zero(); }
 ACL_INLINE vleft load_left(const void *a) { return a; }
 ACL_INLINE vleft load_one(const void *a) { return a; }
 ACL_INLINE vright load_right(const void *b, bool is_bf16) {
@@ -42,10 +41,10 @@ ACL_INLINE vright load_right(const void *b, bool is_bf16) {
     const __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128(b));
     return v_from_bits(_mm256_shuffle_epi8(twice, to_high_halves));
 }
-ACL_INLINE void accumulate(vsum *run, vsum *unused, vright b, vleft a, int lane) {
+ACL_INLINE void accumulate(vf32 *run, vf32 *unused, vright b, vleft a, int lane) {
     (void)unused, v_accumulate(run, b, v_set(a[lane]));
 }
-ACL_INLINE void spill(float *sums, vsum run, vsum unused) { (void)unused, v_store(sums, run); }
+ACL_INLINE void spill(float *sums, vf32 run, vf32 unused) { (void)unused, v_store(sums, run); }
 
 #include "simd/half_tile.h"
 
