@@ -1,7 +1,7 @@
 """Finds the inner loops of a micro-kernel in a compiled library."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,15 +38,30 @@ class Function(NamedTuple):
             if branch := _BRANCH.match(text):
                 yield address, int(branch[2], 16)
 
+    def spans(self) -> Iterator[range]:
+        """The stretches that end by branching to their start, and that hold no call or jump."""
+        for end, start in self.branches():
+            body = range(start, end, 4)
+            if start in self.code and body and not any(_TRANSFER.match(self.code[at]) for at in body):
+                yield range(start, end + 4, 4)
+
+    def loop(self, addresses: Iterable[int]) -> Loop:
+        return Loop(self.name, [re.sub(r"0x\w+ <.*", ".", self.code[at]) for at in addresses])
+
     def inner_loops(self) -> Iterator[Loop]:
-        """The stretches that end by branching to their start, and that other branches only leave."""
-        branches = dict(self.branches())
-        for end, start in branches.items():
-            if start <= end and start in self.code:
-                texts = [self.code[address] for address in range(start, end + 4, 4)]
-                forks = any(start <= branches.get(at, -1) <= end for at in range(start, end, 4))
-                if not forks and not any(map(_TRANSFER.match, texts[:-1])):
-                    yield Loop(self.name, [re.sub(r"0x\w+ <.*", ".", text) for text in texts])
+        """The loops that other branches only leave."""
+        for span in self.spans():
+            if not any(at in span[:-1] and target in span for at, target in self.branches()):
+                yield self.loop(span)
+
+    def nests(self, trips: int) -> Iterator[Loop]:
+        """One pass of each loop that holds one other, which runs `trips` times. No branch skips anything."""
+        spans = list(self.spans())
+        for outer in spans:
+            match [span for span in spans if span != outer and span[-1] in outer]:
+                case [inner] if inner[0] in outer:
+                    before, after = range(outer.start, inner.start, 4), range(inner.stop, outer.stop, 4)
+                    yield self.loop([*before, *list(inner) * trips, *after])
 
 
 class Library:
@@ -65,12 +80,15 @@ class Library:
                 body = {address: code[address] for address in range(start, start + size, 4)}
                 self.functions[start] = Function(fields[-1], unit, body)
 
-    def loops_under(self, address: int) -> list[Loop]:
-        """In a function and all that it calls. An indirect call may reach any function of its file."""
+    def functions_under(self, address: int) -> list[Function]:
+        """A function and all that it calls. An indirect call may reach any function of its file."""
         reached = [address]
         for function in map(self.functions.get, reached):
             targets = {target for _, target in function.branches()}
             if any(re.match(r"bl?r\b", text) for text in function.code.values()):
                 targets |= {start for start, other in self.functions.items() if other.unit == function.unit}
             reached += sorted(targets & self.functions.keys() - set(reached))
-        return [loop for start in reached for loop in self.functions[start].inner_loops()]
+        return [self.functions[start] for start in reached]
+
+    def loops_under(self, address: int) -> list[Loop]:
+        return [loop for function in self.functions_under(address) for loop in function.inner_loops()]

@@ -1,14 +1,14 @@
 """llvm-mca's model of the inner loops in the wheel."""
 
-import itertools
 import json
 import re
 import tempfile
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from disassembly import Library, Loop
+from disassembly import Function, Library, Loop
 from emulator import output_of, run_guest, tool
 
 _N1 = {"neon", "fp16", "dot"}
@@ -17,23 +17,30 @@ _V1 = _N1 | {"fhm", "i8mm", "bf16", "sve"}
 CORES = {"neoverse-n1": (_N1, 0), "neoverse-v1": (_V1, 32), "neoverse-v2": (_V1 | {"sve2"}, 16)}
 LEAST_SHARE = 0.95
 MULTIPLY_ADD = r"(b?fml[as]\w*|fmad|mla|[su]mlal\w*|\w+dot|\w+mmla)\s+[vz]"
+ARITHMETIC = rf"{MULTIPLY_ADD}|f(add|sub|mul|max|min)\s+[vz]"
+# Only a tail fills a vector lane by lane.
+LANE_INSERT = r"(mov|ld1)\s.*\.s( })?\["
 STREAMS = ("floor", "sub", "exp")
-_ITERATIONS = 300
+# Each simulation runs about this many instructions.
+_SIMULATED = 20_000
 
 Row = dict[str, Any]
 
 
 def simulate(instructions: list[str], core: str) -> tuple[float, float]:
     """Cycles for an iteration: as simulated, and if only the busiest pipelines limited it."""
-    flags = "-mtriple=aarch64", f"-mcpu={core}", f"-iterations={_ITERATIONS}", "--json"
-    text = output_of(tool("llvm-mca-19", "llvm-19"), *flags, stdin="\n".join(instructions))
+    iterations = _SIMULATED // len(instructions)
+    flags = "-mtriple=aarch64", f"-mcpu={core}", f"-iterations={iterations}", "--json"
+    # llvm-mca makes a store's update of its pointer wait for the data, and so chains the iterations.
+    code = re.sub(r"(st[rp]\s.*\[(x\d+)\]), (#\w+)", r"\1\nadd \2, \2, \3", "\n".join(instructions))
+    text = output_of(tool("llvm-mca-19", "llvm-19"), *flags, stdin=code)
     summary = json.loads(text)["CodeRegions"][0]["SummaryView"]
-    return summary["TotalCycles"] / _ITERATIONS, summary["BlockRThroughput"]
+    return summary["TotalCycles"] / iterations, summary["BlockRThroughput"]
 
 
-def share_of_peak(loop: Loop, core: str) -> float:
-    """The peak is the rate at which the core could issue the loop's multiply-adds alone."""
-    return simulate(loop.matching(MULTIPLY_ADD), core)[1] / simulate(loop.instructions, core)[0]
+def share_of_peak(loop: Loop, core: str, work: str = MULTIPLY_ADD) -> float:
+    """The peak is the rate at which the core could issue the instructions that match `work` alone."""
+    return simulate(loop.matching(work), core)[1] / simulate(loop.instructions, core)[0]
 
 
 def vectors_stored(loop: Loop) -> int:
@@ -54,16 +61,38 @@ def print_heading(title: str) -> None:
     print(f"{title:<32}{'length':>7}{'spills':>7}" + "".join(f"{core:>13}" for core in CORES))
 
 
-def report_multiplier(row: Row, loops: list[Loop], has_target: bool) -> bool:
-    """Whether it misses. A tile's main loop has the most multiply-adds; of equals, the longest is taken."""
-    loops = [loop for loop in loops if loop.is_straight] or loops
-    loop = max(
-        loops, key=lambda loop: (len(loop.matching(MULTIPLY_ADD)), loop.spills, len(loop.instructions))
-    )
-    shares = {core: share_of_peak(loop, core) for core in cores_for(row)}
-    misses = has_target and (loop.spills > 0 or min(shares.values()) < LEAST_SHARE)
+def main_loop(loops: Iterable[Loop], work: str = MULTIPLY_ADD) -> Loop:
+    """The one with the most work; of equals, the worst."""
+    return max(loops, key=lambda loop: (len(loop.matching(work)), loop.spills, len(loop.instructions)))
+
+
+def report_share(row: Row, loop: Loop, least: float | None = None, work: str = MULTIPLY_ADD) -> bool:
+    """Whether it misses. A loop with a least share may not spill either."""
+    shares = {core: share_of_peak(loop, core, work) for core in cores_for(row)}
+    misses = least is not None and (loop.spills > 0 or min(shares.values()) < least)
     print_line(row, loop, {core: f"{share:.1%}" for core, share in shares.items()}, "MISS" * misses)
     return misses
+
+
+def report_product(row: Row, loops: list[Loop]) -> bool:
+    """Memory limits a gemv, which only has to keep its sums in registers."""
+    loops = [loop for loop in loops if loop.matching(MULTIPLY_ADD) and not loop.matching(LANE_INSERT)]
+    straight = [loop for loop in loops if loop.is_straight] or loops
+    return report_share(row, main_loop(straight), LEAST_SHARE if "gemm" in row["op"] else 0)
+
+
+def report_depthwise(row: Row, functions: list[Function]) -> None:
+    """A whole block under a square kernel, from loading the bias to storing the outputs."""
+    for function in functions:
+        if shape := re.fullmatch(r"depthwise_([1-9])_\d(_by_8)?", function.name):
+            report_share(row, main_loop(function.nests(trips=int(shape[1]))))
+
+
+def report_transform(row: Row, functions: list[Function]) -> None:
+    """One vector of channels of a tile. The 36 values of the larger one outnumber the registers."""
+    for function in functions:
+        if loops := [function.loop(span) for span in function.spans()]:
+            report_share(row, main_loop(loops, ARITHMETIC), work=ARITHMETIC)
 
 
 def report_stream(row: Row, loops: list[Loop]) -> None:
@@ -85,13 +114,16 @@ def report(wheel: Path, pattern: str) -> int:
     misses = 0
     print_heading("Share of the multiply-add peak")
     for row in rows:
-        if "gemm" in row["op"] and row["tile_rows"]:
-            misses += report_multiplier(row, library.loops_under(row["address"]), has_target=True)
+        if re.match("gem[mv]", row["op"]) and row["tile_rows"]:
+            misses += report_product(row, library.loops_under(row["address"]))
     for row in rows:
-        if row["op"] == "depthwise" and row["dtype"] == "fp32":
-            loops = [loop for loop in library.loops_under(row["address"]) if loop.matching(MULTIPLY_ADD)]
-            for _, of_one_shape in itertools.groupby(loops, lambda loop: loop.function):
-                report_multiplier(row, list(of_one_shape), has_target=False)
+        if row["op"] == "depthwise":
+            report_depthwise(row, library.functions_under(row["address"]))
+    print()
+    print_heading("Share of the arithmetic peak")
+    for row in rows:
+        if row["op"].startswith("winograd"):
+            report_transform(row, library.functions_under(row["address"]))
     print()
     print_heading("Elements a cycle")
     for row in rows:
