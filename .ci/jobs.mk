@@ -9,8 +9,8 @@ export ORT_DISABLE_TELEMETRY := 1
 
 WORK := .ci/work
 ARM_WHEEL := wheelhouse/*_aarch64.whl
-ARM_CPUS := cortex-a53 sve256 sve512 sve128 neoverse-n1
-LONG_CPUS := a64fx sve2048 cortex-a72
+ARM_CPUS := cortex-a72 sve256 sve512 sve128 neoverse-n1
+LONG_CPUS := a64fx sve2048 cortex-a53
 X86_JOBS := $(if $(filter x86_64-%,$(MAKE_HOST)),nehalem)
 
 .PHONY: all long install wheel-aarch64 wheel-x86_64 sysroot tests sanitized lint clang every-row pipelines
@@ -69,10 +69,12 @@ sve256: PICK := sve or i8mm or bf16 or fhm or detection
 KINDS := fp32_gemm or qs8_gemm or depthwise or pool or softmax or fp32_floor or fp16_sub or u8_nhwc_scale or copy
 sve128 sve512: PICK := sve and ($(KINDS)) or detection
 sve2048 a64fx: PICK := sve or detection
-neoverse-n1 sve256: NETWORK := tests/graph/test_small_network.py
+# Beyond the rows: a network, and on the Raspberry Pi 4's CPU every public function too.
+neoverse-n1 sve256 cortex-a72: MORE := tests/graph/test_small_network.py
+cortex-a72: MORE += tests/functions/test_rules.py::test_results_are_new_contiguous_arrays_and_inputs_stay
 $(ARM_CPUS) $(LONG_CPUS): wheel-aarch64
-	tools/test-emulated --wheel $(ARM_WHEEL) $@ tests/kernels $(NETWORK) -q \
-	    -k '$(PICK)$(if $(NETWORK), or small_network)' --junitxml $(WORK)/reports/$@.xml
+	tools/test-emulated --wheel $(ARM_WHEEL) $@ tests/kernels $(MORE) -q \
+	    -k '$(if $(PICK),$(PICK) or small_network)' --junitxml $(WORK)/reports/$@.xml
 
 every-row: $(ARM_CPUS)
 	tools/test-emulated --wheel $(ARM_WHEEL) sve256 --python .ci/check_rows.py $(WORK)/reports/*.xml
