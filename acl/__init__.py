@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from acl.core.cpu import CPUInfo as CPUInfo, cpu_info as cpu_info
     from acl.core.pack import (
         Slot as Slot,
-        Status as Status,
         TensorPack as TensorPack,
         ThreadInfo as ThreadInfo,
     )
     from acl.core.quantization import QTensor as QTensor, QuantInfo as QuantInfo
     from acl.core.registry import use_isa as use_isa
+    from acl.core.status import Status as Status
     from acl.core.tensor_info import TensorInfo as TensorInfo
     from acl.core.window import Window as Window
     from acl.functions.activations import (
@@ -199,9 +199,10 @@ else:
         {
             "": "kernels onnx_backend ops registry",
             "core.cpu": "CPUInfo cpu_info",
-            "core.pack": "Slot Status TensorPack ThreadInfo",
+            "core.pack": "Slot TensorPack ThreadInfo",
             "core.quantization": "QTensor QuantInfo",
             "core.registry": "use_isa",
+            "core.status": "Status",
             "core.tensor_info": "TensorInfo",
             "core.window": "Window",
             "functions.activations": (

@@ -39,7 +39,10 @@ def integers(
 def real(op: str, name: str, value: Any) -> float:
     if not isinstance(value, numbers.Real) or value != value:
         raise ValueError(f"{op}: {name} must be a number, not {value!r}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{op}: {name} is too large for a float") from None
 
 
 def choice(op: str, name: str, value: Any, choices: Collection[str]) -> str:

@@ -1,5 +1,7 @@
 """The element types, and their tokens in selector names."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
@@ -47,11 +49,24 @@ def size_token(dtype: DType) -> str:
 
 
 def require(operator: str, dtype: DType, supported: Collection[DType]) -> None:
+    """For the type of an array."""
     if dtype not in supported:
         names = [choice.name for choice in supported]
-        raise TypeError(
-            f"{operator} supports {', '.join(names)}, not {dtype}; convert with x.astype(np.{names[0]})"
-        )
+        is_numeric = dtype.kind in "biufc" or is_bf16(dtype)
+        fix = f"convert that array with .astype(np.{names[0]})" if is_numeric else "pass an array of numbers"
+        raise TypeError(f"{operator} supports {', '.join(names)}, not {dtype}; {fix}")
+
+
+def argument(operator: str, value: Any, supported: Collection[DType] = ALL) -> DType:
+    """A `dtype` argument."""
+    dtype: DType = np.dtype(value)
+    if dtype not in supported:
+        raise TypeError(f"{operator}: dtype must be one of {', '.join(map(str, supported))}, not {dtype}")
+    return dtype
+
+
+def optional_argument(operator: str, value: Any) -> DType | None:
+    return None if value is None else argument(operator, value)
 
 
 def require_movable(operator: str, dtype: DType) -> None:

@@ -1,4 +1,4 @@
-"""What a kernel is given when it runs, and what validation answers."""
+"""What a kernel is given when it runs."""
 
 from __future__ import annotations
 
@@ -48,16 +48,3 @@ class ThreadInfo(NamedTuple):
 
     thread_id: int = 0
     num_threads: int = 1
-
-
-class Status:
-    """The answer of `validate`: true if `configure` would succeed, else false with a `message`."""
-
-    def __init__(self, message: str = "") -> None:
-        self.message = message
-
-    def __bool__(self) -> bool:
-        return not self.message
-
-    def __repr__(self) -> str:
-        return f"Status({self.message!r})" if self.message else "Status()"

@@ -100,7 +100,7 @@ def softplus(
 
 @function
 def elu(
-    x: ArrayLike, alpha: float = 1.0, scale: float = 1.0, *, requantize: Requantize = None, out: Out = None
+    x: ArrayLike, alpha: float = 1.0, *, scale: float = 1.0, requantize: Requantize = None, out: Out = None
 ) -> Result:
     """`scale` times: `x` if it is positive, else `alpha * (exp(x) - 1)`."""
     return elementwise.activate(x, Activation("elu", alpha=alpha, scale=scale))
@@ -125,7 +125,7 @@ def hardswish(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -
 
 
 @function
-def silu(x: ArrayLike, beta: float = 1.0, *, requantize: Requantize = None, out: Out = None) -> Result:
+def silu(x: ArrayLike, *, beta: float = 1.0, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * sigmoid(beta * x)`, also called swish."""
     return elementwise.activate(x, Activation("silu", beta=beta))
 

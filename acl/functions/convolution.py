@@ -11,8 +11,8 @@ from acl.kernels.im2col import CpuIm2ColKernel
 from acl.kernels.sliding import Padding, Pair
 from acl.ops import sequences
 from acl.ops.convolution import Convolution
+from acl.ops.promotion import neural_type
 from acl.ops.sequences import Padding1d
-from acl.ops.tracing import neural_type
 from acl.ops.transposed import TransposedConvolution
 from acl.runtime.tensor import emit
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.activation import ActivationLike
 from acl.ops import matmul as products
-from acl.ops.tracing import neural_type
+from acl.ops.promotion import neural_type
 
 
 @function

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.ops import indexing, memory, movement
+from acl.ops import indexing, movement
 from acl.runtime.tensor import Tensor
 
 
@@ -118,7 +119,7 @@ def full(
     shape: int | Sequence[int], fill_value: ArrayLike, dtype: Any = None, *, out: Array | None = None
 ) -> Result:
     """An array filled with a value, by default of the type that NumPy gives that value."""
-    return movement.full(shape, fill_value, memory.optional_type("full", dtype))
+    return movement.full(shape, fill_value, dtypes.optional_argument("full", dtype))
 
 
 @function
@@ -126,7 +127,7 @@ def arange(
     start: float, stop: float | None = None, step: float = 1, dtype: Any = None, *, out: Array | None = None
 ) -> Result:
     """`start, start + step, ...` short of `stop`. Floats are worked out in float64, and rounded once."""
-    return movement.arange(start, stop, step, memory.optional_type("arange", dtype))
+    return movement.arange(start, stop, step, dtypes.optional_argument("arange", dtype))
 
 
 @function

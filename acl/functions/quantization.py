@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from acl.core import dtypes
 from acl.core.dtypes import FP32, Array
 from acl.core.quantization import QTensor, Quantization
 from acl.functions.function import ArrayLike, Result, function
+from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.ops.tracing import Literal
 
 
 @function
@@ -32,7 +31,6 @@ def quantize(
     """
     x = conversion.dequantize(x) if isinstance(x, Quantized) else x
     if isinstance(x, Literal):
-        dtypes.require("quantize", x.dtype, dtypes.ALL)
         x.adopt(FP32)
     return conversion.quantize(x, Quantization.public("quantize", dtype, scale, zero_point, axis, x.shape))
 

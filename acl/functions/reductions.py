@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.ops import memory, reductions
+from acl.ops import reductions
 from acl.ops.reductions import Axes
 from acl.runtime.tensor import Tensor
 
@@ -16,7 +17,7 @@ def sum(
     x: ArrayLike, axis: Axes = None, *, dtype: Any = None, keepdims: bool = False, out: Array | None = None
 ) -> Result:
     """The sum, added up as a tree and in at least fp32. Integers give 64 bits, and wrap."""
-    return reductions.total("sum", x, axis, keepdims, memory.optional_type("sum", dtype))
+    return reductions.total("sum", x, axis, keepdims, dtypes.optional_argument("sum", dtype))
 
 
 @function
@@ -24,7 +25,7 @@ def prod(
     x: ArrayLike, axis: Axes = None, *, dtype: Any = None, keepdims: bool = False, out: Array | None = None
 ) -> Result:
     """The product, multiplied as a tree and in at least fp32. Integers give 64 bits, and wrap."""
-    return reductions.total("prod", x, axis, keepdims, memory.optional_type("prod", dtype))
+    return reductions.total("prod", x, axis, keepdims, dtypes.optional_argument("prod", dtype))
 
 
 @function
@@ -33,7 +34,7 @@ def sum_of_squares(
 ) -> Result:
     """The sum of the squares, which are taken in the type that `sum` adds in."""
     return reductions.total(
-        "sum_of_squares", x, axis, keepdims, memory.optional_type("sum_of_squares", dtype)
+        "sum_of_squares", x, axis, keepdims, dtypes.optional_argument("sum_of_squares", dtype)
     )
 
 
@@ -96,7 +97,7 @@ def cumulative_sum(
 ) -> Result:
     """Running sums along an axis, after a zero if `include_initial`. fp32 and fp16 are added in float64."""
     return reductions.cumulative_sum(
-        x, axis, memory.optional_type("cumulative_sum", dtype), include_initial=include_initial
+        x, axis, dtypes.optional_argument("cumulative_sum", dtype), include_initial=include_initial
     )
 
 

@@ -143,7 +143,11 @@ def bitwise_invert(x: ArrayLike, *, out: Array | None = None) -> Result:
 
 @function
 def cast(x: ArrayLike, dtype: DTypeLike, *, out: Array | None = None) -> Result:
-    """Convert to another type. Float to integer truncates and saturates, and NaN gives 0."""
-    for side in x.dtype, np.dtype(dtype):
-        dtypes.require("cast", side, dtypes.ALL)
-    return memory.cast(x, np.dtype(dtype))
+    """Convert to another type. Float to integer truncates and saturates, and NaN gives 0.
+
+    `ml_dtypes.bfloat16` converts by way of float32.
+    """
+    target = np.dtype(dtype) if dtypes.is_bf16(np.dtype(dtype)) else dtypes.argument("cast", dtype)
+    if x.dtype != target and (dtypes.is_bf16(x.dtype) or dtypes.is_bf16(target)):
+        x = memory.cast(x, dtypes.FP32)
+    return memory.cast(x, target)

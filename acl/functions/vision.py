@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from acl.core import dtypes
 from acl.core.dtypes import FP32, Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.sliding import Pair
@@ -32,7 +33,8 @@ def resize(
     """Resize images to (height, width). A 2-D array is a grey image, and edges are clamped.
 
     `method` is "nearest", "bilinear", "bicubic" or "area"; `sampling` is "center", "top_left" or
-    "align_corners". Results agree with OpenCV without `antialias`, and with Pillow with it.
+    "align_corners". Bilinear and bicubic agree with OpenCV without `antialias`, and with Pillow with it.
+    Nearest agrees with Pillow, and under "top_left" with OpenCV. Area is the mean of what a pixel covers.
     """
     return images.resize(x, layout, size=size, method=method, sampling=sampling, antialias=antialias)
 
@@ -50,11 +52,11 @@ def normalize(
 ) -> Result:
     """`(x * scale - mean) / std` of HWC or NHWC images, with a `mean` and a `std` for each channel.
 
-    `scale` defaults to 1/255 for uint8, and to 1 for floats. `layout` is the result's. From uint8 this is
-    one pass, also for a cropped view.
+    A 2-D array is a grey image. `scale` defaults to 1/255 for uint8, and to 1 for floats. `layout` is the
+    result's. From uint8 this is one pass, also for a cropped view.
     """
     mean, std = (value if isinstance(value, Tensor) else memory.scalar(value, FP32) for value in (mean, std))
-    return channels.normalize(x, mean, std, scale, layout, np.dtype(dtype))
+    return channels.normalize(x, mean, std, scale, layout, dtypes.argument("normalize", dtype, dtypes.NEURAL))
 
 
 _suppress = TracedCall(

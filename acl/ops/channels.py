@@ -14,8 +14,8 @@ from acl.kernels.sliding import LAYOUTS, image_axes
 from acl.ops import elementwise, memory
 from acl.ops.matmul import widened
 from acl.ops.normalization import epsilon_of
+from acl.ops.promotion import Literal, neural_type
 from acl.ops.sequences import SEQUENCE_LAYOUTS
-from acl.ops.tracing import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 
 # Pixels in one step of a kernel whose result does not depend on the steps.
@@ -107,10 +107,8 @@ def batch_norm(
     neural_type(op, x, mean, variance, weight, bias)
     images = _Images.of(op, x)
     channels = x.shape[1]
-    center, variance = (
-        _table(op, "running_mean", mean, channels),
-        _table(op, "running_var", variance, channels),
-    )
+    center = _table(op, "running_mean", mean, channels)
+    variance = _table(op, "running_var", variance, channels)
     scale = elementwise.apply("add", FP32, variance, memory.scalar(epsilon_of(op, eps), FP32))
     scale = elementwise.apply("rsqrt", FP32, scale)
     if weight is not None:
@@ -128,10 +126,8 @@ def group_norm(
     groups = arguments.integer(op, "num_groups", groups, 1)
     if channels % groups:
         raise ValueError(f"{op}: num_groups={groups} must divide the {channels} channels; check the layout")
-    weight, bias = (
-        weight and _table(op, "weight", weight, channels),
-        bias and _table(op, "bias", bias, channels),
-    )
+    weight = weight and _table(op, "weight", weight, channels)
+    bias = bias and _table(op, "bias", bias, channels)
     geometry = images.geometry._replace(groups=groups, epsilon=epsilon_of(op, eps))
     if images.is_planar:
         return images.restored(_run("group_norm", geometry, groups, images.values, weight, bias))
@@ -182,7 +178,6 @@ def local_response_norm(
 
 def _for_each_channel(name: str, table: Tensor, shape: Shape) -> Tensor:
     if isinstance(table, Literal):
-        dtypes.require("normalize", table.dtype, dtypes.ALL)
         table.adopt(FP32)
     if table.shape not in ((), (1,), shape[-1:]):
         raise ValueError(
@@ -193,13 +188,14 @@ def _for_each_channel(name: str, table: Tensor, shape: Shape) -> Tensor:
 
 
 def normalize(x: Tensor, mean: Tensor, std: Tensor, scale: float | None, layout: str, dtype: DType) -> Tensor:
-    """`(x * scale - mean) / std` of NHWC or HWC images, in `layout`."""
+    """`(x * scale - mean) / std` of NHWC, HWC or grey HW images, in `layout`."""
     op = "normalize"
     arguments.choice(op, "layout", layout, LAYOUTS)
-    dtypes.require(op, dtype, dtypes.NEURAL)
     if isinstance(x, Literal):
         neural_type(op, x)
     dtypes.require(op, x.dtype, (*dtypes.NEURAL, U8))
+    if x.ndim == 2:
+        return normalize(x[..., None], mean, std, scale, "NHWC", dtype)[..., 0]
     count, height, width, channels = image_axes(op, x.shape, "NHWC")
     scale = (1 / 255 if x.dtype == U8 else 1) if scale is None else arguments.real(op, "scale", scale)
     if not 0 < abs(scale) < math.inf:

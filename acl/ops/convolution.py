@@ -18,7 +18,7 @@ from acl.ops import elementwise, memory, winograd
 from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.matmul import check_bias, widened
 from acl.ops.matrix import Matrix
-from acl.ops.tracing import neural_type
+from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 
 # With fewer channels than this a tap is too short for a tile, and a padded copy of the input pays.

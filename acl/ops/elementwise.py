@@ -15,7 +15,7 @@ from acl.kernels.elementwise import (
     CpuFloorKernel,
 )
 from acl.ops import memory
-from acl.ops.tracing import Literal, adopt_numbers, is_number, neural_type, promote
+from acl.ops.promotion import Literal, adopt_numbers, is_number, neural_type, promote
 from acl.runtime.tensor import Tensor, emit
 
 _INTEGRAL = (*dtypes.INTEGERS, BOOL)

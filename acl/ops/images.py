@@ -13,7 +13,7 @@ from acl.kernels.scale import CpuScaleKernel
 from acl.kernels.sliding import LAYOUTS, Sliding
 from acl.ops import memory, reductions
 from acl.ops.layout import from_nhwc, to_nhwc
-from acl.ops.tracing import Literal, neural_type
+from acl.ops.promotion import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit
 
 # From this many outputs in a row, or pixels in a plane, planes are pooled in place and not transposed.

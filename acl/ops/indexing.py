@@ -9,7 +9,7 @@ from acl.core.dtypes import FP16, FP32, FP64, S64, U64, DType
 from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.kernels.indexing import CpuCheckIndicesKernel, CpuGatherKernel, CpuScatterKernel
 from acl.ops import elementwise, memory
-from acl.ops.tracing import Literal, adopt_numbers
+from acl.ops.promotion import Literal, adopt_numbers
 from acl.runtime.tensor import Tensor, emit
 
 _REDUCTIONS = ("add", "multiply", "min", "max")

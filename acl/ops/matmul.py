@@ -11,8 +11,8 @@ from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.gemm import CpuGemmKernel
 from acl.ops import memory
 from acl.ops.matrix import Matrix
+from acl.ops.promotion import neural_type, promote
 from acl.ops.thin_product import thin_product
-from acl.ops.tracing import neural_type, promote
 from acl.runtime.tensor import Tensor, emit, info_of
 
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from acl.core import dtypes
 from acl.core.dtypes import FP32, FP64, U64, Array, DType
 from acl.core.pack import Slot
 from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
@@ -39,13 +37,6 @@ def contiguous(x: Tensor, first_axis: int = 0) -> Tensor:
 
 def reshape(x: Tensor, shape: Shape) -> Tensor:
     return x.try_reshape(shape) or emit(CpuReshapeKernel.configure(x.info, shape=shape), x)
-
-
-def optional_type(op: str, dtype: Any) -> DType | None:
-    """A `dtype` argument, checked."""
-    if dtype is not None:
-        dtypes.require(op, np.dtype(dtype), dtypes.ALL)
-    return None if dtype is None else np.dtype(dtype)
 
 
 def distinct(x: Tensor) -> Tensor:

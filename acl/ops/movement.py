@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from acl.core import arguments, dtypes
-from acl.core.dtypes import FP64, S64, DType
+from acl.core.dtypes import FP64, S64, U64, DType
 from acl.core.tensor_info import broadcast_shapes
 from acl.kernels.copy import resolve_shape
 from acl.kernels.pad import CpuPadKernel
+from acl.kernels.sliding import image_axes
 from acl.ops import elementwise, memory
-from acl.ops.tracing import Literal, adopt_numbers
+from acl.ops.promotion import Literal, adopt_numbers, is_number
 from acl.runtime.tensor import Tensor, emit
 
 
@@ -68,10 +69,8 @@ def stack(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
 
 
 def split_by_sizes(x: Tensor, sizes: Sequence[int], axis: int = 0) -> list[Tensor]:
-    axis, sizes = (
-        arguments.axis_index("split", axis, x.ndim),
-        arguments.integers("split", "sizes", sizes, minimum=0),
-    )
+    axis = arguments.axis_index("split", axis, x.ndim)
+    sizes = arguments.integers("split", "sizes", sizes, minimum=0)
     if sum(sizes) != x.shape[axis]:
         raise ValueError(f"split: sizes {sizes} must add up to {x.shape[axis]}, the size of axis {axis}")
     return [x.along(axis, slice(*ends)) for ends in itertools.pairwise([0, *itertools.accumulate(sizes)])]
@@ -128,11 +127,12 @@ def tile(x: Tensor, repetitions: int | Sequence[int]) -> Tensor:
 
 def full(shape: int | Sequence[int], value: Tensor, dtype: DType | None = None) -> Tensor:
     sizes = arguments.integers("full", "shape", shape, minimum=0)
-    dtypes.require("full", value.dtype, dtypes.ALL)
     if broadcast_shapes("full", sizes, value.shape) != sizes:
         raise ValueError(f"full: a value of shape {value.shape} does not broadcast to shape {sizes}")
     if isinstance(value, Literal) and value.dtype.kind != "f":
-        adopt_numbers(np.asarray(value.example).dtype if dtype is None else dtype, value)
+        # A number beyond 64 bits has no type of its own, and is then refused as out of range.
+        natural = U64 if is_number(value) and value.example >= 1 << 63 else S64
+        adopt_numbers(natural if dtype is None else dtype, value)
     return memory.cast(value, value.dtype if dtype is None else dtype).broadcast_to(sizes)
 
 
@@ -178,15 +178,6 @@ def triangle(x: Tensor, k: int, upper: bool) -> Tensor:
     return elementwise.apply("where", x.dtype, mask, x, memory.scalar(0, x.dtype), name=name)
 
 
-def _image_axes(name: str, x: Tensor, layout: str) -> tuple[int, int, int]:
-    """The height, width and channels."""
-    arguments.choice(name, "layout", layout, ("NHWC", "NCHW"))
-    if x.ndim not in (3, 4):
-        raise ValueError(f"{name}: needs an image or a batch of them in {layout}, not shape {x.shape}")
-    height, width, channels = (x.shape[layout.index(axis) - 4] for axis in "HWC")
-    return height, width, channels
-
-
 def _rearrange(x: Tensor, source: str, target: str, sizes: dict[str, int]) -> Tensor:
     """Each word stands for one of the last axes, and its letters for that axis' factors."""
     batch = x.shape[: -len(source.split())]
@@ -206,10 +197,8 @@ def _block_patterns(name: str, mode: str, layout: str) -> tuple[str, str]:
 
 def depth_to_space(x: Tensor, block_size: int, mode: str = "DCR", layout: str = "NHWC") -> Tensor:
     name = "depth_to_space"
-    block, (height, width, channels) = (
-        arguments.integer(name, "block_size", block_size, 1),
-        _image_axes(name, x, layout),
-    )
+    block = arguments.integer(name, "block_size", block_size, 1)
+    _, height, width, channels = image_axes(name, x.shape, layout)
     if channels % block**2:
         raise ValueError(f"{name}: {channels} channels must be a multiple of block_size squared, {block**2}")
     sizes = {"h": height, "w": width, "c": channels // block**2, "y": block, "x": block}
@@ -218,10 +207,8 @@ def depth_to_space(x: Tensor, block_size: int, mode: str = "DCR", layout: str = 
 
 def space_to_depth(x: Tensor, block_size: int, mode: str = "DCR", layout: str = "NHWC") -> Tensor:
     name = "space_to_depth"
-    block, (height, width, channels) = (
-        arguments.integer(name, "block_size", block_size, 1),
-        _image_axes(name, x, layout),
-    )
+    block = arguments.integer(name, "block_size", block_size, 1)
+    _, height, width, channels = image_axes(name, x.shape, layout)
     if height % block or width % block:
         raise ValueError(f"{name}: height {height} and width {width} must be multiples of block_size {block}")
     sizes = {"h": height // block, "w": width // block, "c": channels, "y": block, "x": block}
@@ -231,10 +218,8 @@ def space_to_depth(x: Tensor, block_size: int, mode: str = "DCR", layout: str = 
 
 def channel_shuffle(x: Tensor, groups: int, layout: str = "NHWC") -> Tensor:
     name = "channel_shuffle"
-    groups, (height, width, channels) = (
-        arguments.integer(name, "groups", groups, 1),
-        _image_axes(name, x, layout),
-    )
+    groups = arguments.integer(name, "groups", groups, 1)
+    _, height, width, channels = image_axes(name, x.shape, layout)
     if channels % groups:
         raise ValueError(f"{name}: {channels} channels must be a multiple of groups, {groups}")
     pattern = "h w {}" if layout == "NHWC" else "{} h w"

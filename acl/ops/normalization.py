@@ -13,7 +13,7 @@ from acl.kernels.activation import Formula
 from acl.kernels.axis import AxisKernel, CpuNormalizationKernel, CpuSoftmaxKernel
 from acl.ops import memory
 from acl.ops.matmul import widened
-from acl.ops.tracing import neural_type
+from acl.ops.promotion import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 
 
@@ -28,13 +28,11 @@ def _along_axis(kernel: type[AxisKernel], formula: Formula, x: Tensor, axis: int
     dtype = neural_type(formula.op, x)
     values = x if x.ndim else x[None]
     index = arguments.axis_index(formula.op, axis, values.ndim)
-    order = sorted(range(values.ndim), key=lambda d: -values.strides[d])
-    if values.info.is_contiguous or not values.transpose(*order).info.is_contiguous:
-        order.sort()
+    order = values.dense_order()
     values = values.transpose(*order)
     values = memory.contiguous(widened(values) if is_wide else values)
     y = memory.cast(emit(kernel.configure(formula, values.info, order.index(index)), values), dtype)
-    return y.transpose(*map(order.index, range(y.ndim))) if x.ndim else y[0]
+    return y.untransposed(order) if x.ndim else y[0]
 
 
 def softmax(op: str, x: Tensor, axis: int) -> Tensor:
@@ -66,9 +64,15 @@ def _for_each_element(op: str, name: str, table: Tensor, x: Tensor, shape: Shape
 def _over_last_axes(
     op: str, x: Tensor, weight: Tensor | None, bias: Tensor | None, axis: int, eps: float
 ) -> Tensor:
-    neural_type(op, x, weight, bias)
     index = arguments.axis_index(op, axis, x.ndim)
     shape = x.shape[index:]
+    # PyTorch's second argument would otherwise broadcast, and scale the result.
+    if isinstance(weight, Literal) and weight.dtype.kind == "i" and weight.shape != shape:
+        raise ValueError(
+            f"{op}: the second argument is the weight, of shape {shape}; "
+            "there is no normalized_shape, so give the first normalised axis as axis="
+        )
+    neural_type(op, x, weight, bias)
     weight = weight or (bias and memory.scalar(1, FP32))
     weight = weight and _for_each_element(op, "weight", weight, x, shape)
     bias = bias and _for_each_element(op, "bias", bias, x, shape)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any, Protocol
+import copyreg
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from acl.kernels.sliding import Padding, Pair
 from acl.ops import memory
 from acl.ops.convolution import Convolution
 from acl.ops.matmul import Dense
+from acl.ops.promotion import Literal, neural_type
 from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.product import QuantizedDense
 from acl.ops.quantized.tensor import Quantized
-from acl.ops.tracing import Literal, TracedCall, neural_type
+from acl.ops.tracing import TracedCall
 from acl.ops.transposed import TransposedConvolution
 from acl.runtime._call import as_array
 from acl.runtime.tensor import Tensor
@@ -37,9 +39,21 @@ class Layer(Protocol):
     def lower(self, x: Tensor) -> Tensor: ...
 
 
+QuantizedLayers = QuantizedDense | QuantizedConvolution
+
+
+def _given_array(value: Any) -> Array:
+    """A torch Parameter lends its memory only once it is detached, and this is a copy anyway."""
+    return as_array(value.detach() if getattr(value, "requires_grad", False) else value)
+
+
+def _array(constant: Tensor) -> Array:
+    return memory.evaluate(constant).copy()
+
+
 def _constants(op: str, weights: ArrayLike, bias: ArrayLike | None) -> tuple[Tensor, Tensor | None, DType]:
     given = [weights] if bias is None else [weights, bias]
-    arrays = [as_array(value) for value in given]
+    arrays = [_given_array(value) for value in given]
     kinds = [Literal if isinstance(value, list | tuple) else Tensor.constant for value in given]
     dtype = neural_type(op, *(kind(array) for kind, array in zip(kinds, arrays, strict=True)))
     tensors = [Tensor.constant(array.astype(dtype, copy=not array.flags.aligned)) for array in arrays]
@@ -52,22 +66,20 @@ def _quantized_constants(
     if not isinstance(weights, QTensor):
         raise TypeError(f"{op}: requantize needs weights that are a QTensor; see acl.quantize")
     dtype = FP32 if isinstance(bias, list | tuple) else None
-    offsets = None if bias is None else Tensor.constant(np.array(as_array(bias), dtype))
+    offsets = None if bias is None else Tensor.constant(np.array(_given_array(bias), dtype))
     return Quantized(Tensor.constant(weights.values), weights._quantization), offsets
 
 
-def _chosen(fast_math: bool) -> dict[str, Any]:
+def _if_set(fast_math: bool) -> dict[str, Any]:
     return {"fast_math": True} if fast_math else {}
 
 
 class Operator(TracedCall):
-    def __init__(
-        self, name: str, layer: Layer | QuantizedDense | QuantizedConvolution, options: dict[str, Any]
-    ) -> None:
+    def __init__(self, name: str, layer: Layer | QuantizedLayers, options: dict[str, Any]) -> None:
         isa = registry.current_isa.get()
 
         def lower(x: Any) -> Tensor | Quantized:
-            if isinstance(x, Quantized) and not isinstance(layer, QuantizedDense | QuantizedConvolution):
+            if isinstance(x, Quantized) and not isinstance(layer, QuantizedLayers):
                 raise TypeError(f"{name}: these weights are not quantized; pass acl.dequantize(x)")
             with registry.restricted_to(isa):
                 return layer.lower(x)
@@ -77,31 +89,34 @@ class Operator(TracedCall):
 
     if TYPE_CHECKING:
 
-        def __call__(self, x: ArrayLike | QTensor, *, out: Array | QTensor | None = None) -> Any: ...
+        @overload
+        def __call__(self, x: QTensor, *, out: Array | QTensor | None = None) -> Any: ...
+        @overload
+        def __call__(self, x: ArrayLike, *, out: Array | None = None) -> Array: ...
+        def __call__(self, x: Any, *, out: Any = None) -> Any: ...
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _definition(self) -> dict[str, Any]:
+        """The constructor's arguments."""
         layer = self._layer
         weights: Array | QTensor
-        if isinstance(layer, QuantizedDense | QuantizedConvolution):
-            weights, bias = (
-                layer.quantization.attach([memory.evaluate(layer.weights().values).copy()]),
-                layer.bias,
-            )
+        if isinstance(layer, QuantizedLayers):
+            weights, bias = layer.quantization.attach([_array(layer.weights().values)]), layer.bias
         else:
-            weights, bias = (
-                memory.evaluate(layer.weights()).copy(),
-                layer.bias and memory.cast(layer.bias, layer.dtype),
-            )
-        definition = {"weights": weights, "bias": bias and memory.evaluate(bias).copy(), **self._options}
-        return type(self)._restore, (_PICKLE_VERSION, definition)
+            weights, bias = _array(layer.weights()), layer.bias and memory.cast(layer.bias, layer.dtype)
+        return {"weights": weights, "bias": bias and _array(bias), **self._options}
 
-    @classmethod
-    def _restore(cls, version: int, definition: dict[str, Any]) -> Operator:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), (_PICKLE_VERSION, self._definition())  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        version, definition = state
         if version > _PICKLE_VERSION:
             raise ValueError(
-                f"this {cls.__name__} was pickled by a newer acl (format {version}); upgrade acl"
+                f"this {type(self).__name__} was pickled by a newer acl (format {version}); upgrade acl"
             )
-        return cls(**definition)
+        # A user's subclass may take other arguments.
+        built_in: Any = next(kind for kind in type(self).__mro__ if Operator in kind.__bases__)
+        built_in.__init__(self, **definition)
 
     def __repr__(self) -> str:
         return (
@@ -131,7 +146,7 @@ class Linear(Operator):
         super().__init__(
             "linear",
             Dense(matrix, offsets, activation, dtype, fast_math),
-            {"activation": activation} | _chosen(fast_math),
+            {"activation": activation} | _if_set(fast_math),
         )
 
 
@@ -161,7 +176,7 @@ class Conv2d(Operator):
             layer = QuantizedConvolution(*_quantized_constants("conv2d", weights, bias), **options)
             super().__init__("conv2d", layer, options)
             return
-        options |= _chosen(fast_math)
+        options |= _if_set(fast_math)
         super().__init__("conv2d", Convolution(*_constants("conv2d", weights, bias), **options), options)
 
 

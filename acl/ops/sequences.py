@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from acl.core import arguments
 from acl.ops import images
 from acl.ops.convolution import Convolution
-from acl.ops.tracing import neural_type
+from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor
 
 Padding1d: TypeAlias = int | str | Sequence[int]

@@ -6,7 +6,7 @@ from acl.core import arguments
 from acl.kernels.suppression import CpuSuppressionKernel
 from acl.ops import memory
 from acl.ops.matmul import widened
-from acl.ops.tracing import neural_type
+from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor, emit
 
 _OP = "non_max_suppression"

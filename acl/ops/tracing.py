@@ -5,80 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from acl.core import dtypes
-from acl.core.dtypes import FP32, Array, DType
+from acl.core.dtypes import Array
 from acl.core.quantization import QTensor
 from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops import memory
+from acl.ops.promotion import Literal, require_supported
 from acl.ops.quantized.tensor import Quantized
 from acl.runtime._call import ROLES, CachedCall, Entry
 from acl.runtime.plan import Plan
-from acl.runtime.tensor import Storage, Tensor
+from acl.runtime.tensor import Tensor
 
 # The most plans that one function or operator keeps; the oldest goes first.
 _CACHED_PLANS = 256
-_TAKES_BF16 = ("matmul", "gemm", "linear", "conv1d", "conv2d", "out")
-
-
-class Literal(Tensor):
-    """A Python number or list, which can still take the type of the arrays beside it."""
-
-    __slots__ = ("example",)
-
-    def __init__(self, example: int | float | Array) -> None:
-        if isinstance(example, np.ndarray):
-            info = TensorInfo.of(example)
-        else:
-            info = TensorInfo((), np.float64 if isinstance(example, float) else np.int64)
-        super().__init__(info, Storage(0))
-        self.example = example
-
-    @property
-    def is_number(self) -> bool:
-        return not isinstance(self.example, np.ndarray)
-
-    def adopt(self, dtype: DType) -> None:
-        """Must come before any use of the tensor."""
-        self.info = TensorInfo(self.shape, dtype)
-
-
-def promote(op: str, *tensors: Tensor) -> DType:
-    """NumPy 2's common type, in which Python numbers are weak."""
-    for tensor in tensors:
-        dtypes.require(op, tensor.dtype, dtypes.ALL)
-    return np.result_type(*(type(t.example)(0) if is_number(t) else t.dtype for t in tensors))  # type: ignore[attr-defined]
-
-
-def is_number(tensor: Tensor) -> bool:
-    return isinstance(tensor, Literal) and tensor.is_number
-
-
-def adopt_numbers(dtype: DType, *tensors: Tensor) -> None:
-    for tensor in tensors:
-        if isinstance(tensor, Literal) and tensor.is_number:
-            tensor.adopt(dtype)
-
-
-def neural_type(op: str, *tensors: Tensor | None, default: DType | None = None) -> DType:
-    """The one float type of a neural function's arrays, which its lists and numbers adopt."""
-    given = [tensor for tensor in tensors if tensor is not None]
-    types = [tensor.dtype for tensor in given if not isinstance(tensor, Literal)]
-    types += [] if default is None else [default]
-    for dtype in types:
-        if not (dtypes.is_bf16(dtype) and op in _TAKES_BF16):
-            dtypes.require(op, dtype, dtypes.NEURAL)
-    if len(set(types)) > 1:
-        raise TypeError(
-            f"{op} needs one type, but has both {' and '.join(sorted({str(dtype) for dtype in types}))}; "
-            f"convert with x.astype({'ml_dtypes' if dtypes.is_bf16(types[-1]) else 'np'}.{types[-1]})"
-        )
-    for tensor in given:
-        if isinstance(tensor, Literal):
-            dtypes.require(op, tensor.dtype, dtypes.ALL)
-            tensor.adopt(types[0] if types else FP32)
-    return types[0] if types else FP32
 
 
 class Trace:
@@ -102,8 +41,7 @@ class Trace:
         if type(value) in (int, float, list, tuple):
             self.inputs.append(Literal(operand))
             return self.inputs[-1]
-        if not (dtypes.is_bf16(operand.dtype) and self.name in _TAKES_BF16):
-            dtypes.require(self.name, operand.dtype, dtypes.ALL)
+        require_supported(self.name, operand.dtype)
         self.inputs.append(memory.placeholder(TensorInfo.of(operand)))
         tensor = self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
         return Quantized(tensor, value._quantization) if isinstance(value, QTensor) else tensor
@@ -146,8 +84,7 @@ class Trace:
         conversions = [
             (index, tensor.dtype)
             for index, tensor in enumerate(self.inputs)
-            if isinstance(tensor, Literal)
-            and (tensor.is_number or tensor.info != TensorInfo.of(tensor.example))  # type: ignore[arg-type]
+            if isinstance(tensor, Literal) and tensor.needs_conversion(self.name)
         ]
         in_place = [] if out is None else plan.in_place_arguments()
         return Entry(plan, [result.info for result in results], conversions, in_place, wrap)

@@ -19,7 +19,7 @@ from acl.ops import elementwise, memory
 from acl.ops.convolution import Convolution
 from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.matmul import check_bias, widened
-from acl.ops.tracing import neural_type
+from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor
 
 _OP = "conv_transpose2d"

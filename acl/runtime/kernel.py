@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from acl.core.cpu import CPUInfo
 from acl.core.pack import TensorPack, ThreadInfo
@@ -26,10 +26,14 @@ class Kernel:
     _flops: float = 0
     _bytes: float = 0
 
-    @functools.cached_property
-    def name(self) -> str:
-        """What profiles call this kernel."""
-        return type(self).__name__
+    if TYPE_CHECKING:
+        name: str
+    else:
+
+        @functools.cached_property
+        def name(self) -> str:
+            """What profiles call this kernel."""
+            return type(self).__name__
 
     def get_mws(self, cpu_info: CPUInfo, thread_count: int) -> int:
         """The minimum workload size: the fewest iterations of the split dimension worth a thread."""
@@ -54,18 +58,18 @@ class Kernel:
 
 class BoundKernel(Kernel):
     def __init__(self, kernel: Kernel, pack: TensorPack) -> None:
-        self.kernel, self.pack = kernel, pack
+        self._kernel, self._pack = kernel, pack
         self.name, self.window, self.split_dimension = kernel.name, kernel.window, kernel.split_dimension
         self._flops, self._bytes = kernel._flops, kernel._bytes
 
     def get_mws(self, cpu_info: CPUInfo, thread_count: int) -> int:
-        return self.kernel.get_mws(cpu_info, thread_count)
+        return self._kernel.get_mws(cpu_info, thread_count)
 
     def run_op(self, pack: TensorPack, window: Window, info: ThreadInfo) -> None:
-        self.kernel.run_op(pack, window, info)
+        self._kernel.run_op(pack, window, info)
 
     def run(self, window: Window, info: ThreadInfo) -> None:
-        self.kernel.run_op(self.pack, window, info)
+        self._kernel.run_op(self._pack, window, info)
 
     def _mws_along(self, window: Window, dimensions: tuple[int, ...], cpu: CPUInfo, threads: int) -> int:
-        return self.kernel._mws_along(window, dimensions, cpu, threads)
+        return self._kernel._mws_along(window, dimensions, cpu, threads)

@@ -10,8 +10,9 @@ import numpy as np
 
 from acl.core.cpu import CPUInfo
 from acl.core.dtypes import Array, DType
-from acl.core.pack import Slot, Status, TensorPack, ThreadInfo
+from acl.core.pack import Slot, TensorPack, ThreadInfo
 from acl.core.registry import Row
+from acl.core.status import Status
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
 from acl.core.window import Dimension, Window, is_empty
 from acl.runtime import thread_policy

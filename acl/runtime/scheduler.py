@@ -19,6 +19,7 @@ from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.plan import Plan
 from acl.runtime.splitting import Hints, split_by_hints
 
+# Windows for each thread on big and little cores. Fewer than a native team takes: each passes through Python.
 _MIXED_CORE_ROUNDS = 8
 
 Workload = Callable[[ThreadInfo], object]

@@ -86,8 +86,8 @@ class TeamScheduler(Scheduler, _engine.Team):
         return None
 
     def schedule(self, kernel: Kernel, hints: Hints) -> None:
-        if isinstance(kernel, BoundKernel) and self._runs_natively(kernel.kernel):
-            self.schedule_op(kernel.kernel, hints, kernel.window, kernel.pack)
+        if isinstance(kernel, BoundKernel) and self._runs_natively(kernel._kernel):
+            self.schedule_op(kernel._kernel, hints, kernel.window, kernel._pack)
         else:
             super().schedule(kernel, hints)
 

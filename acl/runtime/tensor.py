@@ -91,6 +91,16 @@ class Tensor:
         shape, strides = (tuple(map(entries.__getitem__, axes)) for entries in (self.shape, self.strides))
         return Tensor(unchecked_info(shape, self.dtype, strides), self.storage, self.offset)
 
+    def untransposed(self, axes: Sequence[int]) -> Tensor:
+        """Undoes `transpose(*axes)`."""
+        return self.transpose(*map(axes.index, range(self.ndim)))
+
+    def dense_order(self) -> list[int]:
+        """The transposition that makes this contiguous; the axes as they are if none is needed or helps."""
+        order = sorted(range(self.ndim), key=lambda axis: -self.strides[axis])
+        helps = not self.info.is_contiguous and self.transpose(*order).info.is_contiguous
+        return order if helps else sorted(order)
+
     def moveaxis(self, source: int, destination: int) -> Tensor:
         axes = list(range(self.ndim))
         axes.insert(destination % self.ndim, axes.pop(source))

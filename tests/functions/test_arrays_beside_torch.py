@@ -61,3 +61,9 @@ def test_a_tensor_given_as_an_option_is_read_on_every_call():
     assert acl.quantize(x, scale).values.tolist() == [4, 8]
     scale.mul_(2)
     assert acl.quantize(x, scale).values.tolist() == [2, 4]
+
+
+def test_an_operator_takes_a_modules_parameters():
+    module, x = torch.nn.Linear(3, 4), sample((2, 3))
+    expected = module(torch.from_numpy(x)).detach().numpy()
+    np.testing.assert_allclose(acl.ops.Linear(module.weight, module.bias)(x), expected, atol=1e-5)

@@ -185,7 +185,7 @@ def test_a_newcomers_calls():
         (lambda x: acl.prelu(x[0], x), ValueError, "must broadcast"),
         (lambda x: acl.hardtanh(x, 2, 1), ValueError, "lower bound"),
         (lambda x: acl.gelu(x, "erf"), ValueError, "'tanh'"),
-        (lambda x: acl.cast(x, complex), TypeError, "cast supports"),
+        (lambda x: acl.cast(x, complex), TypeError, "cast: dtype must be"),
     ],
 )
 def test_bad_arguments(call, error, message):
@@ -201,3 +201,17 @@ def test_a_result_too_large_for_the_cache_at_any_address(offset):
     with acl.use_scheduler(acl.SingleThreadScheduler()):
         assert np.array_equal(acl.subtract(a, a[::-1].copy(), out=out), a - a[::-1])
         assert np.array_equal(acl.subtract(a, 3, out=out), a - 3)
+
+
+def test_a_number_out_of_range_names_the_operator_after_one_that_fitted():
+    assert acl.maximum(np.int8([1]), 127) == 127
+    with pytest.raises(ValueError, match="maximum: 128 does not fit int8"):
+        acl.maximum(np.int8([1]), 128)
+
+
+@pytest.mark.parametrize("dtype", dtypes.ALL)
+def test_cast_to_and_from_bfloat16(dtype):
+    bf16 = pytest.importorskip("ml_dtypes").bfloat16
+    x = np.array([0, 1, 3.3, 100.7, 127]).astype(dtype)
+    assert_identical(acl.cast(x, bf16).view(np.uint16), x.astype(bf16).view(np.uint16))
+    assert_identical(acl.cast(x.astype(bf16), dtype), x.astype(bf16).astype(dtype))

@@ -207,3 +207,11 @@ def test_blocks_and_shuffles(mode, layout, block, strided):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(sample((2, 3)))
+
+
+def test_full_takes_any_number_of_64_bits_and_no_larger():
+    for value in -(2**63), 2**63 - 1, 2**63, 2**64 - 1:
+        assert_identical(acl.full(2, value), np.full(2, value))
+    for value in -(2**63) - 1, 2**64:
+        with pytest.raises(ValueError, match=f"full: {value} does not fit"):
+            acl.full(2, value)

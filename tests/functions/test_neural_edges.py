@@ -219,3 +219,23 @@ def test_an_integer_mask_is_refused(mask):
     x = sample((5, 3))
     with pytest.raises(TypeError, match=r"attn_mask.astype\(bool\)"):
         attend(x, x, x, mask)
+
+
+@pytest.mark.parametrize("function", [acl.layer_norm, acl.rms_norm])
+@pytest.mark.parametrize("normalized_shape", [6, (6,), [4, 6]])
+def test_pytorchs_normalized_shape_is_not_taken_for_a_weight(function, normalized_shape):
+    with pytest.raises(ValueError, match="no normalized_shape"):
+        function(sample((4, 6)), normalized_shape)
+    assert_identical(function(sample((4, 6)), [1] * 6), function(sample((4, 6))))
+
+
+@pytest.mark.parametrize("call", [lambda x: acl.silu(x, False), lambda x: acl.elu(x, 1.0, False)])
+def test_pytorchs_inplace_is_not_taken_for_a_factor(call):
+    with pytest.raises(TypeError, match="positional"):
+        call(sample(4))
+
+
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+def test_normalize_takes_a_grey_image(layout):
+    grey = sample((5, 19), np.uint8)
+    assert_close(acl.normalize(grey, 0.5, 0.25, layout=layout), (grey / 255 - 0.5) / 0.25)

@@ -134,3 +134,13 @@ def test_bad_shapes_are_named(function, shapes, message):
 def test_a_layer_needs_one_float_type(dtype):
     with pytest.raises(TypeError, match=r"linear.*float32.*astype"):
         acl.linear(sample((2, 3)), sample((4, 3), dtype))
+
+
+@pytest.mark.parametrize("size", [2, 70])
+def test_functions_read_their_weights_on_every_call(size):
+    a, b = sample((size, size)), sample((size, size), seed=1)
+    for product in acl.matmul, acl.gemm, acl.linear, lambda a, b: acl.conv2d(a[None], b[:, None, None])[0]:
+        b[...] = 2
+        product(a, b)
+        b[...] = np.eye(size)
+        np.testing.assert_array_equal(product(a, b), a)

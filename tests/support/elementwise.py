@@ -84,7 +84,9 @@ UNARY = {
     "sigmoid": Oracle(acl.sigmoid, _sigmoid, 3),
     "scaled_tanh": Oracle(lambda x: acl.scaled_tanh(x, 1.75, 2), lambda x: 1.75 * np.tanh(2 * x), 6),
     "softplus": Oracle(acl.softplus, lambda x: np.where(x > 20, x, _softplus(x)), 4),
-    "elu": Oracle(lambda x: acl.elu(x, 1.5, 0.75), lambda x: 0.75 * np.where(x > 0, x, 1.5 * np.expm1(x)), 4),
+    "elu": Oracle(
+        lambda x: acl.elu(x, 1.5, scale=0.75), lambda x: 0.75 * np.where(x > 0, x, 1.5 * np.expm1(x)), 4
+    ),
     "silu": Oracle(acl.silu, lambda x: x * _sigmoid(x), 5, True),
     "mish": Oracle(acl.mish, lambda x: x * np.tanh(_softplus(x)), 6, True),
     "gelu": Oracle(acl.gelu, lambda x: x * (_each(math.erfc)(-x / math.sqrt(2)) / 2), 10, True),

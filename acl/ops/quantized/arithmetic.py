@@ -10,9 +10,9 @@ from acl.core.quantization import Quantization
 from acl.kernels.activation import ActivationLike
 from acl.kernels.quantized_output import magnitude
 from acl.ops import elementwise, memory, reductions
+from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.ops.tracing import Literal
 from acl.runtime.tensor import Tensor
 
 _OPS = {"add": "add", "subtract": "sub", "multiply": "mul"}

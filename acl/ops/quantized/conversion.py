@@ -29,14 +29,11 @@ def map_elements(
     table: Array | None = None,
 ) -> Tensor:
     """Runs over sources of one shape, and lays out the result in memory as the first one is."""
-    first = sources[0]
-    order = sorted(range(first.ndim), key=lambda axis: -first.strides[axis])
-    if not first.transpose(*order).info.is_contiguous:
-        order.sort()
+    order = sources[0].dense_order()
     operands = [memory.contiguous(source.transpose(*order)) for source in sources]
     operands += [] if table is None else [Tensor.constant(table)]
     kernel = CpuQuantizedMapKernel.configure(op, [x.info for x in operands], dtype, quantizations, clamp)
-    return emit(kernel, *operands).transpose(*map(order.index, range(first.ndim)))
+    return emit(kernel, *operands).untransposed(order)
 
 
 def _parameters(quantization: Quantization, ndim: int) -> list[Tensor]:

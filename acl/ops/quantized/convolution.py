@@ -99,7 +99,8 @@ class QuantizedConvolution(QuantizedLayer):
         if images.shape[3] != self.groups * self.depth:
             raise ValueError(
                 f"{self.op}: weights of shape {self.weights_shape} with groups={self.groups} need "
-                f"{self.groups * self.depth} channels, which the {self.layout} input of shape {x.shape} lacks"
+                f"{self.groups * self.depth} channels, which the {self.layout} input of shape {x.shape} "
+                "lacks; check the layout"
             )
         slides = self.sliding.over(self.op, *images.shape[1:3])
         shape = images.shape[0], slides[0].output, slides[1].output, self.outputs

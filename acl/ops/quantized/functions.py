@@ -9,6 +9,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from acl.core import arguments
 from acl.core.dtypes import DType
 from acl.core.quantization import Quantization, requested
 from acl.kernels.activation import NAMES, Activation, ActivationLike
@@ -24,6 +25,7 @@ Either: TypeAlias = Tensor | Quantized
 
 
 def _binary(body: Body, target: Target, a: Either, b: Either, policy: str) -> Either:
+    arguments.choice(body.__name__, "policy", policy, ("wrap", "saturate"))  # Either saturates.
     return arithmetic.binary(body.__name__, a, b, target)
 
 
@@ -62,7 +64,7 @@ def _conv2d(body: Body, target: Target, x: Either, **layer: Any) -> Either:
 
 
 def _direct(function: Callable[..., Either]) -> Callable[..., Either]:
-    return lambda body, target, **arguments: function(target=target, **arguments)
+    return lambda body, target, **named: function(target=target, **named)
 
 
 _MOVING = "reshape permute_dims strided_slice flip tile depth_to_space space_to_depth channel_shuffle min max"

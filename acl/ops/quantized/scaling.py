@@ -12,9 +12,9 @@ from acl.core.quantization import BYTES, Quantization
 from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.quantized_output import OutputStage, quantized_bounds
 from acl.ops import elementwise, memory
+from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.ops.tracing import Literal
 from acl.runtime.tensor import Tensor, info_of
 
 
