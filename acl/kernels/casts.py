@@ -1,17 +1,18 @@
 """The micro-kernels that convert one type to another, in two steps at most."""
 
 from acl.core import registry
-from acl.core.dtypes import BOOL, FP16, FP32, FP64, S64, U8, U64, DType, token
+from acl.core.dtypes import BOOL, FP16, FP32, FP64, S64, U64, DType, token
 from acl.core.registry import Row
 
 
 def cast_rows(source: DType, target: DType) -> list[Row]:
     """No rows if the bits stay the same."""
-    if source == BOOL != target:
-        source = U8
-    are_integers = source.kind in "iu" and target.kind in "iub"
-    if source == target or (are_integers and target != BOOL and source.itemsize == target.itemsize):
+    are_integers = source.kind in "iub" and target.kind in "iub"
+    if source == target:
         return []
+    if are_integers and source.itemsize == target.itemsize:
+        # Either way, any byte but 0 becomes 1.
+        return [registry.select("cast_to_u8", "b8")] if BOOL in (source, target) else []
     if are_integers:
         source, target = (S64 if dtype == U64 else dtype for dtype in (source, target))
     if (source, target) == (FP64, FP16):

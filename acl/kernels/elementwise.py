@@ -149,7 +149,7 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         op, result = formula.op, dtype if result is None else result
         if dtype == FP16 and not registry.exists(op, "fp16") and not registry.exists(op, "x16"):
             dtype = FP32
-        token = dtypes.token(dtypes.U8 if dtype == BOOL else dtype)
+        token = dtypes.token(dtype)
         row = registry.select(op, token if registry.exists(op, token) else dtypes.size_token(dtype), ukernel)
         computed = [dtype] * len(sources) + [BOOL if result == BOOL else dtype]
         if op == "where":

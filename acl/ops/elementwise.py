@@ -19,12 +19,13 @@ from acl.ops.promotion import Literal, adopt_numbers, is_number, neural_type, pr
 from acl.runtime.tensor import Tensor, emit
 
 _INTEGRAL = (*dtypes.INTEGERS, BOOL)
-_ON_BOOL = {"minimum": "and", "maximum": "or"}
+_ON_BOOL = {"minimum": "and", "maximum": "or", "not_equal": "xor"}
 
 
 def apply(op: str, dtype: DType, *operands: Tensor, name: str = "", result: DType | None = None) -> Tensor:
     """Convert the operands to `dtype`, and run the micro-kernel `op` on them."""
     adopt_numbers(dtype, *operands[op == "where" :])
+    op = _ON_BOOL.get(op, op) if dtype == BOOL else op
     sources = [operand.info for operand in operands]
     return emit(CpuElementwiseKernel.configure(op, sources, dtype, name=name, result=result), *operands)
 
@@ -39,8 +40,8 @@ def same_type(op: str, *operands: Tensor, name: str = "") -> Tensor:
     dtype = promote(name or op, *operands)
     if dtype == BOOL and op == "abs":
         return operands[0]
-    dtypes.require(name or op, dtype, dtypes.ALL if op in (*_ON_BOOL, "clip") else dtypes.NUMBERS)
-    return apply(_ON_BOOL.get(op, op) if dtype == BOOL else op, dtype, *operands, name=name)
+    dtypes.require(name or op, dtype, dtypes.ALL if op in _ON_BOOL else dtypes.NUMBERS)
+    return apply(op, dtype, *operands, name=name)
 
 
 def numeric(op: str, *operands: Tensor, name: str = "") -> Tensor:
@@ -150,11 +151,10 @@ def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
             bound = None
         bounds.append(bound)
     low, high = bounds
-    if low is not None and high is not None:
+    if low is not None and high is not None and dtype != BOOL:
         return same_type("clip", x, low, high)
-    if high is not None:
-        return same_type("minimum", x, high, name="clip")
-    return x if low is None else same_type("maximum", x, low, name="clip")
+    x = x if low is None else same_type("maximum", x, low, name="clip")
+    return x if high is None else same_type("minimum", x, high, name="clip")
 
 
 def activate(x: Tensor, activation: ActivationLike) -> Tensor:

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from acl.core import arguments
-from acl.core.dtypes import FP32
+from acl.core.dtypes import FP32, S8, S16
 from acl.core.quantization import BYTES
 from acl.kernels.planar_pool import LONGEST_SIDE, CpuPlanarPoolKernel
 from acl.kernels.pool import CpuPool2dKernel
 from acl.kernels.scale import CpuScaleKernel
 from acl.kernels.sliding import LAYOUTS, Sliding
-from acl.ops import memory, reductions
+from acl.ops import elementwise, memory, reductions
 from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.promotion import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit
 
 # From this many outputs in a row, or pixels in a plane, planes are pooled in place and not transposed.
 _WIDE_ROW, _LARGE_PLANE = 12, 32
+# Pixels of fewer bytes leave most of a vector empty.
+_FULL_PIXEL = 8
+_RESIZED_AS_FLOATS = S8, np.dtype(np.uint16), S16
 
 
 def _is_planar(images: Tensor) -> bool:
@@ -33,11 +38,14 @@ def _suits_planes(
     dilation: Any = 1,
     **_: Any,
 ) -> bool:
-    """Whether each plane is contiguous, with rows of results that fill a vector."""
+    """Whether planes are at hand or channels are few, with rows of results that fill a vector."""
     sliding = Sliding.parse(op, kernel_size, kernel_size if stride is None else stride, padding, dilation)
     reaches = [(size - 1) * step + 1 for size, step in zip(sliding.kernel, sliding.dilation, strict=True)]
     is_wide = sliding.stride[1] <= 2 and (images.shape[2] - reaches[1]) // sliding.stride[1] + 1 >= _WIDE_ROW
-    return images.dtype == FP32 and _is_planar(images) and is_wide and max(reaches) <= LONGEST_SIDE
+    has_planes = _is_planar(images) or (
+        images.size > 0 and images.shape[3] * images.dtype.itemsize < _FULL_PIXEL
+    )
+    return has_planes and is_wide and max(reaches) <= LONGEST_SIDE
 
 
 def pool(kind: str, x: Tensor, layout: str, **options: Any) -> Tensor:
@@ -46,9 +54,9 @@ def pool(kind: str, x: Tensor, layout: str, **options: Any) -> Tensor:
         neural_type(op, x)
     images = to_nhwc(op, x, layout)
     if _suits_planes(op, images, **options):
-        planes = images.moveaxis(3, 1)
+        planes = memory.contiguous(memory.cast(images.moveaxis(3, 1), FP32))
         y = emit(CpuPlanarPoolKernel.configure(planes.info, kind=kind, layout="NCHW", **options), planes)
-        return from_nhwc(y.moveaxis(1, 3), layout, x.ndim)
+        return from_nhwc(memory.cast(y, x.dtype).moveaxis(1, 3), layout, x.ndim)
     images = memory.contiguous(images, -1)
     return from_nhwc(
         emit(CpuPool2dKernel.configure(images.info, kind=kind, **options), images), layout, x.ndim
@@ -77,6 +85,13 @@ def resize(x: Tensor, layout: str, **options: Any) -> Tensor:
         arguments.choice("resize", "layout", layout, LAYOUTS)
         return resize(x[..., None], "NHWC", **options)[..., 0]
     images = to_nhwc("resize", x, layout)
+    if images.strides[3] < 0:  # Such as BGR seen as RGB. Reversing the result saves a copy of the input.
+        resized = resize(images[..., ::-1], "NHWC", **options)
+        return from_nhwc(resized[..., ::-1], layout, x.ndim)
+    if x.dtype in _RESIZED_AS_FLOATS and options["method"] != "nearest":
+        return memory.cast(
+            elementwise.rounding("round", resize(memory.cast(x, FP32), layout, **options)), x.dtype
+        )
     if layout == "NCHW" and images.strides[3] != x.dtype.itemsize:
         planes = memory.contiguous(x)
         return emit(CpuScaleKernel.configure(planes.info, layout=layout, **options), planes)

@@ -111,12 +111,13 @@ def extreme(op: str, x: Tensor, axes: Axes = None, keepdims: bool = False) -> Te
 def truth(op: str, x: Tensor, axes: Axes = None, keepdims: bool = False) -> Tensor:
     """`op` is "any" or "all"."""
     indices = arguments.axis_indices(op, axes, x.ndim)
-    folded = _fold("reduce_max" if op == "any" else "reduce_min", memory.cast(x, BOOL), indices, U8)
+    flags = memory.cast(x, BOOL).viewed_as(U8)
+    folded = _fold("reduce_max" if op == "any" else "reduce_min", flags, indices, U8)
     return _finish(folded.viewed_as(BOOL), indices, keepdims, BOOL)
 
 
 def _positions(op: str, x: Tensor, axis: int) -> Tensor:
-    values, positions = _fold_once(op, x, [axis], ordering_type(x.dtype))
+    values, positions = _fold_once(op, x, [axis], {BOOL: U8, FP16: FP32}.get(x.dtype, x.dtype))
     if values.shape[axis] == 1:
         return positions
     return indexing.take_along_axis(positions, _positions(op, values, axis), axis)

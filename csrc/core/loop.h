@@ -52,4 +52,11 @@ ACL_INLINE int64_t acl_cursor_offset(const acl_cursor *cursor, const int64_t *st
     return offset;
 }
 
+/* A tensor at the cursor, or NULL if it is absent. */
+ACL_INLINE char *acl_locate(const acl_work *work, int tensor, const acl_cursor *cursor,
+                            const int64_t *strides) {
+    char *data = work->tensors[tensor];
+    return data ? data + acl_cursor_offset(cursor, strides) : NULL;
+}
+
 #endif

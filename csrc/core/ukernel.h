@@ -13,8 +13,6 @@
 #define ACL_NOINLINE static __attribute__((noinline))
 #define ACL_STRING_(text) #text
 #define ACL_STRING(text) ACL_STRING_(text)
-#define ACL_JOIN_(a, b) a##_##b
-#define ACL_JOIN(a, b) ACL_JOIN_(a, b)
 /* Asserts that iterations are independent, which holds when an output is exactly an input too. */
 #define ACL_VECTORIZE _Pragma("omp simd")
 #define ACL_UNROLL _Pragma("GCC unroll 32")

@@ -2,8 +2,9 @@
 #include "scalar/map.h"
 #include "scalar/modulo.h"
 
-ACL_INLINE double smaller(double x, double y) { return x < y || x != x ? x : y; }
-ACL_INLINE double larger(double x, double y) { return x > y || x != x ? x : y; }
+/* Adding -0 changes nothing. This way of keeping NaN has no branch, so it vectorises. */
+ACL_INLINE double smaller(double x, double y) { return (x < y ? x : y) + (x != x ? x : -0.0); }
+ACL_INLINE double larger(double x, double y) { return (x > y ? x : y) + (x != x ? x : -0.0); }
 
 #define OPERATORS(X)                                                                               \
     COMPARISONS(X, fp64)                                                                           \
@@ -33,11 +34,22 @@ ACL_INLINE double larger(double x, double y) { return x > y || x != x ? x : y; }
     X(fp64, minimum, 2, fp64, 4, smaller(x, y))                                                    \
     X(fp64, maximum, 2, fp64, 4, larger(x, y))                                                     \
     X(fp64, squared_difference, 2, fp64, 3, (x - y) * (x - y))                                     \
-    X(fp64, pow, 2, fp64, 200, pow(x, y))                                                          \
     X(fp64, fmod, 2, fp64, 150, fmod(x, y))                                                        \
     X(fp64, remainder, 2, fp64, 150, floored_remainder(fmod(x, y), y))                             \
     X(fp64, floor_div, 2, fp64, 200, floored_quotient(x, y))                                       \
     X(fp64, clip, 3, fp64, 6, smaller(larger(x, y), z))
 
 OPERATORS(SCALAR_DEFINE)
-ACL_TABLE(OPERATORS(SCALAR_ROW));
+SCALAR_MAP(any_pow, 2, fp64, fp64, fp64, pow(x, y))
+
+/* One exponent for a whole array may have a quicker way, as in NumPy. */
+static void fp64_pow(int64_t count, const void *const *src, void *dst, const acl_scalars *scalars) {
+    const double y = scalars->repeated == 2 ? *(const fp64 *)src[1] : NAN;
+    const acl_elementwise_fn power = y == 2     ? fp64_square
+                                     : y == 0.5 ? fp64_sqrt
+                                     : y == -1  ? fp64_reciprocal
+                                                : any_pow;
+    power(count, src, dst, scalars);
+}
+
+ACL_TABLE(OPERATORS(SCALAR_ROW) SCALAR_ROW(fp64, pow, 2, fp64, 200, 0));

@@ -4,8 +4,11 @@
 
 enum { ROWS = 4, VECTORS = 2, VECTOR_BYTES = 16 };
 
+#define ARITHMETIC(a, b, sum) ((sum) + (a) * (b))
+#define LOGIC(a, b, sum) ((sum) | (((a) != 0) & ((b) != 0)))
+
 /* The epilogue is the addend alone, which carries the sum from one block of depth to the next. */
-#define DEFINE(name, T, Sum, combine)                                                              \
+#define DEFINE(name, T, Sum, multiply_add)                                                         \
     static void gemm_##name(const acl_tile *t) {                                                   \
         enum { WIDTH = VECTORS * VECTOR_BYTES / sizeof(T) };                                       \
         for (int64_t column = 0; column < t->columns; column += WIDTH) {                           \
@@ -18,21 +21,22 @@ enum { ROWS = 4, VECTORS = 2, VECTOR_BYTES = 16 };
                 for (int r = 0; r < ROWS; r++) {                                                   \
                     const Sum a = ((const T *)t->a[r < t->rows ? r : 0])[k];                       \
                     ACL_VECTORIZE                                                                  \
-                    for (int j = 0; j < WIDTH; j++) sums[r][j] = (T)(sums[r][j] combine a * b[j]); \
+                    for (int j = 0; j < WIDTH; j++)                                                \
+                        sums[r][j] = (T)multiply_add(a, b[j], sums[r][j]);                         \
                 }                                                                                  \
             for (int r = 0; r < t->rows; r++)                                                      \
                 memcpy(t->c + r * t->c_stride + column * sizeof(T), sums[r], bytes);               \
         }                                                                                          \
     }
-#define ROW(name, T, Sum, combine)                                                                 \
+#define ROW(name, T, Sum, multiply_add)                                                            \
     ACL_ROW(name, gemm, gemm_##name, .cost = sizeof(T), .tile_rows = ROWS, .tile_vectors = VECTORS)
 #define TYPES(X)                                                                                   \
-    X(fp64, fp64, double, +)                                                                       \
-    X(x64, u64, uint64_t, +)                                                                       \
-    X(x32, u32, unsigned, +)                                                                       \
-    X(x16, u16, unsigned, +)                                                                       \
-    X(x8, u8, unsigned, +)                                                                         \
-    X(b8, u8, unsigned, |)
+    X(fp64, fp64, double, ARITHMETIC)                                                              \
+    X(x64, u64, uint64_t, ARITHMETIC)                                                              \
+    X(x32, u32, unsigned, ARITHMETIC)                                                              \
+    X(x16, u16, unsigned, ARITHMETIC)                                                              \
+    X(x8, u8, unsigned, ARITHMETIC)                                                                \
+    X(b8, u8, unsigned, LOGIC)
 
 TYPES(DEFINE)
 ACL_TABLE(TYPES(ROW));

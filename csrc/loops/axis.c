@@ -9,7 +9,6 @@ int acl_axis_loop(const acl_work *work) {
         .columns = end[ACL_X] - column,
         .length = p->length,
         .inner = p->inner,
-        .first_slice = slice,
         .src = work->tensors[0] + (slice * p->length * p->inner + column) * p->src_size,
         .weight = work->tensors[1],
         .bias = work->tensors[2],

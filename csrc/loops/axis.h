@@ -8,7 +8,6 @@
  * otherwise they run across the columns. The pointers are at the first slice and column. */
 typedef struct {
     int64_t slices, columns, length, inner;
-    int64_t first_slice;
     const void *src;
     const void *weight, *bias; /* Whole, or NULL. */
     void *dst;

@@ -41,26 +41,36 @@ static const char *packed_block(const acl_gemm_params *p, const char *packed, bl
            first_step(p, b) * p->b_strides[ACL_Y];
 }
 
-static void pack_block(const acl_work *work, const char *source, block b) {
-    const acl_gemm_params *p = work->params;
-    const int64_t steps = b.taps * b.depth, row_bytes = p->panel_width * p->element_size;
-    const int64_t column_stride = p->b_strides[ACL_X], step_stride = p->b_strides[ACL_Y];
-    source += b.column * column_stride + first_step(p, b) * step_stride;
-    /* Row-major b is read a few rows at a time, so that each is fetched from memory once. */
-    const int64_t strip = column_stride == p->element_size ? 16 : steps;
-    if (b.columns % p->panel_width)
-        memset(work->scratch + b.columns / p->panel_width * steps * row_bytes, 0,
-               steps * row_bytes);
-    for (int64_t step = 0; step < steps; step += strip) {
-        char *panel = work->scratch + step * row_bytes;
-        for (int64_t x = 0; x < b.columns; x += p->panel_width, panel += steps * row_bytes) {
-            char *from = (char *)source + x * column_stride + step * step_stride;
-            acl_copy(work->ukernels[1], acl_min(strip, steps - step),
-                     acl_min(p->panel_width, b.columns - x),
-                     (acl_grid){from, step_stride, column_stride},
-                     (acl_grid){panel, row_bytes, p->element_size});
+/* Row-major b is read a row at a time. Its rows are too short for hardware prefetchers. */
+ACL_INLINE void pack_rows(char *panels, const char *source, int64_t stride, int64_t steps,
+                          int64_t bytes, int64_t row_bytes) {
+    enum { PIECE = 32, ROWS_AHEAD = 8 };
+    for (int64_t step = 0; step < steps; step++, source += stride, panels += row_bytes) {
+        for (int64_t x = 0; x < bytes; x += row_bytes) {
+            __builtin_prefetch(source + ROWS_AHEAD * stride + x + row_bytes - 1);
+            for (int64_t i = 0; i < row_bytes; i += PIECE)
+                memcpy(panels + x * steps + i, source + x + i, PIECE);
         }
     }
+}
+
+static void pack_block(const acl_work *work, const char *source, block b) {
+    const acl_gemm_params *p = work->params;
+    const int64_t size = p->element_size, steps = b.taps * b.depth,
+                  row_bytes = p->panel_width * size;
+    const int64_t column_stride = p->b_strides[ACL_X], step_stride = p->b_strides[ACL_Y];
+    const int64_t whole = b.columns - b.columns % p->panel_width;
+    source += b.column * column_stride + first_step(p, b) * step_stride;
+    if (whole < b.columns) memset(work->scratch + whole * steps * size, 0, steps * row_bytes);
+    const int64_t by_rows = column_stride == size ? whole : 0;
+    if (by_rows && row_bytes == ACL_CACHE_LINE)
+        pack_rows(work->scratch, source, step_stride, steps, by_rows * size, ACL_CACHE_LINE);
+    else if (by_rows)
+        pack_rows(work->scratch, source, step_stride, steps, by_rows * size, row_bytes);
+    for (int64_t x = by_rows; x < b.columns; x += p->panel_width)
+        acl_copy(work->ukernels[1], steps, acl_min(p->panel_width, b.columns - x),
+                 (acl_grid){(char *)source + x * column_stride, step_stride, column_stride},
+                 (acl_grid){work->scratch + x * steps * size, row_bytes, size});
 }
 
 /* For a tile that takes b only as fp32. */
@@ -142,7 +152,7 @@ static lookahead plan_lookahead(const acl_gemm_params *p, const char *b, block n
                                        : b + next.column * across + first_step(p, next) * down;
     if (!p->b_is_packed && across == size)
         return (lookahead){start,          acl_ceil_div(next.columns * size, ACL_CACHE_LINE) + 1,
-                           ACL_CACHE_LINE, next.columns ? steps : 0,
+                           ACL_CACHE_LINE, steps,
                            down,           0};
     const int64_t runs = p->b_is_packed ? acl_ceil_div(next.columns, p->panel_width) : next.columns;
     if (across == steps * down)
@@ -219,28 +229,35 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
     if (p->widens_b) widen_block(work, m->b, b);
     if (!p->b_is_packed) pack_block(work, m->b, b);
 
+    const char *addend = is_first ? m->addend : m->c;
+    /* With a field left out, GCC would clear the whole struct in a way that is slow to start. */
     acl_tile tile = {
+        .rows = 0,
         .columns = b.columns,
         .taps = b.taps,
         .depth = b.depth,
         .a = pointers,
         .b = is_in_place ? packed_block(p, m->b, b) : work->scratch,
         .panel_stride = is_in_place ? p->b_strides[ACL_X] : panel_bytes,
+        .c = NULL,
         .c_stride = p->c_strides[ACL_Y],
+        .prefetch = NULL,
+        .prefetch_step = 0,
         .epilogue = {.bias = is_first && m->bias ? m->bias + b.column * size : NULL,
+                     .addend = addend,
                      .addend_stride = is_first ? p->addend_strides[ACL_Y] : p->c_strides[ACL_Y],
                      .alpha = p->alpha,
                      .beta = is_first ? p->beta : 1,
                      .low = is_last ? p->low : -INFINITY,
                      .high = is_last ? p->high : INFINITY},
     };
-    const char *addend = is_first ? m->addend : m->c;
 
-    lookahead ahead = plan_lookahead(p, m->b, next);
+    lookahead ahead = next.columns ? plan_lookahead(p, m->b, next) : (lookahead){0};
     const int64_t fetches_per_tile =
         acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / (p->a_size == 2 ? 8 : 4));
 
-    spread_lookahead(&ahead, (end_row - first_row) / tile_rows * fetches_per_tile);
+    if (next.columns)
+        spread_lookahead(&ahead, (end_row - first_row) / tile_rows * fetches_per_tile);
 
     const int64_t a_step = step_through_a(p, b, tile_rows, fetches_per_tile);
 
@@ -252,9 +269,7 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
                      first_row % p->horizontal.output};
     }
     for (int64_t row = first_row; row < end_row; row += tile.rows) {
-        /* Two tiles of medium height run faster than a full one and a sliver. */
-        const int64_t left = end_row - row;
-        tile.rows = left >= 2 * tile_rows ? tile_rows : left > tile_rows ? (left + 1) / 2 : left;
+        tile.rows = acl_next_tile_rows(end_row - row, tile_rows);
         if (p->is_convolution)
             point_at_pixels(work, m->a, b, tile.rows, &at, pointers);
         else
@@ -275,22 +290,16 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
     }
 }
 
-static char *locate(const acl_work *work, int tensor, const acl_cursor *cursor,
-                    const int64_t *strides) {
-    char *data = work->tensors[tensor];
-    return data ? data + acl_cursor_offset(cursor, strides) : NULL;
-}
-
 int acl_gemm_loop(const acl_work *work) {
     const acl_gemm_params *p = work->params;
     acl_cursor cursor;
     acl_cursor_start(&cursor, work->window, ACL_Z);
     do {
-        const matrices m = {locate(work, ACL_GEMM_A, &cursor, p->a_strides),
-                            locate(work, ACL_GEMM_B, &cursor, p->b_strides),
-                            locate(work, ACL_GEMM_BIAS, &cursor, p->bias_strides),
-                            locate(work, ACL_GEMM_ADDEND, &cursor, p->addend_strides),
-                            locate(work, ACL_GEMM_C, &cursor, p->c_strides)};
+        const matrices m = {acl_locate(work, ACL_GEMM_A, &cursor, p->a_strides),
+                            acl_locate(work, ACL_GEMM_B, &cursor, p->b_strides),
+                            acl_locate(work, ACL_GEMM_BIAS, &cursor, p->bias_strides),
+                            acl_locate(work, ACL_GEMM_ADDEND, &cursor, p->addend_strides),
+                            acl_locate(work, ACL_GEMM_C, &cursor, p->c_strides)};
         for (block b = block_at(work, work->window->start[ACL_X], 0, 0); b.columns > 0;) {
             const block next = next_block(work, b);
             multiply_block(work, &m, b, next);

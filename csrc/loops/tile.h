@@ -34,4 +34,15 @@ typedef struct {
 
 typedef void (*acl_tile_fn)(const acl_tile *tile);
 
+/* Two tiles of medium height run faster than a full one and a sliver. */
+ACL_INLINE int64_t acl_next_tile_rows(int64_t left, int64_t tile_rows) {
+    return left >= 2 * tile_rows ? tile_rows : left > tile_rows ? (left + 1) / 2 : left;
+}
+
+/* Blocks are of even height, since each must fetch all of b. */
+ACL_INLINE int64_t acl_next_block_rows(int64_t left, int64_t block_rows, int64_t tile_rows) {
+    const int64_t blocks = acl_ceil_div(left, block_rows);
+    return acl_min(left, acl_ceil_div(left, blocks * tile_rows) * tile_rows);
+}
+
 #endif

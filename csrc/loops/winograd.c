@@ -138,10 +138,7 @@ int acl_winograd_loop(const acl_work *work) {
     const int64_t tile_rows = work->ukernels[MULTIPLY]->tile_rows;
     for (block b = {.first_tile = start[ACL_Y]}; b.first_tile < end[ACL_Y];
          b.first_tile += b.tiles) {
-        /* Blocks of equal size, since each reads all the weights. */
-        const int64_t left = end[ACL_Y] - b.first_tile;
-        const int64_t share = acl_ceil_div(left, acl_ceil_div(left, p->block_tiles));
-        b.tiles = acl_min(left, acl_ceil_div(share, tile_rows) * tile_rows);
+        b.tiles = acl_next_block_rows(end[ACL_Y] - b.first_tile, p->block_tiles, tile_rows);
         transform_inputs(work, b);
         for (b.column = start[ACL_X]; b.column < end[ACL_X]; b.column += b.columns) {
             b.columns = acl_min(p->block_columns, end[ACL_X] - b.column);

@@ -15,7 +15,7 @@
     ACL_ROW(T, cast_to_##Hub, T##_to_##Hub, .cost = sizeof(Hub) / 2)                               \
     ACL_ROW(T, cast_from_##Hub, T##_from_##Hub, .cost = sizeof(Hub))
 
-/* A bool is read as u8, so it needs only this direction. */
+/* The other direction is in vector/boolean.c. */
 #define BOOL_CAST_DEFINE(Hub) SCALAR_MAP(bool_from_##Hub, 1, Hub, Hub, u8, x != 0)
 #define BOOL_CAST_ROW(Hub) ACL_ROW(b8, cast_from_##Hub, bool_from_##Hub, .cost = sizeof(Hub) / 2)
 

@@ -9,8 +9,8 @@
 #define FOLD_SQUARE(x) ((x) * (x))
 #define FOLD_ADD(a, b) ((a) + (b))
 #define FOLD_MUL(a, b) ((a) * (b))
-#define FOLD_MIN(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
-#define FOLD_MAX(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define FOLD_MIN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+#define FOLD_MAX(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
 
 /* Defines the micro-kernel T_name, and T_name_run for one contiguous column. The compiler may not
  * reorder float arithmetic, so floats need several `chains`; integers need one. */
@@ -49,11 +49,14 @@ enum { SEARCH_PIECE = 1024 };
 /* The first NaN wins, as in NumPy. */
 #define FOLD_BEATS(x, beats, best) (((x)beats(best)) | (((x) != (x)) & ((best) == (best))))
 
-/* Defines a search for a value that is there, or for NaN. */
+/* Defines a search for a value that is there, or for NaN. It has no branch, so it vectorises. */
 #define SCALAR_FIND(T, name)                                                                       \
     ACL_INLINE int64_t T##_##name(const T *x, int64_t length, T wanted) {                          \
-        int64_t at = 0;                                                                            \
-        while (at + 1 < length && x[at] != wanted && x[at] == x[at]) at++;                         \
+        int32_t at = (int32_t)length - 1;                                                          \
+        for (int32_t i = 0; i < (int32_t)length; i++) {                                            \
+            const int32_t place = i | ((((x[i] == wanted) | (x[i] != x[i])) - 1) & INT32_MAX);     \
+            at = place < at ? place : at;                                                          \
+        }                                                                                          \
         return at;                                                                                 \
     }
 

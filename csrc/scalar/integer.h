@@ -39,6 +39,26 @@
     }
 #define POLICY_ROW(T, name, wrapped, saturated) SCALAR_ROW(T, name, 2, T, 3, 0)
 
+/* Division by zero gives 0 and the lowest value over -1 wraps, as in NumPy. Vector units divide
+ * only floats, whose quotients of up to 16 or 32 bits truncate to the right integer. */
+#define DIVISION_DEFINE(T, U)                                                                      \
+    ACL_INLINE T T##_quotient(T x, T y) {                                                          \
+        const bool negates = IS_SIGNED(T) & (y == (T) - 1);                                        \
+        const T by = (y == 0) | negates ? 1 : y;                                                   \
+        const T q = sizeof(T) <= 2   ? (T)((float)x / by)                                          \
+                    : sizeof(T) == 4 ? (T)((double)x / by)                                         \
+                                     : x / by;                                                     \
+        return y == 0 ? 0 : negates ? (T) - WRAPPING(U, q) : q;                                    \
+    }                                                                                              \
+    ACL_INLINE T T##_rest(T x, T y) {                                                              \
+        const T rest = (T)(WRAPPING(U, x) - WRAPPING(U, T##_quotient(x, y)) * (U)y);               \
+        return y == 0 ? 0 : rest;                                                                  \
+    }                                                                                              \
+    ACL_INLINE bool T##_rounds_up(T x, T y) {                                                      \
+        return (T##_rest(x, y) != 0) & IS_NEGATIVE(T, x ^ y);                                      \
+    }
+#define DIVISION_COST(T) (sizeof(T) == 8 ? 40 : 24 / sizeof(T))
+
 #define INTEGER_OPERATORS(X, T, U)                                                                 \
     COMPARISONS(X, T)                                                                              \
     X(T, minimum, 2, T, 3, x < y ? x : y)                                                          \
@@ -47,6 +67,10 @@
     X(T, negative, 1, T, 2, -WRAPPING(U, x))                                                       \
     X(T, abs, 1, T, 2, IS_NEGATIVE(T, x) ? -WRAPPING(U, x) : WRAPPING(U, x))                       \
     X(T, sign, 1, T, 2, IS_NEGATIVE(T, x) ? -1 : x != 0)                                           \
+    X(T, trunc_div, 2, T, DIVISION_COST(T), T##_quotient(x, y))                                    \
+    X(T, floor_div, 2, T, DIVISION_COST(T), T##_quotient(x, y) - T##_rounds_up(x, y))              \
+    X(T, fmod, 2, T, DIVISION_COST(T), T##_rest(x, y))                                             \
+    X(T, remainder, 2, T, DIVISION_COST(T), T##_rest(x, y) + (T##_rounds_up(x, y) ? y : 0))        \
     X(T, shift_left, 2, T, 3, (U)y < BITS(T) ? WRAPPING(U, x) << (U)y % BITS(T) : 0)               \
     X(T, shift_right, 2, T, 3,                                                                     \
       IS_SIGNED(T) || (U)y < BITS(T) ? x >> ((U)y < BITS(T) ? (U)y : BITS(T) - 1) : 0)
@@ -56,6 +80,7 @@
         T product;                                                                                 \
         return __builtin_mul_overflow(x, y, &product) ? LIMIT(T, IS_NEGATIVE(T, x ^ y)) : product; \
     }                                                                                              \
+    DIVISION_DEFINE(T, U)                                                                          \
     POLICY_OPERATORS(POLICY_DEFINE, T, U) INTEGER_OPERATORS(SCALAR_DEFINE, T, U)
 #define INTEGER_ROWS(T, U) POLICY_OPERATORS(POLICY_ROW, T, U) INTEGER_OPERATORS(SCALAR_ROW, T, U)
 

@@ -4,11 +4,15 @@
 
 #include "simd/simd.h"
 
-/* Given the choice of x86's three forms of FMA, GCC moves sums between registers until one spills.
+/* Given an intrinsic, GCC moves sums between registers, and puts off products until inputs spill.
  */
 ACL_INLINE void v_accumulate(vf32 *sum, vf32 a, vf32 b) {
 #if defined(ACL_TARGET_IS_avx2)
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(*sum) : "x"(a), "x"(b));
+#elif defined(ACL_TARGET_IS_sve)
+    __asm__ volatile("fmla %0.s, %3/m, %1.s, %2.s" : "+w"(*sum) : "w"(a), "w"(b), "Upl"(V_TRUE));
+#elif defined(__aarch64__)
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(*sum) : "w"(a), "w"(b));
 #else
     *sum = v_fma(a, b, *sum);
 #endif

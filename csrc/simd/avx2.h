@@ -14,7 +14,6 @@ ACL_INLINE vmask vm_first(int64_t count) {
     return _mm256_castsi256_ps(_mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), lanes));
 }
 ACL_INLINE vmask vm_and(vmask a, vmask b) { return _mm256_and_ps(a, b); }
-ACL_INLINE vmask vm_or(vmask a, vmask b) { return _mm256_or_ps(a, b); }
 ACL_INLINE vmask vm_not(vmask a) {
     return _mm256_xor_ps(a, _mm256_castsi256_ps(_mm256_set1_epi32(-1)));
 }

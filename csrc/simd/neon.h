@@ -14,7 +14,6 @@ ACL_INLINE vmask vm_first(int64_t count) {
     return vcltq_s32(vld1q_s32(lanes), vdupq_n_s32((int32_t)count));
 }
 ACL_INLINE vmask vm_and(vmask a, vmask b) { return vandq_u32(a, b); }
-ACL_INLINE vmask vm_or(vmask a, vmask b) { return vorrq_u32(a, b); }
 ACL_INLINE vmask vm_not(vmask a) { return vmvnq_u32(a); }
 ACL_INLINE bool vm_any(vmask a) { return vmaxvq_u32(a) != 0; }
 

@@ -12,7 +12,6 @@ ACL_INLINE int64_t v_lanes(void) { return (int64_t)svcntw(); }
 
 ACL_INLINE vmask vm_first(int64_t count) { return svwhilelt_b32((int64_t)0, count); }
 ACL_INLINE vmask vm_and(vmask a, vmask b) { return svand_z(V_TRUE, a, b); }
-ACL_INLINE vmask vm_or(vmask a, vmask b) { return svorr_z(V_TRUE, a, b); }
 ACL_INLINE vmask vm_not(vmask a) { return svnot_z(V_TRUE, a); }
 ACL_INLINE bool vm_any(vmask a) { return svptest_any(V_TRUE, a); }
 

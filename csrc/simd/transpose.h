@@ -1,4 +1,4 @@
-/* Transposes a square of elements in registers. Strides are in bytes. */
+/* Shuffles bytes, and transposes a square of elements, in registers. Strides are in bytes. */
 #ifndef ACL_SIMD_TRANSPOSE_H
 #define ACL_SIMD_TRANSPOSE_H
 
@@ -9,6 +9,8 @@ enum { V_SQUARE = 8 };
 typedef __m128i vbytes;
 
 #define V_ZIP(bits, high, a, b) (high ? _mm_unpackhi_epi##bits(a, b) : _mm_unpacklo_epi##bits(a, b))
+
+ACL_INLINE vbytes v_shuffle_bytes(vbytes x, vbytes places) { return _mm_shuffle_epi8(x, places); }
 #else
 /* SVE has no better way than NEON's. */
 #include "simd/neon_intrinsics.h"
@@ -22,6 +24,10 @@ typedef uint8x16_t vlanes8;
 typedef uint16x8_t vlanes16;
 typedef uint32x4_t vlanes32;
 typedef uint64x2_t vlanes64;
+
+ACL_INLINE vbytes v_shuffle_bytes(vbytes x, vbytes places) {
+    return (vbytes)vqtbl1q_u8((vlanes8)x, (vlanes8)places);
+}
 #endif
 
 /* Interleaves the low or the high halves of two vectors. */

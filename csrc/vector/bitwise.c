@@ -16,5 +16,4 @@ typedef u64 x64;
 #define SIZES(F) F(x8) F(x16) F(x32) F(x64)
 
 SIZES(DEFINE)
-SCALAR_MAP(x8_not, 1, u8, u8, u8, !x)
-ACL_TABLE(SIZES(ROWS) ACL_ROW(x8, not, x8_not, .cost = 0.75f));
+ACL_TABLE(SIZES(ROWS));

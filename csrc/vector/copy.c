@@ -1,10 +1,14 @@
 /* The strided two-dimensional copy, with a fast form for each kind of stride. */
 #include "loops/copy.h"
 
+#include <stdlib.h>
+
 #include "simd/transpose.h"
 
 /* From this many bytes libc's memcpy wins, despite the call. */
 enum { LONG_RUN = 1024 };
+/* From this many rows, a shuffle is worth working out. */
+enum { SHUFFLED_ROWS = 64 };
 /* A transposition works on tiles of this many rows of this many bytes, which stay in L1. */
 enum { TILE_ROWS = 64, TILE_BYTES = 256 };
 /* Rows a multiple of this many bytes apart share too few cache sets for a tile to stay. */
@@ -12,41 +16,86 @@ enum { CRITICAL_STRIDE = 1024 };
 /* A matrix of up to this many bytes lies in L2, where that matters less. */
 enum { SMALL_MATRIX = 256 << 10 };
 
-ACL_INLINE void copy_both_ends(char *dst, const char *src, int64_t bytes, int piece) {
-    memcpy(dst, src, piece);
-    memcpy(dst + bytes - piece, src + bytes - piece, piece);
+ACL_INLINE void copy_piece(char *dst, const char *src, int bytes) {
+#if defined(ACL_TARGET_IS_avx2) /* GCC's memcpy would use half vectors. */
+    for (; bytes >= 32; bytes -= 32, dst += 32, src += 32) v_store(dst, v_load(src));
+#endif
+    memcpy(dst, src, bytes);
 }
 
-static void copy_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
+/* Runs of one to two pieces, which may overlap. */
+ACL_INLINE void copy_both_ends(int piece, int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
+    for (; rows > 0; rows--, src.data += src.row_stride, dst.data += dst.row_stride) {
+        copy_piece(dst.data, src.data, piece);
+        copy_piece(dst.data + bytes - piece, src.data + bytes - piece, piece);
+    }
+}
+
+static void copy_long_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
     const int64_t vector = 4 * v_lanes();
     for (int64_t row = 0; row < rows; row++) {
         const char *from = src.data + row * src.row_stride;
         char *to = dst.data + row * dst.row_stride;
-        if (bytes >= LONG_RUN) {
+        if (bytes >= LONG_RUN || bytes < vector) {
             memcpy(to, from, bytes);
-        } else if (bytes >= vector) {
-            /* The first and last vectors overlap the aligned ones between them. */
-            v_store(to, v_load(from));
-            for (int64_t i = vector - ((uintptr_t)to & (vector - 1)); i < bytes - vector;
-                 i += vector) {
-                v_store(to + i, v_load(from + i));
-                __asm__(""); /* Keeps the compiler from turning the loop into a call. */
-            }
-            v_store(to + bytes - vector, v_load(from + bytes - vector));
-        } else if (bytes > 32) {
-            memcpy(to, from, bytes);
-        } else if (bytes >= 16) {
-            copy_both_ends(to, from, bytes, 16);
-        } else if (bytes >= 8) {
-            copy_both_ends(to, from, bytes, 8);
-        } else if (bytes >= 4) {
-            copy_both_ends(to, from, bytes, 4);
-        } else if (bytes >= 2) {
-            copy_both_ends(to, from, bytes, 2);
-        } else {
-            *to = *from;
+            continue;
         }
+        /* The first and last vectors overlap the aligned ones between them. */
+        v_store(to, v_load(from));
+        for (int64_t i = vector - ((uintptr_t)to & (vector - 1)); i < bytes - vector; i += vector) {
+            v_store(to + i, v_load(from + i));
+            __asm__(""); /* Keeps the compiler from turning the loop into a call. */
+        }
+        v_store(to + bytes - vector, v_load(from + bytes - vector));
     }
+}
+
+static void copy_runs(int64_t rows, int64_t bytes, const acl_grid *src, const acl_grid *dst) {
+    if (bytes > 128)
+        copy_long_runs(rows, bytes, *src, *dst);
+    else if (bytes > 64)
+        copy_both_ends(64, rows, bytes, *src, *dst);
+    else if (bytes > 32)
+        copy_both_ends(32, rows, bytes, *src, *dst);
+    else if (bytes > 16)
+        copy_both_ends(16, rows, bytes, *src, *dst);
+    else if (bytes > 8)
+        copy_both_ends(8, rows, bytes, *src, *dst);
+    else if (bytes > 4)
+        copy_both_ends(4, rows, bytes, *src, *dst);
+    else if (bytes > 2)
+        copy_both_ends(2, rows, bytes, *src, *dst);
+    else
+        copy_both_ends(1, rows, bytes, *src, *dst);
+}
+
+/* Gathers short rows that lie close together, such as reversed or cropped channels, into dense
+ * ones, with one shuffle of 16 bytes for several. Returns how many rows it did, which leaves enough
+ * for no load or store to pass the ends. */
+static int64_t shuffle_rows(int size, int64_t rows, int64_t columns, const acl_grid *src,
+                            char *dst) {
+    const int64_t bytes = columns * size, stride = src->row_stride, apart = llabs(stride);
+    const int64_t reach = (columns - 1) * src->column_stride, span = llabs(reach) + size;
+    if (rows < SHUFFLED_ROWS || bytes > 16 || span > 16 || !apart || apart > 16) return 0;
+    const int together = (int)acl_min(16 / (int)bytes, (16 - (int)span) / (int)apart + 1);
+    if (together * columns == 1) return 0;
+    const int64_t start = stride > 0 ? acl_min(reach, 0) : acl_max(reach, 0) + size - 16;
+    uint8_t places[16] = {0}, *place = places;
+    for (int row = 0; row < together; row++)
+        for (int column = 0; column < columns; column++)
+            for (int byte = 0; byte < size; byte++)
+                *place++ = (uint8_t)(row * stride + column * src->column_stride + byte - start);
+    const char *from = src->data + start;
+    const int64_t end = rows - 16 / (int)acl_min(bytes, apart) - 1;
+    vbytes order, x;
+    memcpy(&order, places, 16);
+    int64_t row = 0;
+    for (; row < end; row += together) {
+        memcpy(&x, from + row * stride, 16);
+        x = v_shuffle_bytes(x, order);
+        memcpy(dst + row * bytes, &x, 16);
+    }
+    return row;
 }
 
 ACL_INLINE void move(int size, char *restrict dst, const char *restrict src) {
@@ -144,7 +193,7 @@ ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src,
                 continue;
             }
             transpose_tile(size, downwards, height, width, from, tile);
-            if (stages) copy_runs(height, width * size, tile, to);
+            if (stages) copy_runs(height, width * size, &tile, &to);
         }
     }
 }
@@ -157,10 +206,18 @@ ACL_INLINE void copy(int size, int64_t rows, int64_t columns, acl_grid src, acl_
         rows = 1;
     }
     const int64_t step = src.column_stride;
+    if (rows >= SHUFFLED_ROWS && dense_dst) {
+        const int64_t done = shuffle_rows(size, rows, columns, &src, dst.data);
+        rows -= done, src = shifted(src, done, 0), dst = shifted(dst, done, 0);
+    } else if (size <= 2 && rows == 1 && dst.column_stride == size && llabs(step) > 2 * size) {
+        const int64_t done =
+            shuffle_rows(size, columns, 1, &(acl_grid){src.data, step, 0}, dst.data);
+        columns -= done, src = shifted(src, 0, done), dst = shifted(dst, 0, done);
+    }
     if (dst.column_stride != size)
         copy_stepping(size, rows, columns, src, step, dst, dst.column_stride);
     else if (step == size)
-        copy_runs(rows, columns * size, src, dst);
+        copy_runs(rows, columns * size, &src, &dst);
     else if (step == 0)
         fill_rows(size, rows, columns, src, dst);
     else if (rows > 1 && src.row_stride == size && size < 8 && columns <= 4 && dense_dst)

@@ -117,8 +117,8 @@ ACL_INLINE int64_t fp32_find(const fp32 *x, int64_t length, float wanted) {
     return (int64_t)across_lanes(LEAST, v_add(v_from_int(v_bits(noted)), v_load(LANES)));
 }
 
-#define DEFINE(T, U) EXTREMES_DEFINE(T, 1)
-#define ROWS(T, U) EXTREMES_ROWS(T, sizeof(T) * 0.4f)
+#define DEFINE(T, U) EXTREMES_DEFINE(T, 1) SCALAR_FIND(T, find) ARG_DEFINE(T)
+#define ROWS(T, U) EXTREMES_ROWS(T, sizeof(T) * 0.4f) ARG_ROWS(T, 2)
 
 ARG_DEFINE(fp32)
 NARROW_INTEGERS(DEFINE)

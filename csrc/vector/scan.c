@@ -17,14 +17,25 @@ enum { COLUMNS = 512 };
         }                                                                                          \
         for (; i < length; i++) out[i] = (T)(total += x[i]);                                       \
     }                                                                                              \
+    ACL_INLINE void T##_scan_rows(int rows, const T *x, T *out, Total *totals, int64_t columns,    \
+                                  int64_t inner) {                                                 \
+        ACL_VECTORIZE                                                                              \
+        for (int64_t c = 0; c < columns; c++) {                                                    \
+            Total total = totals[c];                                                               \
+            ACL_UNROLL                                                                             \
+            for (int r = 0; r < rows; r++) out[r * inner + c] = (T)(total += x[r * inner + c]);    \
+            totals[c] = total;                                                                     \
+        }                                                                                          \
+    }                                                                                              \
     ACL_INLINE void T##_scan_columns(const T *x, T *out, int64_t length, int64_t columns,          \
                                      int64_t inner) {                                              \
         Total totals[COLUMNS];                                                                     \
         for (int64_t c = 0; c < columns; c++) totals[c] = -(Total)0;                               \
-        for (int64_t i = 0; i < length; i++, x += inner, out += inner) {                           \
-            ACL_VECTORIZE                                                                          \
-            for (int64_t c = 0; c < columns; c++) out[c] = (T)(totals[c] += x[c]);                 \
-        }                                                                                          \
+        int64_t i = 0;                                                                             \
+        for (; i + 4 <= length; i += 4, x += 4 * inner, out += 4 * inner)                          \
+            T##_scan_rows(4, x, out, totals, columns, inner);                                      \
+        for (; i < length; i++, x += inner, out += inner)                                          \
+            T##_scan_rows(1, x, out, totals, columns, inner);                                      \
     }                                                                                              \
     static void T##_scan(const acl_axis_block *b) {                                                \
         const int64_t lead = b->scalars->a != 0, length = b->length, inner = b->inner;             \

@@ -1,5 +1,7 @@
 """The strided copy, on each kind of stride that has a form of its own."""
 
+import itertools
+
 import numpy as np
 from support import EMULATED, assert_identical, covers, dtype_of, guarded, sample
 
@@ -25,3 +27,13 @@ def test_copy(row):
             acl.reshape(x, x.shape, out=spread[:, ::2])
             assert_identical(spread[:, ::2], x)
             assert not spread[:, 1::2].any()
+
+
+@covers("copy")
+def test_a_few_channels(row):
+    for channels, pixels, edge in itertools.product((2, 3, 4, 7, 16), (64, 83), ("start", "end")):
+        x = guarded(sample((pixels, channels), dtype_of(row)), edge)
+        grey = np.broadcast_to(x.ravel()[-pixels:, None], x.shape)
+        for view in x[:, ::-1], x[::-1], x[:, 1:], x[::-1, :-1], x[::-1, :0:-1], x[:, -1], x[::-1, 0], grey:
+            out = guarded(np.zeros(view.shape, x.dtype))
+            assert_identical(acl.reshape(view, view.shape, out=out), view)

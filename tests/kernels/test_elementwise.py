@@ -115,11 +115,25 @@ def test_integers(row):
             assert_identical(ours(*broadcast), ours(*map(np.copy, np.broadcast_arrays(*broadcast))))
 
 
-@covers("not")
-def test_not(row):
-    flags = sample(1100, bool)
-    assert_identical(acl.logical_not(flags), ~flags)
-    assert_position_is_irrelevant(acl.logical_not, [flags])
+LOGIC = {name: f"logical_{name}" for name in ("not", "and", "or", "xor")}
+
+
+@covers(*LOGIC, "equal", "less", "less_equal", dtypes=["b8"])
+def test_any_byte_but_zero_is_true(row):
+    name = LOGIC.get(row.op, row.op)
+    values = np.random.default_rng(0).choice(np.uint8([0, 0, 1, 2, 128, 255]), (1 + (row.op != "not"), 1100))
+    result = getattr(acl, name)(*values.view(bool))
+    assert_identical(result.view(np.uint8), getattr(np, name)(*(values != 0)).view(np.uint8))
+    assert_position_is_irrelevant(getattr(acl, name), values.view(bool))
+
+
+@covers("floor_div", "remainder", dtypes=["u8", "s8", "u16", "s16", "u32", "s32"])
+def test_quotients_beside_a_whole_number(row):
+    dtype, name = dtype_of(row), {"floor_div": "floor_divide"}.get(row.op, row.op)
+    y = sample(300, dtype) >> np.arange(300, dtype=int).astype(dtype) % (8 * dtype.itemsize - 1) | 1
+    multiples = np.iinfo(dtype).max // y * y
+    for x in multiples, multiples - 1, -multiples, -multiples + 1:
+        assert_identical(getattr(acl, name)(x, y), getattr(np, name)(x, y))
 
 
 @pytest.mark.parametrize("name", ["exp", "log", "sin", "cos"])
@@ -147,7 +161,7 @@ def test_where(row):
         assert_identical(acl.where(*broadcast), np.where(*broadcast))
 
 
-@covers("pow", dtypes=["fp32"])
+@covers("pow", dtypes=["fp32", "fp64"])
 @pytest.mark.parametrize("exponent", [0, 1, 2, 3, 4, 0.5, -0.5, -1, -2, -3, 2.2, 2**24 - 1, 2**24])
 def test_one_exponent(row, exponent):
     [x] = operands(dtype_of(row), 1, 100)
