@@ -36,7 +36,7 @@ sanitized: install
 lint: install
 	ruff check .
 	ruff format --check .
-	find acl -name '*.pyx' -o -name '*.pxd' | xargs cython-lint
+	find acl -name '*.pyx' -o -name '*.px[di]' | xargs cython-lint
 	find acl bench csrc tests -name '*.[ch]' | xargs clang-format --dry-run --Werror
 	mypy
 	find acl -name '*.pyx' | sed 's/\.pyx$$//; s,/,.,g' | xargs python -m mypy.stubtest \

@@ -41,7 +41,7 @@ def test_imports_point_down(layer):
     upward = [
         f"{path.relative_to(PACKAGE)} imports {imported}"
         for path in (PACKAGE / layer).rglob("*")
-        if path.suffix in (".py", ".pyi", ".pyx", ".pxd")
+        if path.suffix in (".py", ".pyi", ".pyx", ".pxd", ".pxi")
         for imported in imported_layers(path.read_text())
         if LAYERS.index(imported) > LAYERS.index(layer)
     ]

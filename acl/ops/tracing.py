@@ -12,7 +12,7 @@ from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops import memory
 from acl.ops.promotion import Literal, require_supported
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime._call import ROLES, CachedCall, Entry
+from acl.runtime._call import ROLES, CachedCall, DirectCall, Entry
 from acl.runtime.plan import Plan
 from acl.runtime.tensor import Tensor
 
@@ -90,7 +90,7 @@ class Trace:
         return Entry(plan, [result.info for result in results], conversions, in_place, wrap)
 
 
-class TracedCall(CachedCall):
+class TracedCall(CachedCall, DirectCall):
     """`roles` says which parameters are a "tensor", "tensors", an "option" or "out", in order."""
 
     def __init__(

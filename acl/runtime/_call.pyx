@@ -1,22 +1,18 @@
 """The entry point of every function and operator: find the cached plan, and run it.
 
-No Python frame runs here once a plan is cached. A call's key holds the type, shape and strides of
-each tensor, and the value of every other argument.
+No Python frame runs here once a plan is cached.
 """
 
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize, PyBytes_Size
 from cpython.dict cimport PyDict_Next
-from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Free
 from cpython.ref cimport Py_INCREF, PyObject
 from libc.stdint cimport int64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp
 
 from acl.runtime._engine cimport FIRST_ARGUMENT, Program, Team
-
-import sys
 
 import numpy as np
 
@@ -25,17 +21,33 @@ from acl.runtime import current, schedulers
 
 cnp.import_array()
 
+include "_call_key.pxi"
+
 
 cdef extern from "Python.h":
-    const char *PyUnicode_AsUTF8AndSize(object text, Py_ssize_t *size) except NULL
     object PyObject_CallNoArgs(object function)
     # These borrow their results, which saves two calls each under the limited API.
-    PyObject *PyDict_GetItem(object mapping, object key)
+    PyObject *PyDict_GetItem(PyObject *mapping, object key)
     PyObject *PyList_GetItem(object items, Py_ssize_t index)
-    PyObject *PyTuple_GetItem(object items, Py_ssize_t index)
-    Py_ssize_t PyDict_Size(object mapping)
-    Py_ssize_t PyTuple_Size(object items)
+    PyObject *PyTuple_GetItem(PyObject *items, Py_ssize_t index)
+    Py_ssize_t PyDict_Size(PyObject *mapping)
+    Py_ssize_t PyTuple_Size(PyObject *items)
     void *Py_TYPE(PyObject *value)
+
+    enum: Py_tp_call, Py_TPFLAGS_DEFAULT, Py_TPFLAGS_BASETYPE
+
+    ctypedef struct PyType_Slot:
+        int slot
+        void *pfunc
+
+    ctypedef struct PyType_Spec:
+        const char *name
+        int basicsize
+        int itemsize
+        unsigned int flags
+        PyType_Slot *slots
+
+    object PyType_FromSpec(PyType_Spec *spec)
 
 cdef extern from "numpy/arrayobject.h":
     object PyArray_Empty(int ndim, cnp.npy_intp *shape, cnp.dtype dtype, int fortran)
@@ -46,13 +58,8 @@ cdef enum:
     OPTION, TENSOR, TENSORS, OUT
 
 cdef enum:
-    TAG_NONE, TAG_BOOL, TAG_INT, TAG_FLOAT, TAG_TEXT, TAG_SEQUENCE, TAG_OBJECT, TAG_ARRAY, TAG_LIST
-
-cdef enum:
-    STACK_WORDS = 192
     STACK_BUFFERS = 16
     MAX_RANK = 64
-    DEEPEST_OPTION = 8
     # The key of this many arrays of this rank, and of `out`, fits on the stack.
     PLAIN_ARRAYS = 6
     PLAIN_RANK = 8
@@ -64,138 +71,7 @@ cdef object get_context_scheduler = current.context_scheduler.get
 cdef list process_scheduler = current.process_scheduler
 cdef object openmp_scheduler = schedulers.OpenMPScheduler
 cdef object single_thread_scheduler = schedulers.SingleThreadScheduler
-cdef object asarray = np.asarray
 cdef cnp.dtype float32 = np.dtype(np.float32)
-
-
-ctypedef struct Key:
-    int64_t *words
-    Py_ssize_t length
-    Py_ssize_t capacity
-    int64_t stack[STACK_WORDS]
-
-
-cdef int grow(Key *key, Py_ssize_t words) except -1:
-    cdef Py_ssize_t capacity = 2 * (key.length + words)
-    cdef int64_t *larger = <int64_t *>PyMem_Malloc(capacity * sizeof(int64_t))
-    if larger == NULL:
-        raise MemoryError
-    memcpy(larger, key.words, key.length * sizeof(int64_t))
-    if key.words != key.stack:
-        PyMem_Free(key.words)
-    key.words, key.capacity = larger, capacity
-    return 0
-
-
-cdef inline int64_t *reserve(Key *key, Py_ssize_t words) except NULL:
-    if key.length + words > key.capacity:
-        grow(key, words)
-    key.length += words
-    return key.words + key.length - words
-
-
-cdef inline int put(Key *key, int tag, int64_t value) except -1:
-    cdef int64_t *words = reserve(key, 2)
-    words[0], words[1] = tag, value
-    return 0
-
-
-cdef int put_text(Key *key, object text) except -1:
-    cdef Py_ssize_t size
-    cdef const char *data = PyUnicode_AsUTF8AndSize(text, &size)
-    cdef int64_t *words = reserve(key, 2 + size // 8)
-    words[0], words[1 + size // 8] = TAG_TEXT + (size << 8), 0
-    memcpy(words + 1, data, size)
-    return 0
-
-
-cdef int put_array(Key *key, int tag, cnp.ndarray array) except -1:
-    cdef int axis, ndim = cnp.PyArray_NDIM(array)
-    cdef int64_t *words = reserve(key, 1 + 2 * ndim)
-    cdef int flags = cnp.PyArray_ISALIGNED(array) + 2 * cnp.PyArray_ISNOTSWAPPED(array)
-    words[0] = tag + (ndim << 8) + (flags << 16) + (<int64_t>cnp.PyArray_TYPE(array) << 24)
-    for axis in range(ndim):
-        words[1 + 2 * axis] = cnp.PyArray_DIM(array, axis)
-        words[2 + 2 * axis] = cnp.PyArray_STRIDE(array, axis)
-    return 0
-
-
-cdef int put_option(Key *key, object value, list objects, int depth) except -1:
-    cdef int overflow = 0
-    cdef int64_t word
-    cdef double number
-    kind = type(value)
-    if value is None:
-        return put(key, TAG_NONE, 0)
-    if kind is bool:
-        return put(key, TAG_BOOL, value is True)
-    if kind is str:
-        return put_text(key, value)
-    if kind is float:
-        number = value
-        memcpy(&word, &number, sizeof(word))
-        return put(key, TAG_FLOAT, word)
-    if kind is int:
-        word = PyLong_AsLongLongAndOverflow(value, &overflow)
-        if not overflow:
-            return put(key, TAG_INT, word)
-    elif isinstance(value, (tuple, list)):
-        if depth > DEEPEST_OPTION:
-            raise ValueError("an argument's sequences are nested too deeply")
-        put(key, TAG_SEQUENCE, len(value))
-        for item in value:
-            put_option(key, item, objects, depth + 1)
-        return 0
-    elif isinstance(value, (cnp.ndarray, cnp.generic)):
-        objects.append((value.dtype, value.shape, value.tobytes()))
-        return put(key, TAG_OBJECT, 0)
-    elif hasattr(value, "__dlpack__") and not isinstance(value, type):
-        # It hashes by identity, but its values may change.
-        objects.append(kind)
-        return put_option(key, as_array(value), objects, depth + 1)
-    elif kind is slice:
-        objects.append(kind)
-        return put_option(key, (value.start, value.stop, value.step), objects, depth + 1)
-    objects.append((kind, value))
-    return put(key, TAG_OBJECT, 0)
-
-
-cpdef cnp.ndarray as_array(object value):
-    """Any array, buffer, DLPack producer or nested list, without a copy where one can be avoided."""
-    cdef cnp.ndarray array
-    if isinstance(value, cnp.ndarray):
-        if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
-            raise TypeError("a masked array would lose its mask; pass x.filled(...) or x.data")
-        array = asarray(value)
-    elif hasattr(value, "__dlpack__"):
-        # torch would export a lazily negated tensor with the wrong sign.
-        array = np.from_dlpack(value.resolve_neg() if hasattr(value, "resolve_neg") else value)
-    else:
-        array = asarray(memoryview(value) if isinstance(value, bytes) else value)
-    return array if cnp.PyArray_ISNOTSWAPPED(array) else array.astype(array.dtype.newbyteorder("="))
-
-
-cdef int put_tensor(Key *key, object value, list operands, list objects) except -1:
-    """Python numbers stay as they are for now: the plan says which type they take."""
-    kind = type(value)
-    if kind is cnp.ndarray and cnp.PyArray_ISNOTSWAPPED(value):
-        put_array(key, TAG_ARRAY, value)
-    elif value is None:
-        return put(key, TAG_NONE, 0)
-    elif kind is float:
-        put(key, TAG_FLOAT, 0)
-    elif kind is int:
-        # Which types can hold it depends only on this.
-        put(key, TAG_INT, value.bit_length() if value >= 0 else -1 - (~value).bit_length())
-    elif hasattr(kind, "_values_and_key"):
-        value, description = value._values_and_key()
-        objects.append(description)
-        put_array(key, TAG_OBJECT, value)
-    else:
-        value = as_array(value)
-        put_array(key, TAG_LIST if kind is list or kind is tuple else TAG_ARRAY, value)
-    operands.append(value)
-    return 0
 
 
 cdef object converted(object value, cnp.dtype dtype):
@@ -298,8 +174,8 @@ cdef class Entry:
 
 
 cdef class CachedCall:
-    """A subclass gives `_compile(args, kwargs, operands, out)`, which makes an Entry, and
-    `_call_through_copy(args, kwargs)` for an `out` that overlaps an input."""
+    """A subclass inherits DirectCall too. It gives `_compile(args, kwargs, operands, out)`, which makes
+    an Entry, and `_call_through_copy(args, kwargs)` for an `out` that overlaps an input."""
 
     cdef dict entries, keyword_roles
     cdef bytes positional_roles, recent_key
@@ -315,6 +191,7 @@ cdef class CachedCall:
     def _cached_plans(self):
         return [(<Entry>entry).plan for entry in self.entries.values()]
 
+    @cython.final
     cdef int put_argument(self, Key *key, int role, value, list operands, list objects) except -1:
         if role == TENSOR:
             return put_tensor(key, value, operands, objects)
@@ -327,6 +204,7 @@ cdef class CachedCall:
             put_tensor(key, item, operands, objects)
         return 0
 
+    @cython.final
     cdef cnp.ndarray put_out(self, Key *key, out, list objects):
         if type(out) is not cnp.ndarray:
             if hasattr(type(out), "_values_and_key"):
@@ -345,6 +223,7 @@ cdef class CachedCall:
         put_array(key, TAG_ARRAY, out)
         return out
 
+    @cython.final
     cdef inline bint is_recent(self, Key *key, isa) noexcept:
         cdef Py_ssize_t size = key.length * sizeof(int64_t)
         return (
@@ -353,6 +232,7 @@ cdef class CachedCall:
             and memcmp(PyBytes_AsString(self.recent_key), key.words, size) == 0
         )
 
+    @cython.final
     cdef Entry find(self, Key *key, tuple args, dict kwargs, list operands, list objects, out):
         cdef Py_ssize_t size = key.length * sizeof(int64_t)
         isa = PyObject_CallNoArgs(get_isa)
@@ -378,13 +258,14 @@ cdef class CachedCall:
             self.recent_arrays = len(operands) if is_plain else -1
         return entry
 
-    cdef object repeat_recent(self, tuple args, dict kwargs):
+    @cython.final
+    cdef object repeat_recent(self, PyObject *args, PyObject *kwargs):
         """The result, if this call has only arrays and `out`, all laid out as in the last. Else None."""
         cdef Key key
         cdef char *buffers[STACK_BUFFERS]
         cdef PyObject *item
         cdef PyObject *out = NULL
-        cdef Py_ssize_t i, count = PyTuple_Size(args), keywords = PyDict_Size(kwargs)
+        cdef Py_ssize_t i, count = PyTuple_Size(args), keywords = PyDict_Size(kwargs) if kwargs else 0
         cdef Entry entry = self.recent_entry
         if keywords == 1:
             out = PyDict_GetItem(kwargs, "out")
@@ -416,10 +297,7 @@ cdef class CachedCall:
         entry.plan.execute(buffers, team, None)
         return result
 
-    def __call__(self, *args, **kwargs):
-        result = self.repeat_recent(args, kwargs)
-        return self.call(args, kwargs) if result is None else result
-
+    @cython.final
     cdef object call(self, tuple args, dict kwargs):
         cdef Key key
         cdef Entry entry
@@ -466,3 +344,20 @@ cdef class CachedCall:
             operands.append((<Allocator>allocator).allocate())
         run_plan(entry.plan, operands)
         return operands[i] if entry.wrap is None else entry.wrap(operands[i:])
+
+
+cdef object direct_call(CachedCall self, PyObject *args, PyObject *kwargs):
+    if not isinstance(<object>self, CachedCall):
+        raise TypeError("only a CachedCall can be called directly")
+    result = self.repeat_recent(args, kwargs)
+    if result is not None:
+        return result
+    return self.call(<tuple>args, <dict>kwargs if kwargs else {})
+
+
+# A `__call__` written in Cython would copy the keywords, which takes a tenth of a small call.
+cdef PyType_Slot[2] slots = [PyType_Slot(Py_tp_call, <void *>direct_call), PyType_Slot(0, NULL)]
+cdef PyType_Spec spec = PyType_Spec(
+    "acl.DirectCall", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, &slots[0]
+)
+DirectCall = PyType_FromSpec(&spec)

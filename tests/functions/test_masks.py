@@ -8,9 +8,11 @@ from acl.core import dtypes
 
 BYTES = np.random.default_rng(0).choice(np.uint8([0, 0, 0, 1, 2, 16, 128, 255]), (2, 40, 40))
 ODD, PLAIN = BYTES.view(bool), BYTES != 0
-BINARY = """add multiply divide floor_divide remainder pow minimum maximum equal not_equal less less_equal greater
-greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift matmul"""
-UNARY = """logical_not bitwise_invert abs square sqrt sum prod mean min max any all argmin argmax cumulative_sum"""
+BINARY = """add multiply divide floor_divide remainder pow minimum maximum equal not_equal less less_equal
+greater greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift
+matmul"""
+UNARY = """logical_not bitwise_invert abs square sqrt
+sum prod mean min max any all argmin argmax cumulative_sum"""
 
 
 def assert_same(ours, theirs):

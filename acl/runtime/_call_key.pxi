@@ -1,0 +1,154 @@
+# A call's key: the type, shape and strides of each tensor, and the value of every other argument.
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+import sys
+
+import numpy as np
+
+
+cdef extern from "Python.h":
+    const char *PyUnicode_AsUTF8AndSize(object text, Py_ssize_t *size) except NULL
+
+cdef enum:
+    TAG_NONE, TAG_BOOL, TAG_INT, TAG_FLOAT, TAG_TEXT, TAG_SEQUENCE, TAG_OBJECT, TAG_ARRAY, TAG_LIST
+
+cdef enum:
+    STACK_WORDS = 192
+    DEEPEST_OPTION = 8
+
+cdef object asarray = np.asarray
+
+
+ctypedef struct Key:
+    int64_t *words
+    Py_ssize_t length
+    Py_ssize_t capacity
+    int64_t stack[STACK_WORDS]
+
+
+cdef int grow(Key *key, Py_ssize_t words) except -1:
+    cdef Py_ssize_t capacity = 2 * (key.length + words)
+    cdef int64_t *larger = <int64_t *>PyMem_Malloc(capacity * sizeof(int64_t))
+    if larger == NULL:
+        raise MemoryError
+    memcpy(larger, key.words, key.length * sizeof(int64_t))
+    if key.words != key.stack:
+        PyMem_Free(key.words)
+    key.words, key.capacity = larger, capacity
+    return 0
+
+
+cdef inline int64_t *reserve(Key *key, Py_ssize_t words) except NULL:
+    if key.length + words > key.capacity:
+        grow(key, words)
+    key.length += words
+    return key.words + key.length - words
+
+
+cdef inline int put(Key *key, int tag, int64_t value) except -1:
+    cdef int64_t *words = reserve(key, 2)
+    words[0], words[1] = tag, value
+    return 0
+
+
+cdef int put_text(Key *key, object text) except -1:
+    cdef Py_ssize_t size
+    cdef const char *data = PyUnicode_AsUTF8AndSize(text, &size)
+    cdef int64_t *words = reserve(key, 2 + size // 8)
+    words[0], words[1 + size // 8] = TAG_TEXT + (size << 8), 0
+    memcpy(words + 1, data, size)
+    return 0
+
+
+cdef int put_array(Key *key, int tag, cnp.ndarray array) except -1:
+    cdef int axis, ndim = cnp.PyArray_NDIM(array)
+    cdef int64_t *words = reserve(key, 1 + 2 * ndim)
+    cdef int flags = cnp.PyArray_ISALIGNED(array) + 2 * cnp.PyArray_ISNOTSWAPPED(array)
+    words[0] = tag + (ndim << 8) + (flags << 16) + (<int64_t>cnp.PyArray_TYPE(array) << 24)
+    for axis in range(ndim):
+        words[1 + 2 * axis] = cnp.PyArray_DIM(array, axis)
+        words[2 + 2 * axis] = cnp.PyArray_STRIDE(array, axis)
+    return 0
+
+
+cdef int put_option(Key *key, object value, list objects, int depth) except -1:
+    cdef int overflow = 0
+    cdef int64_t word
+    cdef double number
+    kind = type(value)
+    if value is None:
+        return put(key, TAG_NONE, 0)
+    if kind is bool:
+        return put(key, TAG_BOOL, value is True)
+    if kind is str:
+        return put_text(key, value)
+    if kind is float:
+        number = value
+        memcpy(&word, &number, sizeof(word))
+        return put(key, TAG_FLOAT, word)
+    if kind is int:
+        word = PyLong_AsLongLongAndOverflow(value, &overflow)
+        if not overflow:
+            return put(key, TAG_INT, word)
+    elif isinstance(value, (tuple, list)):
+        if depth > DEEPEST_OPTION:
+            raise ValueError("an argument's sequences are nested too deeply")
+        put(key, TAG_SEQUENCE, len(value))
+        for item in value:
+            put_option(key, item, objects, depth + 1)
+        return 0
+    elif isinstance(value, (cnp.ndarray, cnp.generic)):
+        objects.append((value.dtype, value.shape, value.tobytes()))
+        return put(key, TAG_OBJECT, 0)
+    elif hasattr(value, "__dlpack__") and not isinstance(value, type):
+        # It hashes by identity, but its values may change.
+        objects.append(kind)
+        return put_option(key, as_array(value), objects, depth + 1)
+    elif kind is slice:
+        objects.append(kind)
+        return put_option(key, (value.start, value.stop, value.step), objects, depth + 1)
+    objects.append((kind, value))
+    return put(key, TAG_OBJECT, 0)
+
+
+cpdef cnp.ndarray as_array(object value):
+    """Any array, buffer, DLPack producer or nested list, without a copy where one can be avoided."""
+    cdef cnp.ndarray array
+    if isinstance(value, cnp.ndarray):
+        if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
+            raise TypeError("a masked array would lose its mask; pass x.filled(...) or x.data")
+        array = asarray(value)
+    elif hasattr(value, "__dlpack__"):
+        # torch would export a lazily negated tensor with the wrong sign.
+        array = np.from_dlpack(value.resolve_neg() if hasattr(value, "resolve_neg") else value)
+    else:
+        array = asarray(memoryview(value) if isinstance(value, bytes) else value)
+    return array if cnp.PyArray_ISNOTSWAPPED(array) else array.astype(array.dtype.newbyteorder("="))
+
+
+cdef int put_tensor(Key *key, object value, list operands, list objects) except -1:
+    """Python numbers stay as they are for now: the plan says which type they take."""
+    kind = type(value)
+    if kind is cnp.ndarray and cnp.PyArray_ISNOTSWAPPED(value):
+        put_array(key, TAG_ARRAY, value)
+    elif value is None:
+        return put(key, TAG_NONE, 0)
+    elif kind is float:
+        put(key, TAG_FLOAT, 0)
+    elif kind is int:
+        # Which types can hold it depends only on this.
+        put(key, TAG_INT, value.bit_length() if value >= 0 else -1 - (~value).bit_length())
+    elif hasattr(kind, "_values_and_key"):
+        value, description = value._values_and_key()
+        objects.append(description)
+        put_array(key, TAG_OBJECT, value)
+    else:
+        value = as_array(value)
+        put_array(key, TAG_LIST if kind is list or kind is tuple else TAG_ARRAY, value)
+    operands.append(value)
+    return 0
