@@ -1,5 +1,6 @@
 """Time and peak memory at ten times the size. Each ratio should be about 10, or less."""
 
+import multiprocessing
 import timeit
 import tracemalloc
 from collections.abc import Callable
@@ -31,7 +32,10 @@ CALLS: dict[str, Callable[[np.ndarray], Any]] = {
 }
 
 
-def measure(call: Callable[[], Any]) -> tuple[float, int]:
+def measure(name: str, repeats: int) -> tuple[float, int]:
+    x = np.tile(harness.random(ROWS, COLUMNS), (repeats, 1))
+    CALLS[name](x[:10])  # Imports what the call needs.
+    call = partial(CALLS[name], x)
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]
@@ -40,11 +44,11 @@ def measure(call: Callable[[], Any]) -> tuple[float, int]:
 
 
 def main() -> None:
-    small = harness.random(ROWS, COLUMNS)
-    large = np.tile(small, (10, 1))
     print(f"{'':24} {'time':>10} {'ratio':>6} {'peak MB':>9} {'ratio':>6}")
-    for name, call in CALLS.items():
-        (time, peak), (long_time, high_peak) = (measure(partial(call, x)) for x in (small, large))
+    for name in CALLS:
+        # A process for each, since scratch memory that an earlier call left would not be counted.
+        with multiprocessing.Pool(1, maxtasksperchild=1) as pool:
+            (time, peak), (long_time, high_peak) = (pool.apply(measure, (name, n)) for n in (1, 10))
         times = f"{harness.format_time(long_time):>10} {long_time / time:6.1f}"
         print(f"{name:24} {times} {high_peak / 1e6:9.2f} {high_peak / peak:6.1f}")
 

@@ -1,13 +1,14 @@
-"""Agreement, load time and peak memory of networks, beside onnxruntime.
+"""Agreement, load time and peak memory of networks, beside onnxruntime, OpenVINO and ncnn.
 
     python bench/loading.py FOLDER [NAME...]      FOLDER is what bench/export_models.py wrote
 
 Each measurement is a fresh process that imports its library, loads the model and runs it three times.
-Times are the best of the rounds, imports aside. Ratios are onnxruntime's figure over acl's.
+Times are the best of the rounds, imports aside. The error is against onnxruntime.
 """
 
 import argparse
 import functools
+import importlib
 import json
 import os
 import subprocess
@@ -20,13 +21,19 @@ from typing import Any
 
 import harness
 import numpy as np
+import runtimes
+from runtimes import Feeds
 
 MODELS = ["resnet18", "resnet50", "mobilenetv2_100", "mobilenetv3_small_100", "vit_base", "minilm"]
-LIBRARIES = ("acl", "onnxruntime")
+COMPARED = ("acl", "onnxruntime")
+COLUMNS = {
+    "load": ("load, ms", 1e3),
+    "first": ("first result, ms", 1e3),
+    "peak": ("peak, MiB", 1),
+    "added": ("over imports, MiB", 1),
+}
 # Batch sizes and lengths. Times and memory are for the first.
 TEXT_SHAPES = [(1, 128), (1, 7), (4, 33), (8, 64), (2, 512)]
-
-Feeds = dict[str, np.ndarray]
 
 
 def inputs(model: Path) -> Iterator[Feeds]:
@@ -42,15 +49,22 @@ def inputs(model: Path) -> Iterator[Feeds]:
         yield {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
 
 
-def loader(library: str) -> Callable[[Path], Callable[[Feeds], Any]]:
+def loader(library: str, first: Feeds) -> Callable[[Path], Callable[[Feeds], Any]]:
     if library == "acl":
         import acl.graph.network
 
         acl.graph.network.import_reader()
         return lambda path: acl.load(path).run
-    import onnxruntime  # noqa: F401
+    runtimes.keep_openvino_offline()
+    importlib.import_module(library)
+    if library == "onnxruntime":
+        return lambda path: functools.partial(harness.onnxruntime_session(path).run, None)
 
-    return lambda path: functools.partial(harness.onnxruntime_session(path).run, None)
+    def load(path: Path) -> Callable[[Feeds], Any]:
+        run = runtimes.RUNTIMES[library](path, first)
+        return lambda _: run()
+
+    return load
 
 
 def peak_mib() -> float:
@@ -59,7 +73,8 @@ def peak_mib() -> float:
 
 
 def measure(library: str, model: Path, outputs: str) -> None:
-    load, feeds = loader(library), list(inputs(model))
+    feeds = list(inputs(model))
+    load = loader(library, feeds[0])
     idle, begin = peak_mib(), time.perf_counter()
     run = load(model)
     loaded = time.perf_counter()
@@ -73,20 +88,21 @@ def measure(library: str, model: Path, outputs: str) -> None:
         np.savez(outputs, *(next(iter(r.values() if isinstance(r, dict) else r)) for r in results))
 
 
-def compare(model: Path, rounds: int, scratch: Path) -> str:
-    figures: dict[str, list[dict[str, float]]] = {library: [] for library in LIBRARIES}
+def compare(model: Path, rounds: int, scratch: Path) -> None:
+    is_convolutional = model.name.startswith(("resnet", "mobilenet"))
+    libraries = [*COMPARED, "openvino", *["ncnn"] * is_convolutional]
+    figures: dict[str, list[dict[str, float]]] = {library: [] for library in libraries}
     for index in range(rounds):
-        for library in LIBRARIES:
-            outputs = "" if index else str(scratch / library)
+        for library in libraries:
+            outputs = str(scratch / library) if library in COMPARED and not index else ""
             command = [sys.executable, __file__, "--measure", library, str(model), outputs]
             figures[library].append(json.loads(subprocess.check_output(command)))
     with np.load(scratch / "acl.npz") as ours, np.load(scratch / "onnxruntime.npz") as theirs:
         error = max(harness.disagreement(ours[key], theirs[key]) for key in theirs)
-    cells = []
-    for key, unit in ("load", 1e3), ("first", 1e3), ("peak", 1), ("added", 1):
-        a, b = (unit * min(entry[key] for entry in figures[library]) for library in LIBRARIES)
-        cells.append(f"{a:6.0f} /{b:5.0f} {b / a:5.2f} {'MISS' if b < a else '':4}")
-    return f"{model.stem:<24}{error:8.1e} {'MISS' if error > 1e-4 else '':4}{''.join(cells)}"
+    print(f"{model.stem}: error {error:.1e}{' MISS' * (error > 1e-4)}")
+    for library, entries in figures.items():
+        cells = (unit * min(entry[key] for entry in entries) for key, (_, unit) in COLUMNS.items())
+        print(f"  {library:<12}{''.join(f'{cell:20.0f}' for cell in cells)}", flush=True)
 
 
 def main() -> None:
@@ -100,11 +116,10 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
-    headings = ["load, ms", "to first result, ms", "peak, MiB", "peak over imports"]
-    print(f"{'acl / onnxruntime':<24}{'error':>8}     {''.join(f'  {heading:<22}' for heading in headings)}")
+    print(f"{'':14}{''.join(f'{heading:>20}' for heading, _ in COLUMNS.values())}")
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.names:
-            print(compare(options.folder / f"{name}.onnx", options.rounds, Path(scratch)), flush=True)
+            compare(options.folder / f"{name}.onnx", options.rounds, Path(scratch))
 
 
 if __name__ == "__main__":

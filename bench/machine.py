@@ -83,7 +83,7 @@ def measure() -> Limits:
     data = np.full(1 << 27, 0.5, np.float32)
     return Limits(
         _cpu_name(),
-        _best_rate(lambda: library.multiply_add(1_000_000, data.ctypes.data), 100),
+        _best_rate(lambda: library.multiply_add(1_000_000, data.ctypes.data), 1000),
         _best_rate(lambda: library.read_streams(data.nbytes, data.ctypes.data), 5),
     )
 

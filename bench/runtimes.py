@@ -32,8 +32,12 @@ def on_onnxruntime(model: Path, feeds: Feeds) -> Run:
     return lambda: session.run(None, feeds)[0]
 
 
-def on_openvino(model: Path, feeds: Feeds) -> Run:
+def keep_openvino_offline() -> None:
     sys.modules["openvino.tools.ovc"] = None  # It would send telemetry.
+
+
+def on_openvino(model: Path, feeds: Feeds) -> Run:
+    keep_openvino_offline()
     import openvino
 
     core = openvino.Core()

@@ -91,8 +91,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--into", type=Path, default=HERE.parent / "docs", metavar="FOLDER")
     options = parser.parse_args()
-    limits = machine.measure()
-    results = harness.run(str(HERE / "networks.py"), "", list(COLOURS), options.rounds)
+    # A shared machine has slow spells, so its limits are the best of several measurements.
+    samples, results = [machine.measure()], []
+    for threads in COLOURS:
+        results += harness.run(str(HERE / "networks.py"), "", [threads], options.rounds)
+        samples.append(machine.measure())
+    limits = machine.Limits(*map(max, zip(*samples, strict=True)))
     draw(results, limits, options.into / "scoreboard.svg")
     (options.into / "scoreboard.md").write_text(page(results, limits))
 

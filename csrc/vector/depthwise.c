@@ -173,8 +173,8 @@ typedef void (*blocks_fn)(const acl_depthwise_row *, int64_t, int64_t);
     F(width, stride, 1)                                                                            \
     F(width, stride, 2)                                                                            \
     F(width, stride, 3)                                                                            \
-    F(width, stride, 4) F(width, stride, 5) F(width, stride, 6) F(width, stride, 7)                \
-        F(width, stride, 8)
+    F(width, stride, 4)                                                                            \
+    F(width, stride, 5) F(width, stride, 6) F(width, stride, 7) F(width, stride, 8)
 #define DEFINE(width, stride, outputs)                                                             \
     static void depthwise_##width##_##stride##_by_##outputs(const acl_depthwise_row *row,          \
                                                             int64_t x, int64_t end) {              \
