@@ -3,7 +3,7 @@
     python bench/loading.py FOLDER [NAME...]      FOLDER is what bench/export_models.py wrote
 
 Each measurement is a fresh process that imports its library, loads the model and runs it three times.
-Times are the best of the rounds, imports aside. The error is against onnxruntime.
+Times are the best of the rounds. Only the third counts the library's import. The error is against onnxruntime.
 """
 
 import argparse
@@ -29,6 +29,7 @@ COMPARED = ("acl", "onnxruntime")
 COLUMNS = {
     "load": ("load, ms", 1e3),
     "first": ("first result, ms", 1e3),
+    "cold": ("with imports, ms", 1e3),
     "peak": ("peak, MiB", 1),
     "added": ("over imports, MiB", 1),
 }
@@ -74,12 +75,14 @@ def peak_mib() -> float:
 
 def measure(library: str, model: Path, outputs: str) -> None:
     feeds = list(inputs(model))
+    started = time.perf_counter()
     load = loader(library, feeds[0])
     idle, begin = peak_mib(), time.perf_counter()
     run = load(model)
     loaded = time.perf_counter()
     run(feeds[0])
-    figures = {"load": loaded - begin, "first": time.perf_counter() - begin}
+    end = time.perf_counter()
+    figures = {"load": loaded - begin, "first": end - begin, "cold": end - started}
     for _ in range(2):
         run(feeds[0])
     print(json.dumps(figures | {"peak": peak_mib(), "added": peak_mib() - idle}))

@@ -150,7 +150,10 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         if dtype == FP16 and not registry.exists(op, "fp16") and not registry.exists(op, "x16"):
             dtype = FP32
         token = dtypes.token(dtype)
-        row = registry.select(op, token if registry.exists(op, token) else dtypes.size_token(dtype), ukernel)
+        token = token if registry.exists(op, token) else dtypes.size_token(dtype)
+        if not registry.exists(op, token):
+            dtypes.require(name or op, dtype, [t for t in dtypes.ALL if registry.exists(op, dtypes.token(t))])
+        row = registry.select(op, token, ukernel)
         computed = [dtype] * len(sources) + [BOOL if result == BOOL else dtype]
         if op == "where":
             computed[0] = BOOL
