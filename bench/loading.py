@@ -3,7 +3,8 @@
     python bench/loading.py FOLDER [NAME...]      FOLDER is what bench/export_models.py wrote
 
 Each measurement is a fresh process that imports its library, loads the model and runs it three times.
-Times are the best of the rounds. Only the third counts the library's import. The error is against onnxruntime.
+Times are the best of the rounds. Only the third counts the library's import.
+The error is against onnxruntime.
 """
 
 import argparse

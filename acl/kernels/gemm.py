@@ -39,6 +39,9 @@ _L2_SHARE = 0.28
 _L1_SHARE = 0.8
 # A block that must be packed is at least this many panels wide, so that it reads b in long runs.
 _LEAST_PANELS = 4
+# Up to this many rows, packing takes about as long as the product, and wants blocks that are twice as
+# wide and half as large. Measured on Zen 3.
+_FEW_ROWS = 16
 # Below this many cycles, threads that each pack b gain nothing. Measured on Zen 3.
 _LEAST_SHARED_PACKING = 110_000
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
@@ -83,12 +86,14 @@ def _even_share(total: int, limit: int, multiple: int = 1) -> int:
 
 
 def blocking(
-    cpu: CPUInfo, tile: Row, dtype: DType, columns: int, taps: int, depth: int, is_packed: bool = True
+    cpu: CPUInfo, tile: Row, dtype: DType, columns: int, taps: int, depth: int, packs_for_rows: int = 0
 ) -> Blocking:
-    width, budget = panel_width(tile, dtype), int(cpu.l2_bytes * _L2_SHARE) // dtype.itemsize
+    """`packs_for_rows` is 0 if b is packed already."""
+    haste = 2 if 0 < packs_for_rows <= _FEW_ROWS else 1
+    width, budget = panel_width(tile, dtype), int(cpu.l2_bytes * _L2_SHARE / haste) // dtype.itemsize
     deepest = min(
         int(cpu.l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize),
-        budget // (width * (1 if is_packed else _LEAST_PANELS)),
+        budget // (width * (_LEAST_PANELS * haste if packs_for_rows else 1)),
     )
     block_depth = max(1, min(depth, _even_share(depth, deepest, 4)))
     block_taps = _even_share(taps, deepest // block_depth) if block_depth >= depth else 1
@@ -126,7 +131,9 @@ class TiledKernel(NativeKernel, GemmLoop):
             raise UnsupportedStrides("gemm: the rows of the destination and of c must be contiguous")
         operands = problem[3:]
         axes = squash(tuple(batch), [strides[:-2] for strides in operands])
-        blocks = blocking(cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth, is_packed)
+        blocks = blocking(
+            cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth, 0 if is_packed else rows
+        )
         if rows == 1 and is_packed and infos[1].dtype == dst.dtype:
             # No other row will use a block of b, and the tile reads several panels at once.
             blocks = blocks._replace(block_columns=max(columns, 1))

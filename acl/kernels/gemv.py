@@ -17,14 +17,20 @@ from acl.runtime.splitting import Split
 
 # Threads share out columns in blocks of this many: a cache line of c.
 _COLUMN_STEP = 16
-# A contiguous run of b must be this long to outweigh the work at its ends.
-_SHORTEST_RUN = 16
+# A contiguous run of b must be this long to outweigh the work at its ends. Runs along the depth
+# end in a sum across lanes for each row of a, so they need so many elements for each.
+_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW = 16, 8
+# From this depth, packing even short rows of b costs more than reading them in place.
+_DEEP = 64
 
 
 def gemv_row(rows: int, b: TensorInfo) -> Row | None:
     """The micro-kernel for so many rows times `b`, if one beats packing."""
-    for op, axis in ("gemv_by_columns", -2), ("gemv_by_rows", -1):
-        if b.dtype == FP32 and b.size and b.strides[axis] == FP32.itemsize and b.shape[axis] >= _SHORTEST_RUN:
+    depth, columns = b.shape[-2:]
+    suits_columns = depth >= max(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows)
+    suits_rows = columns >= _SHORTEST_RUN or (depth >= _DEEP and rows <= 2)
+    for op, axis, suits in ("gemv_by_columns", -2, suits_columns), ("gemv_by_rows", -1, suits_rows):
+        if suits and b.dtype == FP32 and b.size and b.strides[axis] == FP32.itemsize:
             row = registry.select(op, "fp32")
             return row if 0 < rows <= row.tile_rows else None
     return None

@@ -181,6 +181,11 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
     const int64_t c_stride = abreast ? width * (int64_t)sizeof(float) : t->c_stride;
 #define STORE(r)                                                                                   \
     if (r < rows) store_row(SUMS(r), vectors, (float *)(c + r * c_stride), last);
+    if (last == v_lanes()) {
+        last = V_ALL;
+        EACH_ROW(STORE)
+        return;
+    }
     EACH_ROW(STORE)
 }
 

@@ -12,8 +12,8 @@ def laid_out_for(row, matrix, edge="end"):
 
 @covers("gemv_by_*")
 def test_few_rows_times_a_matrix(row):
-    shapes = [(rows, 17 + 7 * rows, 16 + 5 * rows) for rows in range(1, row.tile_rows + 1)]
-    for rows, depth, columns in [*shapes, (1, 1100, 19), (3, 19, 1030), (1, 16, 16)]:
+    shapes = [(rows, 17 + 9 * rows, 16 + 5 * rows) for rows in range(1, row.tile_rows + 1)]
+    for rows, depth, columns in [*shapes, (1, 1100, 19), (3, 27, 1030), (1, 16, 16), (1, 70, 3), (2, 67, 10)]:
         a, b = guarded(sample((rows, depth))), laid_out_for(row, sample((depth, columns), seed=1))
         out = guarded(np.full((rows, columns), np.nan, np.float32))
         assert_close(acl.matmul(a, b, out=out), a.astype(np.float64) @ b)
