@@ -169,6 +169,26 @@ def test_means_over_different_axes_are_no_layer_norm(rng):
     check(rng, model(f"{IMAGE} {{ {body} }}", 13, g=floats(rng, 5), b=floats(rng, 5), **NUMBERS))
 
 
+@pytest.mark.parametrize(
+    ("groups", "gain", "shape", "table"),
+    [
+        (2, 1, [2, 4, 6, 5], [4, 1, 1]),
+        (2, 1, [2, 4, 5, 6], [4, 1, 1]),
+        (2, 1, [2, 4, 6, 5], [5]),
+        (3, 1, [2, 4, 6, 5], [4, 1, 1]),
+        (2, 3, [2, 4, 6, 5], [4, 1, 1]),
+    ],
+)
+def test_group_norm_is_recognised(rng, groups, gain, shape, table):
+    body = """r = Reshape(x, grouping) n = InstanceNormalization<epsilon=0.1>(r, gains, zeros)
+        s = Reshape(n, shape) p = Mul(s, g) y = Add(p, b)"""
+    tables = {"gains": np.full(groups, gain, "f"), "zeros": np.zeros(groups, "f")}
+    tables |= {"g": floats(rng, *table), "b": floats(rng, *table)}
+    proto = model(f"{IMAGE} {{ {body} }}", grouping=[0, groups, -1], shape=shape, **tables)
+    assert (after(proto, normalization.recognise_group_norm) == ["acl.GroupNorm"]) == (gain == 1)
+    check(rng, proto)
+
+
 def test_softmax_is_recognised(rng):
     body = "m = ReduceMax(x, axes) d = Sub(x, m) e = Exp(d) s = ReduceSum(e, axes) y = Div(e, s)"
     proto = model(f"{IMAGE} {{ {body} }}", axes=[1])

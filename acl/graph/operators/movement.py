@@ -6,6 +6,8 @@ import math
 from collections.abc import Collection
 from typing import Literal
 
+import numpy as np
+
 from acl.core import arguments
 from acl.core.dtypes import NUMBERS, S64, Array
 from acl.graph.memory_order import order_of, restored
@@ -31,7 +33,13 @@ def concat_in_place(first: Tensor, *others: Tensor, axis: int, spent: Collection
 
 @operator("Concat")
 def concat(first: Tensor, *others: Tensor, axis: int) -> Tensor:
-    return concat_in_place(first, *others, axis=axis, spent=())
+    parts = first, *others
+    if axis in (0, -1) and all(
+        part.is_constant and part.dtype == S64 and part.shape == (1,) for part in parts
+    ):
+        # Exporters build every shape like this, and a plan for each would be a third of all planning.
+        return Tensor.constant(np.concatenate([memory.evaluate(part) for part in parts]))
+    return concat_in_place(*parts, axis=axis, spent=())
 
 
 @operator("Pad")

@@ -177,6 +177,19 @@ def group_norm(
     return channels.group_norm(x, num_groups, weight, bias, epsilon)
 
 
+@operator("acl.GroupNorm")
+def recognised_group_norm(
+    x: Tensor, shape: Ints, weight: Tensor, bias: Tensor, *, groups: int, epsilon: float
+) -> Tensor:
+    """Each group is normalised, the result takes `shape`, and then the weight and the bias apply."""
+    by_channel = (*x.shape[1:2], *[1] * (x.ndim - 2))
+    is_usual = x.ndim > 2 and x.size and tuple(shape) == x.shape and x.shape[1] % groups == 0
+    if is_usual and weight.shape == bias.shape == by_channel:
+        return channels.group_norm(x, groups, weight.view(weight.size), bias.view(bias.size), epsilon)
+    y = channels.instance_norm(shapes.reshape(x, [0, groups, -1]), None, None, epsilon)
+    return arithmetic.add(arithmetic.multiply(shapes.reshape(y, shape), weight), bias)
+
+
 @operator("LRN", types=NEURAL)
 def local_response_norm(
     x: Tensor, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0

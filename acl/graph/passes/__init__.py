@@ -35,6 +35,7 @@ PASSES: list[Pass] = [
     activations.recognise_activations,
     normalization.recognise_normalizations,
     normalization.fuse_weights_and_biases,
+    normalization.recognise_group_norm,
     normalization.recognise_softmax,
     attention.recognise_attention,
     quantized_layers.fuse_dynamic_layers,

@@ -1,7 +1,8 @@
-"""Recognises layer norm, RMS norm and softmax that exporters spell out in small nodes."""
+"""Recognises layer norm, RMS norm, group norm and softmax that exporters spell out in small nodes."""
 
 from __future__ import annotations
 
+from acl.graph import lowering
 from acl.graph.ir import Graph, Node
 from acl.graph.passes.matching import Match, Op, Pattern, matches
 from acl.graph.passes.rewriting import either_way, is_neural, kept_axes, rewrite, scalar
@@ -66,6 +67,27 @@ def fuse_weights_and_biases(graph: Graph, node: Node) -> Node | None:
             return norm.but(
                 inputs=[*norm.inputs[:slot], table, *norm.inputs[slot + 1 :]], outputs=node.outputs
             )
+    return None
+
+
+_GROUPED = Op("Reshape", "x", "grouping", name="split")
+_GROUPS_NORMALISED = Op("InstanceNormalization", _GROUPED, "ones", "zeros", name="norm")
+_GROUP_NORM = Op("Add", Op("Mul", Op("Reshape", _GROUPS_NORMALISED, "shape", name="join"), "weight"), "bias")
+
+
+@rewrite("Add")
+def recognise_group_norm(graph: Graph, node: Node) -> Node | None:
+    """As PyTorch writes it, its reshapes would take an image out of channels-last order and back."""
+    for found in matches(graph, _GROUP_NORM, node.outputs[0]):
+        grouping, ones, zeros = (graph.constants.get(found[role]) for role in ("grouping", "ones", "zeros"))
+        if grouping is None or ones is None or zeros is None or not ones.size:
+            continue
+        is_plain = ones.shape == zeros.shape == (ones.size,) and (ones == 1).all() and not zeros.any()
+        copies_sizes = not any(found[role].attributes.get("allowzero") for role in ("split", "join"))
+        if is_plain and copies_sizes and grouping.tolist() == [0, ones.size, -1]:
+            attributes = {"groups": ones.size, "epsilon": lowering.attribute_of(found["norm"], "epsilon")}
+            inputs = [found[role] for role in ("x", "shape", "weight", "bias")]
+            return Node("acl.GroupNorm", inputs, node.outputs, attributes, found["norm"].name)
     return None
 
 
