@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import helper
-from onnx.backend.base import BackendRep, namedtupledict
 
 from acl.graph.errors import ModelError
-from acl.graph.network import Network
+from acl.graph.network import Network, require_onnx
+
+require_onnx()
+
+import onnx  # noqa: E402
+from onnx import helper  # noqa: E402
+from onnx.backend.base import BackendRep, namedtupledict  # noqa: E402
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 

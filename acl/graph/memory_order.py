@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from acl.core.tensor_info import broadcast_shapes
 from acl.runtime.tensor import Tensor
@@ -23,11 +23,6 @@ def order_of(*tensors: Tensor) -> list[int]:
     return [next(by_stride) if axis in moving else axis for axis in range(x.ndim)]
 
 
-def restored(y: Tensor, order: Sequence[int]) -> Tensor:
-    """Undoes `x.transpose(*order)`."""
-    return y.transpose(*map(order.index, range(y.ndim)))
-
-
 def with_rank(x: Tensor, ndim: int) -> Tensor:
     return x if x.ndim >= ndim else x[(None,) * (ndim - x.ndim)]
 
@@ -39,4 +34,4 @@ def mapped(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
     ndim = len(broadcast_shapes("the operands", *(x.shape for x in operands)))
     aligned = [with_rank(x, ndim) for x in operands]
     order = order_of(*aligned)
-    return restored(function(*(x.transpose(*order) for x in aligned)), order)
+    return function(*(x.transpose(*order) for x in aligned)).untransposed(order)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from acl.graph.protos import Unsupported
 _UNDISPUTED: dict[str, Callable[[AttributeProto], bool]] = {
     "interleaved": lambda attribute: attribute.i in (0, 1),
     "periodic": lambda attribute: attribute.i in (0, 1),
+    "scale": lambda attribute: math.isfinite(attribute.f),
     "softcap": lambda attribute: attribute.f >= 0,
 }
 

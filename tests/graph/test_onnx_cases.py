@@ -49,7 +49,7 @@ def test_node_cases():
 @pytest.mark.parametrize("name", LIGHT_MODELS.split())
 def test_light_models(name):
     prepared = acl.onnx_backend.prepare(onnx.load(LIGHT / f"light_{name}.onnx"))
-    shape = prepared.network.inputs[0].shape
+    shape = 1, 3, 224, 224
     [y] = prepared.run((np.arange(np.prod(shape)).reshape(shape) / np.prod(shape)).astype(np.float32))
     expected = as_array(onnx.load_tensor(str(LIGHT / f"light_{name}_output_0.pb")))
     np.testing.assert_allclose(y, expected, rtol=2e-3, atol=1e-7, strict=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from acl.core.dtypes import NEURAL
 from acl.core.tensor_info import Shape
-from acl.graph.memory_order import order_of, restored
+from acl.graph.memory_order import order_of
 from acl.graph.operators import arithmetic
 from acl.graph.operators.activations import activate
 from acl.graph.operators.windows import Windows, windows_of
@@ -22,7 +22,7 @@ def zero_padded(x: Tensor, padding: tuple[tuple[int, int], ...]) -> Tensor:
     if not any(map(any, padding)):
         return x
     order, widths = order_of(x), [(0, 0), (0, 0), *padding]
-    return restored(movement.pad(x.transpose(*order), [widths[axis] for axis in order]), order)
+    return movement.pad(x.transpose(*order), [widths[axis] for axis in order]).untransposed(order)
 
 
 class ConvLayer:

@@ -10,7 +10,7 @@ import numpy as np
 
 from acl.core import arguments
 from acl.core.dtypes import NUMBERS, S64, Array
-from acl.graph.memory_order import order_of, restored
+from acl.graph.memory_order import order_of
 from acl.graph.operators import arithmetic
 from acl.graph.schema import ELEMENT_TYPES, Flag, Ints, TypeNumber, operator, type_in
 from acl.ops import memory, movement
@@ -28,7 +28,7 @@ def concat_in_place(first: Tensor, *others: Tensor, axis: int, spent: Collection
     # Images stay channels-last. Anything else, such as tokens, is best in the order that it is written in.
     order = order_of(*parts) if first.ndim >= 4 else list(range(first.ndim))
     joined = movement.concat([part.transpose(*order) for part in parts], order.index(axis), spent, "Concat")
-    return restored(joined, order)
+    return joined.untransposed(order)
 
 
 @operator("Concat")
@@ -66,7 +66,9 @@ def pad(
     if not any(map(any, widths)):
         return x
     order, filler = order_of(x), value if mode == "constant" else 0
-    return restored(movement.pad(x.transpose(*order), [widths[axis] for axis in order], mode, filler), order)
+    return movement.pad(x.transpose(*order), [widths[axis] for axis in order], mode, filler).untransposed(
+        order
+    )
 
 
 @operator("Tile")

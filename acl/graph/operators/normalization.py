@@ -9,7 +9,7 @@ from typing import Literal
 from acl.core import arguments
 from acl.core.dtypes import FLOATS, FP32, NEURAL
 from acl.graph.ir import Node
-from acl.graph.memory_order import restored, with_rank
+from acl.graph.memory_order import with_rank
 from acl.graph.operators import arithmetic, formulas, reductions, shapes
 from acl.graph.operators.arithmetic import converted, number, widened
 from acl.graph.schema import Flag, Ints, operator
@@ -74,9 +74,9 @@ def normalize(
     weight_row = as_row(weight)
     bias_row = as_row(bias) if is_centered and (weight_row or not weight) else None
     if is_centered:
-        y = restored(normalization.layer_norm(rows, weight_row, bias_row, first, epsilon), order)
+        y = normalization.layer_norm(rows, weight_row, bias_row, first, epsilon).untransposed(order)
     else:
-        y = restored(normalization.rms_norm(rows, weight_row, first, epsilon), order)
+        y = normalization.rms_norm(rows, weight_row, first, epsilon).untransposed(order)
     if weight and not weight_row:
         y = arithmetic.multiply(converted(y, weight), weight)
     return arithmetic.add(y, bias) if bias and not bias_row else y

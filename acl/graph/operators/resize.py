@@ -10,7 +10,7 @@ import numpy as np
 
 from acl.core import arguments
 from acl.core.dtypes import NEURAL, U8, Array
-from acl.graph.memory_order import order_of, restored
+from acl.graph.memory_order import order_of
 from acl.graph.operators import arithmetic
 from acl.graph.schema import Flag, Floats, Ints, operator
 from acl.kernels import resampling
@@ -80,7 +80,7 @@ def _resampled(x: Tensor, taps: dict[int, Taps], is_nearest: bool) -> Tensor:
         planes = x.view(math.prod(before), *sizes, math.prod(after))
         kernel = CpuResampleKernel.configure(planes.info, taps=tuple(both), is_nearest=is_nearest)
         x = emit(kernel, planes).view(*shape)
-    return restored(x, order)
+    return x.untransposed(order)
 
 
 def _axes(
