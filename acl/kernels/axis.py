@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 from acl.core import dtypes, registry
 from acl.core.dtypes import DType
@@ -13,12 +14,13 @@ from acl.kernels._loops import AxisLoop
 from acl.kernels.activation import Formula
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
-# Threads share out columns in blocks of this many, which are whole vectors and cache lines.
-_COLUMN_STEP = 64
 _CYCLES_PER_SLICE = 40
 
 
 class AxisKernel(NativeKernel, AxisLoop):
+    # Threads share out columns in blocks of this many, which are whole vectors and cache lines.
+    _column_step: ClassVar[int] = 64
+
     def __init__(
         self,
         formula: Formula,
@@ -50,7 +52,7 @@ class AxisKernel(NativeKernel, AxisLoop):
             },
             [row],
             [(Slot.SRC_0, src), (Slot.SRC_1, weight), (Slot.SRC_2, bias), (Slot.DST, dst)],
-            Window([(0, inner, _COLUMN_STEP), (0, outer if dst_length else 0, 1)]),
+            Window([(0, inner, self._column_step), (0, outer if dst_length else 0, 1)]),
             cycles=row.cost * src.size / 8 + _CYCLES_PER_SLICE * outer,
             scratch_bytes=scratch_bytes,
         )

@@ -16,7 +16,7 @@ from acl.kernels.squash import Axis, bring_to_y, dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 # What a copy costs, as a multiple of a contiguous one, when it transposes or gathers.
-_STRIDED_COST = 3
+_STRIDED_COST = 2
 _SMALL_PLANE = 64
 
 
@@ -49,7 +49,7 @@ class CopyKernel(NativeKernel, CopyLoop):
     ) -> None:
         size, row = src.dtype.itemsize, copy_row(src.dtype, ukernel)
         axes = squash(shape, strides)
-        bring_to_y(axes, 0, size)
+        is_transposed = bring_to_y(axes, 0, size)
         _widen_plane(axes)
         is_plain = not axes or axes[0].strides in ((size, size), (0, size))
         self._configure(
@@ -61,6 +61,8 @@ class CopyKernel(NativeKernel, CopyLoop):
             [(Slot.SRC, src), (Slot.DST, dst)],
             Window([(0, axis.size, 1) for axis in axes] or [(0, 1, 1)]),
             cycles=row.cost * dst.size / 8 * (1 if is_plain else _STRIDED_COST),
+            # Cutting the longer side leaves each thread long runs, on the pixels that it has just made.
+            split_dimension=int(axes[1].size >= axes[0].size) if is_transposed and len(axes) == 2 else None,
         )
 
 

@@ -18,6 +18,8 @@ from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 # Elements in a chunk, along a contiguous axis and across rows. Either way one accumulator takes
 # at most 128 additions, which bounds the rounding error of a sum.
 _CHUNK_ALONG, _CHUNK_ACROSS = 4096, 128
+# argmin and argmax read a part of each chunk twice, and round nothing, so theirs are longer.
+_CHUNK_SEARCHED = 32768
 # Runs shorter than this leave vectors part empty, so they are transposed or joined.
 _SHORT_RUN = 16
 _JOINED_ROWS = 16
@@ -51,7 +53,8 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
         staged = bool(casts) or (stride if along else column_stride) != size
         is_narrow = not along and columns < 2 * _SHORT_RUN and (staged or stride == columns * size)
         joined = _JOINED_ROWS if is_narrow and not finds and length >= 2 * _JOINED_ROWS else 1
-        chunk = min(length, _CHUNK_ALONG if along else _CHUNK_ACROSS * joined)
+        longest = _CHUNK_SEARCHED if finds and not staged else _CHUNK_ALONG
+        chunk = min(length, longest if along else _CHUNK_ACROSS * joined)
         chunks = -(-length // chunk)
         block_columns = min(FOLD_COLUMNS, _STAGED_BLOCK // chunk if staged and joined == 1 else columns)
         elements = chunk * block_columns if staged or joined > 1 else 0
@@ -86,6 +89,9 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
 
 
 class CpuCumulativeSumKernel(AxisKernel):
+    # A page. With less, each core's prefetcher takes the lines that its neighbour is writing.
+    _column_step = 1024
+
     def __init__(self, src: TensorInfo, axis: int, leading_zero: bool, dst: TensorInfo | None = None) -> None:
         formula = Formula("cumulative_sum", leading_zero)
         super().__init__(formula, src, axis, dst, dst_length=src.shape[axis] + leading_zero)

@@ -43,8 +43,9 @@
         }                                                                                          \
     }
 
-/* A contiguous column is folded in pieces, and only the winning piece is searched. */
-enum { SEARCH_PIECE = 1024 };
+/* A contiguous column is folded in long pieces and the winner in short ones. The best is searched.
+ */
+enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
 
 /* The first NaN wins, as in NumPy. */
 #define FOLD_BEATS(x, beats, best) (((x)beats(best)) | (((x) != (x)) & ((best) == (best))))
@@ -62,14 +63,21 @@ enum { SEARCH_PIECE = 1024 };
 
 /* Defines the micro-kernel T_arg<name>, on top of T_reduce_<name>_run and T_find. */
 #define SCALAR_ARG_FOLD(T, name, beats)                                                            \
-    ACL_INLINE int64_t T##_arg##name##_run(const T *x, int64_t length) {                           \
-        T best = T##_reduce_##name##_run(x, acl_min(SEARCH_PIECE, length));                        \
+    ACL_INLINE int64_t T##_##name##_piece(const T *x, int64_t length, int64_t piece, T *best) {    \
+        *best = T##_reduce_##name##_run(x, acl_min(piece, length));                                \
         int64_t at = 0;                                                                            \
-        for (int64_t i = SEARCH_PIECE; i < length; i += SEARCH_PIECE) {                            \
-            const T peak = T##_reduce_##name##_run(x + i, acl_min(SEARCH_PIECE, length - i));      \
-            if (FOLD_BEATS(peak, beats, best)) best = peak, at = i;                                \
+        for (int64_t i = piece; i < length; i += piece) {                                          \
+            const T peak = T##_reduce_##name##_run(x + i, acl_min(piece, length - i));             \
+            at += (i - at) & -(int64_t)FOLD_BEATS(peak, beats, *best);                             \
+            *best = FOLD_BEATS(peak, beats, *best) ? peak : *best;                                 \
         }                                                                                          \
-        return at + T##_find(x + at, acl_min(SEARCH_PIECE, length - at), best);                    \
+        return at;                                                                                 \
+    }                                                                                              \
+    ACL_INLINE int64_t T##_arg##name##_run(const T *x, int64_t length) {                           \
+        T best;                                                                                    \
+        int64_t at = length > LONG_PIECE ? T##_##name##_piece(x, length, LONG_PIECE, &best) : 0;   \
+        at += T##_##name##_piece(x + at, acl_min(LONG_PIECE, length - at), SHORT_PIECE, &best);    \
+        return at + T##_find(x + at, acl_min(SHORT_PIECE, length - at), best);                     \
     }                                                                                              \
     static void T##_arg##name(const acl_fold_block *block) {                                       \
         const acl_fold_block b = *block;                                                           \

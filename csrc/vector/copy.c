@@ -42,6 +42,7 @@ static void copy_long_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid d
         }
         /* The first and last vectors overlap the aligned ones between them. */
         v_store(to, v_load(from));
+#pragma GCC unroll 2
         for (int64_t i = vector - ((uintptr_t)to & (vector - 1)); i < bytes - vector; i += vector) {
             v_store(to + i, v_load(from + i));
             __asm__(""); /* Keeps the compiler from turning the loop into a call. */
@@ -123,7 +124,11 @@ ACL_INLINE void fill_rows(int size, int64_t rows, int64_t columns, acl_grid src,
     for (int64_t row = 0; row < rows; row++) {
         char value[8], *to = dst.data + row * dst.row_stride;
         move(size, value, src.data + row * src.row_stride);
-        for (int64_t i = 0; i < columns; i++) move(size, to + i * size, value);
+        /* A store across two cache lines costs double. */
+        const int64_t head = columns * size < LONG_RUN ? 0 : -(uintptr_t)to % 32 / size;
+        for (int64_t i = 0; i < head; i++) move(size, to + i * size, value);
+#pragma GCC unroll 2
+        for (int64_t i = head; i < columns; i++) move(size, to + i * size, value);
     }
 }
 

@@ -4,6 +4,30 @@
 
 enum { COLUMNS = 512 };
 
+/* Adds rows of fp32 to their totals, and returns how many columns it did. On Arm the compiler's own
+ * loop does as well; for AVX2 it would convert half vectors. */
+#if defined(ACL_TARGET_IS_avx2)
+#include <immintrin.h>
+
+ACL_INLINE int64_t scan_fours(int rows, const void *x, void *out, void *totals, int64_t columns,
+                              int64_t inner) {
+    int64_t c = 0;
+    for (; c + 4 <= columns; c += 4) {
+        __m256d total = _mm256_loadu_pd((double *)totals + c);
+        ACL_UNROLL
+        for (int r = 0; r < rows; r++) {
+            total = _mm256_add_pd(total,
+                                  _mm256_cvtps_pd(_mm_loadu_ps((const float *)x + r * inner + c)));
+            _mm_storeu_ps((float *)out + r * inner + c, _mm256_cvtpd_ps(total));
+        }
+        _mm256_storeu_pd((double *)totals + c, total);
+    }
+    return c;
+}
+#else
+#define scan_fours(...) 0
+#endif
+
 /* Along a contiguous axis, only one addition in four waits for the running total. */
 #define SCAN(T, Total)                                                                             \
     ACL_INLINE void T##_scan_run(const T *restrict x, T *restrict out, int64_t length) {           \
@@ -19,8 +43,10 @@ enum { COLUMNS = 512 };
     }                                                                                              \
     ACL_INLINE void T##_scan_rows(int rows, const T *x, T *out, Total *totals, int64_t columns,    \
                                   int64_t inner) {                                                 \
+        const int64_t done =                                                                       \
+            sizeof(T) == 4 ? scan_fours(rows, x, out, totals, columns, inner) : 0;                 \
         ACL_VECTORIZE                                                                              \
-        for (int64_t c = 0; c < columns; c++) {                                                    \
+        for (int64_t c = done; c < columns; c++) {                                                 \
             Total total = totals[c];                                                               \
             ACL_UNROLL                                                                             \
             for (int r = 0; r < rows; r++) out[r * inner + c] = (T)(total += x[r * inner + c]);    \
@@ -29,7 +55,7 @@ enum { COLUMNS = 512 };
     }                                                                                              \
     ACL_INLINE void T##_scan_columns(const T *x, T *out, int64_t length, int64_t columns,          \
                                      int64_t inner) {                                              \
-        Total totals[COLUMNS];                                                                     \
+        _Alignas(32) Total totals[COLUMNS];                                                        \
         for (int64_t c = 0; c < columns; c++) totals[c] = -(Total)0;                               \
         int64_t i = 0;                                                                             \
         for (; i + 4 <= length; i += 4, x += 4 * inner, out += 4 * inner)                          \

@@ -48,6 +48,14 @@ def test_extremes(row):
             x.flat[rng.integers(0, x.size, 12)] = rng.choice(special_values(x.dtype), 12)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_the_first_winner_of_several_chunks_and_pieces(isa, dtype):
+    x = np.zeros(34_000, dtype)
+    for position in 33_999, 32_768, 32_767, 2175, 2048, 130, 127:
+        x[position] = 1
+        assert acl.argmax(x) == acl.argmin(-x) == position
+
+
 @pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax"])
 def test_nan_is_found_at_every_position(isa, name):
     x = np.where(np.eye(75), np.nan, 1).astype(np.float32)
@@ -57,7 +65,7 @@ def test_nan_is_found_at_every_position(isa, name):
 
 @covers("cumulative_sum")
 def test_cumulative_sum(row):
-    for shape, axis in [((1,), 0), ((3, 19), 1), ((2, 5, 7), 1), ((3, 530), 0)]:
+    for shape, axis in [((1,), 0), ((3, 19), 1), ((2, 5, 7), 1), ((9, 531), 0)]:
         x = guarded(sample(shape, dtype_of(row)))
         exact = np.cumsum(x, axis, np.float64 if x.dtype.kind == "f" else None).astype(x.dtype)
         assert_identical(acl.cumulative_sum(x, axis), exact)
