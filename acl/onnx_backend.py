@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from acl.graph import messages  # noqa: F401 (first, since without onnx it says how to install that)
 from acl.graph.errors import ModelError
-from acl.graph.network import Network, require_onnx
+from acl.graph.network import Network
 
-require_onnx()
-
-import onnx  # noqa: E402
-from onnx import helper  # noqa: E402
-from onnx.backend.base import BackendRep, namedtupledict  # noqa: E402
+# isort: split
+import onnx
+from onnx import helper
+from onnx.backend.base import BackendRep, namedtupledict
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 

@@ -7,6 +7,8 @@ from acl.graph.errors import ModelError
 GIB = 1 << 30
 
 OLDEST_OPSET = 7
+# A newer one is accepted if the onnx package knows it.
+TESTED_OPSET = 29
 # Branches within branches, and functions that call functions.
 NESTING = 24
 # Once functions are expanded.

@@ -21,17 +21,9 @@ if TYPE_CHECKING:
 _PICKLE_VERSION = 1
 
 
-def require_onnx() -> None:
-    try:
-        import onnx  # noqa: F401
-    except ImportError as error:
-        raise ImportError('reading models needs the onnx package: pip install "acl-kernels[onnx]"') from error
-
-
 def import_reader() -> type[Model]:
     """Perform the imports that loading needs, so that they can be timed apart from it."""
     with lazy.importing:
-        require_onnx()
         from acl.graph.model import Model
     return Model
 

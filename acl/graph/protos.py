@@ -8,32 +8,38 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
-from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from acl.core.dtypes import Array, DType
 from acl.graph import limits
 from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
+from acl.graph.messages import pb
 from acl.graph.schema import ELEMENT_TYPES
 from acl.graph.skeleton import without_weights
 from acl.graph.spec import TensorSpec
 
 # The tag of `ir_version`, with which every writer begins.
 _FIRST_BYTE = b"\x08"
+_LISTS = {
+    "float32": ("float_data", "float32"),
+    "float64": ("double_data", "float64"),
+    "int64": ("int64_data", "int64"),
+    "uint32": ("uint64_data", "uint64"),
+    "uint64": ("uint64_data", "uint64"),
+}
 
 
 class Unsupported(Exception):
     """One entry for the list of what a model needs and `acl` lacks."""
 
 
-def parse(files: ModelFiles) -> tuple[ModelProto, dict[int, tuple[int, int]]]:
+def parse(files: ModelFiles) -> tuple[pb.ModelProto, dict[int, tuple[int, int]]]:
     """The model, and where in its file the data of its large initializers lies."""
     start = bytes(files.model.data[:32])
     try:
         skeleton, places = without_weights(files.model.data)
-        model = ModelProto.FromString(skeleton)
+        model = pb.ModelProto.FromString(skeleton)
     except (IndexError, ValueError, DecodeError) as error:
         if start.startswith(b"version https://git-lfs"):
             raise ModelError(f"{files.name} is not an ONNX file but a Git LFS pointer to one") from None
@@ -51,8 +57,8 @@ def parse(files: ModelFiles) -> tuple[ModelProto, dict[int, tuple[int, int]]]:
 
 
 def type_name(number: int) -> str:
-    known = number in TensorProto.DataType.values()
-    return str(TensorProto.DataType.Name(number)).lower() if known else f"number {number}"
+    known = number in pb.TensorProto.DataType.values()
+    return str(pb.TensorProto.DataType.Name(number)).lower() if known else f"number {number}"
 
 
 def element_type(number: int) -> DType:
@@ -61,7 +67,7 @@ def element_type(number: int) -> DType:
     return ELEMENT_TYPES[number]
 
 
-def _external(tensor: TensorProto, nbytes: int, files: ModelFiles) -> Array:
+def _external(tensor: pb.TensorProto, nbytes: int, files: ModelFiles) -> Array:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length")
     blob = files.weights(location)
@@ -72,20 +78,27 @@ def _external(tensor: TensorProto, nbytes: int, files: ModelFiles) -> Array:
     return blob.view(int(offset), nbytes)
 
 
-def array_of(tensor: TensorProto, files: ModelFiles, place: tuple[int, int] | None = None) -> Array:
+def _listed(tensor: pb.TensorProto, dtype: DType) -> Array:
+    """Data in the list for its type. Whatever is narrower than 32 bits is listed as int32, by its bits."""
+    field, listed = _LISTS.get(dtype.name, ("int32_data", "int32"))
+    values = np.array(getattr(tensor, field), listed)
+    return values.astype(np.uint16 if dtype == np.float16 else dtype)
+
+
+def array_of(tensor: pb.TensorProto, files: ModelFiles, place: tuple[int, int] | None = None) -> Array:
     """`place` is where the data lies in the model's file, if it was kept from the parser."""
     dtype, shape = element_type(tensor.data_type), tuple(tensor.dims)
     try:
         if shape and min(shape) < 0:
             raise ValueError
-        if tensor.data_location == TensorProto.EXTERNAL:
+        if tensor.data_location == pb.TensorProto.EXTERNAL:
             data = _external(tensor, math.prod(shape) * dtype.itemsize, files)
         elif place is not None:
             data = files.model.view(*place)
         elif tensor.HasField("raw_data"):
             data = np.frombuffer(tensor.raw_data, np.uint8)
         else:
-            data = onnx.numpy_helper.to_array(tensor).reshape(-1)
+            data = _listed(tensor, dtype)
         return data.view(dtype).reshape(shape)
     except ModelError:
         raise
@@ -93,7 +106,7 @@ def array_of(tensor: TensorProto, files: ModelFiles, place: tuple[int, int] | No
         raise ModelError(f"the data of {tensor.name!r} does not fill its shape {shape} of {dtype}") from None
 
 
-def dense_array_of(sparse: onnx.SparseTensorProto, files: ModelFiles) -> Array:
+def dense_array_of(sparse: pb.SparseTensorProto, files: ModelFiles) -> Array:
     values, indices = array_of(sparse.values, files), array_of(sparse.indices, files)
     limits.check_bytes("a sparse weight", math.prod(sparse.dims) * values.itemsize, limits.FOLDED_BYTES)
     try:
@@ -106,28 +119,28 @@ def dense_array_of(sparse: onnx.SparseTensorProto, files: ModelFiles) -> Array:
     return dense
 
 
-def attribute_value(attribute: AttributeProto, files: ModelFiles) -> Any:
+def attribute_value(attribute: pb.AttributeProto, files: ModelFiles) -> Any:
     match attribute.type:
-        case AttributeProto.INT:
+        case pb.AttributeProto.INT:
             return attribute.i
-        case AttributeProto.INTS:
+        case pb.AttributeProto.INTS:
             return list(attribute.ints)
-        case AttributeProto.FLOAT:
+        case pb.AttributeProto.FLOAT:
             return attribute.f
-        case AttributeProto.FLOATS:
+        case pb.AttributeProto.FLOATS:
             return list(attribute.floats)
-        case AttributeProto.STRING:
+        case pb.AttributeProto.STRING:
             return attribute.s.decode(errors="replace")
-        case AttributeProto.STRINGS:
+        case pb.AttributeProto.STRINGS:
             return [text.decode(errors="replace") for text in attribute.strings]
-        case AttributeProto.TENSOR:
+        case pb.AttributeProto.TENSOR:
             return array_of(attribute.t, files)
-        case AttributeProto.SPARSE_TENSOR:
+        case pb.AttributeProto.SPARSE_TENSOR:
             return dense_array_of(attribute.sparse_tensor, files)
     raise Unsupported(f"the kind of the attribute {attribute.name!r} is not supported")
 
 
-def spec_of(value: ValueInfoProto) -> TensorSpec:
+def spec_of(value: pb.ValueInfoProto) -> TensorSpec:
     kind = value.type.WhichOneof("value")
     if kind != "tensor_type":
         raise Unsupported(f"the type {(kind or 'undefined').removesuffix('_type')} is not supported")
@@ -141,10 +154,10 @@ def spec_of(value: ValueInfoProto) -> TensorSpec:
     )
 
 
-def _names_read(node: NodeProto) -> Iterator[str]:
+def _names_read(node: pb.NodeProto) -> Iterator[str]:
     yield from node.input
     for attribute in node.attribute:
-        if attribute.type == AttributeProto.GRAPH:
+        if attribute.type == pb.AttributeProto.GRAPH:
             branch = attribute.g
             own = {name for inner in branch.node for name in inner.output}
             own.update(value.name for values in (branch.input, branch.initializer) for value in values)
@@ -152,7 +165,7 @@ def _names_read(node: NodeProto) -> Iterator[str]:
             yield from {*read, *(value.name for value in branch.output)} - own
 
 
-def in_order(nodes: Sequence[NodeProto]) -> list[NodeProto]:
+def in_order(nodes: Sequence[pb.NodeProto]) -> list[pb.NodeProto]:
     """The nodes, each after those that it reads, and otherwise as they were."""
     producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
     waits_for = [{producers[name] for name in _names_read(node) if name in producers} for node in nodes]

@@ -6,19 +6,22 @@ import contextlib
 import functools
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import onnx
-from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, TypeProto, ValueInfoProto
 
+from acl.core import lazy
 from acl.core.dtypes import FP32, S64, Array, DType
-from acl.graph import limits, operators, protos, schema, standard  # noqa: F401 (importing operators registers them)
+from acl.graph import limits, operators, protos, schema  # noqa: F401 (importing operators registers them)
 from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.messages import pb
 from acl.graph.protos import Unsupported
 from acl.graph.spec import TensorSpec
+
+if TYPE_CHECKING:
+    from acl.graph.standard import Standard
 
 _CONSTANT_TYPES = {"value_float": FP32, "value_floats": FP32, "value_int": S64, "value_ints": S64}
 _NODES_NAMED = 5
@@ -35,7 +38,7 @@ class _Scope(NamedTuple):
 
     names: ChainMap[str, str]  # From the file's names to the graph's.
     opsets: Mapping[str, int]
-    attributes: Mapping[str, AttributeProto]  # Those of the function's call.
+    attributes: Mapping[str, pb.AttributeProto]  # Those of the function's call.
     caller: str
     depth: int
 
@@ -45,7 +48,7 @@ class _Scope(NamedTuple):
         return self._replace(depth=self.depth + 1, **changes)
 
 
-def _opsets(imports: Sequence[onnx.OperatorSetIdProto]) -> dict[str, int]:
+def _opsets(imports: Sequence[pb.OperatorSetIdProto]) -> dict[str, int]:
     return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
 
 
@@ -69,8 +72,8 @@ class _Reader:
 
     def read(self) -> Contents:
         main, opsets = self.model.graph, _opsets(self.model.opset_import)
-        if opsets.get("", 0) > (newest := onnx.defs.onnx_opset_version()):
-            raise ModelError(f"the model has opset {opsets['']}, and the onnx package knows {newest} at most")
+        if opsets.get("", 0) > limits.TESTED_OPSET:
+            self.standard.check_newest(opsets[""])
         if self.expanded_size(main.node, 0) > limits.NODES:
             raise ModelError(f"the model expands to more than {limits.NODES:,} nodes, the limit")
         scope = _Scope(ChainMap(), opsets, {}, "", 0)
@@ -91,7 +94,7 @@ class _Reader:
             raise ModelError(f"{self.files.name} has no outputs")
         return Contents(graph, inputs, outputs)
 
-    def output_spec(self, value: ValueInfoProto, name: str) -> TensorSpec:
+    def output_spec(self, value: pb.ValueInfoProto, name: str) -> TensorSpec:
         if value.type.tensor_type.elem_type or name not in self.dtypes:
             with self.noting(f"output {value.name!r}"):
                 return protos.spec_of(value)
@@ -105,7 +108,7 @@ class _Reader:
             lines.append(f"  {problem} ({', '.join(distinct[:_NODES_NAMED])}{more})")
         return "\n".join(lines)
 
-    def expanded_size(self, nodes: Sequence[NodeProto], depth: int) -> int:
+    def expanded_size(self, nodes: Sequence[pb.NodeProto], depth: int) -> int:
         """The number of nodes once local functions are expanded, without expanding them."""
         if not self.functions:
             return len(nodes)
@@ -136,7 +139,7 @@ class _Reader:
     def add_constant(self, name: str, array: Array) -> None:
         self.constants[name], self.dtypes[name] = array, array.dtype
 
-    def graph(self, proto: GraphProto, scope: _Scope) -> Graph:
+    def graph(self, proto: pb.GraphProto, scope: _Scope) -> Graph:
         for index, tensor in enumerate(proto.initializer):
             name, place = self.define(tensor.name, scope), None if scope.depth else self.places.get(index)
             with self.noting(f"weight {tensor.name!r}"):
@@ -150,10 +153,10 @@ class _Reader:
         used = {name for node in nodes for name in node.inputs}.union(outputs)
         return Graph(nodes, outputs, {n: self.constants[n] for n in used if n in self.constants}, self.dtypes)
 
-    def nodes(self, listed: Sequence[NodeProto], scope: _Scope) -> list[Node]:
+    def nodes(self, listed: Sequence[pb.NodeProto], scope: _Scope) -> list[Node]:
         return [node for proto in protos.in_order(list(listed)) for node in self.node(proto, scope)]
 
-    def node(self, proto: NodeProto, scope: _Scope) -> list[Node]:
+    def node(self, proto: pb.NodeProto, scope: _Scope) -> list[Node]:
         domain = "" if proto.domain == "ai.onnx" else proto.domain
         op = f"{domain}.{proto.op_type}" if domain else proto.op_type
         name = scope.caller or proto.name or next(iter(proto.output), "")
@@ -174,8 +177,8 @@ class _Reader:
         with self.noting(node):
             if function is not None:
                 return self.call(function, node, attributes, scope)
-            if not domain:
-                standard.check_opset(node)
+            if not domain and scope.opsets.get("", 0) < limits.OLDEST_OPSET:
+                self.standard.check_unchanged(node)
             if op == "Constant":
                 self.constant(node, attributes)
                 return []
@@ -187,7 +190,7 @@ class _Reader:
                 }
                 shortfall = self.check(node, operator)
             if shortfall is not None:
-                if (function := standard.function_for(node, proto, attributes, self.type_of)) is None:
+                if (function := self.standard.function_for(node, proto, attributes)) is None:
                     raise Unsupported(shortfall)
                 return self.call(function, node, attributes, scope)
         return [node]
@@ -205,7 +208,7 @@ class _Reader:
                 self.dtypes[name] = dtype
         return operator.shortfall(node, given)
 
-    def constant(self, node: Node, attributes: dict[str, AttributeProto]) -> None:
+    def constant(self, node: Node, attributes: dict[str, pb.AttributeProto]) -> None:
         if len(attributes) != 1 or len(node.outputs) != 1:
             raise Unsupported("a constant must have one value")
         [(key, attribute)] = attributes.items()
@@ -216,9 +219,11 @@ class _Reader:
             raise Unsupported(f"the attribute {key!r} is not supported")
         self.add_constant(node.outputs[0], np.asarray(value, _CONSTANT_TYPES.get(key)))
 
-    def branches(self, node: Node, attributes: dict[str, AttributeProto], scope: _Scope) -> None:
+    def branches(self, node: Node, attributes: dict[str, pb.AttributeProto], scope: _Scope) -> None:
         """Read an If's branches. What they use from outside becomes further inputs of the node."""
-        for key in [key for key, attribute in attributes.items() if attribute.type == AttributeProto.GRAPH]:
+        for key in [
+            key for key, attribute in attributes.items() if attribute.type == pb.AttributeProto.GRAPH
+        ]:
             branch = self.graph(attributes.pop(key).g, scope.deeper(names=scope.names.new_child()))
             used = [name for inner in branch.nodes for name in inner.inputs] + branch.outputs
             outside = (n for n in used if n and n not in branch.constants and not branch.producer(n))
@@ -226,7 +231,7 @@ class _Reader:
             node.attributes[key] = branch
 
     def call(
-        self, function: FunctionProto, node: Node, attributes: dict[str, AttributeProto], scope: _Scope
+        self, function: pb.FunctionProto, node: Node, attributes: dict[str, pb.AttributeProto], scope: _Scope
     ) -> list[Node]:
         defaults = {attribute.name: attribute for attribute in function.attribute_proto}
         if unknown := [key for key in attributes if key not in defaults and key not in function.attribute]:
@@ -249,21 +254,10 @@ class _Reader:
         return nodes
 
     @functools.cached_property
-    def inferred_types(self) -> dict[str, TypeProto]:
-        graph = self.model.graph
-        with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
-            graph = onnx.shape_inference.infer_shapes(self.model).graph
-        return {value.name: value.type for value in (*graph.input, *graph.value_info, *graph.output)}
-
-    def type_of(self, name: str) -> TypeProto:
-        if name not in self.constants and name in self.inferred_types:
-            return self.inferred_types[name]
-        if name not in self.dtypes:
-            return TypeProto()
-        shape = self.constants[name].shape if name in self.constants else None
-        return onnx.helper.make_tensor_type_proto(
-            onnx.helper.np_dtype_to_tensor_dtype(self.dtypes[name]), shape
-        )
+    def standard(self) -> Standard:
+        with lazy.importing:
+            from acl.graph.standard import Standard
+        return Standard(self.model, self.constants, self.dtypes)
 
 
 def read(files: ModelFiles) -> Contents:
