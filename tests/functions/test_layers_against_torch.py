@@ -5,15 +5,12 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from support import assert_close, assert_identical, sample
+from support.windows import pairs
 
 import acl
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
-
-
-def pairs(low, high):
-    return st.tuples(st.integers(low, high), st.integers(low, high))
 
 
 def reference(function, *arrays, **options):

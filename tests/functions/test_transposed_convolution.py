@@ -5,13 +5,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import assert_close, assert_identical, assert_same_on_any_threads, neural, sample
-from support.windows import nchw
+from support.windows import nchw, pairs
 
 import acl
-
-
-def pairs(low, high):
-    return st.tuples(st.integers(low, high), st.integers(low, high))
 
 
 @st.composite

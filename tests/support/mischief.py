@@ -5,7 +5,7 @@ import numpy as np
 import acl
 from support.arrays import STRIDES, sample, special_values
 
-# What bad input may raise. NumPy too raises OverflowError for a number that its type cannot hold.
+# What bad input may raise.
 REFUSALS = (ValueError, TypeError, IndexError, OverflowError, MemoryError)
 TYPES = ["f4", "f4", "f4", "f2", "f8", "?", "u1", "i1", "i2", "u2", "i4", "u4", "i8", "u8"]
 
@@ -47,4 +47,6 @@ def array(random, shape, dtype):
     values = sample(shape, dtype, random.getrandbits(32))
     if values.size and random.random() < 0.2:
         values.flat[random.randrange(values.size)] = random.choice(special_values(dtype))
+    if values.dtype == bool and random.random() < 0.3:  # As Pillow's one-bit images hold True.
+        values.view(np.uint8)[...] *= 255
     return STRIDES[random.choice(sorted(STRIDES))](values)

@@ -8,6 +8,10 @@ def pair(value):
     return (value, value) if isinstance(value, int) else tuple(value)
 
 
+def pairs(low, high):
+    return st.tuples(st.integers(low, high), st.integers(low, high))
+
+
 def patches(x, kernel_size, stride=1, padding=0, dilation=1, fill=0):
     """(image, row, column, window row, window column, channel)"""
     (height, width), (down, across), (dy, dx) = pair(kernel_size), pair(stride), pair(dilation)
