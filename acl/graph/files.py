@@ -13,7 +13,7 @@ import numpy as np
 
 from acl.core.dtypes import Array
 from acl.graph.errors import ModelError
-from acl.ops.memory import aligned_empty
+from acl.runtime.arena import aligned_empty
 
 # A file up to this size is simply kept in memory.
 _SMALL_FILE = 1 << 20

@@ -85,7 +85,7 @@ class CpuChainKernel(NativeKernel, ChainLoop):
         layouts = [_layout(link, list(infos), offset) for link, offset in zip(links, offsets, strict=True)]
         selectors = [kernel.name.partition("/")[2] for kernel in kernels]
         images, vertical, _ = banding_of(kernels[-1])
-        self._links = links
+        self._links = links  # The loop holds only the addresses of their constants.
         self._configure(
             {"links": list(zip(kernels, layouts, strict=True)), "band_rows": band_rows},
             [kernels[0]._row],

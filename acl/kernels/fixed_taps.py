@@ -9,8 +9,7 @@ import numpy as np
 
 from acl.core.dtypes import Array
 from acl.kernels.resampling import Taps
-from acl.runtime._engine import address_of
-from acl.runtime.arena import ALIGNMENT
+from acl.runtime.arena import aligned_empty
 
 _SEGMENT = 16  # Bytes that one shuffle can reach.
 _NO_BYTE = 0x80
@@ -124,7 +123,6 @@ class FixedTaps(NamedTuple):
 
 def _aligned(table: Array) -> Array:
     """A copy in which no vector lies across two cache lines."""
-    memory = np.empty(table.nbytes + ALIGNMENT, np.uint8)
-    copy = np.ndarray(table.shape, table.dtype, memory, -address_of(memory) % ALIGNMENT)
+    copy = aligned_empty(table.shape, table.dtype)
     copy[...] = table
     return copy

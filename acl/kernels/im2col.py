@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from acl.core import dtypes
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._loops import Im2ColLoop
 from acl.kernels.copy import copy_row
+from acl.kernels.pad import element_array
 from acl.kernels.sliding import Image, Padding, Pair, Sliding, image_axes
 from acl.runtime.native_kernel import NativeKernel
 
@@ -61,7 +60,7 @@ class CpuIm2ColKernel(NativeKernel, Im2ColLoop):
                 "channels_last": layout == "NHWC",
             },
             [row],
-            [(Slot.SRC, src), (Slot.DST, dst), np.array([pad_value], src.dtype)],
+            [(Slot.SRC, src), (Slot.DST, dst), element_array("im2col", [pad_value], src.dtype).reshape(1)],
             Window([(0, min(1, channels), 1), (0, shape[1], 1), (0, images, 1)]),
             cycles=row.cost * dst.size / 8 + _CYCLES_PER_RUN * images * shape[1] * v.kernel,
         )

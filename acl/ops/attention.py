@@ -9,7 +9,7 @@ from acl.core.dtypes import BOOL, FP32
 from acl.core.tensor_info import Shape, broadcast_shapes, is_dense_from
 from acl.kernels.attention import CpuAttentionKernel
 from acl.ops import memory
-from acl.ops.matmul import widened
+from acl.ops.memory import widened
 from acl.ops.promotion import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 

@@ -12,10 +12,10 @@ from acl.core.tensor_info import Shape, TensorInfo
 from acl.kernels.channels import CpuChannelKernel, Geometry
 from acl.kernels.sliding import LAYOUTS, image_axes
 from acl.ops import elementwise, memory
-from acl.ops.matmul import widened
+from acl.ops.layout import SEQUENCE_LAYOUTS
+from acl.ops.memory import widened
 from acl.ops.normalization import epsilon_of
 from acl.ops.promotion import Literal, neural_type
-from acl.ops.sequences import SEQUENCE_LAYOUTS
 from acl.runtime.tensor import Tensor, emit, info_of
 
 # Pixels in one step of a kernel whose result does not depend on the steps.

@@ -16,8 +16,9 @@ from acl.kernels.sliding import LAYOUTS, Slide, Sliding
 from acl.kernels.winograd import CpuWinogradKernel
 from acl.ops import elementwise, memory, winograd
 from acl.ops.layout import from_nhwc, to_nhwc
-from acl.ops.matmul import check_bias, widened
+from acl.ops.matmul import check_bias
 from acl.ops.matrix import Matrix
+from acl.ops.memory import widened
 from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 
@@ -105,7 +106,7 @@ class Convolution:
             raise ValueError(
                 f"{self.op}: the {self.layout} input of shape {x.shape} has {images.shape[3]} channels, but "
                 f"weights of shape {self.weights_shape} with groups={self.groups} "
-                f"need {self.groups * self.depth}"
+                f"need {self.groups * self.depth}; for PyTorch's order pass layout='NCHW'"
             )
         slides = self.sliding.over(self.op, *images.shape[1:3])
         addend = addend and widened(to_nhwc(self.op, addend, self.layout))

@@ -31,7 +31,18 @@ def apply(op: str, dtype: DType, *operands: Tensor, name: str = "", result: DTyp
 
 
 def arithmetic(kernel: type[ArithmeticKernel], a: Tensor, b: Tensor, policy: str = "wrap") -> Tensor:
-    adopt_numbers(promote(kernel._function, a, b), a, b)
+    dtype = promote(kernel._function, a, b)
+    beyond = [x for x in (a, b) if isinstance(x, Literal) and x.is_number and not _fits(x, dtype)]
+    if policy == "saturate" and len(beyond) == 1 and dtype.itemsize < 8:
+        # Such as darkening uint8 by adding -10: saturate in a type that holds both, and then again.
+        number = int(beyond[0].example)
+        wide = np.promote_types(dtype, np.min_scalar_type(min(number, ~number)))
+        wide = wide if wide.kind == "i" else dtypes.S64
+        adopt_numbers(wide, a, b)
+        y = emit(kernel.configure(a.info, b.info, policy=policy), a, b)
+        ends = (memory.scalar(end, wide) for end in (np.iinfo(dtype).min, np.iinfo(dtype).max))
+        return memory.cast(same_type("clip", y, *ends), dtype)
+    adopt_numbers(dtype, a, b)
     return emit(kernel.configure(a.info, b.info, policy=policy), a, b)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from acl.kernels.sliding import image_axes
 from acl.runtime.tensor import Tensor
 
+SEQUENCE_LAYOUTS = {"NLC": "NHWC", "NCL": "NCHW"}
+
 
 def to_nhwc(op: str, x: Tensor, layout: str) -> Tensor:
     image_axes(op, x.shape, layout)

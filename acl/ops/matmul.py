@@ -5,20 +5,16 @@ from __future__ import annotations
 import math
 
 from acl.core import arguments, dtypes
-from acl.core.dtypes import FP32, DType
+from acl.core.dtypes import DType
 from acl.core.tensor_info import broadcast_shapes, is_dense_from
 from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.gemm import CpuGemmKernel
 from acl.ops import memory
 from acl.ops.matrix import Matrix
+from acl.ops.memory import widened
 from acl.ops.promotion import neural_type, promote
 from acl.ops.thin_product import thin_product
 from acl.runtime.tensor import Tensor, emit, info_of
-
-
-def widened(x: Tensor) -> Tensor:
-    """fp16 and bf16 are storage types."""
-    return memory.cast(x, FP32) if dtypes.is_half(x.dtype) else x
 
 
 def multiply(

@@ -11,6 +11,7 @@ from acl.core.registry import Row
 from acl.core.tensor_info import Shape
 from acl.kernels.gemm import half_tile, left_type, panel_width, tile_for
 from acl.ops import memory
+from acl.runtime.arena import aligned_empty
 from acl.runtime.tensor import Tensor
 
 # Up to this many elements, NumPy moves a constant in less time than a plan takes to make.
@@ -36,7 +37,7 @@ def _tile_and_width(dtype: DType, fast_math: bool) -> tuple[Row | None, int]:
 def _in_panels(matrix: Array, width: int) -> Array:
     *batch, depth, columns = matrix.shape
     panels, rest = divmod(columns, width)
-    packed = memory.aligned_empty((*batch, panels + bool(rest), depth, width), matrix.dtype)
+    packed = aligned_empty((*batch, panels + bool(rest), depth, width), matrix.dtype)
     by_row = packed.swapaxes(-2, -3)
     by_row[..., :panels, :] = matrix[..., : panels * width].reshape(*batch, depth, panels, width)
     if rest:

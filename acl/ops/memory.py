@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from acl.core.dtypes import FP32, FP64, U64, Array, DType
+from acl.core.dtypes import FP32, FP64, U64, Array, DType, is_half
 from acl.core.pack import Slot
 from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
 from acl.kernels.casts import cast_rows
@@ -15,8 +12,9 @@ from acl.kernels.copy import CpuCopyKernel, CpuReshapeKernel
 from acl.kernels.elementwise import CpuCastKernel
 from acl.kernels.indexing import CpuRangeKernel
 from acl.kernels.pad import element_array
-from acl.runtime import arena, current
+from acl.runtime import current
 from acl.runtime._engine import address_of
+from acl.runtime.arena import aligned_empty
 from acl.runtime.native_kernel import CALLING_THREAD
 from acl.runtime.plan import Plan, view_at
 from acl.runtime.schedulers import OpenMPScheduler
@@ -50,6 +48,11 @@ def cast(x: Tensor, dtype: DType) -> Tensor:
     source = distinct(x)
     converted = emit(CpuCastKernel.configure(source.info, dtype), source)
     return converted if source.shape == x.shape else converted.broadcast_to(x.shape)
+
+
+def widened(x: Tensor) -> Tensor:
+    """fp16 and bf16 are storage types."""
+    return cast(x, FP32) if is_half(x.dtype) else x
 
 
 def cast_into(x: Tensor, dst: Tensor) -> None:
@@ -107,12 +110,6 @@ def as_results(tensors: Sequence[Tensor]) -> list[Tensor]:
         results.append(tensor if is_whole(tensor) and tensor.storage not in taken else copy(tensor))
         taken.add(results[-1].storage)
     return results
-
-
-def aligned_empty(shape: Shape, dtype: DType) -> Array:
-    nbytes = math.prod(shape) * dtype.itemsize
-    memory = np.empty(nbytes + arena.ALIGNMENT, np.uint8)
-    return memory[-address_of(memory) % arena.ALIGNMENT :][:nbytes].view(dtype).reshape(shape)
 
 
 def evaluate(x: Tensor) -> Array:

@@ -12,7 +12,7 @@ from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.kernels.activation import Formula
 from acl.kernels.axis import AxisKernel, CpuNormalizationKernel, CpuSoftmaxKernel
 from acl.ops import memory
-from acl.ops.matmul import widened
+from acl.ops.memory import widened
 from acl.ops.promotion import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 

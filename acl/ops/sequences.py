@@ -8,12 +8,11 @@ from typing import Any, TypeAlias
 from acl.core import arguments
 from acl.ops import images
 from acl.ops.convolution import Convolution
+from acl.ops.layout import SEQUENCE_LAYOUTS
 from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor
 
 Padding1d: TypeAlias = int | str | Sequence[int]
-
-SEQUENCE_LAYOUTS = {"NLC": "NHWC", "NCL": "NCHW"}
 
 
 def _as_images(op: str, x: Tensor, layout: str) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from acl.core import arguments
 from acl.kernels.suppression import CpuSuppressionKernel
 from acl.ops import memory
-from acl.ops.matmul import widened
+from acl.ops.memory import widened
 from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor, emit
 

@@ -18,7 +18,8 @@ from acl.kernels.sliding import LAYOUTS, Sliding
 from acl.ops import elementwise, memory
 from acl.ops.convolution import Convolution
 from acl.ops.layout import from_nhwc, to_nhwc
-from acl.ops.matmul import check_bias, widened
+from acl.ops.matmul import check_bias
+from acl.ops.memory import widened
 from acl.ops.promotion import neural_type
 from acl.runtime.tensor import Tensor
 

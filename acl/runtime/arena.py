@@ -1,11 +1,24 @@
 """Places a plan's intermediate tensors in one block of memory, by their lifetimes."""
 
+import math
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from acl.core.dtypes import Array, DType
+from acl.core.tensor_info import Shape
+from acl.runtime._engine import address_of
 
 ALIGNMENT = 64
 
 Key = TypeVar("Key", bound=Hashable)
+
+
+def aligned_empty(shape: Shape, dtype: DType) -> Array:
+    nbytes = math.prod(shape) * dtype.itemsize
+    memory = np.empty(nbytes + ALIGNMENT, np.uint8)
+    return memory[-address_of(memory) % ALIGNMENT :][:nbytes].view(dtype).reshape(shape)
 
 
 class Lifetime(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acl.core.cpu import CPUInfo, cpu_info
-from acl.core.dtypes import Array
+from acl.core.dtypes import U8, Array
 from acl.core.pack import Slot, TensorPack
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import is_empty
@@ -135,8 +135,7 @@ class Plan(Program):
     def packs(self, arrays: Sequence[Array]) -> Iterator[tuple[PlannedStep, TensorPack]]:
         """Each step with its tensors as arrays, for a scheduler that runs one step at a time."""
         # A fresh arena, since such a scheduler may keep the arrays.
-        memory = np.empty(self.arena_bytes + arena.ALIGNMENT, np.uint8)
-        memory = memory[-address_of(memory) % arena.ALIGNMENT :]
+        memory = arena.aligned_empty((self.arena_bytes,), U8)
         addresses = [0, address_of(memory), *map(address_of, arrays)]
         owners = (self, memory, tuple(arrays))
         for step in self.steps:

@@ -215,3 +215,14 @@ def test_cast_to_and_from_bfloat16(dtype):
     x = np.array([0, 1, 3.3, 100.7, 127]).astype(dtype)
     assert_identical(acl.cast(x, bf16).view(np.uint16), x.astype(bf16).view(np.uint16))
     assert_identical(acl.cast(x.astype(bf16), dtype), x.astype(bf16).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int32, np.uint32])
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply"])
+def test_saturation_takes_a_number_beyond_the_type(name, dtype):
+    x, limits = special_values(dtype), np.iinfo(dtype)
+    for number in -10, 300, -32768, -32767, 32767, 70_000, -(2**40):
+        for pair in (x, number), (number, x):
+            exact = getattr(np, name)(*(np.array(side, object) for side in pair))
+            expected = np.clip(exact, limits.min, limits.max).astype(dtype)
+            assert_identical(getattr(acl, name)(*pair, policy="saturate"), expected)
