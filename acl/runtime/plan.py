@@ -126,8 +126,8 @@ class Plan(Program):
         """How each step is divided, or None if none is."""
         cpu = cpu_info()
         least_work = thread_policy.least_work(cpu, threads)
-        # Only a region that is well worth opening makes the small steps in it cheaper to share.
-        worth = sum(step.kernel._cycles for step in self.steps) / (4 * least_work)
+        # Only a region that is worth opening makes the small steps in it cheaper to share.
+        worth = sum(step.kernel._cycles for step in self.steps) / least_work
         least_work /= max(1, min(len(self.steps), worth, _OPEN_REGION_DISCOUNT))
         splits = [split_for_plan(step.kernel, threads, least_work, cpu) for step in self.steps]
         return np.array(splits, np.intc) if any(split.parts > 1 for split in splits) else None
