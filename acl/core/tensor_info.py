@@ -21,6 +21,10 @@ MAX_BYTES = 1 << 56
 MAX_RANK = 64
 
 
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
 def contiguous_strides(shape: Shape, itemsize: int) -> Shape:
     strides = []
     for size in reversed(shape):

@@ -8,11 +8,11 @@ from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import BOOL, FP32
 from acl.core.pack import Slot
-from acl.core.tensor_info import TensorInfo, is_dense_from
+from acl.core.tensor_info import TensorInfo, is_dense_from, round_up
 from acl.core.window import Window
 from acl.kernels._neural_loops import AttentionLoop
-from acl.kernels.gemm import panel_width, tile_for
 from acl.kernels.squash import dims, squash
+from acl.kernels.tiles import panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 from acl.runtime.splitting import Split
 
@@ -24,6 +24,8 @@ _TILES_IN_A_BLOCK = 96
 _DIRECT_QUERIES = 2
 # Cycles to pack an element, and for the reductions of a row. Measured on Zen 3.
 _PACK_COST, _ROW_COST = 0.3, 60
+# As in csrc/loops/attention.h.
+_NO_MASK, _BOOL_MASK, _ADDED_MASK = range(3)
 
 
 class CpuAttentionKernel(NativeKernel, AttentionLoop):
@@ -53,7 +55,7 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
         row, tile = registry.select("attention", "fp32"), tile_for(FP32)
         width, heads = panel_width(tile, FP32), math.prod(batch)
 
-        floats_a_key = depth + -(-value_depth // width) * width
+        floats_a_key = depth + round_up(value_depth, width)
         longest = min(_LONGEST_BLOCK, int(cpu_info().l2_bytes * _L2_SHARE) // (4 * max(1, floats_a_key)))
         blocks = max(1, -(-keys // max(longest, width)))
         block_keys = max(1, -(-keys // (blocks * width))) * width
@@ -77,7 +79,7 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
                     {"row": each[-2], "batch": dims(axis.strides[index] for axis in axes)}
                     for index, each in enumerate(strides)
                 ],
-                "mask_kind": 0 if mask is None else 1 if mask.dtype == BOOL else 2,
+                "mask_kind": _NO_MASK if mask is None else _BOOL_MASK if mask.dtype == BOOL else _ADDED_MASK,
                 "is_direct": queries <= _DIRECT_QUERIES,
                 "scale": scale,
                 "softcap": softcap,

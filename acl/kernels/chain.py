@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
-from acl.core.tensor_info import TensorInfo
+from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels._product_loops import MAX_TENSORS, ChainLoop
 from acl.kernels.sliding import Banding
@@ -49,7 +49,7 @@ def band_bytes(kernels: Sequence[NativeKernel], rows: int) -> list[int]:
     for writer, reader in zip(kernels[-2::-1], kernels[:0:-1], strict=True):
         slide = banding_of(reader).vertical
         rows = min(slide.input, (rows - 1) * slide.stride + slide.reach)
-        sizes.append(-(-rows * _row_bytes(writer) // ALIGNMENT) * ALIGNMENT)
+        sizes.append(round_up(rows * _row_bytes(writer), ALIGNMENT))
     return sizes[::-1]
 
 
@@ -79,7 +79,7 @@ def _layout(link: Link, slots: Sequence[Slot], band_offset: int) -> dict[str, An
 class CpuChainKernel(NativeKernel, ChainLoop):
     def __init__(self, links: Sequence[Link], infos: Mapping[Slot, TensorInfo], band_rows: int) -> None:
         kernels = [link.kernel for link in links]
-        offsets = [-(-max(kernel._scratch_bytes for kernel in kernels) // ALIGNMENT) * ALIGNMENT]
+        offsets = [round_up(max(kernel._scratch_bytes for kernel in kernels), ALIGNMENT)]
         for size in band_bytes(kernels, band_rows):
             offsets.append(offsets[-1] + size)
         layouts = [_layout(link, list(infos), offset) for link, offset in zip(links, offsets, strict=True)]

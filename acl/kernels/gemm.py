@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from acl.core import arguments, dtypes, registry
-from acl.core.cpu import CPUInfo, cpu_info
-from acl.core.dtypes import FP32, DType
+from acl.core import arguments, dtypes
+from acl.core.cpu import cpu_info
+from acl.core.dtypes import FP32
 from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import (
@@ -27,21 +26,13 @@ from acl.kernels.activation import ActivationLike
 from acl.kernels.casts import cast_rows
 from acl.kernels.copy import copy_row
 from acl.kernels.epilogue import FusedActivation
-from acl.kernels.grid import cheapest_grid
-from acl.kernels.sliding import Banding, Image, Slide, channels_last
+from acl.kernels.grid import split_product
+from acl.kernels.sliding import Banding, Image, Slide, as_one_row, channels_last
 from acl.kernels.squash import dims, squash
+from acl.kernels.tiles import blocking, panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 from acl.runtime.splitting import Split
 
-# A block of b takes this share of L2, which leaves room for the next block and for a and c.
-_L2_SHARE = 0.28
-# A tile's rows of a take at most this share of L1, while b streams through the rest.
-_L1_SHARE = 0.8
-# A block that must be packed is at least this many panels wide, so that it reads b in long runs.
-_LEAST_PANELS = 4
-# Up to this many rows, packing takes about as long as the product, and wants blocks that are twice as
-# wide and half as large. Measured on Zen 3.
-_FEW_ROWS = 16
 # Below this many cycles, threads that each pack b gain nothing. Measured on Zen 3.
 _LEAST_SHARED_PACKING = 110_000
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
@@ -49,56 +40,6 @@ _LEAST_SHARED_PACKING = 110_000
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2
 
 _POINT = Slide(1, 1)
-
-
-def tile_for(dtype: DType, ukernel: str | None = None) -> Row:
-    token = dtypes.size_token(dtype) if dtype.kind in "iu" else dtypes.token(dtype)
-    return registry.select("gemm", token, ukernel)
-
-
-def panel_width(tile: Row, dtype: DType) -> int:
-    return tile.tile_vectors * tile.vector_bytes // dtype.itemsize
-
-
-def half_tile(dtype: DType, fast_math: bool = False) -> Row:
-    """The tile for packed fp16 or bf16 weights. With the fp32 one, the loop widens them a block at a time."""
-    for op in ("gemm_fast_math", "gemm")[not fast_math :]:
-        with contextlib.suppress(TypeError):
-            return registry.select(op, dtypes.token(dtype))
-    return tile_for(FP32)
-
-
-def left_type(tile: Row, weights: DType) -> DType:
-    """The type in which a tile for half-precision weights takes the other operand."""
-    return FP32 if tile.dtype == "fp32" or tile.simd == "avx2" else weights
-
-
-class Blocking(NamedTuple):
-    block_columns: int
-    block_taps: int
-    block_depth: int
-
-
-def _even_share(total: int, limit: int, multiple: int = 1) -> int:
-    """The size of the fewest equal blocks of at most about `limit`."""
-    blocks = -(-total // max(limit, multiple))
-    return max(1, -(-total // (max(1, blocks) * multiple))) * multiple
-
-
-def blocking(
-    cpu: CPUInfo, tile: Row, dtype: DType, columns: int, taps: int, depth: int, packs_for_rows: int = 0
-) -> Blocking:
-    """`packs_for_rows` is 0 if b is packed already."""
-    haste = 2 if 0 < packs_for_rows <= _FEW_ROWS else 1
-    width, budget = panel_width(tile, dtype), int(cpu.l2_bytes * _L2_SHARE / haste) // dtype.itemsize
-    deepest = min(
-        int(cpu.l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize),
-        budget // (width * (_LEAST_PANELS * haste if packs_for_rows else 1)),
-    )
-    block_depth = max(1, min(depth, _even_share(depth, deepest, 4)))
-    block_taps = _even_share(taps, deepest // block_depth) if block_depth >= depth else 1
-    panels = max(1, budget // (block_taps * block_depth * width))
-    return Blocking(_even_share(columns, panels * width, width), block_taps, block_depth)
 
 
 class Problem(NamedTuple):
@@ -180,27 +121,6 @@ class TiledKernel(NativeKernel, GemmLoop):
             return Split()
         load_b = _FETCH_B_COST if self._is_packed else _PACK_COST
         return split_product(self.window, threads, rounds, load_b, _FETCH_A_COST, self._block_columns)
-
-
-def split_product(
-    window: Window,
-    threads: int,
-    rounds: int,
-    load_b: float,
-    load_a: float,
-    block_columns: int,
-    most_columns: float = math.inf,
-) -> Split:
-    """The grid that finishes soonest, given that every part brings in its own operands."""
-    batch = window[2].iterations
-    if batch >= 4 * threads or (batch % threads == 0 and not cpu_info().is_heterogeneous):
-        return Split(Window.DIM_Z, 0, min(batch, threads * rounds), 1)
-
-    def time_of(rows: float, columns: float) -> float:
-        columns = min(columns, most_columns)
-        return (rows + load_b) * columns + load_a * rows * math.ceil(columns / block_columns)
-
-    return cheapest_grid(window, threads, rounds, time_of)
 
 
 def _matrix_strides(b: TensorInfo, batch: Shape, is_packed: bool) -> Shape:
@@ -300,8 +220,7 @@ class CpuConv2dKernel(TiledKernel):
                 raise UnsupportedStrides("conv2d: the pixels of the destination must be evenly spaced")
             return found[1], found[0], found[2]
 
-        is_pointwise = all(axis == Slide(axis.input, axis.input) for axis in slides)
-        as_matrix = reshaped_strides(src, (rows, sizes.channel)) if is_pointwise else None
+        as_matrix = as_one_row(src, slides)
         problem = Problem(
             (groups, rows, columns),
             v.kernel * h.kernel,

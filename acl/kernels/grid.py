@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from acl.core.cpu import cpu_info
@@ -32,3 +33,24 @@ def cheapest_grid(
         if parts % across == 0 or across == x.iterations
     }
     return min(sorted(grids), key=time)
+
+
+def split_product(
+    window: Window,
+    threads: int,
+    rounds: int,
+    load_b: float,
+    load_a: float,
+    block_columns: int,
+    most_columns: float = math.inf,
+) -> Split:
+    """The grid that finishes soonest, given that every part brings in its own operands."""
+    batch = window[2].iterations
+    if batch >= 4 * threads or (batch % threads == 0 and not cpu_info().is_heterogeneous):
+        return Split(Window.DIM_Z, 0, min(batch, threads * rounds), 1)
+
+    def time_of(rows: float, columns: float) -> float:
+        columns = min(columns, most_columns)
+        return (rows + load_b) * columns + load_a * rows * math.ceil(columns / block_columns)
+
+    return cheapest_grid(window, threads, rounds, time_of)

@@ -8,9 +8,9 @@ from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, is_dense_from
 from acl.core.window import Window
 from acl.kernels._quantized_loops import BLOCK_OUTPUTS, QuantizedDepthwiseLoop
-from acl.kernels.gemm import panel_width
 from acl.kernels.quantized_output import OutputStage, columns_scratch
 from acl.kernels.sliding import Banding, Slide, channels_last
+from acl.kernels.tiles import panel_width
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 # Short rows reach the output stage together, up to this many pixels at a time.

@@ -10,13 +10,14 @@ from acl.core.cpu import cpu_info
 from acl.core.dtypes import S8, S32
 from acl.core.pack import Slot
 from acl.core.registry import Row
-from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, reshaped_strides
+from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides
 from acl.core.window import Window
 from acl.kernels._quantized_loops import QuantizedGemmLoop, QuantizedPackLoop
-from acl.kernels.gemm import panel_width, split_product
+from acl.kernels.grid import split_product
 from acl.kernels.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
 from acl.kernels.sliding import Banding, Image, Slide
 from acl.kernels.squash import dims, squash
+from acl.kernels.tiles import panel_width
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 from acl.runtime.splitting import Split
 
@@ -209,10 +210,3 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
     def _split_for_plan(self, threads: int, rounds: int) -> Split:
         columns = self.window[0].end
         return split_product(self.window, threads, rounds, _FETCH_COST, _GATHER_COST, columns, columns)
-
-
-def as_one_row(images: TensorInfo, slides: tuple[Slide, Slide]) -> Shape | None:
-    """The strides of (pixels, channels), if the window is a point and visits each pixel of a matrix."""
-    if any(axis != Slide(axis.input, axis.input) for axis in slides):
-        return None
-    return reshaped_strides(images, (math.prod(images.shape[:3]), images.shape[3]))

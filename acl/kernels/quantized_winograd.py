@@ -11,7 +11,7 @@ from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._quantized_loops import QuantizedWinogradLoop
-from acl.kernels.gemm import split_product
+from acl.kernels.grid import split_product
 from acl.kernels.quantized_gemm import CACHE_LINE, Panels, column_step, gathering
 from acl.kernels.quantized_output import OutputStage, columns_scratch, magnitude
 from acl.kernels.sliding import Slide, channels_last

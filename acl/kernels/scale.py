@@ -8,7 +8,7 @@ from acl.core import arguments, dtypes, registry
 from acl.core.dtypes import FP16, FP32, U8
 from acl.core.pack import Slot
 from acl.core.registry import Row
-from acl.core.tensor_info import TensorInfo
+from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels._loops import ScaleLoop
 from acl.kernels.fixed_taps import UNFIXED, FixedTaps, has_groups
@@ -21,20 +21,23 @@ LARGEST_SIDE = 1 << 24
 _LINE, _ROW_SLACK = 64, 256  # Bytes. The slack has room for a whole vector past the end of a row.
 # Cycles for one tap of up to four elements along a row, and for storing them. Measured on Zen 3.
 _FLOAT_TAP_COST, _FIXED_TAP_COST, _STORE_COST = 1.2, 0.6, 0.7
-
-
-def _whole_lines(size: int) -> int:
-    return -(-size // _LINE) * _LINE
+# The bytes between the first and last output that one shuffle serves, and the elements of a group.
+_SHUFFLE_REACH, _GROUP = 14, 4
+# What a pixel of one float costs, as a share of a whole group.
+_GREY_GROUPS = 0.6
 
 
 def _cycles(row: Row, sizes: Image, rows: Taps, columns: Taps, is_vertical_first: bool) -> float:
     """For one image. It is the same on every instruction set, and so is the order that it chooses."""
     height, width, taps_down = len(rows.first), len(columns.first), int(rows.counts.sum())
     if row.dtype == "u8":
-        reach = 14 / (1 + is_vertical_first) * width / sizes.pixel  # Outputs that one shuffle can serve.
-        groups, tap_cost = sizes.channel / min(4, max(sizes.channel, 1 + int(reach))), _FIXED_TAP_COST
+        served = 1 + int(_SHUFFLE_REACH / (1 + is_vertical_first) * width / sizes.pixel)
+        groups, tap_cost = sizes.channel / min(_GROUP, max(sizes.channel, served)), _FIXED_TAP_COST
     else:
-        groups, tap_cost = 0.6 if sizes.channel == 1 else -(-sizes.channel // 4), _FLOAT_TAP_COST
+        groups, tap_cost = (
+            _GREY_GROUPS if sizes.channel == 1 else -(-sizes.channel // _GROUP),
+            _FLOAT_TAP_COST,
+        )
     along_a_row = groups * (tap_cost * int(columns.counts.sum()) + _STORE_COST * width)
     down_a_column = row.cost / 8 * (taps_down + height) * sizes.channel
     if is_vertical_first:
@@ -83,8 +86,8 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
             fixed = FixedTaps(UNFIXED, [columns.spans, weights[0], rows.spans, weights[1], None], 0)
             multiple, item_bytes = 1, 4
         ring_rows = 1 << (rows.width + multiple - 2).bit_length()
-        ring_offset = _whole_lines(16 * ring_rows)
-        row_bytes = _whole_lines(width * sizes.channel * item_bytes) + _ROW_SLACK
+        ring_offset = round_up(16 * ring_rows, _LINE)
+        row_bytes = round_up(width * sizes.channel * item_bytes, _LINE) + _ROW_SLACK
         after_ring = 2 * fixed.tail_bytes if is_fixed else 4 * sizes.pixel * sizes.channel
         scratch_bytes = ring_offset + (2 if is_vertical_first else ring_rows) * row_bytes + after_ring
         if is_nearest:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from acl.core import arguments
-from acl.core.tensor_info import Shape, TensorInfo
+from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.runtime.native_kernel import UnsupportedStrides
 
 Pair: TypeAlias = int | Sequence[int]
@@ -80,6 +81,13 @@ def channels_last(op: str, info: TensorInfo, layout: str) -> tuple[Image, Image]
     if sizes.channel > 1 and info.size and strides.channel != info.dtype.itemsize:
         raise UnsupportedStrides(f"{op}: the channels must be contiguous; pass a contiguous copy")
     return sizes, strides._replace(channel=info.dtype.itemsize)
+
+
+def as_one_row(images: TensorInfo, slides: tuple[Slide, Slide]) -> Shape | None:
+    """The strides of (pixels, channels), if the window is a point and visits each pixel of a matrix."""
+    if any(axis != Slide(axis.input, axis.input) for axis in slides):
+        return None
+    return reshaped_strides(images, (math.prod(images.shape[:3]), images.shape[3]))
 
 
 class Sliding(NamedTuple):

@@ -10,14 +10,14 @@ from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32, Array
 from acl.core.pack import Slot
-from acl.core.tensor_info import TensorInfo
+from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels._product_loops import WinogradLoop
 from acl.kernels.activation import ActivationLike
 from acl.kernels.epilogue import FusedActivation
-from acl.kernels.gemm import panel_width, tile_for
 from acl.kernels.grid import cheapest_grid
 from acl.kernels.sliding import Slide, channels_last
+from acl.kernels.tiles import panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.splitting import Split
 
@@ -48,10 +48,6 @@ def filter_transform(side: int) -> Array:
     return np.kron(line, line).astype(FP32)
 
 
-def _round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
-
-
 class Work(NamedTuple):
     side: int
     tiles: float
@@ -68,7 +64,7 @@ class Work(NamedTuple):
         fitting = cpu_info().l2_bytes * _INPUT_SHARE / (self.side**2 * self.channels * FP32.itemsize)
         weights_fit = self.side**2 * self.channels * self.outputs * FP32.itemsize < 2 * cpu_info().l2_bytes
         least = _LEAST_BLOCK_TILES // 2 if weights_fit else _LEAST_BLOCK_TILES + 1
-        return _round_up(int(max(1, min(self.tiles, max(fitting, least)))), tile_for(FP32).tile_rows)
+        return round_up(int(max(1, min(self.tiles, max(fitting, least)))), tile_for(FP32).tile_rows)
 
     def cycles(self) -> float:
         """Inside a network the weights come from memory, which the first block's products hide in part."""
@@ -106,11 +102,11 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
         width, tiles = panel_width(tile, FP32), work.block_tiles
         fitting = int(cpu_info().l2_bytes * _SUM_SHARE) // (side**2 * tiles * FP32.itemsize)
         blocks = -(-outputs // max(fitting, 4 * width))
-        columns = _round_up(-(-outputs // blocks), width)
-        row_stride = _round_up(channels, max(_LINE, tile.vector_bytes // FP32.itemsize))
+        columns = round_up(-(-outputs // blocks), width)
+        row_stride = round_up(channels, max(_LINE, tile.vector_bytes // FP32.itemsize))
         # An odd number of cache lines, so that the planes do not all fall in one cache set.
         input_plane, sum_plane = (
-            (_round_up(tiles * n, _LINE) // _LINE | 1) * _LINE for n in (row_stride, columns)
+            (round_up(tiles * n, _LINE) // _LINE | 1) * _LINE for n in (row_stride, columns)
         )
         self._configure(
             {

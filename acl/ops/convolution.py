@@ -6,7 +6,7 @@ from typing import Any
 
 from acl.core import arguments
 from acl.core.dtypes import DType
-from acl.core.tensor_info import is_dense_from
+from acl.core.tensor_info import Shape, is_dense_from
 from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.depthwise import CpuDepthwiseConv2dKernel
 from acl.kernels.elementwise import CpuAddKernel
@@ -46,6 +46,42 @@ def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
     return x.strided((images, height, h.output, h.kernel * channels), strides), Slide(h.output, h.output)
 
 
+def filters_of(op: str, weights: Tensor, groups: int, layout: str) -> Tensor:
+    """The weights, checked, as (O, H, W, I/groups)."""
+    if weights.ndim != 4:
+        order = "(O, H, W, I/groups)" if layout == "NHWC" else "(O, I/groups, H, W)"
+        raise ValueError(f"{op}: with layout {layout} the weights must be {order}, not shape {weights.shape}")
+    if weights.shape[0] % groups:
+        raise ValueError(
+            f"{op}: groups={groups} must divide the {weights.shape[0]} filters of {weights.shape}"
+        )
+    return to_nhwc(op, weights, layout)
+
+
+def images_of(op: str, x: Tensor, weights: Shape, groups: int, layout: str) -> Tensor:
+    """The input, checked against the weights' shape, as NHWC."""
+    images, channels = to_nhwc(op, x, layout), groups * weights[3 if layout == "NHWC" else 1]
+    if images.shape[3] != channels:
+        hint = "; for PyTorch's order pass layout='NCHW'" if layout == "NHWC" else ""
+        raise ValueError(
+            f"{op}: the {layout} input of shape {x.shape} has {images.shape[3]} channels, but weights of "
+            f"shape {weights} with groups={groups} need {channels}{hint}"
+        )
+    return images
+
+
+def suits_depthwise(filters: Tensor, groups: int) -> bool:
+    return (
+        filters.shape[3] == 1 and groups > 1 and 0 < filters.shape[0] // groups <= _LARGEST_DEPTH_MULTIPLIER
+    )
+
+
+def repeat_channels(images: Tensor, times: int) -> Tensor:
+    """With a contiguous channel for each filter of a depthwise layer."""
+    repeated = images[..., None].broadcast_to((*images.shape, times))
+    return memory.contiguous(memory.reshape(repeated, (*images.shape[:3], images.shape[3] * times)), -1)
+
+
 class Convolution:
     """A convolution's definition and weights, packed if they are constant."""
 
@@ -67,24 +103,15 @@ class Convolution:
         self.op, self.dtype, self.activation, self.weights_shape = op, dtype, activation, weights.shape
         self.layout = arguments.choice(op, "layout", layout, LAYOUTS)
         self.groups = arguments.integer(op, "groups", groups, 1)
-        if weights.ndim != 4:
-            order = "(O, H, W, I/groups)" if layout == "NHWC" else "(O, I/groups, H, W)"
-            raise ValueError(
-                f"{op}: with layout {layout} the weights must be {order}, not shape {weights.shape}"
-            )
-        filters = to_nhwc(op, weights, layout)
+        filters = filters_of(op, weights, self.groups, layout)
         self.outputs, height, width, self.depth = filters.shape
-        if self.outputs % self.groups:
-            raise ValueError(
-                f"{op}: groups={groups} must divide the {self.outputs} filters of {weights.shape}"
-            )
         check_bias(op, bias, self.outputs, weights)
         formula_of(activation)
         self.sliding = Sliding.parse(op, (height, width), stride, padding, dilation)
         self.bias = bias and (memory.frozen if bias.is_constant else memory.contiguous)(widened(bias))
         self._transformed: dict[int, Tensor] = {}  # Derived when an image size first needs them.
         per_group = self.outputs // self.groups
-        self.is_depthwise = self.depth == 1 and self.groups > 1 and 0 < per_group <= _LARGEST_DEPTH_MULTIPLIER
+        self.is_depthwise = suits_depthwise(filters, self.groups)
         if self.is_depthwise:
             prepare = memory.frozen if weights.is_constant else memory.contiguous
             self.matrix = Matrix(prepare(widened(filters[..., 0].transpose(1, 2, 0))))
@@ -101,13 +128,7 @@ class Convolution:
     def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor:
         """`activation(convolution + addend)`; the addend has the result's shape."""
         neural_type(self.op, x, default=self.dtype)
-        images = to_nhwc(self.op, x, self.layout)
-        if images.shape[3] != self.groups * self.depth:
-            raise ValueError(
-                f"{self.op}: the {self.layout} input of shape {x.shape} has {images.shape[3]} channels, but "
-                f"weights of shape {self.weights_shape} with groups={self.groups} "
-                f"need {self.groups * self.depth}; for PyTorch's order pass layout='NCHW'"
-            )
+        images = images_of(self.op, x, self.weights_shape, self.groups, self.layout)
         slides = self.sliding.over(self.op, *images.shape[1:3])
         addend = addend and widened(to_nhwc(self.op, addend, self.layout))
         images = memory.cast(images, self.matrix.left_type)
@@ -115,8 +136,7 @@ class Convolution:
         return memory.cast(from_nhwc(y, self.layout, x.ndim), self.dtype)
 
     def _depthwise(self, x: Tensor, slides: tuple[Slide, Slide], addend: Tensor | None) -> Tensor:
-        repeated = x[..., None].broadcast_to((*x.shape, self.outputs // self.groups))
-        x = memory.contiguous(memory.reshape(repeated, (*x.shape[:3], self.outputs)), -1)
+        x = repeat_channels(x, self.outputs // self.groups)
         kernel = CpuDepthwiseConv2dKernel.configure(
             x.info,
             self.matrix.tensor.info,

@@ -24,7 +24,8 @@ _ON_BOOL = {"minimum": "and", "maximum": "or", "not_equal": "xor"}
 
 def apply(op: str, dtype: DType, *operands: Tensor, name: str = "", result: DType | None = None) -> Tensor:
     """Convert the operands to `dtype`, and run the micro-kernel `op` on them."""
-    adopt_numbers(dtype, *operands[op == "where" :])
+    values = operands[1:] if op == "where" else operands  # A condition keeps its own type.
+    adopt_numbers(dtype, *values)
     op = _ON_BOOL.get(op, op) if dtype == BOOL else op
     sources = [operand.info for operand in operands]
     return emit(CpuElementwiseKernel.configure(op, sources, dtype, name=name, result=result), *operands)

@@ -9,7 +9,7 @@ from acl.core import dtypes
 from acl.core.dtypes import FP32, Array, DType
 from acl.core.registry import Row
 from acl.core.tensor_info import Shape
-from acl.kernels.gemm import half_tile, left_type, panel_width, tile_for
+from acl.kernels.tiles import half_tile, left_type, panel_width, tile_for
 from acl.ops import memory
 from acl.runtime.arena import aligned_empty
 from acl.runtime.tensor import Tensor

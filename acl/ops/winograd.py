@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from acl.core.dtypes import FP32
-from acl.kernels.gemm import CpuGemmKernel, tile_for
+from acl.kernels.gemm import CpuGemmKernel
 from acl.kernels.sliding import Slide
+from acl.kernels.tiles import tile_for
 from acl.kernels.winograd import SIDES, Work, filter_transform
 from acl.runtime.tensor import Tensor, emit
 

@@ -212,7 +212,7 @@ cdef class CachedCall:
                 objects.append(description)
                 put(key, TAG_OBJECT, 0)
             elif isinstance(out, cnp.ndarray) or hasattr(out, "__dlpack__"):
-                out = asarray(out) if isinstance(out, cnp.ndarray) else np.from_dlpack(out)
+                out = asarray(out) if isinstance(out, cnp.ndarray) else from_dlpack(out)
             else:
                 try:
                     out = asarray(memoryview(out))

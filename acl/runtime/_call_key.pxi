@@ -116,6 +116,15 @@ cdef int put_option(Key *key, object value, list objects, int depth) except -1:
     return put(key, TAG_OBJECT, 0)
 
 
+cdef object from_dlpack(object value):
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError) as error:
+        raise TypeError(
+            f"cannot read this {type(value).__name__} ({error}); for torch, pass x.detach().float().cpu()"
+        ) from error
+
+
 cpdef cnp.ndarray as_array(object value):
     """Any array, buffer, DLPack producer or nested list, without a copy where one can be avoided."""
     cdef cnp.ndarray array
@@ -125,7 +134,7 @@ cpdef cnp.ndarray as_array(object value):
         array = asarray(value)
     elif hasattr(value, "__dlpack__"):
         # torch would export a lazily negated tensor with the wrong sign.
-        array = np.from_dlpack(value.resolve_neg() if hasattr(value, "resolve_neg") else value)
+        array = from_dlpack(value.resolve_neg() if hasattr(value, "resolve_neg") else value)
     else:
         array = asarray(memoryview(value) if isinstance(value, bytes) else value)
     return array if cnp.PyArray_ISNOTSWAPPED(array) else array.astype(array.dtype.newbyteorder("="))

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from acl.core.dtypes import Array, DType
-from acl.core.tensor_info import Shape
+from acl.core.tensor_info import Shape, round_up
 from acl.runtime._engine import address_of
 
 ALIGNMENT = 64
@@ -33,7 +33,7 @@ def place(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, int], int]:
     taken_at: dict[int, list[tuple[int, int]]] = {}
     total = 0
     for key, (nbytes, first, last) in sorted(lifetimes.items(), key=lambda item: -item[1].nbytes):
-        size, offset = -(-nbytes // ALIGNMENT) * ALIGNMENT, 0
+        size, offset = round_up(nbytes, ALIGNMENT), 0
         occupants = [taken_at.setdefault(step, []) for step in range(first, last + 1)]
         for begin, end in sorted(set().union(*occupants)):
             if begin >= offset + size:

@@ -67,12 +67,12 @@ def test_tensors_pass_in_and_out_without_a_copy():
 
 def test_a_gradient_is_never_dropped_silently():
     module, x = torch.nn.Linear(3, 2), torch.ones(4, 3)
-    with pytest.raises(BufferError, match="detach"):
+    with pytest.raises(TypeError, match="detach"):
         acl.linear(x, module.weight)
     assert_close(acl.ops.Linear(module.weight.detach())(x), (x @ module.weight.T).detach().numpy())
 
 
 @pytest.mark.parametrize("tensor", [torch.ones(2, dtype=torch.bfloat16), torch.ones(2, device="meta")])
 def test_a_tensor_that_numpy_cannot_view_is_refused(tensor):
-    with pytest.raises((TypeError, ValueError, BufferError, RuntimeError)):
+    with pytest.raises(TypeError):
         acl.floor(tensor)

@@ -11,7 +11,7 @@ from support.doubles import NotingScheduler
 
 import acl
 from acl.core import cpu, registry
-from acl.kernels import gemm
+from acl.kernels import tiles
 
 
 class Cluster(NamedTuple):
@@ -109,8 +109,8 @@ def test_a_faster_core_needs_more_work_for_a_second_thread(tmp_path):
 @pytest.mark.parametrize("name", BOARDS)
 def test_gemm_blocks_fit_the_caches_and_use_them(tmp_path, name):
     board, fp32 = describe(tmp_path, name), np.dtype(np.float32)
-    tile = gemm.tile_for(fp32)
-    blocks = gemm.blocking(board, tile, fp32, columns=4096, taps=1, depth=4096)
+    tile = tiles.tile_for(fp32)
+    blocks = tiles.blocking(board, tile, fp32, columns=4096, taps=1, depth=4096)
     assert board.l2_bytes / 8 < math.prod(blocks) * 4 <= board.l2_bytes / 2
     assert tile.tile_rows * blocks.block_depth * 4 <= board.l1_bytes
 

@@ -9,14 +9,15 @@ import numpy as np
 from acl.core import arguments
 from acl.core.dtypes import FP32
 from acl.core.quantization import QuantInfo, Quantization
+from acl.core.tensor_info import round_up
 from acl.kernels._quantized_loops import EXACT_TAPS
 from acl.kernels.activation import ActivationLike
 from acl.kernels.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
-from acl.kernels.quantized_gemm import as_one_row
 from acl.kernels.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
-from acl.kernels.sliding import LAYOUTS, Banding, Slide, Sliding
+from acl.kernels.sliding import LAYOUTS, Banding, Slide, Sliding, as_one_row
 from acl.ops import memory
-from acl.ops.layout import from_nhwc, to_nhwc
+from acl.ops.convolution import filters_of, images_of, repeat_channels, suits_depthwise
+from acl.ops.layout import from_nhwc
 from acl.ops.matmul import matmul
 from acl.ops.quantized import conversion
 from acl.ops.quantized.product import PackedMatrix, QuantizedLayer, require_bytes
@@ -24,8 +25,6 @@ from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized
 from acl.runtime.tensor import Tensor, emit
 
-# With more filters than this for each channel, a GEMM for each channel beats repeating the input.
-_LARGEST_DEPTH_MULTIPLIER = 8
 # The depthwise kernel holds whole padded rows, which a larger step would make mostly padding.
 _LARGEST_DEPTHWISE_STEP = 1024
 
@@ -50,22 +49,17 @@ class QuantizedConvolution(QuantizedLayer):
         values = weights.values if isinstance(weights, Quantized) else weights
         self.layout = arguments.choice(op, "layout", layout, LAYOUTS)
         self.groups = arguments.integer(op, "groups", groups, 1)
-        if values.ndim != 4 or values.shape[0] % self.groups:
-            raise ValueError(
-                f"{op}: the weights need 4 axes, the first a multiple of groups={groups}, not {values.shape}"
-            )
+        channels_last = filters_of(op, values, self.groups, layout)
         super().__init__(op, weights, bias, activation, requantize)
-        _, height, width, self.depth = to_nhwc(op, values, layout).shape
+        _, height, width, self.depth = channels_last.shape
         self.sliding = Sliding.parse(op, (height, width), stride, padding, dilation)
         per_group, taps = self.outputs // self.groups, height * width
-        filters = memory.reshape(to_nhwc(op, values, layout), (self.groups, per_group, taps * self.depth))
+        filters = memory.reshape(channels_last, (self.groups, per_group, taps * self.depth))
         steps = self.sliding.stride[1], self.sliding.dilation[1], *(self.sliding.padding or [(), ()])[1]
         self.matrix: PackedMatrix | None = None
         self._transformed: list[Tensor] = []  # Derived when an image size first needs them.
         if (
-            self.depth == 1
-            and self.groups > 1
-            and 0 < per_group <= _LARGEST_DEPTH_MULTIPLIER
+            suits_depthwise(channels_last, self.groups)
             and taps <= EXACT_TAPS
             and max(steps) <= _LARGEST_DEPTHWISE_STEP
         ):
@@ -77,7 +71,7 @@ class QuantizedConvolution(QuantizedLayer):
 
     def _prepare_depthwise(self, filters: Tensor, is_constant: bool) -> None:
         block, taps = channel_block(), filters.shape[1]
-        padded = Tensor.empty((-(-self.outputs // block) * block, taps), FP32)
+        padded = Tensor.empty((round_up(self.outputs, block), taps), FP32)
         memory.copy(conversion.centered(Quantized(filters, self.quantization)), padded[: self.outputs])
         memory.fill(padded[self.outputs :], 0)
         blocks = memory.copy(padded.view(padded.shape[0] // block, block, taps).transpose(0, 2, 1))
@@ -95,13 +89,7 @@ class QuantizedConvolution(QuantizedLayer):
         return scaling.result(self.convolve(x.values, int(x.quantization.zero_point), scaling))
 
     def convolve(self, x: Tensor, zero_point: int | Tensor, scaling: Scaling) -> Tensor:
-        images = to_nhwc(self.op, x, self.layout)
-        if images.shape[3] != self.groups * self.depth:
-            raise ValueError(
-                f"{self.op}: weights of shape {self.weights_shape} with groups={self.groups} need "
-                f"{self.groups * self.depth} channels, which the {self.layout} input of shape {x.shape} "
-                "lacks; check the layout"
-            )
+        images = images_of(self.op, x, self.weights_shape, self.groups, self.layout)
         slides = self.sliding.over(self.op, *images.shape[1:3])
         shape = images.shape[0], slides[0].output, slides[1].output, self.outputs
         y = (self._by_gemm if self.matrix else self._depthwise)(images, zero_point, slides, scaling)
@@ -110,8 +98,7 @@ class QuantizedConvolution(QuantizedLayer):
     def _depthwise(
         self, x: Tensor, zero_point: int | Tensor, slides: tuple[Slide, Slide], scaling: Scaling
     ) -> Tensor:
-        repeated = x[..., None].broadcast_to((*x.shape, self.outputs // self.groups))
-        x = memory.contiguous(memory.reshape(repeated, (*x.shape[:3], self.outputs)), -1)
+        x = repeat_channels(x, self.outputs // self.groups)
         at_run_time = zero_point if isinstance(zero_point, Tensor) else None
         known = zero_point.info if isinstance(zero_point, Tensor) else zero_point
         kernel = CpuQuantizedDepthwiseKernel.configure(
