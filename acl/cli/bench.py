@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +20,8 @@ _ROUNDS = 3
 # A turn is the fastest of the batches of calls that fit in it.
 _TURN_SECONDS, _BATCH_SECONDS = 0.04, 0.001
 _NAP_SECONDS, _MOST_NAPS = 0.02, 40
+# Of the cores.
+_BUSY_SHARE = 0.5
 # Relative to the largest output.
 _TOLERANCE = 1e-4
 
@@ -95,11 +98,18 @@ def write_json(path: str, results: Any) -> None:
         print(text, file=file)
 
 
+def print_heading(**fields: str) -> None:
+    """Other work slows some timings many times over, so a busy machine is pointed out."""
+    if (load := os.getloadavg()[0]) > _BUSY_SHARE * (os.cpu_count() or 1):
+        fields["warning"] = f"the load average is {load:.1f}, so other work may distort these timings"
+    info.print_fields(info.summary() | fields)
+    print(flush=True)
+
+
 def run(json_path: str | None = None) -> int:
     """Print the table. The exit status is 1 if any result differs from NumPy's."""
     chosen = cases()
-    info.print_fields(info.summary())
-    print(flush=True)
+    print_heading()
     results = measure(chosen)
     _print_table(results)
     if json_path is not None:

@@ -75,8 +75,7 @@ def run(options: argparse.Namespace) -> int:
     shapes = sizes.chosen_shapes(network.inputs, dict(options.shape))
     arrays = [_example(shape, spec.dtype) for spec, shape in zip(network.inputs, shapes, strict=True)]
     first_seconds = _seconds(lambda: network(*arrays))
-    info.print_fields(info.summary() | {"inputs": sizes.describe_shapes(network.inputs, shapes)})
-    print(flush=True)
+    bench.print_heading(inputs=sizes.describe_shapes(network.inputs, shapes))
     seconds = _latencies(lambda: network(*arrays), options.runs)
     latency = {name: float(np.percentile(seconds, rank)) for name, rank in _PERCENTILES.items()}
     peak = _peak_memory()

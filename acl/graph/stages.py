@@ -21,6 +21,8 @@ from acl.runtime.tensor import Tensor, current_label
 
 # Roughly what a step's configured kernel and tables take, from the growth of a transformer's cache.
 _BYTES_PER_STEP = 4096
+# In elements: as many as a shape usually has.
+_SMALL_CONSTANT = 8
 
 # Stages are built one at a time, since layers may derive weights on first use. A fork waits its turn.
 _building = threading.RLock()
@@ -67,6 +69,7 @@ class _Builder:
         self.arguments = {n: memory.placeholder(info) for n, info in rest.infos.items() if n not in constants}
         self.values = {**weights, **rest.constants, **constants, **self.arguments}
         self.budget = lowering.Budget(sum(tensor.info.nbytes for tensor in weights.values()))
+        self.folded: dict[Hashable, list[Tensor]] = {}
 
     def build(self) -> Stage:
         awaited = self._lower_nodes()
@@ -84,15 +87,28 @@ class _Builder:
             if node.op == "If":
                 self.nodes += reversed(taken_branch(node, memory.evaluate(values[node.inputs[0]])))
                 continue
-            results = lowering.lower(node, values)
-            if node.op == "acl.Packed":
-                lowering.free_spent_weights(
-                    t for step in results[0].storage.writers for t in step.tensors.values()
-                )
-            if all(values[name].is_constant for name in node.inputs if name):
-                results = lowering.fold(node, results, self.budget)
-            values.update(zip(node.outputs, results, strict=False))
+            values.update(zip(node.outputs, self._outputs_of(node), strict=False))
         return []
+
+    def _outputs_of(self, node: Node) -> list[Tensor]:
+        """Every layer works out the same shapes, so what is constant is computed once."""
+        operands = [self.values[name] if name else None for name in node.inputs]
+        if node.op != "Shape" and not all(x.is_constant for x in operands if x):
+            results = lowering.lower(node, self.values)
+            if node.op == "acl.Packed":
+                steps = results[0].storage.writers
+                lowering.free_spent_weights(t for step in steps for t in step.tensors.values())
+            return results
+        given = [x and x.shape for x in operands] if node.op == "Shape" else operands
+        is_plain = all(isinstance(value, int | float | str | list) for value in node.attributes.values())
+        key = (
+            (node.op, node.opset, repr(node.attributes), *map(bool, node.outputs), *given)
+            if is_plain
+            else node
+        )
+        if key not in self.folded:
+            self.folded[key] = lowering.fold(node, lowering.lower(node, self.values), self.budget)
+        return self.folded[key]
 
     def _results(self, names: Sequence[str]) -> list[tuple[str, Tensor]]:
         token = current_label.set("results")
@@ -122,15 +138,24 @@ def taken_branch(node: Node, condition: Array) -> list[Node]:
     return branch.nodes + [Node("Identity", [inner], [outer], name=node.name) for inner, outer in pairs]
 
 
+def _weights_of(graph: Graph) -> dict[str, Tensor]:
+    """Equal small constants, such as axes and indices, are one tensor."""
+    weights: dict[str, Tensor] = {}
+    distinct: dict[Hashable, Tensor] = {}
+    for nested in graph.with_branches():
+        for name, array in nested.constants.items():
+            key = (array.dtype, array.shape, array.tobytes()) if array.size <= _SMALL_CONSTANT else name
+            weights[name] = distinct.setdefault(key, Tensor.constant(array))
+    return weights
+
+
 class Runner:
     """Runs a graph, through a bounded cache of stages that share its weights."""
 
     def __init__(self, graph: Graph) -> None:
         self._nodes, self._outputs = graph.nodes[::-1], graph.outputs
         self._isa = registry.current_isa.get()
-        self._weights = {
-            name: Tensor.constant(array) for g in graph.with_branches() for name, array in g.constants.items()
-        }
+        self._weights = _weights_of(graph)
         self.cache: dict[Hashable, Stage] = {}
         self._cached_bytes = 0
 

@@ -121,6 +121,12 @@ def test_info(acl_command):
     assert "x: float32[n, 3, 8, 8]" in printed and "x [4, 3, 8, 8]" in printed and "Kernel/" in printed
 
 
+@pytest.mark.parametrize("load", [0, 9999])
+def test_bench_points_out_a_busy_machine(acl_command, monkeypatch, load):
+    monkeypatch.setattr("os.getloadavg", lambda: (load, 0, 0))
+    assert ("load average" in acl_command("bench pair.onnx --runs 1")) == bool(load)
+
+
 def test_bench(acl_command, tmp_path):
     printed = acl_command("bench echo.onnx --runs 7 --shape x=1x3x5x5 --json b.json")
     assert all(word in printed for word in ("load", "p50", "p99", "over 7 runs", "peak"))

@@ -35,6 +35,14 @@ def test_shape_arithmetic_and_reshapes_cost_nothing(rng):
     assert kernels(network, feeds_for(rng, network, n=5)) == ["CpuActivationKernel"]
 
 
+def test_only_the_same_shape_arithmetic_is_shared(rng):
+    text = """(float[n, 4] x) => (a, b, c, d, e, f) {
+        s = Shape(x) r = Relu(x) t = Shape(r) u = Shape<start=1>(r)
+        a = Gather(s, zero) b = Gather(t, also) c = Gather(t, one) d = Gather(u, zero)
+        e = ConstantOfShape<value=float[1] {1}>(s) f = ConstantOfShape<value=float[1] {2}>(t) }"""
+    check(rng, model(text, zero=[0], also=[0], one=[1]), n=3)
+
+
 def test_identities_are_bypassed(rng):
     proto = model(IMAGE + "{ a = Identity(x) b = Cast<to=1>(a) c = Dropout(b) y = Relu(c) }")
     assert after(proto, constants.bypass_identities) == ["Relu"]
