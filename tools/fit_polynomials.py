@@ -1,7 +1,7 @@
-"""Print the polynomial coefficients in csrc/simd/math.h, highest power first.
+"""Print the polynomial coefficients in csrc/simd/math.h and csrc/vector/power.c, highest power first.
 
-Each is a minimax fit in relative error (Lawson's reweighted least squares), rounded to fp32 one
-coefficient at a time so that the later ones make up for the rounding of the earlier.
+Each is a minimax fit in relative error (Lawson's reweighted least squares). Those for fp32 are rounded
+one coefficient at a time, so that the later ones make up for the rounding of the earlier.
 """
 
 import math
@@ -24,8 +24,19 @@ def minimax(basis: Samples, target: Samples, scale: Samples) -> Samples:
     return solution
 
 
+def nodes(low: float, high: float) -> Samples:
+    return low + (high - low) * (1 - np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)) / 2
+
+
+def fit_power() -> None:
+    z, r = nodes(0, 0.02944), nodes(-0.5, 0.5)
+    logarithm = 2 / math.log(2) * np.arctanh(np.sqrt(z)) / np.sqrt(z)
+    print("log2((1 + s) / (1 - s)) / s in s^2:", minimax(np.vander(z, 4), logarithm, logarithm).tolist())
+    print("(2^r - 1) / r:", minimax(np.vander(r, 7)[:, :-1], 2**r - 1, 2**r).tolist())
+
+
 def fit(name: str, function: Callable[[Samples], Samples], low: float, high: float, terms: int) -> None:
-    x = low + (high - low) * (1 - np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)) / 2
+    x = nodes(low, high)
     exact, basis = function(x), np.vander(x, terms, increasing=True)
     rest, coefficients = exact.copy(), []
     for power in range(terms):
@@ -49,6 +60,7 @@ def main() -> None:
     fit("log(erfc(1 + d))", lambda d: np.log(erfc(1 + d)), 0, 3, 8)
     fit("normal tail in t = 4 / (4 + a)", normal_tail, 4 / 19, 1, 10)
     fit("(sin(r) - r) / r^3 in r^2", lambda z: (np.sin(root(z)) - root(z)) / z**1.5, 1e-4, quarter_turn, 5)
+    fit_power()
 
 
 if __name__ == "__main__":
