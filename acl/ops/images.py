@@ -85,7 +85,8 @@ def resize(x: Tensor, layout: str, **options: Any) -> Tensor:
         arguments.choice("resize", "layout", layout, LAYOUTS)
         return resize(x[..., None], "NHWC", **options)[..., 0]
     images = to_nhwc("resize", x, layout)
-    if images.strides[3] < 0:  # Such as BGR seen as RGB. Reversing the result saves a copy of the input.
+    # Such as BGR seen as RGB. Reversing the result saves a copy of the input.
+    if images.strides[3] < 0 and images.shape[3] > 1:
         resized = resize(images[..., ::-1], "NHWC", **options)
         return from_nhwc(resized[..., ::-1], layout, x.ndim)
     if x.dtype in _RESIZED_AS_FLOATS and options["method"] != "nearest":

@@ -239,3 +239,8 @@ def test_pytorchs_inplace_is_not_taken_for_a_factor(call):
 def test_normalize_takes_a_grey_image(layout):
     grey = sample((5, 19), np.uint8)
     assert_close(acl.normalize(grey, 0.5, 0.25, layout=layout), (grey / 255 - 0.5) / 0.25)
+
+
+def test_resize_takes_one_reversed_channel():
+    x = sample((4, 5, 1))
+    assert_identical(acl.resize(x[..., ::-1], (3, 3)), acl.resize(x, (3, 3)))
