@@ -138,8 +138,8 @@ class BuildExtensions(build_ext):
         # GCC's first scheduling pass hoists loads until a tile's sums spill.
         flags += self.if_accepted("-fno-schedule-insns")
         if self.builds("int version = __clang_major__;", []):
-            # Some hints are for GCC, and ACL_VECTORIZE permits vectors without demanding them.
-            flags += ["-Wno-unknown-pragmas", "-Wno-pass-failed"]
+            # Some hints and some of Python's flags are for GCC, and ACL_VECTORIZE only permits vectors.
+            flags += ["-Wno-unknown-pragmas", "-Wno-pass-failed", "-Wno-ignored-optimization-argument"]
         flags += ["-Werror"] * (os.environ.get("ACL_WERROR") == "1")
         ukernels, openmp = ukernel_jobs(self.usable_targets()), self.openmp_flags()
         objects = {}
