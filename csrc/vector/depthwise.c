@@ -46,17 +46,6 @@ ACL_INLINE const char *opaque(const char *pointer) {
     return pointer;
 }
 
-/* Left to itself, GCC puts off the products until the inputs spill, and copies sums about. */
-ACL_INLINE void add_product(vf32 *sum, vf32 a, vf32 b) {
-#if defined(ACL_TARGET_IS_sve)
-    __asm__ volatile("fmla %0.s, %3/m, %1.s, %2.s" : "+w"(*sum) : "w"(a), "w"(b), "Upl"(V_TRUE));
-#elif defined(__aarch64__)
-    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(*sum) : "w"(a), "w"(b));
-#else
-    v_accumulate(sum, a, b);
-#endif
-}
-
 /* Where a block lies in its row. */
 typedef struct {
     const char *src;
@@ -96,9 +85,9 @@ ACL_INLINE void convolve_block(const acl_depthwise_row *r, form f, place at, int
                 load_pair(f, pixel, count, &a, &b);
 #define ADD_INPUT(o)                                                                               \
     if (o < f.outputs && i >= o * f.stride && i < o * f.stride + f.width) {                        \
-        add_product(&first##o, a, pick(i - o * f.stride, u0, u1, u2, u3, u4, u5, u6));             \
+        v_accumulate(&first##o, a, pick(i - o * f.stride, u0, u1, u2, u3, u4, u5, u6));            \
         if (f.vectors == 2)                                                                        \
-            add_product(&second##o, b, pick(i - o * f.stride, w0, w1, w2, w3, w4, w5, w6));        \
+            v_accumulate(&second##o, b, pick(i - o * f.stride, w0, w1, w2, w3, w4, w5, w6));       \
     }
                 EACH_OUTPUT(ADD_INPUT)
             }
@@ -167,8 +156,9 @@ ACL_INLINE void convolve_blocks(const acl_depthwise_row *r, form f, int64_t x, i
 
 typedef void (*blocks_fn)(const acl_depthwise_row *, int64_t, int64_t);
 
-/* (kernel width, stride), with a function for each length of block. */
-#define SHAPES(F) F(3, 1) F(3, 2) F(5, 1) F(5, 2) F(7, 1)
+/* (kernel width, stride), with a function for each length of block. A width of 2 is a phase of a
+ * transposed convolution. */
+#define SHAPES(F) F(2, 1) F(3, 1) F(3, 2) F(5, 1) F(5, 2) F(7, 1)
 #define LENGTHS(F, width, stride)                                                                  \
     F(width, stride, 1)                                                                            \
     F(width, stride, 2)                                                                            \

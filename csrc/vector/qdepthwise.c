@@ -1,6 +1,7 @@
 /* One row of an 8-bit depthwise convolution. */
 #include "loops/qdepthwise.h"
 
+#include "simd/accumulate.h"
 #include "simd/bytes.h"
 
 #define EACH_OUTPUT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6)
@@ -45,7 +46,7 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, int width, int stride, int
                     const vf32 input = v_load(row + i * block);
 #define ADD_INPUT(o)                                                                               \
     if (i >= o * stride && i < o * stride + width)                                                 \
-        sum##o = v_fma(input, v_load(weights + (i - o * stride) * block), sum##o);
+        v_accumulate(&sum##o, input, v_load(weights + (i - o * stride) * block));
                     EACH_OUTPUT(ADD_INPUT)
                 }
             }

@@ -47,13 +47,12 @@ def test_any_geometry(row, geometry, channels, edge):
 
 
 @fp32_rows
-@pytest.mark.parametrize("side", [3, 5, 7])
-@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(("side", "stride"), [(2, 1), (3, 1), (3, 2), (5, 1), (5, 2), (7, 1), (7, 2)])
 def test_the_usual_filters_at_every_width(row, side, stride):
     """Each length of block, and rows of unequal blocks, with a last vector that overlaps."""
     channels = 2 * row.vector_bytes // 4 + 3
     weights, bias = sample((side, side, channels), seed=2), sample(channels)
-    options = {"stride": stride, "padding": side // 2}
+    options = {"stride": stride, "padding": ((side // 2,) * 2, (side // 2, (side - 1) // 2))}
     for outputs in *range(1, 10), 23:
         width, edge = outputs * stride - outputs % stride, ("start", "end")[outputs % 2]
         x = sample((1, side if outputs == 9 else 2, width, channels), seed=1)
