@@ -72,7 +72,6 @@ static void convolve_image(const acl_work *work, const ring *r, const acl_qcolum
 int acl_qdepthwise_loop(const acl_work *work) {
     const acl_qdepthwise_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
-    const int64_t channels = end[ACL_X] - start[ACL_X], shift = start[ACL_X] * sizeof(float);
     ring r = {.zeros = (float *)work->scratch, .slots = p->vertical.kernel};
     r.row_floats = p->ring_pixels * p->block;
     r.rows = r.zeros + r.row_floats;
@@ -80,8 +79,7 @@ int acl_qdepthwise_loop(const acl_work *work) {
     memset(r.zeros, 0, r.sums - work->scratch);
     const int64_t outputs = p->block_rows * p->horizontal.output + ACL_BLOCK_OUTPUTS;
     const acl_qcolumns columns =
-        acl_qcolumns_make(&p->output, work->tensors[2] ? work->tensors[2] + shift : NULL,
-                          work->tensors[3] ? work->tensors[3] + shift : NULL, channels,
+        acl_qcolumns_make(&p->output, work->tensors[2], work->tensors[3], work->window,
                           r.sums + outputs * p->block * sizeof(s32));
     for (int64_t image = start[ACL_Z]; image < end[ACL_Z]; image++)
         for (int64_t channel = start[ACL_X]; channel < end[ACL_X]; channel += p->block)

@@ -135,16 +135,9 @@ static void multiply(const acl_work *work, const product *m) {
     }
 }
 
-static char *locate(const acl_work *work, int tensor, const acl_cursor *cursor,
-                    const int64_t *strides, int64_t shift) {
-    char *data = work->tensors[tensor];
-    return data ? data + acl_cursor_offset(cursor, strides) + shift : NULL;
-}
-
 int acl_qgemm_loop(const acl_work *work) {
     const acl_qgemm_params *p = work->params;
-    const int64_t first = work->window->start[ACL_X], columns = work->window->end[ACL_X] - first;
-    const int64_t capacity = acl_qcolumns_capacity(columns);
+    const int64_t capacity = acl_qcolumns_capacity(work->window);
     product m = {.rows = p->rows, .sums = work->scratch};
     m.depth = acl_ceil_div(p->panel.depth, p->panel.step) * p->panel.step;
     m.panel_bytes = m.depth * p->panel.width;
@@ -157,14 +150,13 @@ int acl_qgemm_loop(const acl_work *work) {
     acl_cursor cursor;
     acl_cursor_start(&cursor, work->window, ACL_Z);
     do {
-        m.a = locate(work, ACL_Q_A, &cursor, p->a_strides, 0);
-        m.b = locate(work, ACL_Q_B, &cursor, p->b_strides, 0);
-        m.addend = locate(work, ACL_Q_ADDEND, &cursor, p->addend_strides, 0);
-        m.c = locate(work, ACL_Q_C, &cursor, p->c_strides, 0);
-        const int64_t shift = first * sizeof(float);
+        m.a = acl_locate(work, ACL_Q_A, &cursor, p->a_strides);
+        m.b = acl_locate(work, ACL_Q_B, &cursor, p->b_strides);
+        m.addend = acl_locate(work, ACL_Q_ADDEND, &cursor, p->addend_strides);
+        m.c = acl_locate(work, ACL_Q_C, &cursor, p->c_strides);
         m.columns = acl_qcolumns_make(
-            &p->output, locate(work, ACL_Q_BIAS, &cursor, p->column_strides, shift),
-            locate(work, ACL_Q_MULTIPLIERS, &cursor, p->column_strides, shift), columns, tables);
+            &p->output, acl_locate(work, ACL_Q_BIAS, &cursor, p->column_strides),
+            acl_locate(work, ACL_Q_MULTIPLIERS, &cursor, p->column_strides), work->window, tables);
         multiply(work, &m);
     } while (acl_cursor_next(&cursor));
     return 0;

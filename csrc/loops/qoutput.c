@@ -28,13 +28,16 @@ static bool narrow_bias(const acl_qoutput *stage, const char *bias, int64_t colu
 }
 
 acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
-                               int64_t columns, char *scratch) {
-    const int64_t capacity = acl_qcolumns_capacity(columns);
+                               const acl_window *window, char *scratch) {
+    const int64_t columns = window->end[ACL_X] - window->start[ACL_X];
+    const int64_t capacity = acl_qcolumns_capacity(window);
+    const int64_t shift = window->start[ACL_X] * sizeof(float);
     float *const floats = (float *)scratch;
     acl_qcolumns made = {(int32_t *)scratch, floats + capacity, floats + 2 * capacity, NULL};
     memset(scratch, 0, 3 * capacity * sizeof(float));
-    if (multipliers) memcpy(made.multipliers, multipliers, columns * sizeof(float));
+    if (multipliers) memcpy(made.multipliers, multipliers + shift, columns * sizeof(float));
     if (!bias) return made;
+    bias += shift;
     if (stage->bias_kind == ACL_BIAS_REAL) {
         memcpy(made.shifts, bias, columns * sizeof(float));
     } else if (!narrow_bias(stage, bias, columns, made.offsets)) {

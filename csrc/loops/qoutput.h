@@ -48,13 +48,14 @@ typedef struct {
 
 enum { ACL_QCOLUMN_BYTES = 16 };
 
-ACL_INLINE int64_t acl_qcolumns_capacity(int64_t columns) {
-    return (columns + ACL_SPARE_COLUMNS) & ~(int64_t)15;
+ACL_INLINE int64_t acl_qcolumns_capacity(const acl_window *window) {
+    return (window->end[ACL_X] - window->start[ACL_X] + ACL_SPARE_COLUMNS) & ~(int64_t)15;
 }
 
-/* Takes ACL_QCOLUMN_BYTES for each column of the capacity. Bias and multipliers may be NULL. */
+/* Takes ACL_QCOLUMN_BYTES for each column of the capacity. Bias and multipliers start at column
+ * 0, not at the window, and may be NULL. */
 acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
-                               int64_t columns, char *scratch);
+                               const acl_window *window, char *scratch);
 
 /* Stores a block whose first column is `first` of `columns`. `activation` may be NULL. */
 void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t first,

@@ -65,14 +65,13 @@ static void store(const acl_work *work, const block *b, const acl_qcolumns *colu
 int acl_qwinograd_loop(const acl_work *work) {
     const acl_qwinograd_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
-    const int64_t plane = p->block_rows * p->block_columns, shift = start[ACL_X] * sizeof(float);
+    const int64_t plane = p->block_rows * p->block_columns;
     block b = {.sums = (int32_t *)work->scratch};
     b.pixels = b.sums + ACL_POSITIONS * plane;
     b.staged = (char *)(b.pixels + 4 * plane);
-    const acl_qcolumns columns = acl_qcolumns_make(
-        &p->output, work->tensors[2] ? work->tensors[2] + shift : NULL,
-        work->tensors[3] ? work->tensors[3] + shift : NULL, end[ACL_X] - start[ACL_X],
-        b.staged + p->block_rows * p->rows.staged_stride);
+    const acl_qcolumns columns =
+        acl_qcolumns_make(&p->output, work->tensors[2], work->tensors[3], work->window,
+                          b.staged + p->block_rows * p->rows.staged_stride);
     for (b.first_tile = start[ACL_Y]; b.first_tile < end[ACL_Y]; b.first_tile += b.tiles) {
         b.tiles = acl_next_block_rows(end[ACL_Y] - b.first_tile, p->block_rows,
                                       work->ukernels[0]->tile_rows);
