@@ -55,17 +55,18 @@ static uint32_t feature_if(unsigned long capabilities, int bit, uint32_t feature
 
 uint32_t acl_cpu_features(void) {
     const unsigned long cap = getauxval(AT_HWCAP), cap2 = getauxval(AT_HWCAP2);
+    const uint32_t sve =
+        feature_if(cap, CAP_SVE, ACL_FEATURE_SVE) | feature_if(cap2, CAP2_SVE2, ACL_FEATURE_SVE2);
     return ACL_FEATURE_NEON | feature_if(cap, CAP_ASIMDHP, ACL_FEATURE_FP16) |
            feature_if(cap, CAP_ASIMDFHM, ACL_FEATURE_FHM) |
-           feature_if(cap, CAP_ASIMDDP, ACL_FEATURE_DOT) |
-           feature_if(cap, CAP_SVE, ACL_FEATURE_SVE) |
-           feature_if(cap2, CAP2_SVE2, ACL_FEATURE_SVE2) |
+           feature_if(cap, CAP_ASIMDDP, ACL_FEATURE_DOT) | (acl_sve_bytes() ? sve : 0) |
            feature_if(cap2, CAP2_I8MM, ACL_FEATURE_I8MM) |
            feature_if(cap2, CAP2_BF16, ACL_FEATURE_BF16);
 }
 
+/* Buffers are laid out for a length that is a power of two, as every real core's is. */
 int acl_sve_bytes(void) {
-    const int length = prctl(GET_SVE_LENGTH, 0, 0, 0, 0);
-    return length < 0 ? 0 : length & SVE_LENGTH_MASK;
+    const int length = prctl(GET_SVE_LENGTH, 0, 0, 0, 0), bytes = length & SVE_LENGTH_MASK;
+    return length < 0 || bytes & (bytes - 1) ? 0 : bytes;
 }
 #endif
