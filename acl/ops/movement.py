@@ -21,6 +21,9 @@ from acl.ops import elementwise, memory
 from acl.ops.promotion import Literal, adopt_numbers, is_number
 from acl.runtime.tensor import Tensor, emit
 
+# Each part is a step of the plan. Any count divides an empty axis, and could otherwise fill the memory.
+_MOST_PARTS = 1 << 20
+
 
 def reshape(x: Tensor, shape: int | Sequence[int]) -> Tensor:
     return memory.reshape(x, resolve_shape("reshape", x.shape, shape))
@@ -85,6 +88,8 @@ def split(x: Tensor, sections: int | Sequence[int], axis: int = 0) -> list[Tenso
     count, length = arguments.integer("split", "the number of parts", sections, 1), x.shape[axis]
     if length % count:
         raise ValueError(f"split: axis {axis} of size {length} has no {count} equal parts; give positions")
+    if count > _MOST_PARTS:
+        raise ValueError(f"split: {count} parts are too many; the limit is {_MOST_PARTS}")
     return split_by_sizes(x, [length // count] * count, axis)
 
 

@@ -215,3 +215,9 @@ def test_full_takes_any_number_of_64_bits_and_no_larger():
     for value in -(2**63) - 1, 2**64:
         with pytest.raises(ValueError, match=f"full: {value} does not fit"):
             acl.full(2, value)
+
+
+def test_an_empty_axis_does_not_split_into_endless_parts():
+    assert [part.shape for part in acl.split(np.zeros((0, 2)), 3)] == [(0, 2)] * 3
+    with pytest.raises(ValueError, match="too many"):
+        acl.split(np.zeros((0, 2)), 2**44)
