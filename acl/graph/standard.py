@@ -25,7 +25,7 @@ _UNDISPUTED: dict[str, Callable[[pb.AttributeProto], bool]] = {
     "interleaved": lambda attribute: attribute.i in (0, 1),
     "periodic": lambda attribute: attribute.i in (0, 1),
     "scale": lambda attribute: math.isfinite(attribute.f),
-    "softcap": lambda attribute: attribute.f >= 0,
+    "softcap": lambda attribute: 0 <= attribute.f < math.inf,
 }
 
 

@@ -48,11 +48,18 @@ def test_every_cause_is_listed_with_its_node():
         ("y = Softmax<axis=3>(x)", 20, "Softmax node 'y', given float32[2]"),
         ("y = BlackmanWindow<periodic=2>(x)", 20, "periodic=2 is not supported"),
         ("y, a, b, c = Attention<softcap=-1.0>(x, x, x)", 23, "softcap=-1.0 is not supported"),
+        ("y = Attention<scale=inf>(x, x, x)", 23, "scale=inf is not supported"),
         ("y = acl.Packed(x)", 20, "the operator acl.Packed is not supported"),
     ],
 )
 def test_a_malformed_graph(body, opset, message):
     assert message in refusal(model(f"(float[2] x) => (y) {{ {body} }}", opset))
+
+
+def test_scales_that_overflow_together():
+    text = "(int8[1, 2] x) => (y) { y = QLinearMatMul(x, huge, zero, w, huge, zero, small, zero) }"
+    proto = model(text, 21, huge=1e19, small=0.25, zero=np.int8(0), w=np.int8([[9], [-8]]))
+    assert "float32 cannot hold" in refusal(proto)
 
 
 def test_every_truncation_is_refused(rng):

@@ -50,8 +50,10 @@ def recognised_attention(
 
 def _beyond_the_kernel(node: Node) -> str | None:
     """For these the reader falls back on ONNX's own definition, in small operators."""
-    if not node.attributes.get("softcap", 0) >= 0:
-        return "softcap must not be negative"
+    if not (
+        0 <= node.attributes.get("softcap", 0) < math.inf and math.isfinite(node.attributes.get("scale", 1))
+    ):
+        return "the scale and softcap must be finite, and softcap not negative"
     has_window = any(node.attributes.get(f"{side}_window_size", -1) != -1 for side in ("left", "right"))
     if (
         has_window

@@ -13,6 +13,9 @@ from acl.graph.operators.microsoft import MICROSOFT_QLINEAR
 from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, typed_name
 from acl.graph.passes.rewriting import rewrite
 
+# Times any 32-bit sum, this stays within float32.
+_LARGEST_MULTIPLIER = 2.0**96
+
 
 def _dequantized(graph: Graph, inputs: Sequence[str], axis: int = 0) -> Node:
     return Node(DEQUANTIZE, inputs, [typed_name(graph, inputs[0], FP32)], {"axis": axis})
@@ -46,6 +49,9 @@ def spell_out_products(graph: Graph, node: Node) -> list[Node] | None:
     scale, result_scale, bias = (graph.constants.get(node.input(i), np.zeros((), S32)) for i in (1, 6, 8))
     if (scale.dtype, scale.size, result_scale.size, bias.dtype) != (FP32, 1, 1, S32):
         return None
+    unit = abs(scale.item()) * float(np.abs(graph.constants[node.inputs[4]]).max(initial=0))
+    if not unit < _LARGEST_MULTIPLIER * min(1, abs(result_scale.item())):
+        return None  # In float the sums could overflow unnoticed.
     inner = node.but(op=node.op.removeprefix("QLinear"), opset=None)
     return _product(graph, node, inner, 0 if inner.op == "Conv" else -1, node.input(8), node.inputs[6:8])
 
