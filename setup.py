@@ -1,8 +1,8 @@
 """Builds the extensions. Each file of micro-kernels is compiled once for each instruction set.
 
 Environment: ACL_SIMDE_INCLUDE (a folder that holds simde/), ACL_OPENMP (0 to build without it, 1 to
-insist on it), ACL_WERROR (1 makes warnings in csrc/ errors), ACL_CFLAGS (flags that come last,
-and so override the build's own).
+insist on it), ACL_SVE (0 to build without it), ACL_WERROR (1 makes warnings in csrc/ errors),
+ACL_CFLAGS (flags that come last, and so override the build's own).
 """
 
 import contextlib
@@ -69,7 +69,7 @@ def targets() -> list[Target]:
             Target("sve", "dot", ["-march=armv8.2-a+sve"], ["SVE"]),
             Target("sve", "i8mm", ["-march=armv8.2-a+sve+i8mm"], ["SVE", "I8MM"]),
         ]
-        return neon + sve if PLATFORM.startswith("linux") else neon
+        return neon + sve if PLATFORM.startswith("linux") and os.environ.get("ACL_SVE") != "0" else neon
     if not PLATFORM.endswith("x86_64"):
         raise PlatformError(f"acl builds for 64-bit Arm and x86-64 on Linux and macOS, not for {PLATFORM}")
     return [
