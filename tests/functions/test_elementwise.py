@@ -52,7 +52,9 @@ def test_unary_types(name):
             assert_identical(getattr(acl, name)(x), x)
         else:
             assert_as_numpy(name, x)
-    for number in 3, -2.5, [1.5], [[1, 2]]:
+    # Before 2.1, NumPy rounded integers to floats.
+    rounds_to_floats = name in ("floor", "ceil", "trunc") and np.floor(1).dtype.kind == "f"
+    for number in (-2.5, [1.5]) if rounds_to_floats else (3, -2.5, [1.5], [[1, 2]]):
         assert_as_numpy(name, number)
 
 

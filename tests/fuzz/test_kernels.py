@@ -11,6 +11,8 @@ import acl
 from acl import Hints, Slot, TensorInfo, TensorPack, Window, kernels
 
 IMAGES = (2, 5, 6, 9)
+# A little padding on each of five axes makes gigabytes, which would take minutes to fill.
+_LARGEST_RESULT = 1 << 28
 # The sources' shapes and the options of a valid configuration.
 VALID = {
     "CpuActivationKernel": ([IMAGES], {}),
@@ -42,7 +44,8 @@ def configured(random, name):
     if random.random() < 0.4:
         options = {**options, random.choice(keys): mischief.value(random)}
     dst = kind.configure(*infos, **options).dst
-    np.empty(dst.nbytes, np.uint8)  # An impossible size is a MemoryError.
+    if dst.nbytes > _LARGEST_RESULT:
+        raise MemoryError
     out = array(dst.shape, dst.dtype)
     kernel = kind.configure(*infos, TensorInfo.of(out), **options)
     return kernel, {**{Slot(i): x for i, x in enumerate(sources)}, Slot.DST: out}

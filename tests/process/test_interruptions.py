@@ -103,7 +103,8 @@ def test_a_thread_that_ends_takes_its_team_with_it():
             thread = threading.Thread(target=acl.matmul, args=(x, x))
             thread.start()
             thread.join()
-        while len(os.listdir("/proc/self/task")) > before:
+        pooled = 3 * ("libomp" in open("/proc/self/maps").read())  # LLVM keeps one team for the next thread.
+        while len(os.listdir("/proc/self/task")) > before + pooled:
             time.sleep(0.01)
     """
     run_python(code)
