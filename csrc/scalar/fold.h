@@ -9,8 +9,8 @@
 #define FOLD_SQUARE(x) ((x) * (x))
 #define FOLD_ADD(a, b) ((a) + (b))
 #define FOLD_MUL(a, b) ((a) * (b))
-#define FOLD_MIN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
-#define FOLD_MAX(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+#define FOLD_MIN(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
+#define FOLD_MAX(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
 
 /* Defines the micro-kernel T_name, and T_name_run for one contiguous column. The compiler may not
  * reorder float arithmetic, so floats need several `chains`; integers need one. */
