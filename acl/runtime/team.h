@@ -297,15 +297,13 @@ static void team_for_each(team_callback callback, void *context, int64_t count, 
     }
 }
 
+#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR) /* LLVM's runtime has its own handlers. */
 /* libgomp's threads do not survive a fork, and a child would wait for them for ever. */
 static void release_threads(void) {
-#ifdef _OPENMP
     if (omp_get_level() == 0) omp_pause_resource_all(omp_pause_soft);
-#endif
 }
 
-static void team_guard_fork(void) {
-#if !defined(KMP_VERSION_MAJOR) /* LLVM's runtime has its own handlers. */
-    pthread_atfork(release_threads, NULL, NULL);
+static void team_guard_fork(void) { pthread_atfork(release_threads, NULL, NULL); }
+#else
+static void team_guard_fork(void) {}
 #endif
-}
