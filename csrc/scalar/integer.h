@@ -44,7 +44,7 @@
 #define DIVISION_DEFINE(T, U)                                                                      \
     ACL_INLINE T T##_quotient(T x, T y) {                                                          \
         const bool negates = IS_SIGNED(T) & (y == (T) - 1);                                        \
-        const T by = (y == 0) | negates ? 1 : y;                                                   \
+        const T by = ((y == 0) | negates) ? 1 : y;                                                 \
         const T q = sizeof(T) <= 2   ? (T)((float)x / by)                                          \
                     : sizeof(T) == 4 ? (T)((double)x / by)                                         \
                                      : x / by;                                                     \
