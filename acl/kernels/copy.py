@@ -12,7 +12,7 @@ from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.core.window import Window
 from acl.kernels._loops import CopyLoop
-from acl.kernels.squash import Axis, bring_to_y, dims, squash
+from acl.kernels.squash import Axis, bring_to_y, dims, outermost_to_share, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 # What a copy costs, as a multiple of a contiguous one, when it transposes or gathers.
@@ -52,6 +52,8 @@ class CopyKernel(NativeKernel, CopyLoop):
         is_transposed = bring_to_y(axes, 0, size)
         _widen_plane(axes)
         is_plain = not axes or axes[0].strides in ((size, size), (0, size))
+        # Cutting its longer side leaves each thread long runs, on the pixels that it has just made.
+        is_matrix = is_transposed and len(axes) == 2
         self._configure(
             {
                 f"{name}_strides": dims(axis.strides[i] for axis in axes)
@@ -61,8 +63,7 @@ class CopyKernel(NativeKernel, CopyLoop):
             [(Slot.SRC, src), (Slot.DST, dst)],
             Window([(0, axis.size, 1) for axis in axes] or [(0, 1, 1)]),
             cycles=row.cost * dst.size / 8 * (1 if is_plain else _STRIDED_COST),
-            # Cutting the longer side leaves each thread long runs, on the pixels that it has just made.
-            split_dimension=int(axes[1].size >= axes[0].size) if is_transposed and len(axes) == 2 else None,
+            split_dimension=int(axes[1].size >= axes[0].size) if is_matrix else outermost_to_share(axes),
         )
 
 

@@ -18,7 +18,7 @@ from acl.kernels._loops import ElementwiseLoop
 from acl.kernels.activation import ActivationLike, Formula, formula_of
 from acl.kernels.casts import cast_rows
 from acl.kernels.copy import copy_row
-from acl.kernels.squash import Axis, bring_to_y, dims, squash, unsquashed
+from acl.kernels.squash import Axis, bring_to_y, dims, outermost_to_share, squash, unsquashed
 from acl.runtime.native_kernel import NativeKernel
 
 _MAX_OPERANDS = 4
@@ -28,8 +28,6 @@ _BLOCK = 2048
 _TRANSPOSED_ROWS = 32
 # Rows shorter than this cost more in calls than gathering them into one run does.
 _SHORT_ROW = 40
-# This many rows divide evenly enough among a few threads; more threads divide the rows too.
-_ROWS_TO_SHARE = 16
 _LINE_BYTES, _LINE_ELEMENTS = 64, 16
 _UNBLOCKED = 1 << 60
 _ABSENT = {"strides": dims([]), "stored_size": 0, "computed_size": 0, "casts": 0, "staged": False}
@@ -65,11 +63,6 @@ def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows:
     # Whole cache lines, so that every block is aligned alike.
     rows -= rows % _LINE_ELEMENTS if rows > _LINE_ELEMENTS else 0
     return _Staging(staged, repeated, min(y.size, rows) if y else 1, columns, is_staged_once)
-
-
-def _outermost_to_share(axes: list[Axis]) -> int | None:
-    """Whole rows keep each thread's memory in one piece."""
-    return len(axes) - 1 if axes[-1].size >= _ROWS_TO_SHARE else None
 
 
 class ElementwiseKernel(NativeKernel, ElementwiseLoop):
@@ -129,7 +122,7 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
             [*((Slot(index), source) for index, source in enumerate(sources)), (Slot.DST, dst)],
             Window((0, axis.size, 1) for axis in axes),
             cycles=cost * dst.size / 8,
-            split_dimension=_outermost_to_share(axes),
+            split_dimension=outermost_to_share(axes),
             scratch_bytes=any(staged) * ((len(sources) + 3) * rows * columns * 8 + _LINE_BYTES),
         )
 

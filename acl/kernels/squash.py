@@ -8,6 +8,9 @@ from typing import NamedTuple
 from acl.core.tensor_info import Shape
 from acl.runtime._engine import MAX_DIMS
 
+# This many rows divide evenly enough among a few threads; more threads divide the rows too.
+_ROWS_TO_SHARE = 16
+
 
 class Axis(NamedTuple):
     size: int
@@ -41,6 +44,11 @@ def bring_to_y(axes: list[Axis], tensor: int, itemsize: int) -> bool:
             axes.insert(1, axes.pop(index))
             return True
     return False
+
+
+def outermost_to_share(axes: list[Axis]) -> int | None:
+    """Whole rows keep each thread's memory in one piece."""
+    return len(axes) - 1 if axes and axes[-1].size >= _ROWS_TO_SHARE else None
 
 
 def dims(values: Iterable[int], filler: int = 0) -> list[int]:

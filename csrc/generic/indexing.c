@@ -1,6 +1,7 @@
 /* Gathers and scatters. */
 #include "loops/indexing.h"
 
+#include "core/memory.h"
 #include "scalar/fold.h"
 
 /* Moves or combines one element. */
@@ -24,8 +25,8 @@ ACL_INLINE void visit_run(element_step step, direction way, int size, const acl_
         for (int64_t c = 0; c < b->columns; c++)
             step(plain + c * plain_step, indexed + c * indexed_step);
     } else if (way != COMBINES && b->columns * size >= SHORT_RUN) {
-        memcpy(way == GATHERS ? plain : indexed, way == GATHERS ? indexed : plain,
-               b->columns * size);
+        acl_copy_bytes(way == GATHERS ? plain : indexed, way == GATHERS ? indexed : plain,
+                       b->columns * size);
     } else {
         for (int64_t c = 0; c < b->columns; c++) step(plain + c * size, indexed + c * size);
     }

@@ -1,6 +1,8 @@
 /* Nearest-neighbour resizing, which only moves pixels. */
 #include "loops/scale.h"
 
+#include "core/memory.h"
+
 ACL_INLINE void gather_pixels(int64_t size, const acl_scale_band *b, const char *src, char *dst) {
     const acl_span *columns = b->columns;
     const int64_t width = b->params->dst_width;
@@ -15,7 +17,7 @@ static void scale_nearest(const acl_scale_band *b) {
         const char *src = b->src + b->rows[y].first * p->src.row;
         char *dst = b->dst + y * p->dst.row;
         if (y > b->first_row && b->rows[y].first == b->rows[y - 1].first) {
-            memcpy(dst, dst - p->dst.row, p->dst_width * size);
+            acl_copy_bytes(dst, dst - p->dst.row, p->dst_width * size);
             continue;
         }
         switch (size) {

@@ -3,12 +3,19 @@
 int acl_copy_loop(const acl_work *work) {
     const acl_copy_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
+    acl_copy_block block = {.planes = end[ACL_Z] - start[ACL_Z],
+                            .rows = end[ACL_Y] - start[ACL_Y],
+                            .columns = end[ACL_X] - start[ACL_X],
+                            .src_plane_stride = p->src_strides[ACL_Z],
+                            .dst_plane_stride = p->dst_strides[ACL_Z]};
+    char *src = work->tensors[0] + start[ACL_Z] * block.src_plane_stride;
+    char *dst = work->tensors[1] + start[ACL_Z] * block.dst_plane_stride;
     acl_cursor cursor;
-    acl_cursor_start(&cursor, work->window, ACL_Z);
+    acl_cursor_start(&cursor, work->window, ACL_Z + 1);
     do {
-        acl_copy(work->ukernels[0], end[ACL_Y] - start[ACL_Y], end[ACL_X] - start[ACL_X],
-                 acl_grid_at(work->tensors[0], p->src_strides, &cursor),
-                 acl_grid_at(work->tensors[1], p->dst_strides, &cursor));
+        block.src = acl_grid_at(src, p->src_strides, &cursor);
+        block.dst = acl_grid_at(dst, p->dst_strides, &cursor);
+        ((acl_copy_fn)work->ukernels[0]->function)(&block);
     } while (acl_cursor_next(&cursor));
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Data movement. All of it rests on one micro-kernel: a strided two-dimensional copy. */
+/* Data movement. All of it rests on one micro-kernel: a strided copy of a stack of planes. */
 #ifndef ACL_COPY_H
 #define ACL_COPY_H
 
@@ -17,12 +17,20 @@ ACL_INLINE acl_grid acl_grid_at(char *data, const int64_t *strides, const acl_cu
     return (acl_grid){data + acl_cursor_offset(cursor, strides), strides[ACL_Y], strides[ACL_X]};
 }
 
-typedef void (*acl_copy_fn)(int64_t rows, int64_t columns, const acl_grid *src,
-                            const acl_grid *dst);
+/* No count is zero. The grids are the first plane's. */
+typedef struct {
+    int64_t planes, rows, columns;
+    acl_grid src, dst;
+    int64_t src_plane_stride, dst_plane_stride;
+} acl_copy_block;
 
+typedef void (*acl_copy_fn)(const acl_copy_block *block);
+
+/* One plane. */
 ACL_INLINE void acl_copy(const acl_ukernel *copy, int64_t rows, int64_t columns, acl_grid src,
                          acl_grid dst) {
-    if (rows > 0 && columns > 0) ((acl_copy_fn)copy->function)(rows, columns, &src, &dst);
+    if (rows > 0 && columns > 0)
+        ((acl_copy_fn)copy->function)(&(acl_copy_block){1, rows, columns, src, dst, 0, 0});
 }
 
 /* Tensors: source, destination. */

@@ -1,12 +1,15 @@
-/* The strided two-dimensional copy, with a fast form for each kind of stride. */
+/* The strided copy of a stack of planes, with a fast form for each kind of stride. */
 #include "loops/copy.h"
 
 #include <stdlib.h>
 
+#include "core/memory.h"
 #include "simd/transpose.h"
 
 /* From this many bytes libc's memcpy wins, despite the call. */
 enum { LONG_RUN = 1024 };
+/* Asking for lines this many bytes ahead fills a tenth faster beyond L2. */
+enum { FILL_AHEAD = 1024 };
 /* From this many rows, a shuffle is worth working out. */
 enum { SHUFFLED_ROWS = 64 };
 /* A transposition works on tiles of this many rows of this many bytes, which stay in L1. */
@@ -37,7 +40,7 @@ static void copy_long_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid d
         const char *from = src.data + row * src.row_stride;
         char *to = dst.data + row * dst.row_stride;
         if (bytes >= LONG_RUN || bytes < vector) {
-            memcpy(to, from, bytes);
+            acl_copy_bytes(to, from, bytes);
             continue;
         }
         /* The first and last vectors overlap the aligned ones between them. */
@@ -120,15 +123,36 @@ ACL_INLINE void copy_stepping(int size, int64_t rows, int64_t columns, acl_grid 
     }
 }
 
+ACL_INLINE void fill_long_run(int size, const char *value, char *to, int64_t bytes) {
+    const int64_t vector = 4 * v_lanes();
+    char copies[4 * V_MAX_LANES + 8];
+    for (int64_t i = 0; i < vector + 8; i += size) move(size, copies + i, value);
+    v_store(to, v_load(copies));
+    v_store(to + bytes - vector, v_load(copies));
+    /* A store across two cache lines costs double. */
+    int64_t i = -(uintptr_t)to & (vector - 1);
+    const vf32 pattern = v_load(copies + i % size);
+    for (; i + 4 * vector <= bytes; i += 4 * vector) {
+#if defined(ACL_TARGET_IS_avx2) /* Arm cores write whole lines without reading them. */
+        __builtin_prefetch(to + i + FILL_AHEAD, 1);
+        __builtin_prefetch(to + i + FILL_AHEAD + 64, 1);
+#endif
+        ACL_UNROLL
+        for (int v = 0; v < 4; v++) v_store(to + i + v * vector, pattern);
+    }
+    for (; i + vector <= bytes; i += vector) v_store(to + i, pattern);
+}
+
 ACL_INLINE void fill_rows(int size, int64_t rows, int64_t columns, acl_grid src, acl_grid dst) {
     for (int64_t row = 0; row < rows; row++) {
         char value[8], *to = dst.data + row * dst.row_stride;
         move(size, value, src.data + row * src.row_stride);
-        /* A store across two cache lines costs double. */
-        const int64_t head = columns * size < LONG_RUN ? 0 : -(uintptr_t)to % 32 / size;
-        for (int64_t i = 0; i < head; i++) move(size, to + i * size, value);
+        if (columns * size >= LONG_RUN) {
+            fill_long_run(size, value, to, columns * size);
+            continue;
+        }
 #pragma GCC unroll 2
-        for (int64_t i = head; i < columns; i++) move(size, to + i * size, value);
+        for (int64_t i = 0; i < columns; i++) move(size, to + i * size, value);
     }
 }
 
@@ -193,6 +217,11 @@ ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src,
                           width = acl_min(tile_columns, columns - column);
             const acl_grid from = shifted(src, row, column), to = shifted(dst, row, column);
             const acl_grid tile = stages ? (acl_grid){staged, TILE_BYTES, size} : to;
+            if (width < side && width < height) { /* The longer side makes the inner loop. */
+                copy_stepping(size, width, height, (acl_grid){from.data, src.column_stride, size},
+                              size, (acl_grid){to.data, size, dst.row_stride}, dst.row_stride);
+                continue;
+            }
             if (height < side || width < side) {
                 copy_stepping(size, height, width, from, src.column_stride, to, size);
                 continue;
@@ -239,12 +268,18 @@ ACL_INLINE void copy(int size, int64_t rows, int64_t columns, acl_grid src, acl_
         copy_stepping(size, rows, columns, src, step, dst, size);
 }
 
+ACL_INLINE void copy_planes(int size, const acl_copy_block *b) {
+    acl_grid src = b->src, dst = b->dst;
+    const int64_t rows = b->rows, columns = b->columns;
+    for (int64_t plane = 0; plane < b->planes; plane++) {
+        copy(size, rows, columns, src, dst);
+        src.data += b->src_plane_stride, dst.data += b->dst_plane_stride;
+    }
+}
+
 #define SIZES(F) F(8) F(16) F(32) F(64)
 #define DEFINE(bits)                                                                               \
-    static void copy_x##bits(int64_t rows, int64_t columns, const acl_grid *src,                   \
-                             const acl_grid *dst) {                                                \
-        copy(bits / 8, rows, columns, *src, *dst);                                                 \
-    }
+    static void copy_x##bits(const acl_copy_block *b) { copy_planes(bits / 8, b); }
 #define ROW(bits) ACL_ROW(x##bits, copy, copy_x##bits, .cost = bits / 16.0f)
 
 SIZES(DEFINE)

@@ -37,3 +37,25 @@ def test_a_few_channels(row):
         for view in x[:, ::-1], x[::-1], x[:, 1:], x[::-1, :-1], x[::-1, :0:-1], x[:, -1], x[::-1, 0], grey:
             out = guarded(np.zeros(view.shape, x.dtype))
             assert_identical(acl.reshape(view, view.shape, out=out), view)
+
+
+@covers("copy")
+def test_long_runs_at_any_distance_within_a_page(row):
+    dtype, count = dtype_of(row), 4999
+    x, memory = sample((count,), dtype), np.zeros(count * dtype.itemsize + 8192, np.uint8)
+    for distance in 0, 1, 16, 31, 63, 64, 4095:
+        start = (x.ctypes.data + distance - memory.ctypes.data) % 4096
+        for view in x, np.broadcast_to(x[7], x.shape):
+            memory[:] = 0
+            out = memory[start : start + x.nbytes].view(dtype)
+            assert_identical(acl.reshape(view, x.shape, out=out), view)
+            out[:] = 0
+            assert not memory.any()
+
+
+@covers("copy")
+def test_stacks_of_small_planes(row):
+    x = guarded(sample((3, 5, 4, 18), dtype_of(row)))
+    for order in itertools.permutations(range(4)):
+        out = guarded(np.zeros(x.transpose(order).shape, x.dtype))
+        assert_identical(acl.permute_dims(x, order, out=out), x.transpose(order))
