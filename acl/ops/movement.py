@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from acl.core import arguments, dtypes
-from acl.core.dtypes import FP64, S64, U64, DType
+from acl.core.dtypes import FP32, FP64, S64, U64, DType
 from acl.core.tensor_info import broadcast_shapes
 from acl.kernels.copy import resolve_shape
 from acl.kernels.pad import CpuPadKernel
@@ -138,6 +138,8 @@ def full(shape: int | Sequence[int], value: Tensor, dtype: DType | None = None) 
         # A number beyond 64 bits has no type of its own, and is then refused as out of range.
         natural = U64 if is_number(value) and value.example >= 1 << 63 else S64
         adopt_numbers(natural if dtype is None else dtype, value)
+    elif is_number(value) and dtype is not None and dtype == FP32:
+        adopt_numbers(dtype, value)  # Saves a step.
     return memory.cast(value, value.dtype if dtype is None else dtype).broadcast_to(sizes)
 
 
@@ -174,13 +176,17 @@ def triangle(x: Tensor, k: int, upper: bool) -> Tensor:
     if x.ndim < 2:
         raise ValueError(f"{name}: needs a matrix or a stack of them, not shape {x.shape}")
     k, (rows, columns) = arguments.integer(name, "k", k), x.shape[-2:]
+    dtypes.require(name, x.dtype, dtypes.ALL)
     if not x.size:
         return x
-    # One flag for each diagonal; each row of the mask is a view that starts one flag earlier.
-    flags = np.full(rows + columns, upper)
-    flags[: max(0, rows + k + (not upper))] = not upper
-    mask = Tensor.constant(flags).strided((rows, columns), (-1, 1), rows)
-    return elementwise.apply("where", x.dtype, mask, x, memory.scalar(0, x.dtype), name=name)
+    # One mask for each diagonal; each row is a view that starts one mask earlier.
+    masks = np.zeros(rows + columns, f"i{x.dtype.itemsize}")
+    edge = max(0, rows + k + (not upper))
+    masks[slice(edge, None) if upper else slice(edge)] = -1
+    mask = Tensor.constant(masks).strided(
+        (rows, columns), (-masks.itemsize, masks.itemsize), rows * masks.itemsize
+    )
+    return elementwise.apply("and", mask.dtype, x.viewed_as(mask.dtype), mask, name=name).viewed_as(x.dtype)
 
 
 def _rearrange(x: Tensor, source: str, target: str, sizes: dict[str, int]) -> Tensor:
