@@ -61,8 +61,8 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
         return at;                                                                                 \
     }
 
-/* Defines the micro-kernel T_arg<name>, on top of T_reduce_<name>_run and T_find. */
-#define SCALAR_ARG_FOLD(T, name, beats)                                                            \
+/* Defines T_arg<name>_run, on top of T_reduce_<name>_run and T_find. */
+#define SCALAR_ARG_RUN(T, name, beats)                                                             \
     ACL_INLINE int64_t T##_##name##_piece(const T *x, int64_t length, int64_t piece, T *best) {    \
         *best = T##_reduce_##name##_run(x, acl_min(piece, length));                                \
         int64_t at = 0;                                                                            \
@@ -78,7 +78,10 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
         int64_t at = length > LONG_PIECE ? T##_##name##_piece(x, length, LONG_PIECE, &best) : 0;   \
         at += T##_##name##_piece(x + at, acl_min(LONG_PIECE, length - at), SHORT_PIECE, &best);    \
         return at + T##_find(x + at, acl_min(SHORT_PIECE, length - at), best);                     \
-    }                                                                                              \
+    }
+
+/* Defines the micro-kernel T_arg<name>, on top of T_arg<name>_run. */
+#define SCALAR_ARG_FOLD(T, name, beats)                                                            \
     static void T##_arg##name(const acl_fold_block *block) {                                       \
         const acl_fold_block b = *block;                                                           \
         T *restrict best = b.dst;                                                                  \
@@ -111,7 +114,8 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
     SCALAR_FOLD(T, reduce_min, chains, FOLD_SAME, FOLD_MIN)                                        \
     SCALAR_FOLD(T, reduce_max, chains, FOLD_SAME, FOLD_MAX)
 #define EXTREMES_ROWS(T, cycles) FOLD_ROW(T, reduce_min, cycles) FOLD_ROW(T, reduce_max, cycles)
-#define ARG_DEFINE(T) SCALAR_ARG_FOLD(T, min, <) SCALAR_ARG_FOLD(T, max, >)
+#define ARG_FOLDS(T) SCALAR_ARG_FOLD(T, min, <) SCALAR_ARG_FOLD(T, max, >)
+#define ARG_DEFINE(T) SCALAR_ARG_RUN(T, min, <) SCALAR_ARG_RUN(T, max, >) ARG_FOLDS(T)
 #define ARG_ROWS(T, cycles) FOLD_ROW(T, argmin, cycles) FOLD_ROW(T, argmax, cycles)
 #define TOTALS_ROWS(T, cycles)                                                                     \
     FOLD_ROW(T, reduce_sum, cycles)                                                                \

@@ -87,6 +87,11 @@ ACL_INLINE vf32 v_select(vmask m, vf32 yes, vf32 no) { return _mm256_blendv_ps(n
 ACL_INLINE vi32 v_bits(vf32 x) { return _mm256_castps_si256(x); }
 ACL_INLINE vf32 v_from_bits(vi32 x) { return _mm256_castsi256_ps(x); }
 ACL_INLINE vf32 v_from_int(vi32 x) { return _mm256_cvtepi32_ps(x); }
+ACL_INLINE vi32 v_to_int(vf32 x) {
+    const vmask is_large = _mm256_cmp_ps(x, v_set(0x1p31f), _CMP_GE_OQ);
+    const vi32 whole = _mm256_cvttps_epi32(_mm256_and_ps(x, v_equal(x, x)));
+    return _mm256_xor_si256(whole, v_bits(is_large)); /* Overflow gave INT_MIN. */
+}
 ACL_INLINE vi32 vi_set(int32_t x) { return _mm256_set1_epi32(x); }
 ACL_INLINE vi32 vi_add(vi32 a, vi32 b) { return _mm256_add_epi32(a, b); }
 ACL_INLINE vi32 vi_sub(vi32 a, vi32 b) { return _mm256_sub_epi32(a, b); }

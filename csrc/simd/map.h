@@ -119,7 +119,7 @@ ACL_INLINE int64_t v_map_vectors(v_mapping m, v_sources s, void *dst, int64_t i,
 ACL_INLINE void v_map(v_mapping m, int64_t count, const void *const *src, void *dst,
                       const acl_scalars *scalars) {
     v_sources s = {0};
-    if (m.output == V_FLOATS)
+    if (m.output == V_FLOATS && scalars)
         s.a = (float)scalars->a, s.b = (float)scalars->b; /* A cast has none. */
     _Alignas(32) float copies[3][V_UNROLL * V_MAX_LANES];
     ACL_UNROLL

@@ -83,6 +83,7 @@ ACL_INLINE vf32 v_select(vmask m, vf32 yes, vf32 no) { return vbslq_f32(m, yes, 
 ACL_INLINE vi32 v_bits(vf32 x) { return vreinterpretq_s32_f32(x); }
 ACL_INLINE vf32 v_from_bits(vi32 x) { return vreinterpretq_f32_s32(x); }
 ACL_INLINE vf32 v_from_int(vi32 x) { return vcvtq_f32_s32(x); }
+ACL_INLINE vi32 v_to_int(vf32 x) { return vcvtq_s32_f32(x); }
 ACL_INLINE vi32 vi_set(int32_t x) { return vdupq_n_s32(x); }
 ACL_INLINE vi32 vi_add(vi32 a, vi32 b) { return vaddq_s32(a, b); }
 ACL_INLINE vi32 vi_sub(vi32 a, vi32 b) { return vsubq_s32(a, b); }

@@ -57,6 +57,7 @@ ACL_INLINE vf32 v_select(vmask m, vf32 yes, vf32 no) { return svsel(m, yes, no);
 ACL_INLINE vi32 v_bits(vf32 x) { return svreinterpret_s32(x); }
 ACL_INLINE vf32 v_from_bits(vi32 x) { return svreinterpret_f32(x); }
 ACL_INLINE vf32 v_from_int(vi32 x) { return svcvt_f32_x(V_TRUE, x); }
+ACL_INLINE vi32 v_to_int(vf32 x) { return svcvt_s32_x(V_TRUE, x); }
 ACL_INLINE vi32 vi_set(int32_t x) { return svdup_s32(x); }
 ACL_INLINE vi32 vi_add(vi32 a, vi32 b) { return svadd_x(V_TRUE, a, b); }
 ACL_INLINE vi32 vi_sub(vi32 a, vi32 b) { return svsub_x(V_TRUE, a, b); }

@@ -22,10 +22,12 @@ static void fp16_from_fp32(int64_t count, const void *const *src, void *dst, con
 }
 
 V_OPERATOR(same, x, a, b) { return x; }
+V_OPERATOR(whole, x, a, b) { return v_from_bits(v_to_int(x)); }
 V_OPERATOR(nonzero, x, a, b) { return v_flags(vm_not(v_equal(x, v_zero()))); }
 
-/* Written out for speed, since pixels are the commonest integers. */
+/* Written out for speed, since these are the commonest types. */
 V_DEFINE_UKERNEL(u8_from_fp32, .apply = op_same, .inputs = 1, .output = V_PIXELS, .cheap = true)
+V_DEFINE_UKERNEL(s32_from_fp32, .apply = op_whole, .inputs = 1, .cheap = true)
 V_DEFINE_UKERNEL(bool_from_fp32, .apply = op_nonzero, .inputs = 1, .output = V_FLAGS, .cheap = true)
 
 #define DEFINE(T, U) CAST_DEFINE(T, fp32, FLOAT_TO_INTEGER(float, T))
@@ -36,7 +38,7 @@ DEFINE(s8, u8)
 DEFINE(u16, u16)
 DEFINE(s16, u16)
 DEFINE(u32, u32)
-DEFINE(s32, u32)
+SCALAR_MAP(s32_to_fp32, 1, s32, s32, fp32, x)
 DEFINE(u64, u64)
 CAST_DEFINE(fp64, fp32, x)
 

@@ -56,6 +56,16 @@ def test_the_first_winner_of_several_chunks_and_pieces(isa, dtype):
         assert acl.argmax(x) == acl.argmin(-x) == position
 
 
+@pytest.mark.parametrize("length", [32, 64, 65, 150, 600])
+@pytest.mark.parametrize("others", [0, -np.inf, -3e38])
+def test_the_first_of_tied_winners_at_every_position(isa, length, others):
+    x = np.where(np.arange(length) % 7 == np.arange(length)[:, None] % 7, np.inf, others)
+    x = guarded(np.where(np.tri(length, k=-1), others, x).astype(np.float32))
+    assert_identical(acl.argmax(x, 1), np.arange(length))
+    assert_identical(acl.argmin(-x, 1), np.arange(length))
+    assert acl.argmax(np.full(length, others, np.float32)) == 0
+
+
 @pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax"])
 def test_nan_is_found_at_every_position(isa, name):
     x = np.where(np.eye(75), np.nan, 1).astype(np.float32)
