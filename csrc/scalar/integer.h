@@ -14,12 +14,11 @@
 #define WRAPPING(U, x) ((U)(x) + 0u)
 
 /* Without branches, so that they vectorise. */
-#define ADD_SATURATED(T, U)                                                                          \
-    (IS_SIGNED(T)                     ? (IS_NEGATIVE(T, ~(x ^ y) & (x ^ (T)(WRAPPING(U, x) + (U)y))) \
-                                             ? LIMIT(T, IS_NEGATIVE(T, x))                           \
-                                             : (T)(WRAPPING(U, x) + (U)y))                           \
-     : (T)(WRAPPING(U, x) + (U)y) < x ? HIGHEST(T)                                                   \
-                                      : (T)(WRAPPING(U, x) + (U)y))
+#define ADD_SATURATED(T, U)                                                                        \
+    (IS_SIGNED(T) ? (IS_NEGATIVE(T, ~(x ^ y) & (x ^ (T)(WRAPPING(U, x) + (U)y)))                   \
+                         ? LIMIT(T, IS_NEGATIVE(T, x))                                             \
+                         : (T)(WRAPPING(U, x) + (U)y))                                             \
+                  : (T)(WRAPPING(U, x) + (U)T##_within_room(x, y)))
 #define SUB_SATURATED(T, U)                                                                        \
     (IS_SIGNED(T) ? (IS_NEGATIVE(T, (x ^ y) & (x ^ (T)(WRAPPING(U, x) - (U)y)))                    \
                          ? LIMIT(T, IS_NEGATIVE(T, x))                                             \
@@ -76,6 +75,10 @@
       IS_SIGNED(T) || (U)y < BITS(T) ? x >> ((U)y < BITS(T) ? (U)y : BITS(T) - 1) : 0)
 
 #define INTEGER_DEFINE(T, U)                                                                       \
+    ACL_INLINE T T##_within_room(T x, T y) {                                                       \
+        const T room = (T)((U)HIGHEST(T) - (U)x);                                                  \
+        return y < room ? y : room;                                                                \
+    }                                                                                              \
     ACL_INLINE T T##_saturated_product(T x, T y) {                                                 \
         T product;                                                                                 \
         return __builtin_mul_overflow(x, y, &product) ? LIMIT(T, IS_NEGATIVE(T, x ^ y)) : product; \
