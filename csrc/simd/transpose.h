@@ -59,30 +59,35 @@ ACL_INLINE void v_transpose_by_zips(int size, const char *src, int64_t src_strid
     for (int i = 0; i < side; i++) memcpy(dst + i * dst_stride, &rows[i], 16);
 }
 
-/* V_SQUARE by V_SQUARE elements of 32 bits. */
-ACL_INLINE void v_transpose_square(const char *src, int64_t src_stride, char *dst,
-                                   int64_t dst_stride) {
+/* V_SQUARE rows of four 32-bit elements become four rows. */
+ACL_INLINE void v_transpose_strip(const char *src, int64_t src_stride, char *dst,
+                                  int64_t dst_stride) {
 #if defined(ACL_TARGET_IS_avx2)
+    __m256 r[4];
+    /* Loading the two 128-bit halves apart does the cross-lane step for free. */
     ACL_UNROLL
-    for (int half = 0; half < 2; half++, src += 16, dst += 4 * dst_stride) {
-        __m256 r[4];
-        /* Loading the two 128-bit halves apart does the cross-lane step for free. */
-        ACL_UNROLL
-        for (int i = 0; i < 4; i++) {
-            const __m128 low = _mm_loadu_ps((const void *)(src + i * src_stride));
-            const __m128 high = _mm_loadu_ps((const void *)(src + (i + 4) * src_stride));
-            r[i] = _mm256_insertf128_ps(_mm256_castps128_ps256(low), high, 1);
-        }
-        const __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpackhi_ps(r[0], r[1]);
-        const __m256 c = _mm256_unpacklo_ps(r[2], r[3]), d = _mm256_unpackhi_ps(r[2], r[3]);
-        v_store(dst, _mm256_shuffle_ps(a, c, 0x44));
-        v_store(dst + dst_stride, _mm256_shuffle_ps(a, c, 0xee));
-        v_store(dst + 2 * dst_stride, _mm256_shuffle_ps(b, d, 0x44));
-        v_store(dst + 3 * dst_stride, _mm256_shuffle_ps(b, d, 0xee));
+    for (int i = 0; i < 4; i++) {
+        const __m128 low = _mm_loadu_ps((const void *)(src + i * src_stride));
+        const __m128 high = _mm_loadu_ps((const void *)(src + (i + 4) * src_stride));
+        r[i] = _mm256_insertf128_ps(_mm256_castps128_ps256(low), high, 1);
     }
+    const __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpackhi_ps(r[0], r[1]);
+    const __m256 c = _mm256_unpacklo_ps(r[2], r[3]), d = _mm256_unpackhi_ps(r[2], r[3]);
+    v_store(dst, _mm256_shuffle_ps(a, c, 0x44));
+    v_store(dst + dst_stride, _mm256_shuffle_ps(a, c, 0xee));
+    v_store(dst + 2 * dst_stride, _mm256_shuffle_ps(b, d, 0x44));
+    v_store(dst + 3 * dst_stride, _mm256_shuffle_ps(b, d, 0xee));
 #else
     v_transpose_by_zips(4, src, src_stride, dst, dst_stride);
 #endif
+}
+
+/* V_SQUARE rows of `length` 32-bit elements, a multiple of four. */
+ACL_INLINE void v_transpose_strips(int length, const char *src, int64_t src_stride, char *dst,
+                                   int64_t dst_stride) {
+    ACL_UNROLL
+    for (int i = 0; i < length; i += 4)
+        v_transpose_strip(src + 4 * i, src_stride, dst + i * dst_stride, dst_stride);
 }
 
 #endif

@@ -31,7 +31,7 @@ static void pack_keys(const acl_attention_params *p, const char *keys, int64_t c
         if (columns < width) memset(dst, 0, depth * width * sizeof(float));
         for (int64_t j = 0; j < squared; j += V_SQUARE)
             for (int64_t k = 0; k < deep; k += V_SQUARE)
-                v_transpose_square(src + j * stride + k * sizeof(float), stride,
+                v_transpose_strips(V_SQUARE, src + j * stride + k * sizeof(float), stride,
                                    (char *)(dst + k * width + j), width * sizeof(float));
         for (int64_t j = deep == depth ? squared : 0; j < columns; j++)
             for (int64_t k = j < squared ? deep : 0; k < depth; k++)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "simd/transpose.h"
+#include "simd/transposed_tile.h"
 
 /* From this many bytes libc's memcpy wins, despite the call. */
 enum { LONG_RUN = 1024 };
@@ -12,12 +12,6 @@ enum { LONG_RUN = 1024 };
 enum { FILL_AHEAD = 1024 };
 /* From this many rows, a shuffle is worth working out. */
 enum { SHUFFLED_ROWS = 64 };
-/* A transposition works on tiles of this many rows of this many bytes, which stay in L1. */
-enum { TILE_ROWS = 64, TILE_BYTES = 256 };
-/* Rows a multiple of this many bytes apart share too few cache sets for a tile to stay. */
-enum { CRITICAL_STRIDE = 1024 };
-/* A matrix of up to this many bytes lies in L2, where that matters less. */
-enum { SMALL_MATRIX = 256 << 10 };
 
 ACL_INLINE void copy_piece(char *dst, const char *src, int bytes) {
 #if defined(ACL_TARGET_IS_avx2) /* GCC's memcpy would use half vectors. */
@@ -182,52 +176,32 @@ ACL_INLINE acl_grid shifted(acl_grid grid, int64_t row, int64_t column) {
     return grid;
 }
 
-ACL_INLINE int square_side(int size) { return size == 4 ? V_SQUARE : 16 / size; }
-
-/* Going `downwards` reads few source lines at once; going across writes few. The last square in
- * each direction overlaps the one before it. */
-ACL_INLINE void transpose_tile(int size, bool downwards, int64_t rows, int64_t columns,
-                               acl_grid src, acl_grid dst) {
-    const int side = square_side(size);
-    const int64_t outer = downwards ? columns : rows, inner = downwards ? rows : columns;
-    for (int64_t i = 0; i < outer; i += side) {
-        for (int64_t j = 0; j < inner; j += side) {
-            const int64_t slow = acl_min(i, outer - side), fast = acl_min(j, inner - side);
-            const int64_t x = downwards ? slow : fast, y = downwards ? fast : slow;
-            const char *from = src.data + x * src.column_stride + y * size;
-            char *to = dst.data + y * dst.row_stride + x * size;
-            if (size == 4)
-                v_transpose_square(from, src.column_stride, to, dst.row_stride);
-            else
-                v_transpose_by_zips(size, from, src.column_stride, to, dst.row_stride);
-        }
-    }
+ACL_INLINE acl_grid turned(acl_grid grid) {
+    return (acl_grid){grid.data, grid.column_stride, grid.row_stride};
 }
 
 /* The source is contiguous down its columns, and the destination along its rows. */
 ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src, acl_grid dst) {
-    _Alignas(64) char staged[TILE_ROWS * TILE_BYTES];
-    const int64_t side = square_side(size), tile_columns = TILE_BYTES / size;
-    const bool stages =
-        dst.row_stride % CRITICAL_STRIDE == 0 && rows * columns * size > SMALL_MATRIX;
-    const bool downwards = stages || src.column_stride % CRITICAL_STRIDE == 0;
+    _Alignas(64) char staged[TILE_ROWS * NARROW_TILE_BYTES];
+    const tile_order order =
+        best_order(size, rows * columns * size, src.column_stride, dst.row_stride);
+    const int64_t tile_columns =
+        (size == 4 && order < DOWNWARDS ? WIDE_TILE_BYTES : NARROW_TILE_BYTES) / size;
     for (int64_t row = 0; row < rows; row += TILE_ROWS) {
         for (int64_t column = 0; column < columns; column += tile_columns) {
             const int64_t height = acl_min(TILE_ROWS, rows - row),
                           width = acl_min(tile_columns, columns - column);
             const acl_grid from = shifted(src, row, column), to = shifted(dst, row, column);
-            const acl_grid tile = stages ? (acl_grid){staged, TILE_BYTES, size} : to;
-            if (width < side && width < height) { /* The longer side makes the inner loop. */
-                copy_stepping(size, width, height, (acl_grid){from.data, src.column_stride, size},
-                              size, (acl_grid){to.data, size, dst.row_stride}, dst.row_stride);
-                continue;
-            }
-            if (height < side || width < side) {
+            if (height >= patch_depth(size) && width >= patch_width(size)) {
+                const acl_grid tile =
+                    order == STAGED ? (acl_grid){staged, NARROW_TILE_BYTES, size} : to;
+                transpose_tile(size, order, height, width, from, tile);
+                if (order == STAGED) copy_runs(height, width * size, &tile, &to);
+            } else if (width < height) { /* The longer side makes the inner loop. */
+                copy_stepping(size, width, height, turned(from), size, turned(to), dst.row_stride);
+            } else {
                 copy_stepping(size, height, width, from, src.column_stride, to, size);
-                continue;
             }
-            transpose_tile(size, downwards, height, width, from, tile);
-            if (stages) copy_runs(height, width * size, &tile, &to);
         }
     }
 }

@@ -59,3 +59,13 @@ def test_stacks_of_small_planes(row):
     for order in itertools.permutations(range(4)):
         out = guarded(np.zeros(x.transpose(order).shape, x.dtype))
         assert_identical(acl.permute_dims(x, order, out=out), x.transpose(order))
+
+
+@covers("copy")
+def test_transpositions_whose_rows_share_cache_sets(row):
+    dtype = dtype_of(row)
+    line = 1024 // dtype.itemsize
+    shapes = [(line, 19), (19, line), (line, 261), (4 * line, 70), (4 * line, 7)]
+    for shape in shapes[::2] if EMULATED else [*shapes, (line, line), (4 * line, line)]:
+        x = guarded(sample(shape, dtype))
+        assert_identical(acl.permute_dims(x, (1, 0), out=guarded(np.zeros_like(x.T, order="C"))), x.T)
