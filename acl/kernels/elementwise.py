@@ -169,12 +169,11 @@ class CpuCastKernel(ElementwiseKernel):
     def __init__(self, src: TensorInfo, dtype: DType, dst: TensorInfo | None = None) -> None:
         *earlier, last = cast_rows(src.dtype, dtype)
         # The last step is the operator; one before it is the conversion of its input.
-        hub = dtypes.S64 if last.op.endswith("s64") else FP32
         self._map(
             "cast",
             last,
             [src],
-            [hub if earlier else src.dtype, dtype],
+            [FP32 if earlier else src.dtype, dtype],
             dtype,
             dst,
             Formula("").scalars,

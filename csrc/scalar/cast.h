@@ -9,6 +9,23 @@
 #define FLOAT_TO_INTEGER(F, T)                                                                     \
     (x >= (F)HIGHEST(T) ? HIGHEST(T) : (T)(x > (F)LOWEST(T) ? x : x == x ? (F)LOWEST(T) : 0))
 
+/* The same in fewer steps, for a T whose bounds both Hub and int32 hold. Given constant bounds, GCC
+ * would clamp with blends, not min and max. */
+#define CLAMPING_CAST_DEFINE(T, Hub)                                                               \
+    SCALAR_MAP(T##_to_##Hub, 1, T, T, Hub, x)                                                      \
+    static void T##_from_##Hub##_run(int64_t count, const void *const *src, void *dst,             \
+                                     const acl_scalars *s) {                                       \
+        static volatile const Hub bounds[] = {LOWEST(T), HIGHEST(T)};                              \
+        const Hub low = bounds[0], high = bounds[1], *xs = src[0];                                 \
+        (void)s;                                                                                   \
+        _Pragma("GCC ivdep") for (int64_t i = 0; i < count; i++) {                                 \
+            const Hub x = xs[i], raised = x > low ? x : low,                                       \
+                      clamped = raised < high ? raised : high;                                     \
+            ((T *)dst)[i] = (T)(int32_t)(IS_SIGNED(T) && x != x ? 0 : clamped);                    \
+        }                                                                                          \
+    }                                                                                              \
+    SCALAR_UKERNEL(T##_from_##Hub, 1, Hub, Hub, T)
+
 #define CAST_DEFINE(T, Hub, from_hub)                                                              \
     SCALAR_MAP(T##_to_##Hub, 1, T, T, Hub, x) SCALAR_MAP(T##_from_##Hub, 1, Hub, Hub, T, from_hub)
 #define CAST_ROWS(T, Hub)                                                                          \

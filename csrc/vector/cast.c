@@ -34,9 +34,9 @@ V_DEFINE_UKERNEL(bool_from_fp32, .apply = op_nonzero, .inputs = 1, .output = V_F
 #define ROWS(T, U) CAST_ROWS(T, fp32)
 
 SCALAR_MAP(u8_to_fp32, 1, u8, u8, fp32, x)
-DEFINE(s8, u8)
-DEFINE(u16, u16)
-DEFINE(s16, u16)
+CLAMPING_CAST_DEFINE(s8, fp32)
+CLAMPING_CAST_DEFINE(u16, fp32)
+CLAMPING_CAST_DEFINE(s16, fp32)
 DEFINE(u32, u32)
 SCALAR_MAP(s32_to_fp32, 1, s32, s32, fp32, x)
 DEFINE(u64, u64)
