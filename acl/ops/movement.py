@@ -23,6 +23,8 @@ from acl.runtime.tensor import Tensor, emit
 
 # Each part is a step of the plan. Any count divides an empty axis, and could otherwise fill the memory.
 _MOST_PARTS = 1 << 20
+# A matrix this many elements longer than it is wide is cut, so that only a square is masked.
+_WORTHWHILE_MARGIN = 256
 
 
 def reshape(x: Tensor, shape: int | Sequence[int]) -> Tensor:
@@ -170,6 +172,16 @@ def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTyp
     return memory.sequence(start, step, count, dtype)
 
 
+def _masked(x: Tensor, k: int, upper: bool) -> Tensor:
+    rows, columns = x.shape[-2:]
+    # One mask for each diagonal; each row is a view that starts one mask earlier.
+    masks = np.zeros(rows + columns, f"i{x.dtype.itemsize}")
+    edge, size = max(0, rows + k + (not upper)), masks.itemsize
+    masks[slice(edge, None) if upper else slice(edge)] = -1
+    mask = Tensor.constant(masks).strided((rows, columns), (-size, size), rows * size)
+    return elementwise.apply("and", mask.dtype, x.viewed_as(mask.dtype), mask).viewed_as(x.dtype)
+
+
 def triangle(x: Tensor, k: int, upper: bool) -> Tensor:
     """Zeros below diagonal `k` if `upper`, or else above it."""
     name = "triu" if upper else "tril"
@@ -179,14 +191,17 @@ def triangle(x: Tensor, k: int, upper: bool) -> Tensor:
     dtypes.require(name, x.dtype, dtypes.ALL)
     if not x.size:
         return x
-    # One mask for each diagonal; each row is a view that starts one mask earlier.
-    masks = np.zeros(rows + columns, f"i{x.dtype.itemsize}")
-    edge = max(0, rows + k + (not upper))
-    masks[slice(edge, None) if upper else slice(edge)] = -1
-    mask = Tensor.constant(masks).strided(
-        (rows, columns), (-masks.itemsize, masks.itemsize), rows * masks.itemsize
-    )
-    return elementwise.apply("and", mask.dtype, x.viewed_as(mask.dtype), mask, name=name).viewed_as(x.dtype)
+    if abs(rows - columns) < _WORTHWHILE_MARGIN:
+        return _masked(x, k, upper)
+    # The diagonal crosses a square at most. On one side of it all is kept, and on the other nothing.
+    is_wide = columns > rows
+    axis, start = (x.ndim - 1, k) if is_wide else (x.ndim - 2, -k)
+    first, end = (max(0, min(place, x.shape[axis])) for place in (start, start + min(rows, columns)))
+    before, crossed, after = split(x, [first, end], axis)
+    dropped = before if upper == is_wide else after
+    zeros = memory.scalar(0, x.dtype).broadcast_to(dropped.shape)
+    crossed = _masked(crossed, k - first if is_wide else k + first, upper)
+    return concat([zeros, crossed, after] if dropped is before else [before, crossed, zeros], axis, [1], name)
 
 
 def _rearrange(x: Tensor, source: str, target: str, sizes: dict[str, int]) -> Tensor:

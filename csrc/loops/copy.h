@@ -17,6 +17,16 @@ ACL_INLINE acl_grid acl_grid_at(char *data, const int64_t *strides, const acl_cu
     return (acl_grid){data + acl_cursor_offset(cursor, strides), strides[ACL_Y], strides[ACL_X]};
 }
 
+ACL_INLINE acl_grid acl_shifted(acl_grid grid, int64_t row, int64_t column) {
+    grid.data += row * grid.row_stride + column * grid.column_stride;
+    return grid;
+}
+
+/* Its rows become columns. */
+ACL_INLINE acl_grid acl_turned(acl_grid grid) {
+    return (acl_grid){grid.data, grid.column_stride, grid.row_stride};
+}
+
 /* No count is zero. The grids are the first plane's. */
 typedef struct {
     int64_t planes, rows, columns;

@@ -6,11 +6,13 @@
 
 /* Indices are s64, and valid from `lowest` up to `length` - 1; negative ones count from the end. */
 typedef struct {
-    int64_t rows, columns, lowest, length, axis_stride;
-    acl_grid indices, plain, indexed;
+    int64_t planes, rows, columns, lowest, length, axis_stride;
+    acl_grid indices, plain, indexed; /* The first plane's. */
+    int64_t plane_strides[3];
 } acl_index_block;
 
-/* Visits rows, then columns, in order. Returns nonzero at an invalid index, without using it. */
+/* Visits planes, rows and columns, in order. Returns nonzero at an invalid index, without using it.
+ */
 typedef int (*acl_index_fn)(const acl_index_block *block);
 
 /* Tensors: indices, plain, indexed. The check of indices has only the first. */

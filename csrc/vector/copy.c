@@ -137,7 +137,24 @@ ACL_INLINE void fill_long_run(int size, const char *value, char *to, int64_t byt
     for (; i + vector <= bytes; i += vector) v_store(to + i, pattern);
 }
 
+/* Rows of at least one vector, of elements no wider than a lane. */
+ACL_INLINE void fill_short_rows(int size, int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
+    const int64_t vector = 4 * v_lanes();
+    for (; rows > 0; rows--, src.data += src.row_stride, dst.data += dst.row_stride) {
+        const uint32_t bits = size == 1   ? *(u8 *)src.data * 0x1010101u
+                              : size == 2 ? *(u16 *)src.data * 0x10001u
+                                          : *(u32 *)src.data;
+        const vf32 pattern = v_from_bits(vi_set((int32_t)bits));
+        for (int64_t i = 0; i < bytes - vector; i += vector) v_store(dst.data + i, pattern);
+        v_store(dst.data + bytes - vector, pattern);
+    }
+}
+
 ACL_INLINE void fill_rows(int size, int64_t rows, int64_t columns, acl_grid src, acl_grid dst) {
+    if (size <= 4 && columns * size >= 4 * v_lanes() && columns * size < LONG_RUN) {
+        fill_short_rows(size, rows, columns * size, src, dst);
+        return;
+    }
     for (int64_t row = 0; row < rows; row++) {
         char value[8], *to = dst.data + row * dst.row_stride;
         move(size, value, src.data + row * src.row_stride);
@@ -171,15 +188,6 @@ ACL_INLINE void weave_any(int size, int64_t planes, bool interleave, int64_t cou
     if (planes == 4) weave(size, 4, interleave, count, planar, plane_stride, woven);
 }
 
-ACL_INLINE acl_grid shifted(acl_grid grid, int64_t row, int64_t column) {
-    grid.data += row * grid.row_stride + column * grid.column_stride;
-    return grid;
-}
-
-ACL_INLINE acl_grid turned(acl_grid grid) {
-    return (acl_grid){grid.data, grid.column_stride, grid.row_stride};
-}
-
 /* The source is contiguous down its columns, and the destination along its rows. */
 ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src, acl_grid dst) {
     _Alignas(64) char staged[TILE_ROWS * NARROW_TILE_BYTES];
@@ -191,14 +199,15 @@ ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src,
         for (int64_t column = 0; column < columns; column += tile_columns) {
             const int64_t height = acl_min(TILE_ROWS, rows - row),
                           width = acl_min(tile_columns, columns - column);
-            const acl_grid from = shifted(src, row, column), to = shifted(dst, row, column);
+            const acl_grid from = acl_shifted(src, row, column), to = acl_shifted(dst, row, column);
             if (height >= patch_depth(size) && width >= patch_width(size)) {
                 const acl_grid tile =
                     order == STAGED ? (acl_grid){staged, NARROW_TILE_BYTES, size} : to;
                 transpose_tile(size, order, height, width, from, tile);
                 if (order == STAGED) copy_runs(height, width * size, &tile, &to);
             } else if (width < height) { /* The longer side makes the inner loop. */
-                copy_stepping(size, width, height, turned(from), size, turned(to), dst.row_stride);
+                copy_stepping(size, width, height, acl_turned(from), size, acl_turned(to),
+                              dst.row_stride);
             } else {
                 copy_stepping(size, height, width, from, src.column_stride, to, size);
             }
@@ -216,11 +225,11 @@ ACL_INLINE void copy(int size, int64_t rows, int64_t columns, acl_grid src, acl_
     const int64_t step = src.column_stride;
     if (rows >= SHUFFLED_ROWS && dense_dst) {
         const int64_t done = shuffle_rows(size, rows, columns, &src, dst.data);
-        rows -= done, src = shifted(src, done, 0), dst = shifted(dst, done, 0);
+        rows -= done, src = acl_shifted(src, done, 0), dst = acl_shifted(dst, done, 0);
     } else if (size <= 2 && rows == 1 && dst.column_stride == size && llabs(step) > 2 * size) {
         const int64_t done =
             shuffle_rows(size, columns, 1, &(acl_grid){src.data, step, 0}, dst.data);
-        columns -= done, src = shifted(src, 0, done), dst = shifted(dst, 0, done);
+        columns -= done, src = acl_shifted(src, 0, done), dst = acl_shifted(dst, 0, done);
     }
     if (dst.column_stride != size)
         copy_stepping(size, rows, columns, src, step, dst, dst.column_stride);

@@ -35,10 +35,11 @@ ACL_INLINE uint64_t misses(const char *indices, int64_t count, int64_t step, uin
 static int s64_check_indices(const acl_index_block *b) {
     const int64_t step = b->indices.column_stride;
     uint64_t signs = 0;
-    for (int64_t row = 0; row < b->rows; row++) {
-        const char *indices = b->indices.data + row * b->indices.row_stride;
-        signs |= step == 8 ? misses(indices, b->columns, 8, b->lowest, b->length - 1)
-                           : misses(indices, b->columns, step, b->lowest, b->length - 1);
+    for (int64_t plane = 0; plane < b->planes; plane++) {
+        const char *indices = b->indices.data + plane * b->plane_strides[0];
+        for (int64_t row = 0; row < b->rows; row++, indices += b->indices.row_stride)
+            signs |= step == 8 ? misses(indices, b->columns, 8, b->lowest, b->length - 1)
+                               : misses(indices, b->columns, step, b->lowest, b->length - 1);
     }
     return (int)(signs >> 63);
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import STRIDES, assert_identical, assert_same_on_any_threads, sample
+from support import STRIDES, assert_identical, assert_same_on_any_threads, guarded, sample
 
 import acl
 from acl.core import dtypes
@@ -221,3 +221,40 @@ def test_an_empty_axis_does_not_split_into_endless_parts():
     assert [part.shape for part in acl.split(np.zeros((0, 2)), 3)] == [(0, 2)] * 3
     with pytest.raises(ValueError, match="too many"):
         acl.split(np.zeros((0, 2)), 2**44)
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 300), (300, 5), (1, 300), (2, 300, 1)])
+def test_triangles_of_long_matrices(shape, rng):
+    for k in -(10**18), -301, -299, -297, -100, -4, -1, 0, 1, 4, 100, 297, 299, 301:
+        x = any_array(rng, shape)
+        assert_identical(acl.tril(x, k), np.tril(x, max(k, -999)))
+        assert_identical(acl.triu(x, k), np.triu(x, max(k, -999)))
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 5, 8, 9, 16, 17, 33, 64, 65, 128, 129])
+def test_rows_of_each_width_move_whole(width, rng):
+    x, picks = guarded(sample((3, 6, width), np.uint8)), np.array([5, -6, 2, 2])
+    assert_identical(acl.take(x, picks, 1, out=guarded(np.zeros((3, 4, width), np.uint8))), x[:, picks])
+    updates, expected = guarded(sample((3, 4, width), np.uint8, rng)), x.copy()
+    for position, pick in enumerate(picks):
+        expected[:, pick] = updates[:, position]
+    assert_identical(acl.scatter(x, picks[None, :, None], updates, 1), expected)
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_few_columns_of_many_rows_keep_the_order_of_updates(axis, rng):
+    x, updates = (sample((3, 300, 4), np.float32, rng)[..., :3] for _ in "ab")
+    each, expected = rng.integers(0, 3, (3, 301, 4))[:, 1:, :3], x.copy()
+    assert_identical(acl.take_along_axis(x, each, axis), np.take_along_axis(x, each, axis))
+    for place in np.ndindex(x.shape):
+        expected[resized(place, axis, each[place])] = updates[place]
+    assert_identical(acl.scatter(x, each, updates, axis), expected)
+
+
+def test_a_bad_index_in_the_last_plane_is_refused_before_anything_is_written():
+    x, out = np.ones((3, 3, 5), np.float32), np.zeros((3, 3, 5), np.float32)
+    each = np.zeros((3, 4, 6), np.int64)[:, :3, :5]
+    each[-1, -1, -1] = 5
+    with pytest.raises(IndexError, match="out of range"):
+        acl.take_along_axis(x, each, out=out)
+    assert not out.any()
