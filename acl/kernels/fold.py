@@ -23,6 +23,7 @@ _CHUNK_SEARCHED = 32768
 # Runs shorter than this leave vectors part empty, so they are transposed or joined.
 _SHORT_RUN = 16
 _JOINED_ROWS = 16
+_FEW_COLUMNS, _LONG_COLUMN = 8, 64
 # Elements staged at a time, which stay in L1.
 _STAGED_BLOCK = 4096
 # Threads share out adjacent columns in runs of this many, long enough for the prefetcher.
@@ -49,11 +50,15 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
         (columns, (column_stride, _)), *outer = axes or [Axis(1, (0, 1))]
         size, stride, finds = src.dtype.itemsize, src.strides[-1], op.startswith("arg")
         along = columns == 1 or (length >= _SHORT_RUN and abs(stride) <= abs(column_stride))
+        # A search cannot join rows, so it takes a few columns apart.
+        is_unwoven = finds and not along and columns < _FEW_COLUMNS and length >= _LONG_COLUMN
+        along |= is_unwoven
         casts = cast_rows(src.dtype, dtype)
         staged = bool(casts) or (stride if along else column_stride) != size
         is_narrow = not along and columns < 2 * _SHORT_RUN and (staged or stride == columns * size)
         joined = _JOINED_ROWS if is_narrow and not finds and length >= 2 * _JOINED_ROWS else 1
         longest = _CHUNK_SEARCHED if finds and not staged else _CHUNK_ALONG
+        longest = _STAGED_BLOCK // columns if is_unwoven else longest
         chunk = min(length, longest if along else _CHUNK_ACROSS * joined)
         chunks = -(-length // chunk)
         block_columns = min(FOLD_COLUMNS, _STAGED_BLOCK // chunk if staged and joined == 1 else columns)

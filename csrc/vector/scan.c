@@ -63,8 +63,20 @@ ACL_INLINE int64_t scan_fours(int rows, const void *x, void *out, void *totals, 
         for (; i < length; i++, x += inner, out += inner)                                          \
             T##_scan_rows(1, x, out, totals, columns, inner);                                      \
     }                                                                                              \
+    ACL_INLINE void T##_scan_short(int length, const acl_axis_block *b) {                          \
+        const T *restrict x = (const T *)b->src;                                                   \
+        T *restrict out = (T *)b->dst;                                                             \
+        for (int64_t i = 0, end = b->slices * length; i < end; i += length)                        \
+            T##_scan_run(x + i, out + i, length);                                                  \
+    }                                                                                              \
     static void T##_scan(const acl_axis_block *b) {                                                \
         const int64_t lead = b->scalars->a != 0, length = b->length, inner = b->inner;             \
+        if (inner == 1 && !lead && length >= 2 && length <= 4) {                                   \
+            if (length == 2) T##_scan_short(2, b);                                                 \
+            if (length == 3) T##_scan_short(3, b);                                                 \
+            if (length == 4) T##_scan_short(4, b);                                                 \
+            return;                                                                                \
+        }                                                                                          \
         for (int64_t slice = 0; slice < b->slices; slice++) {                                      \
             const T *x = (const T *)b->src + slice * length * inner;                               \
             T *out = (T *)b->dst + (slice * (length + lead) + lead) * inner;                       \

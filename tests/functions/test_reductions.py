@@ -181,3 +181,21 @@ def test_out_may_overlap_the_input():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(sample((2, 3)))
+
+
+@pytest.mark.parametrize(("dtype", "value"), [(np.uint8, 255), (np.int8, -127), (bool, True)])
+def test_sums_of_bytes_are_exact_beyond_what_float32_counts(dtype, value):
+    x = np.full((5_600_001 if dtype is bool else 300_001, 3), value, dtype)
+    for axis in None, 0:
+        assert_identical(acl.sum(x, axis), np.asarray(x.sum(axis)))
+        assert_identical(acl.mean(x, axis), np.asarray(x.mean(axis)))
+
+
+@pytest.mark.parametrize("columns", [2, 3, 7])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.uint8, np.int64])
+def test_the_first_winner_down_a_few_long_columns(columns, dtype, rng):
+    x = rng.integers(1, 100, (2, 5000, columns)).astype(dtype)
+    x[0, 4100:, 0], x[1, 2047:, -1] = 120, 0
+    for view in x, x[:, ::-1], x[..., ::2], x[:, :70]:
+        assert_identical(acl.argmax(view, 1), view.argmax(1))
+        assert_identical(acl.argmin(view, 1), view.argmin(1))
