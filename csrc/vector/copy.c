@@ -10,6 +10,8 @@
 enum { LONG_RUN = 1024 };
 /* Asking for lines this many bytes ahead fills a tenth faster beyond L2. */
 enum { FILL_AHEAD = 1024 };
+/* Lines are asked for this many short rows ahead. */
+enum { ROWS_AHEAD = 4 };
 /* From this many rows, a shuffle is worth working out. */
 enum { SHUFFLED_ROWS = 64 };
 
@@ -28,15 +30,15 @@ ACL_INLINE void copy_both_ends(int piece, int64_t rows, int64_t bytes, acl_grid 
     }
 }
 
-static void copy_long_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
+/* Runs of at least a vector. With gaps between them, the hardware fetches the wrong lines ahead. */
+ACL_INLINE void copy_vectors(int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
     const int64_t vector = 4 * v_lanes();
-    for (int64_t row = 0; row < rows; row++) {
-        const char *from = src.data + row * src.row_stride;
-        char *to = dst.data + row * dst.row_stride;
-        if (bytes >= LONG_RUN || bytes < vector) {
-            acl_copy_bytes(to, from, bytes);
-            continue;
-        }
+    const bool has_gaps = dst.row_stride > bytes && rows > ROWS_AHEAD;
+    for (; rows > 0; rows--, src.data += src.row_stride, dst.data += dst.row_stride) {
+        const char *from = src.data;
+        char *to = dst.data;
+        for (int64_t i = 0; has_gaps && i < bytes; i += 64)
+            __builtin_prefetch(to + ROWS_AHEAD * dst.row_stride + i, 1);
         /* The first and last vectors overlap the aligned ones between them. */
         v_store(to, v_load(from));
 #pragma GCC unroll 2
@@ -48,23 +50,38 @@ static void copy_long_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid d
     }
 }
 
-static void copy_runs(int64_t rows, int64_t bytes, const acl_grid *src, const acl_grid *dst) {
-    if (bytes > 128)
-        copy_long_runs(rows, bytes, *src, *dst);
+ACL_INLINE void copy_plane_of_runs(int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
+    if (bytes >= LONG_RUN || (bytes > 128 && bytes < 4 * v_lanes()))
+        for (int64_t row = 0; row < rows; row++)
+            acl_copy_bytes(dst.data + row * dst.row_stride, src.data + row * src.row_stride, bytes);
+    else if (bytes > 128)
+        copy_vectors(rows, bytes, src, dst);
     else if (bytes > 64)
-        copy_both_ends(64, rows, bytes, *src, *dst);
+        copy_both_ends(64, rows, bytes, src, dst);
     else if (bytes > 32)
-        copy_both_ends(32, rows, bytes, *src, *dst);
+        copy_both_ends(32, rows, bytes, src, dst);
     else if (bytes > 16)
-        copy_both_ends(16, rows, bytes, *src, *dst);
+        copy_both_ends(16, rows, bytes, src, dst);
     else if (bytes > 8)
-        copy_both_ends(8, rows, bytes, *src, *dst);
+        copy_both_ends(8, rows, bytes, src, dst);
     else if (bytes > 4)
-        copy_both_ends(4, rows, bytes, *src, *dst);
+        copy_both_ends(4, rows, bytes, src, dst);
     else if (bytes > 2)
-        copy_both_ends(2, rows, bytes, *src, *dst);
+        copy_both_ends(2, rows, bytes, src, dst);
     else
-        copy_both_ends(1, rows, bytes, *src, *dst);
+        copy_both_ends(1, rows, bytes, src, dst);
+}
+
+/* A block whose rows are contiguous, and `bytes` long. */
+ACL_NOINLINE void copy_runs(const acl_copy_block *b, int64_t bytes) {
+    acl_grid src = b->src, dst = b->dst;
+    const int64_t rows = b->rows, src_step = b->src_plane_stride, dst_step = b->dst_plane_stride;
+    for (int64_t left = b->planes; left > 0; left--, src.data += src_step, dst.data += dst_step)
+        copy_plane_of_runs(rows, bytes, src, dst);
+}
+
+ACL_INLINE void copy_rows(int64_t rows, int64_t bytes, acl_grid src, acl_grid dst) {
+    copy_runs(&(acl_copy_block){.planes = 1, .rows = rows, .src = src, .dst = dst}, bytes);
 }
 
 /* Gathers short rows that lie close together, such as reversed or cropped channels, into dense
@@ -204,7 +221,7 @@ ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src,
                 const acl_grid tile =
                     order == STAGED ? (acl_grid){staged, NARROW_TILE_BYTES, size} : to;
                 transpose_tile(size, order, height, width, from, tile);
-                if (order == STAGED) copy_runs(height, width * size, &tile, &to);
+                if (order == STAGED) copy_rows(height, width * size, tile, to);
             } else if (width < height) { /* The longer side makes the inner loop. */
                 copy_stepping(size, width, height, acl_turned(from), size, acl_turned(to),
                               dst.row_stride);
@@ -234,7 +251,7 @@ ACL_INLINE void copy(int size, int64_t rows, int64_t columns, acl_grid src, acl_
     if (dst.column_stride != size)
         copy_stepping(size, rows, columns, src, step, dst, dst.column_stride);
     else if (step == size)
-        copy_runs(rows, columns * size, &src, &dst);
+        copy_rows(rows, columns * size, src, dst);
     else if (step == 0)
         fill_rows(size, rows, columns, src, dst);
     else if (rows > 1 && src.row_stride == size && size < 8 && columns <= 4 && dense_dst)
@@ -254,6 +271,12 @@ ACL_INLINE void copy(int size, int64_t rows, int64_t columns, acl_grid src, acl_
 ACL_INLINE void copy_planes(int size, const acl_copy_block *b) {
     acl_grid src = b->src, dst = b->dst;
     const int64_t rows = b->rows, columns = b->columns;
+    /* Shorter rows may be worth joining or shuffling. */
+    if (src.column_stride == size && dst.column_stride == size && columns * size > 16 &&
+        b->planes > 1) {
+        copy_runs(b, columns * size);
+        return;
+    }
     for (int64_t plane = 0; plane < b->planes; plane++) {
         copy(size, rows, columns, src, dst);
         src.data += b->src_plane_stride, dst.data += b->dst_plane_stride;
