@@ -16,6 +16,9 @@ from acl.ops.memory import widened
 from acl.ops.promotion import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 
+# So few long columns leave vectors so empty that two transpositions cost less.
+_FEW_COLUMNS, _LONG_COLUMN = 8, 32
+
 
 def epsilon_of(op: str, eps: float) -> float:
     if arguments.real(op, "eps", eps) < 0:
@@ -28,7 +31,10 @@ def _along_axis(kernel: type[AxisKernel], formula: Formula, x: Tensor, axis: int
     dtype = neural_type(formula.op, x)
     values = x if x.ndim else x[None]
     index = arguments.axis_index(formula.op, axis, values.ndim)
-    order = values.dense_order()
+    order = list(values.dense_order())
+    columns = math.prod(values.shape[d] for d in order[order.index(index) + 1 :])
+    if 1 < columns < _FEW_COLUMNS and values.shape[index] >= _LONG_COLUMN:
+        order.append(order.pop(order.index(index)))
     values = values.transpose(*order)
     values = memory.contiguous(widened(values) if is_wide else values)
     y = memory.cast(emit(kernel.configure(formula, values.info, order.index(index)), values), dtype)
