@@ -26,6 +26,8 @@ from acl.runtime.tensor import Tensor, emit, info_of
 _FEW_CHANNELS = 16
 # With more filters than this for each channel, a GEMM for each channel beats repeating the input.
 _LARGEST_DEPTH_MULTIPLIER = 8
+# So few filters of a single channel would leave a tile nearly empty, so vectors run along its rows.
+_FEW_FILTERS = 4
 
 
 def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
@@ -111,7 +113,8 @@ class Convolution:
         self.bias = bias and (memory.frozen if bias.is_constant else memory.contiguous)(widened(bias))
         self._transformed: dict[int, Tensor] = {}  # Derived when an image size first needs them.
         per_group = self.outputs // self.groups
-        self.is_depthwise = suits_depthwise(filters, self.groups)
+        filters_a_plane = self.depth == 1 and 0 < self.outputs <= _FEW_FILTERS and self.sliding.stride[1] == 1
+        self.is_depthwise = suits_depthwise(filters, self.groups) or filters_a_plane
         if self.is_depthwise:
             prepare = memory.frozen if weights.is_constant else memory.contiguous
             self.matrix = Matrix(prepare(widened(filters[..., 0].transpose(1, 2, 0))))

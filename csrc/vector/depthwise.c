@@ -5,6 +5,7 @@
 #include "loops/depthwise.h"
 
 #include "simd/accumulate.h"
+#include "simd/flat_convolution.h"
 
 enum { LONGEST_BLOCK = 8 };
 #define EACH_OUTPUT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
@@ -190,15 +191,16 @@ static const blocks_fn *fixed_forms(const acl_depthwise_row *row) {
     return NULL;
 }
 
-ACL_NOINLINE void depthwise_any(const acl_depthwise_row *row) {
-    convolve_blocks(row, (form){.outputs = LONGEST_BLOCK, .vectors = 1}, 0,
-                    row->horizontal->output);
+ACL_NOINLINE void depthwise_any(const acl_depthwise_row *row, int64_t x, int64_t end) {
+    convolve_blocks(row, (form){.outputs = LONGEST_BLOCK, .vectors = 1}, x, end);
 }
 
 static void depthwise_fp32(const acl_depthwise_row *row) {
     const blocks_fn *by_length = fixed_forms(row);
     if (!by_length) {
-        depthwise_any(row);
+        const flat_span span = flat_span_of(row);
+        if (span.end) depthwise_any(row, 0, span.first), convolve_flat(row, span);
+        depthwise_any(row, span.end, row->horizontal->output);
         return;
     }
     /* The fewest blocks, of lengths that differ by one at most. */

@@ -60,6 +60,28 @@ def test_the_usual_filters_at_every_width(row, side, stride):
 
 
 @fp32_rows
+@pytest.mark.parametrize("channels", [1, 2, 3, 5, 7])
+def test_long_rows_of_a_few_channels(row, channels):
+    """Vectors then run along the row. The form for many channels must agree to the bit."""
+    width = 11 * row.vector_bytes // 4 // channels + 21
+    for kernel, dilation, padding in [
+        ((3, 3), 1, 1),
+        ((2, 4), 2, ((0, 3), (7, 2))),
+        ((1, 1), 1, 0),
+        ((9, 10), 1, 4),
+    ]:
+        x, weights = (
+            sample((1, 9 if kernel[0] == 9 else 3, width, channels), seed=1),
+            sample((*kernel, channels), seed=2),
+        )
+        options, bias = {"dilation": dilation, "padding": padding}, sample(channels)
+        result = depthwise(row, x, weights, bias, "start" if dilation == 2 else "end", **options)
+        assert_close(result, exact(x, weights, bias, **options))
+        wide = [np.tile(operand, 64 // channels + 1) for operand in (x, weights, bias)]
+        assert_identical(result, depthwise(row, *wide, **options)[..., :channels].copy())
+
+
+@fp32_rows
 @pytest.mark.parametrize(("side", "stride"), [(3, 1), (5, 2)])
 def test_a_channel_does_not_depend_on_its_neighbours(row, side, stride):
     """The number of channels picks the form, and a thread may get only the last few."""
