@@ -158,13 +158,13 @@ cdef class AxisLoop(Loop):
 cdef extern from "loops/scale.h" nogil:
     ctypedef struct acl_fixed_scale:
         int64_t group_size, groups, inner_groups, tail_start
-        int horizontal_shift, vertical_shift, is_deep, is_halving, ceiling
+        int horizontal_shift, vertical_shift, is_deep, ceiling
 
     ctypedef struct acl_scale_params:
         int64_t channels, src_height, src_width, dst_width, horizontal_taps, vertical_taps
         int64_t ring_rows, ring_offset, row_bytes, tail_bytes
         acl_image_strides src, dst
-        int vertical_first, is_uniform
+        int vertical_first, is_uniform, is_halving
         acl_fixed_scale fixed
 
     int acl_scale_loop(const acl_work *work)

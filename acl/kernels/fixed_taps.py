@@ -18,7 +18,7 @@ _LARGEST_WORD, _LARGEST_SUM = 32_000, 2_100_000_000  # A little short of the typ
 _MOST_BETWEEN, _LEAST_BETWEEN, _LONG_FILTER = 6, 2, 256
 
 _UNGROUPED = dict.fromkeys(("group_size", "groups", "inner_groups", "tail_start", "is_deep"), 0)
-UNFIXED = _UNGROUPED | dict.fromkeys(("horizontal_shift", "vertical_shift", "is_halving", "ceiling"), 0)
+UNFIXED = _UNGROUPED | dict.fromkeys(("horizontal_shift", "vertical_shift", "ceiling"), 0)
 
 
 def _bits(limit: int, largest: float) -> int:
@@ -65,12 +65,6 @@ def _groups(first: Array, channels: int, item: int) -> tuple[int, Array, Array]:
     return size, outputs.T, starts.T
 
 
-def _is_halving(taps: Taps) -> bool:
-    return taps.width == 2 and bool(
-        (taps.weights == 0.5).all() and (taps.first == 2 * np.arange(len(taps.first))).all()
-    )
-
-
 def has_groups(channels: int, is_vertical_first: bool) -> bool:
     """Whether two pixels' values of a channel fit a segment. Only then can the columns come first."""
     return 0 < channels < _SEGMENT // (1 + is_vertical_first)
@@ -93,7 +87,6 @@ class FixedTaps(NamedTuple):
         params = {
             "horizontal_shift": horizontal + carried,
             "vertical_shift": vertical - carried,
-            "is_halving": channels in (1, 2, 4) and _is_halving(rows) and _is_halving(columns),
             "ceiling": saturates * 255 << between,
         }
         weights, row_tables = _words(columns, horizontal), [rows.spans, _words(rows, vertical)]

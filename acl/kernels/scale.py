@@ -25,6 +25,15 @@ _FLOAT_TAP_COST, _FIXED_TAP_COST, _STORE_COST = 1.2, 0.6, 0.7
 _SHUFFLE_REACH, _GROUP = 14, 4
 # What a pixel of one float costs, as a share of a whole group.
 _GREY_GROUPS = 0.6
+# The pixels for which halving has a form of its own, and its cycles for each float.
+_HALVED_CHANNELS = {"u8": (1, 2, 4), "fp32": (1, 2, 3, 4)}
+_FLOAT_HALVING_COST = 1
+
+
+def _is_halving(taps: Taps) -> bool:
+    return taps.width == 2 and bool(
+        (taps.weights == 0.5).all() and (taps.first == 2 * np.arange(len(taps.first))).all()
+    )
 
 
 def _cycles(row: Row, sizes: Image, rows: Taps, columns: Taps, is_vertical_first: bool) -> float:
@@ -92,8 +101,11 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
         scratch_bytes = ring_offset + (2 if is_vertical_first else ring_rows) * row_bytes + after_ring
         if is_nearest:
             cycles = [height * width * (row.cost + sizes.channel * src.dtype.itemsize / 2) / 8] * 2
-        if fixed.params["is_halving"]:
-            cycles = [row.cost / 6 * height * width * sizes.channel] * 2
+        is_halving = sizes.channel in _HALVED_CHANNELS.get(row.dtype, ()) and all(map(_is_halving, taps))
+        if is_halving:
+            cycles = [
+                (row.cost / 6 if is_fixed else _FLOAT_HALVING_COST) * height * width * sizes.channel
+            ] * 2
         self._configure(
             {
                 "channels": sizes.channel,
@@ -110,6 +122,7 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
                 "dst": dst_strides._asdict(),
                 "vertical_first": is_vertical_first,
                 "is_uniform": bool(columns.counts.min(initial=columns.width) == columns.width),
+                "is_halving": is_halving,
                 "fixed": fixed.params,
             },
             [row],

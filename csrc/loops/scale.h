@@ -22,9 +22,8 @@ typedef struct {
     int64_t groups, inner_groups; /* Multiples of four. Those after the inner ones read a copy */
     int64_t tail_start;           /* of the row from this byte on, since they would overrun it. */
     int horizontal_shift, vertical_shift;
-    int is_deep;    /* The 16 bytes hold the next two taps as well. */
-    int is_halving; /* Each output is the mean of a square of four, with 1, 2 or 4 channels. */
-    int ceiling;    /* If not 0, the first pass saturates at 0 and here, as Pillow's does. */
+    int is_deep; /* The 16 bytes hold the next two taps as well. */
+    int ceiling; /* If not 0, the first pass saturates at 0 and here, as Pillow's does. */
 } acl_fixed_scale;
 
 /* Rows of pixels are contiguous. Scratch holds a pointer and a tag for each of ring_rows rows,
@@ -36,6 +35,7 @@ typedef struct {
     acl_image_strides src, dst;
     int vertical_first;
     int is_uniform; /* Every column has horizontal_taps taps. */
+    int is_halving; /* Each output is the mean of a square of four, with few channels. */
     acl_fixed_scale fixed;
 } acl_scale_params;
 

@@ -185,8 +185,54 @@ ACL_INLINE void scale(vstorage storage, const acl_scale_band *b) {
     }
 }
 
+/* Weighs before it adds, so that the mean of the largest floats is finite. */
+ACL_INLINE vpixel half_mean(const float *upper, const float *lower) {
+    const vpixel quarter = pixel_set(0.25f);
+    return pixel_fma(pixel_load(upper), quarter, pixel_load(lower) * quarter);
+}
+
+/* Each step makes four floats. The next pixel overwrites those beyond its channels. */
+ACL_INLINE void halve_row(int channels, int64_t width, const float *upper, const float *lower,
+                          float *dst) {
+    const int step = channels == 1 ? 4 : channels;
+    const int64_t length = width * channels;
+    int64_t i = 0;
+#pragma GCC unroll 2
+    for (; i + 4 <= length; i += step) {
+        const vpixel left = half_mean(upper + 2 * i, lower + 2 * i);
+        const vpixel right = half_mean(upper + 2 * i + step, lower + 2 * i + step);
+        if (channels == 1)
+            pixel_store(dst + i, pixel_add_pairs(left, right));
+        else
+            pixel_store(dst + i, left + right);
+    }
+    for (; i < length; i++) {
+        const int64_t left = 2 * i - i % channels, right = left + channels;
+        dst[i] = (upper[left] * 0.25f + lower[left] * 0.25f) +
+                 (upper[right] * 0.25f + lower[right] * 0.25f);
+    }
+}
+
+static void halve(const acl_scale_band *b) {
+    const acl_scale_params *p = b->params;
+    for (int64_t y = b->first_row; y < b->end_row; y++) {
+        const float *upper = (const float *)(b->src + 2 * y * p->src.row);
+        const float *lower = (const float *)((const char *)upper + p->src.row);
+        float *dst = (float *)(b->dst + y * p->dst.row);
+        if (p->channels == 1) halve_row(1, p->dst_width, upper, lower, dst);
+        if (p->channels == 2) halve_row(2, p->dst_width, upper, lower, dst);
+        if (p->channels == 3) halve_row(3, p->dst_width, upper, lower, dst);
+        if (p->channels == 4) halve_row(4, p->dst_width, upper, lower, dst);
+    }
+}
+
 static void scale_fp16(const acl_scale_band *band) { scale(V_FP16, band); }
-static void scale_fp32(const acl_scale_band *band) { scale(V_FP32, band); }
+static void scale_fp32(const acl_scale_band *band) {
+    if (band->params->is_halving)
+        halve(band);
+    else
+        scale(V_FP32, band);
+}
 
 /* The cost is for one tap down the columns. */
 #define ROW(type) ACL_ROW(type, scale, scale_##type, .layout = "nhwc", .cost = 1)

@@ -263,7 +263,7 @@ static void halve(const acl_scale_band *b) {
 
 static void scale_u8(const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
-    if (p->fixed.is_halving && p->dst_width * p->channels >= 2 * W_LANES)
+    if (p->is_halving && p->dst_width * p->channels >= 2 * W_LANES)
         halve(b);
     else if (p->vertical_first)
         scale_columns_first(b);

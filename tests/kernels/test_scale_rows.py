@@ -1,5 +1,6 @@
 """Resizing, row by row."""
 
+import itertools
 import zlib
 
 import numpy as np
@@ -64,6 +65,15 @@ def test_filters(row):
                 assert_close(out, exact)
     x = sample((2, 9, 7, 3), dtype_of(row))
     assert_same_on_any_threads(lambda: acl.resize(x, (11, 5), method="bicubic"))
+
+
+@covers("scale", dtypes=["fp32"])
+def test_halving_floats(row):
+    for channels, width in itertools.product(range(1, 6), (1, 2, 7)):
+        x = guarded(sample((4, 2 * width, channels), np.float32))
+        out = guarded(np.zeros((2, width, channels), np.float32))
+        assert_close(acl.resize(x, (2, width), out=out), x.reshape(2, 2, width, 2, -1).mean((1, 3), float))
+        assert (acl.resize(np.full_like(x, 2.0**127), (2, width), method="area") == 2.0**127).all()
 
 
 @covers("scale", dtypes=["u8"])
