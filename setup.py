@@ -32,6 +32,10 @@ INCLUDE_FOLDERS = ["csrc", "acl/runtime"]
 # For the C that Cython writes.
 MODULE_FLAGS = ["-O2", "-g0", "-fvisibility=hidden"]
 MODULE_FLAGS += ["-DPy_LIMITED_API=0x030B0000", "-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION"]
+# Where 512-bit vectors pay. For the rest, the registry gives AVX-512 the rows of AVX2.
+AVX512_FILES = ["activation", "arithmetic", "cast", "fold", "power", "predicate", "suppression", "top_k"]
+AVX512_FILES += ["attention", "depthwise", "gemm", "gemv", "half", "planar_pool", "pool", "winograd"]
+AVX512_FILES += ["channels", "local_response", "normalization", "softmax"]
 
 
 class Target(NamedTuple):
@@ -39,6 +43,7 @@ class Target(NamedTuple):
     folder: str
     flags: list[str]
     features: list[str]
+    only: list[str] | None = None  # The folder's files, if not all.
 
 
 class Job(NamedTuple):
@@ -72,9 +77,13 @@ def targets() -> list[Target]:
         return neon + sve if PLATFORM.startswith("linux") and os.environ.get("ACL_SVE") != "0" else neon
     if not PLATFORM.endswith("x86_64"):
         raise PlatformError(f"acl builds for 64-bit Arm and x86-64 on Linux and macOS, not for {PLATFORM}")
+    avx2, avx2_features = ["-mavx2", "-mfma", "-mf16c"], ["AVX2", "FMA", "F16C"]
+    avx512 = [f"-mavx512{part}" for part in ("f", "vl", "bw", "dq")]
+    avx512 += ["-mtune=skylake-avx512", "-mprefer-vector-width=512"]
     return [
         Target("neon", "vector", ["-msse4.2", "-isystem", simde_include()], ["SSE42"]),
-        Target("avx2", "vector", ["-mavx2", "-mfma", "-mf16c", "-mtune=haswell"], ["AVX2", "FMA", "F16C"]),
+        Target("avx2", "vector", [*avx2, "-mtune=haswell"], avx2_features),
+        Target("avx512", "vector", avx2 + avx512, [*avx2_features, "AVX512"], AVX512_FILES),
         Target("generic", "generic", ["-msse4.2"], ["SSE42"]),
     ]
 
@@ -84,6 +93,8 @@ def ukernel_jobs(usable_targets: list[Target]) -> list[Job]:
     for target in usable_targets:
         features = "|".join(f"ACL_FEATURE_{name}" for name in target.features) or "0"
         for source in sorted(Path("csrc", target.folder).glob("*.c")):
+            if target.only and source.stem not in target.only:
+                continue
             name = f"acl_{target.simd}_{target.folder}_{source.stem}"
             defines = [f"-DACL_TARGET={target.simd}", f"-DACL_TARGET_IS_{target.simd}"]
             defines += [f"-DACL_TARGET_FEATURES=({features})", f"-DACL_TABLE_NAME={name}"]

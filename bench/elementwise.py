@@ -112,6 +112,7 @@ def other_types() -> Iterator[Case]:
     saturating = lambda acl, a, b: acl.add(a, b, policy="saturate")  # noqa: E731
     yield contest("add uint8, saturating", pixels, saturating, opencv="add", target=None)
     pairs = [("float32", other) for other in ("float16", "float64", "uint8", "int32", "int64", "bool")]
+    pairs.append(("uint8", "int32"))
     for source, to in pairs + [pair[::-1] for pair in pairs]:
         yield contest(
             f"cast {source} to {to}",

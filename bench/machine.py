@@ -13,7 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 _SOURCE = """
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+enum { BYTES = 64, SUMS = 24 };
+#elif defined(__AVX2__)
 enum { BYTES = 32, SUMS = 12 };
 #else
 enum { BYTES = 16, SUMS = 24 };

@@ -129,6 +129,12 @@ def cases() -> Iterator[Case]:
         "Tile",
         lambda cv, x, n: cv.repeat(x, *n),
     )
+    for width in 4, 32:
+        rows = x.reshape(-1, width)
+        picks = np.random.default_rng(0).permutation(len(rows))
+        take = lambda library, x, picks: library.take(x, picks, 0)  # noqa: E731
+        select = lambda _, x, picks: x.index_select(0, picks)  # noqa: E731
+        yield contest(f"take rows of {width}", [rows, picks], take, take, select, "Gather")
     yield contest("tril", [x], "tril", "tril", "tril", onnx("Trilu", upper=0))
     yield contest("triu", [x], "triu", "triu", "triu", "Trilu")
 

@@ -220,6 +220,19 @@ def convolutions() -> Iterator[Case]:
     )
 
 
+def image_filters() -> Iterator[Case]:
+    for channels, size in (1, 3), (1, 7), (3, 3), (3, 7):
+        x, taps = random(512, 512 // channels, channels), random(size, size)
+        weights = np.broadcast_to(taps[..., None], (channels, size, size, 1))
+
+        def on_opencv(x: np.ndarray = x, taps: np.ndarray = taps) -> Callable[[], Any]:
+            cv2 = harness.opencv()
+            return partial(cv2.filter2D, x, -1, taps, borderType=cv2.BORDER_CONSTANT)
+
+        mine = ours(acl.conv2d, x, weights.copy(), padding="same", groups=channels)
+        yield case(f"conv2d {size}x{size} filter of {channels} channels", mine, opencv=on_opencv)
+
+
 def windows() -> Iterator[Case]:
     x, line = random(*IMAGES), random(1, 64, 4096)
     for kind, op, extra in ("max", "MaxPool", {}), ("avg", "AveragePool", {"count_include_pad": 1}):
@@ -270,7 +283,7 @@ def windows() -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    for family in along_an_axis, by_channel, attention, convolutions, windows:
+    for family in along_an_axis, by_channel, attention, convolutions, image_filters, windows:
         yield from family()
 
 

@@ -81,6 +81,9 @@ def cases() -> Iterator[Case]:
     yield from others(harness.random(262144), 0)
     for axis in 1, 0:
         yield from others(harness.random(512, 512), axis)
+        x = harness.random(65536, 4)
+        spellings = *[along("argmax", axis)] * 3, onnx("ArgMax", axis=axis)
+        yield contest(f"argmax {x.shape} axis {axis}", [x], *spellings)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ _TYPE_ORDER = ["fp", "bf", "s", "u", "b", "q", "x"]
 
 
 def is_everywhere(row: registry.Row) -> bool:
-    """Whether every build has the row. A baseline NEON row stands for its SVE and AVX2 twins."""
+    """Whether every build has the row. A baseline NEON row stands for its SVE and AVX twins."""
     return row.simd in ("neon", "generic") and row.features <= {"neon", "sse4.2"}
 
 
@@ -63,7 +63,10 @@ def _types(tokens: set[str]) -> str:
 
 def table() -> str:
     rows = sorted((row.op, row.simd, row.dtype) for row in registry.compiled_rows() if is_everywhere(row))
-    lines = ["| Operator | `neon`, `sve` and `avx2` | `generic` | Error bound |", "|---|---|---|---|"]
+    lines = [
+        "| Operator | `neon`, `sve`, `avx2`, `avx512` | `generic` | Error bound |",
+        "|---|---|---|---|",
+    ]
     for op, group in itertools.groupby(rows, key=lambda row: row[0]):
         pairs = [(simd, dtype) for _, simd, dtype in group]
         vector, generic = (

@@ -28,6 +28,7 @@ class Row(NamedTuple):
     tile_rows: int
     tile_vectors: int
     address: int
+    compiled_for: str  # `simd`, unless the row is borrowed from a narrower instruction set.
 
     @property
     def name(self) -> str:
@@ -35,19 +36,30 @@ class Row(NamedTuple):
 
     @property
     def vector_bytes(self) -> int:
-        return {"avx2": 32, "sve": cpu_info().sve_bits // 8}.get(self.simd, 16)
+        return {"avx512": 64, "avx2": 32, "sve": cpu_info().sve_bits // 8}.get(self.compiled_for, 16)
 
 
 def preference(cpu: CPUInfo) -> list[str]:
     # At 128 bits SVE does the same work as NEON, and cannot load a pair of registers at once.
-    return ["avx2", *(["sve", "neon"] if cpu.sve_bits > 128 else ["neon", "sve"]), "generic"]
+    return ["avx512", "avx2", *(["sve", "neon"] if cpu.sve_bits > 128 else ["neon", "sve"]), "generic"]
+
+
+def _borrowed_by_avx512(rows: list[Row]) -> list[Row]:
+    """AVX-512 has code of its own only where wider vectors pay, and runs AVX2's for the rest."""
+    own = {(row.op, row.dtype) for row in rows if row.simd == "avx512"}
+    return [
+        row._replace(simd="avx512", features=row.features | {"avx512"})
+        for row in rows
+        if row.simd == "avx2" and (row.op, row.dtype) not in own
+    ]
 
 
 @functools.cache
 def compiled_rows() -> tuple[Row, ...]:
     """Every row in this build, best first, whether or not this CPU can run it."""
     order = preference(cpu_info())
-    rows = map(Row._make, _native.rows())
+    rows = [Row(*fields, compiled_for=fields[0]) for fields in _native.rows()]
+    rows += _borrowed_by_avx512(rows)
     return tuple(sorted(rows, key=lambda row: (order.index(row.simd), -len(row.features))))
 
 

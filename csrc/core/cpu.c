@@ -2,8 +2,8 @@
 
 #include <stddef.h>
 
-const char *const acl_feature_names[] = {"neon",   "fp16", "dot", "i8mm", "bf16", "sve", "sve2",
-                                         "sse4.2", "avx2", "fma", "f16c", "fhm",  NULL};
+const char *const acl_feature_names[] = {"neon",   "fp16", "dot", "i8mm", "bf16", "sve",    "sve2",
+                                         "sse4.2", "avx2", "fma", "f16c", "fhm",  "avx512", NULL};
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -13,7 +13,11 @@ uint32_t acl_cpu_features(void) {
     __get_cpuid(1, &eax, &ebx, &ecx, &edx);
     __builtin_cpu_init();
     /* The builtin also checks that the operating system saves the wide registers. */
-    return (__builtin_cpu_supports("sse4.2") ? ACL_FEATURE_SSE42 : 0) |
+    const int has_avx512 = __builtin_cpu_supports("avx512f") &&
+                           __builtin_cpu_supports("avx512vl") &&
+                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+    return (has_avx512 ? ACL_FEATURE_AVX512 : 0) |
+           (__builtin_cpu_supports("sse4.2") ? ACL_FEATURE_SSE42 : 0) |
            (__builtin_cpu_supports("avx2") ? ACL_FEATURE_AVX2 : 0) |
            (__builtin_cpu_supports("fma") ? ACL_FEATURE_FMA : 0) |
            (__builtin_cpu_supports("avx") && (ecx & bit_F16C) ? ACL_FEATURE_F16C : 0);

@@ -18,6 +18,7 @@ enum {
     ACL_FEATURE_FMA = 1 << 9,
     ACL_FEATURE_F16C = 1 << 10,
     ACL_FEATURE_FHM = 1 << 11,
+    ACL_FEATURE_AVX512 = 1 << 12, /* F, VL, BW and DQ. */
 };
 
 extern const char *const acl_feature_names[]; /* Ends with NULL. */

@@ -1,5 +1,5 @@
 /* Every type converts to and from three hubs (fp32, fp64 and s64), so any cast is two steps at
- * most, and no row is needed for each pair. */
+ * most. Only narrow integers, whose casts are common and cheap, have a row for each pair. */
 #ifndef ACL_SCALAR_CAST_H
 #define ACL_SCALAR_CAST_H
 

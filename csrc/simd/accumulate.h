@@ -7,8 +7,8 @@
 /* Given an intrinsic, GCC moves sums between registers, and puts off products until inputs spill.
  */
 ACL_INLINE void v_accumulate(vf32 *sum, vf32 a, vf32 b) {
-#if defined(ACL_TARGET_IS_avx2)
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(*sum) : "x"(a), "x"(b));
+#if defined(__AVX2__)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(*sum) : "v"(a), "v"(b));
 #elif defined(ACL_TARGET_IS_sve)
     __asm__ volatile("fmla %0.s, %3/m, %1.s, %2.s" : "+w"(*sum) : "w"(a), "w"(b), "Upl"(V_TRUE));
 #elif defined(__aarch64__)
@@ -19,7 +19,7 @@ ACL_INLINE void v_accumulate(vf32 *sum, vf32 a, vf32 b) {
 }
 
 ACL_INLINE void v_accumulate_lane(vf32 *sum, vf32 a, vquad quad, int lane) {
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(__AVX2__)
     v_accumulate(sum, a, v_set(quad[lane]));
 #elif defined(ACL_TARGET_IS_sve)
     /* With the intrinsic, GCC copies sums between registers, and each copy takes an FMA's slot. */

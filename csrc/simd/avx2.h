@@ -42,6 +42,7 @@ ACL_INLINE void v_store_part(void *address, vf32 x, int64_t count) {
     }
     if (count & 1) *p = _mm_cvtss_f32(rest);
 }
+ACL_INLINE void v_stream(float *aligned, vf32 x) { _mm256_stream_ps(aligned, x); }
 ACL_INLINE vf32 v_load_fp16(const void *p) { return _mm256_cvtph_ps(_mm_loadu_si128(p)); }
 ACL_INLINE void v_store_fp16(void *p, vf32 x) {
     _mm_storeu_si128(p, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));

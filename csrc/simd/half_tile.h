@@ -1,12 +1,15 @@
 /* The body of the tiles whose b is fp16 or bf16. The bias, the addend and c are fp32.
  *
- * A panel is two runs of eight columns, and each run has two vectors of sums, or uses only the
+ * A panel is two runs of RUN columns, and each run has two vectors of sums, or uses only the
  * first. The including file defines ROWS; LEFT_SIZE, the bytes of an element of a; the types vleft
  * and vright; and load_left (16 bytes), load_one (into lane 0), load_right (a run),
  * accumulate and spill (a run, as fp32). `is_bf16` is a constant that only load_right sees. */
 #include "loops/tile.h"
 
-enum { RUN = 8, WIDTH = 2 * RUN, STEPS_PER_LOAD = 16 / LEFT_SIZE };
+#ifndef RUN
+#define RUN 8
+#endif
+enum { WIDTH = 2 * RUN, STEPS_PER_LOAD = 16 / LEFT_SIZE };
 
 #define EACH_ROW(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
 

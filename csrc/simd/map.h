@@ -99,14 +99,14 @@ ACL_INLINE void v_map_four(v_mapping m, v_sources s, void *dst, int64_t i) {
 /* Maps whole vectors from element `i`, and returns where they end. */
 ACL_INLINE int64_t v_map_vectors(v_mapping m, v_sources s, void *dst, int64_t i, int64_t count) {
     const int64_t lanes = v_lanes();
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(__AVX2__)
     /* A result this large leaves the cache anyway, and a plain store would first read each line.
      * Arm cores notice such a stream by themselves. */
     if (m.cheap && m.inputs == 2 && m.storage == V_FP32 && m.output == V_FLOATS &&
         count >= V_STREAMED && (uintptr_t)dst % sizeof(float) == 0 && dst != s.data[0] &&
         dst != s.data[1]) {
         for (; i + lanes <= count; i += lanes)
-            _mm256_stream_ps((float *)dst + i, v_map_one(m, s, i, 0, V_ALL));
+            v_stream((float *)dst + i, v_map_one(m, s, i, 0, V_ALL));
         _mm_sfence();
     }
 #endif
@@ -121,7 +121,7 @@ ACL_INLINE void v_map(v_mapping m, int64_t count, const void *const *src, void *
     v_sources s = {0};
     if (m.output == V_FLOATS && scalars)
         s.a = (float)scalars->a, s.b = (float)scalars->b; /* A cast has none. */
-    _Alignas(32) float copies[3][V_UNROLL * V_MAX_LANES];
+    _Alignas(64) float copies[3][V_UNROLL * V_MAX_LANES];
     ACL_UNROLL
     for (int source = 0; source < m.inputs; source++) {
         const bool repeated = m.inputs > 1 && scalars->repeated >> source & 1;

@@ -34,14 +34,34 @@ ACL_INLINE float first_lane(vf32 x) {
     return lane;
 }
 
-#if defined(ACL_TARGET_IS_avx2)
-/* AVX2's own minimum and maximum lose NaN. A sum, on other ports, notices it for less. */
+#if defined(__AVX2__)
+/* x86's own minimum and maximum lose NaN. A sum, on other ports, notices it for less. */
 enum { SUM_WATCHES_FOR_NAN = true };
 
 ACL_INLINE vf32 better(fold_kind kind, vf32 a, vf32 b) {
     return kind == LEAST ? v_at_most(a, b) : v_at_least(a, b);
 }
+#else
+enum { SUM_WATCHES_FOR_NAN = false };
 
+ACL_INLINE vf32 better(fold_kind kind, vf32 a, vf32 b) { return merge(kind, a, b); }
+#endif
+
+#if defined(ACL_TARGET_IS_avx512)
+ACL_INLINE vf32 best_in_every_lane(fold_kind kind, vf32 x) {
+    return kind == LEAST ? v_across(v_at_most, x) : v_across(v_at_least, x);
+}
+
+ACL_INLINE int64_t find_in_group(const fp32 *x, vf32 wanted) {
+    uint64_t matches[2] = {0};
+    ACL_UNROLL
+    for (int i = 0; i < 128; i += 16)
+        matches[i / 64] |= (uint64_t)v_equal(v_load(x + i), wanted) << i % 64;
+    return matches[0]   ? __builtin_ctzll(matches[0])
+           : matches[1] ? 64 + __builtin_ctzll(matches[1])
+                        : 0;
+}
+#elif defined(ACL_TARGET_IS_avx2)
 ACL_INLINE vf32 best_in_every_lane(fold_kind kind, vf32 x) {
     x = better(kind, x, _mm256_permute2f128_ps(x, x, 1));
     x = better(kind, x, _mm256_permute_ps(x, 0x4e));
@@ -56,9 +76,6 @@ ACL_INLINE int64_t find_in_group(const fp32 *x, vf32 wanted) {
     return matches ? __builtin_ctzll(matches) : 0;
 }
 #else
-enum { SUM_WATCHES_FOR_NAN = false };
-
-ACL_INLINE vf32 better(fold_kind kind, vf32 a, vf32 b) { return merge(kind, a, b); }
 ACL_INLINE vf32 best_in_every_lane(fold_kind kind, vf32 x) { return v_set(across_lanes(kind, x)); }
 ACL_INLINE int64_t find_in_group(const fp32 *x, vf32 wanted) {
     return fp32_find(x, 8 * v_lanes(), first_lane(wanted));

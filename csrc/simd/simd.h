@@ -18,6 +18,8 @@
 
 #if defined(ACL_TARGET_IS_sve)
 #include "simd/sve.h"
+#elif defined(ACL_TARGET_IS_avx512)
+#include "simd/avx512.h"
 #elif defined(ACL_TARGET_IS_avx2)
 #include "simd/avx2.h"
 #else

@@ -8,7 +8,7 @@
 #if defined(__aarch64__)
 #define V_IN_ORDER(x) __asm__ volatile("" : "+w"(x))
 #else
-#define V_IN_ORDER(x) __asm__ volatile("" : "+x"(x))
+#define V_IN_ORDER(x) __asm__ volatile("" : "+v"(x))
 #endif
 
 /* Replaces the first `vectors` of four, none positive, by their exponentials, within 3 + |x| ULP.

@@ -4,7 +4,7 @@
 
 #include "simd/simd.h"
 
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(__AVX2__)
 enum { V_SQUARE = 8 };
 typedef __m128i vbytes;
 
@@ -62,7 +62,7 @@ ACL_INLINE void v_transpose_by_zips(int size, const char *src, int64_t src_strid
 /* V_SQUARE rows of four 32-bit elements become four rows. */
 ACL_INLINE void v_transpose_strip(const char *src, int64_t src_stride, char *dst,
                                   int64_t dst_stride) {
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(__AVX2__)
     __m256 r[4];
     /* Loading the two 128-bit halves apart does the cross-lane step for free. */
     ACL_UNROLL
@@ -73,10 +73,10 @@ ACL_INLINE void v_transpose_strip(const char *src, int64_t src_stride, char *dst
     }
     const __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpackhi_ps(r[0], r[1]);
     const __m256 c = _mm256_unpacklo_ps(r[2], r[3]), d = _mm256_unpackhi_ps(r[2], r[3]);
-    v_store(dst, _mm256_shuffle_ps(a, c, 0x44));
-    v_store(dst + dst_stride, _mm256_shuffle_ps(a, c, 0xee));
-    v_store(dst + 2 * dst_stride, _mm256_shuffle_ps(b, d, 0x44));
-    v_store(dst + 3 * dst_stride, _mm256_shuffle_ps(b, d, 0xee));
+    _mm256_storeu_ps((void *)dst, _mm256_shuffle_ps(a, c, 0x44));
+    _mm256_storeu_ps((void *)(dst + dst_stride), _mm256_shuffle_ps(a, c, 0xee));
+    _mm256_storeu_ps((void *)(dst + 2 * dst_stride), _mm256_shuffle_ps(b, d, 0x44));
+    _mm256_storeu_ps((void *)(dst + 3 * dst_stride), _mm256_shuffle_ps(b, d, 0xee));
 #else
     v_transpose_by_zips(4, src, src_stride, dst, dst_stride);
 #endif

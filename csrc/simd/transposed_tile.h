@@ -42,8 +42,7 @@ ACL_INLINE void transpose_patch(int size, int depth, const char *src, int64_t sr
         v_transpose_by_zips(size, src, src_stride, dst, dst_stride);
 }
 
-/* The last patch in
- * each direction overlaps the one before it. */
+/* The last patch in each direction overlaps the one before it. */
 ACL_INLINE void transpose_patches(int size, int depth, bool downwards, int64_t rows,
                                   int64_t columns, acl_grid src, acl_grid dst) {
     const int width = patch_width(size);

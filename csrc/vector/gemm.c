@@ -3,7 +3,10 @@
 #include "simd/accumulate.h"
 
 /* B_AHEAD is how many floats ahead b is fetched into L1, or 0 to leave that to the hardware. */
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(ACL_TARGET_IS_avx512)
+/* 24 sums, 4 vectors of b and a broadcast. */
+enum { ROWS = 6, VECTORS = 4, B_AHEAD = 0 };
+#elif defined(ACL_TARGET_IS_avx2)
 /* 12 sums, 2 vectors of b and 2 broadcasts fill the 16 registers. */
 enum { ROWS = 6, VECTORS = 2, B_AHEAD = 128 };
 #elif defined(ACL_TARGET_IS_sve)

@@ -27,7 +27,10 @@ ACL_INLINE void pool_down(pooling kind, int64_t rows, const char *src, int64_t s
 
 /* Reads two whole vectors. */
 ACL_INLINE vf32 load_even(const float *p) {
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(ACL_TARGET_IS_avx512)
+    const vi32 even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    return _mm512_permutex2var_ps(v_load(p), even, v_load(p + 16));
+#elif defined(ACL_TARGET_IS_avx2)
     const __m256d mixed = _mm256_castps_pd(_mm256_shuffle_ps(v_load(p), v_load(p + 8), 0x88));
     return _mm256_castpd_ps(_mm256_permute4x64_pd(mixed, 0xd8));
 #elif defined(ACL_TARGET_IS_sve)

@@ -8,6 +8,8 @@ import pytest
 import acl
 from acl.core import registry
 
+WIDE = {"sve", "avx2", "avx512"}
+
 
 @pytest.mark.skipif("ACL_TEST_FEATURES" not in os.environ, reason="only an emulated CPU is known in advance")
 def test_the_emulated_cpu_is_detected():
@@ -16,12 +18,13 @@ def test_the_emulated_cpu_is_detected():
 
 
 def test_the_build_has_every_instruction_set_of_the_cpu():
-    assert set(registry.instruction_sets()) == {"neon"} | (acl.cpu_info().features & {"sve", "avx2"})
+    assert set(registry.instruction_sets()) == {"neon"} | (acl.cpu_info().features & WIDE)
 
 
 def test_the_widest_vectors_win_and_neon_wins_a_tie():
     cpu = acl.cpu_info()
-    expected = "avx2" if "avx2" in cpu.features else "sve" if cpu.sve_bits > 128 else "neon"
+    bits = {"neon": 128, "sve": cpu.sve_bits, "avx2": 256, "avx512": 512}
+    expected = max((isa for isa in bits if isa in cpu.features | {"neon"}), key=bits.get)
     with registry.restricted_to(""):
         kernel = acl.kernels.CpuFloorKernel.configure(acl.TensorInfo((8,), np.float32))
     assert kernel.name == f"CpuFloorKernel/{expected}_fp32_floor"
@@ -37,7 +40,7 @@ def test_a_row_is_refused_exactly_when_the_cpu_lacks_its_features():
 
 
 def test_an_absent_instruction_set_is_an_error():
-    for isa in {"sve", "avx2"} - acl.cpu_info().features:
+    for isa in WIDE - acl.cpu_info().features:
         with pytest.raises(ValueError, match="this CPU cannot run"):
             acl.use_isa(isa)
         with pytest.raises(ValueError, match=r"which this CPU lacks|is not in this"):

@@ -4,6 +4,8 @@ import enum
 import inspect
 from pathlib import Path
 
+import pytest
+
 import acl
 
 # Some attributes exist only on an instance.
@@ -30,7 +32,7 @@ def members(kind):
     own = [base for base in kind.__mro__ if base.__module__.startswith("acl")]
     names = {name for base in own for name in (*vars(base), *vars(base).get("__annotations__", ()))}
     names |= set(vars(INSTANCES[kind])) if kind in INSTANCES else set()
-    return sorted(name for name in names if not name.startswith("_"))
+    return sorted(name for name in names if not name.startswith("_") or name == "__call__")
 
 
 def lines_of(path, value):
@@ -53,7 +55,7 @@ def lines_of(path, value):
 def surface():
     """A kernel's `configure` and `validate` take its constructor's arguments."""
     lines = [line for name in acl.__all__ for line in lines_of(f"acl.{name}", getattr(acl, name))]
-    for module in acl.ops, acl.registry:
+    for module in acl.ops, acl.registry, acl.onnx_backend:
         for name in module.__all__:
             lines += lines_of(f"{module.__name__}.{name}", getattr(module, name))
     shared = members(acl.kernels.CpuFloorKernel)
@@ -66,6 +68,7 @@ def surface():
 
 
 def test_the_public_surface_is_the_released_one():
+    pytest.importorskip("onnx")
     released, present = (
         set(Path(__file__).with_name("signatures.txt").read_text().splitlines()),
         set(surface()),

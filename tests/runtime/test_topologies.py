@@ -158,7 +158,7 @@ def finishing_time(parts, speeds):
 @pytest.mark.parametrize("name", WORK)
 def test_no_run_waits_for_an_equal_share_on_the_slowest_core(mixed_board, name):
     speeds = mixed_board.capacities
-    with acl.use_scheduler(PlanCatcher()) as catcher:
+    with acl.use_isa("neon"), acl.use_scheduler(PlanCatcher()) as catcher:
         WORK[name]()
     modelled = equal_shares = 0
     for step, split in zip(catcher.plan.steps, catcher.plan._splits(len(speeds)).tolist(), strict=True):
