@@ -35,7 +35,9 @@ MODULE_FLAGS += ["-DPy_LIMITED_API=0x030B0000", "-DNPY_NO_DEPRECATED_API=NPY_2_0
 # Where 512-bit vectors pay. For the rest, the registry gives AVX-512 the rows of AVX2.
 AVX512_FILES = ["activation", "arithmetic", "cast", "fold", "power", "predicate", "suppression", "top_k"]
 AVX512_FILES += ["attention", "depthwise", "gemm", "gemv", "half", "planar_pool", "pool", "winograd"]
-AVX512_FILES += ["channels", "local_response", "normalization", "softmax"]
+AVX512_FILES += ["channels", "local_response", "normalization", "scale", "softmax"]
+AVX512_FILES += ["qdepthwise", "qmap", "quantize", "requantize"]
+VNNI_PROBE = '__asm__("{vex} vpdpbusd %ymm0, %ymm0, %ymm0");'
 
 
 class Target(NamedTuple):
@@ -84,6 +86,8 @@ def targets() -> list[Target]:
         Target("neon", "vector", ["-msse4.2", "-isystem", simde_include()], ["SSE42"]),
         Target("avx2", "vector", [*avx2, "-mtune=haswell"], avx2_features),
         Target("avx512", "vector", avx2 + avx512, [*avx2_features, "AVX512"], AVX512_FILES),
+        Target("avx2", "vnni", [*avx2, "-mavxvnni"], [*avx2_features, "AVX_VNNI"]),
+        Target("avx512", "vnni", [*avx2, *avx512, "-mavx512vnni"], [*avx2_features, "AVX512", "AVX512_VNNI"]),
         Target("generic", "generic", ["-msse4.2"], ["SSE42"]),
     ]
 
@@ -190,11 +194,12 @@ class BuildExtensions(build_ext):
         return target
 
     def usable_targets(self) -> list[Target]:
-        """Without the Arm extensions that an old compiler lacks."""
+        """Without the extensions that an old compiler or assembler lacks."""
         usable = []
         for target in targets():
-            if IS_ARM and target.flags and not self.builds("", target.flags):
-                print(f"acl: the compiler lacks {target.flags[0]}; building without it", file=sys.stderr)
+            is_optional = target.flags and (IS_ARM or target.folder == "vnni")
+            if is_optional and not self.builds("" if IS_ARM else VNNI_PROBE, target.flags):
+                print(f"acl: the compiler lacks {target.flags[-1]}; building without it", file=sys.stderr)
                 continue
             # GCC 12's range analysis crashes on some comparisons with SVE's lane count.
             workaround = self.if_accepted("-fno-tree-vrp") if target.simd == "sve" else []

@@ -1,4 +1,4 @@
-"""Print the polynomial coefficients in csrc/simd/math.h and csrc/vector/power.c, highest power first.
+"""Print the polynomial coefficients and tables of csrc/simd/ and csrc/vector/power.c, highest power first.
 
 Each is a minimax fit in relative error (Lawson's reweighted least squares). Those for fp32 are rounded
 one coefficient at a time, so that the later ones make up for the rounding of the earlier.
@@ -35,6 +35,19 @@ def fit_power() -> None:
     print("(2^r - 1) / r:", minimax(np.vander(r, 7)[:, :-1], 2**r - 1, 2**r).tolist())
 
 
+def print_tables() -> None:
+    """Each reciprocal is the one near its interval's middle whose logarithm fp32 holds best."""
+    middles = (0x3F800000 + (np.arange(-8, 8, dtype=np.int32) << 19)).view(np.float32)
+    near = ((1 / middles).view(np.int32)[:, None] + np.arange(-64, 64, dtype=np.int32)).view(np.float32)
+    exact = np.log(1 / near.astype(np.float64))
+    best = np.arange(16), np.abs(exact - exact.astype(np.float32)).argmin(axis=1)
+    powers = 2 ** (np.arange(16) / 16)
+    tables = {"2^(i/16)": powers, "shortfalls": np.log(powers / powers.astype(np.float32))}
+    tables |= {"reciprocals": near[best], "logarithms": exact[best]}
+    for name, table in tables.items():
+        print(f"{name}:", ", ".join(f"{float(x):#.9g}f" for x in table.astype(np.float32)))
+
+
 def fit(name: str, function: Callable[[Samples], Samples], low: float, high: float, terms: int) -> None:
     x = nodes(low, high)
     exact, basis = function(x), np.vander(x, terms, increasing=True)
@@ -61,6 +74,7 @@ def main() -> None:
     fit("normal tail in t = 4 / (4 + a)", normal_tail, 4 / 19, 1, 10)
     fit("(sin(r) - r) / r^3 in r^2", lambda z: (np.sin(root(z)) - root(z)) / z**1.5, 1e-4, quarter_turn, 5)
     fit_power()
+    print_tables()
 
 
 if __name__ == "__main__":

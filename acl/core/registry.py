@@ -46,11 +46,11 @@ def preference(cpu: CPUInfo) -> list[str]:
 
 def _borrowed_by_avx512(rows: list[Row]) -> list[Row]:
     """AVX-512 has code of its own only where wider vectors pay, and runs AVX2's for the rest."""
-    own = {(row.op, row.dtype) for row in rows if row.simd == "avx512"}
+    own = {(row.op, row.dtype, row.variant) for row in rows if row.simd == "avx512"}
     return [
         row._replace(simd="avx512", features=row.features | {"avx512"})
         for row in rows
-        if row.simd == "avx2" and (row.op, row.dtype) not in own
+        if row.simd == "avx2" and (row.op, row.dtype, row.variant) not in own
     ]
 
 

@@ -18,7 +18,7 @@ from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 # Elements in a chunk, along a contiguous axis and across rows. Either way one accumulator takes
 # at most 128 additions, which bounds the rounding error of a sum.
 _CHUNK_ALONG, _CHUNK_ACROSS = 4096, 128
-# argmin and argmax read a part of each chunk twice, and round nothing, so theirs are longer.
+# argmin and argmax read a part of each chunk twice, and round nothing, so theirs can be longer.
 _CHUNK_SEARCHED = 32768
 # Runs shorter than this leave vectors part empty, so they are transposed or joined.
 _SHORT_RUN = 16

@@ -48,7 +48,9 @@ class Panels(NamedTuple):
     @property
     def step(self) -> int:
         """The elements of depth that one instruction sums."""
-        return {"dot": 4, "i8mm": 8}.get(self.tile.variant, 2 if self.tile.compiled_for == "avx2" else 1)
+        return {"dot": 4, "vnni": 4, "i8mm": 8}.get(
+            self.tile.variant, 2 if self.tile.compiled_for == "avx2" else 1
+        )
 
     @property
     def left_size(self) -> int:

@@ -53,7 +53,7 @@ def _fold(op: str, x: Tensor, axes: Sequence[int], dtype: DType) -> Tensor:
         shape = tuple(1 if d in axes else size for d, size in enumerate(x.shape))
         return memory.scalar(op in ("reduce_prod", "reduce_min"), dtype).broadcast_to(shape)
     if op == "reduce_sum" and x.dtype.itemsize == 1 and dtype.itemsize == 8:
-        # fp32 holds the sum of a chunk of bytes exactly, in half as many lanes.
+        # fp32 holds the sum of a chunk of bytes exactly, at half the width.
         [x] = _fold_once(op, x, _best_run(x, axes), FP32)
         x = memory.cast(x, FP64 if dtype == FP64 else S64).viewed_as(dtype)
         return _fold(op, x, axes, dtype) if _best_run(x, axes) else x

@@ -5,7 +5,7 @@ from __future__ import annotations
 from acl.core.dtypes import FP32
 from acl.kernels.activation import ActivationLike
 from acl.kernels.elementwise import CpuAddKernel
-from acl.kernels.gemv import CpuGemvKernel, gemv_row
+from acl.kernels.gemv import CpuGemvKernel, gemv_row, small_row
 from acl.ops import elementwise, memory
 from acl.runtime.tensor import Tensor, emit
 
@@ -20,9 +20,14 @@ def thin_product(a: Tensor, b: Tensor, bias: Tensor | None, activation: Activati
         depth, columns = matrix.shape[-2:]
         if matrix.dtype == FP32 and max(depth, few.shape[-2]) <= _CHANNELS and columns >= _MANY_PIXELS:
             matrix = memory.contiguous(matrix, -1)
-        if gemv_row(few.shape[-2], matrix.info):
+        row = gemv_row(few.shape[-2], matrix.info)
+        if not (transposes or bias or activation):
+            row = row or small_row(few.shape[-2], matrix.info)
+        if row:
             few = memory.contiguous(few, -1)
-            y = emit(CpuGemvKernel.configure(few.info, matrix.info, transposes=transposes), few, matrix)
+            y = emit(
+                CpuGemvKernel.configure(few.info, matrix.info, row=row, transposes=transposes), few, matrix
+            )
             y = y if bias is None else elementwise.arithmetic(CpuAddKernel, y, bias)
             return y if activation is None else elementwise.activate(y, activation)
     return None

@@ -1,9 +1,11 @@
 #include "core/cpu.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
-const char *const acl_feature_names[] = {"neon",   "fp16", "dot", "i8mm", "bf16", "sve",    "sve2",
-                                         "sse4.2", "avx2", "fma", "f16c", "fhm",  "avx512", NULL};
+const char *const acl_feature_names[] = {"neon",   "fp16",        "dot",      "i8mm", "bf16", "sve",
+                                         "sve2",   "sse4.2",      "avx2",     "fma",  "f16c", "fhm",
+                                         "avx512", "avx512_vnni", "avx_vnni", NULL};
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -11,16 +13,21 @@ const char *const acl_feature_names[] = {"neon",   "fp16", "dot", "i8mm", "bf16"
 uint32_t acl_cpu_features(void) {
     unsigned eax, ebx, ecx = 0, edx;
     __get_cpuid(1, &eax, &ebx, &ecx, &edx);
+    const bool has_f16c = ecx & bit_F16C;
+    /* Older compilers have no name for AVX-VNNI. */
+    const bool has_avx_vnni = __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & 1 << 4);
     __builtin_cpu_init();
     /* The builtin also checks that the operating system saves the wide registers. */
-    const int has_avx512 = __builtin_cpu_supports("avx512f") &&
-                           __builtin_cpu_supports("avx512vl") &&
-                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+    const bool has_avx512 =
+        __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
     return (has_avx512 ? ACL_FEATURE_AVX512 : 0) |
            (__builtin_cpu_supports("sse4.2") ? ACL_FEATURE_SSE42 : 0) |
            (__builtin_cpu_supports("avx2") ? ACL_FEATURE_AVX2 : 0) |
            (__builtin_cpu_supports("fma") ? ACL_FEATURE_FMA : 0) |
-           (__builtin_cpu_supports("avx") && (ecx & bit_F16C) ? ACL_FEATURE_F16C : 0);
+           (__builtin_cpu_supports("avx") && has_f16c ? ACL_FEATURE_F16C : 0) |
+           (__builtin_cpu_supports("avx512vnni") ? ACL_FEATURE_AVX512_VNNI : 0) |
+           (__builtin_cpu_supports("avx2") && has_avx_vnni ? ACL_FEATURE_AVX_VNNI : 0);
 }
 
 int acl_sve_bytes(void) { return 0; }

@@ -19,6 +19,8 @@ enum {
     ACL_FEATURE_F16C = 1 << 10,
     ACL_FEATURE_FHM = 1 << 11,
     ACL_FEATURE_AVX512 = 1 << 12, /* F, VL, BW and DQ. */
+    ACL_FEATURE_AVX512_VNNI = 1 << 13,
+    ACL_FEATURE_AVX_VNNI = 1 << 14,
 };
 
 extern const char *const acl_feature_names[]; /* Ends with NULL. */

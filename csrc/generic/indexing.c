@@ -41,7 +41,7 @@ ACL_INLINE int move_rows(direction way, int piece, int64_t bytes, const acl_inde
             char *to = way == GATHERS ? plain : chosen, *from = way == GATHERS ? chosen : plain;
             if (piece) {
                 memcpy(to, from, piece);
-                memcpy(to + bytes - piece, from + bytes - piece, piece);
+                if (bytes > piece) memcpy(to + bytes - piece, from + bytes - piece, piece);
             } else {
                 acl_copy_bytes(to, from, bytes);
             }
@@ -53,6 +53,8 @@ ACL_INLINE int move_rows(direction way, int piece, int64_t bytes, const acl_inde
 }
 
 ACL_INLINE int move_rows_of(direction way, int64_t bytes, const acl_index_block *b) {
+    if (bytes == 8) return move_rows(way, 8, 8, b);
+    if (bytes == 16) return move_rows(way, 16, 16, b);
     return bytes > 128  ? move_rows(way, 0, bytes, b)
            : bytes > 64 ? move_rows(way, 64, bytes, b)
            : bytes > 32 ? move_rows(way, 32, bytes, b)

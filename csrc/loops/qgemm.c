@@ -18,7 +18,7 @@ static const char *panel_at(const acl_qgemm_params *p, const product *m, int64_t
 
 /* The zero point that the gathered rows still hold. */
 static int32_t left_zero_point(const acl_qrows *rows) {
-    return rows->left_size == 1 ? rows->zero_point - 128 : 0;
+    return rows->left_size == 1 ? rows->zero_point - ACL_STAGED_FLIP : 0;
 }
 
 static void subtract_column_sums(const acl_work *work, const product *m) {
@@ -37,7 +37,8 @@ static void sum_rows(const acl_qgemm_params *p, const product *m, int64_t rows) 
         const char *values = m->staged + row * p->rows.staged_stride;
         uint32_t sum = -(uint32_t)left_zero_point(&m->rows) * (uint32_t)p->panel.depth;
         if (p->rows.left_size == 1)
-            for (int64_t k = 0; k < p->panel.depth; k++) sum += ((const s8 *)values)[k];
+            for (int64_t k = 0; k < p->panel.depth; k++)
+                sum += ACL_STAGED_FLIP ? (s8)values[k] : (u8)values[k];
         else
             for (int64_t k = 0; k < p->panel.depth; k++) sum += ((const s16 *)values)[k];
         m->row_sums[row] = sum;

@@ -11,13 +11,20 @@
 #include "loops/sliding.h"
 #include "loops/tile.h"
 
+/* The tiles that take bytes want them signed on Arm, and unsigned on x86. */
+#if defined(__aarch64__)
+enum { ACL_STAGED_FLIP = 0x80 };
+#else
+enum { ACL_STAGED_FLIP = 0 };
+#endif
+
 /* A row of a matrix is a window of one pixel. The zero point is in the unsigned range. */
 typedef struct {
     int64_t depth; /* Of one tap. */
     acl_slide vertical, horizontal;
     acl_image_strides image;
     int flip, zero_point;
-    int left_size; /* 2: int16 less the zero point. 1: int8, with the zero point left in. */
+    int left_size; /* 2: int16 less the zero point. 1: bytes, with the zero point left in. */
     int64_t staged_stride;
 } acl_qrows;
 

@@ -28,9 +28,18 @@ ACL_INLINE flat_span flat_span_of(const acl_depthwise_row *r) {
     return (flat_span){h->before, end};
 }
 
-ACL_INLINE void repeat_pixel(const fp32 *pixel, int64_t channels, float *vector) {
-    for (int64_t lane = 0, c = 0; lane < v_lanes(); lane++, c = c + 1 < channels ? c + 1 : 0)
-        vector[lane] = pixel[c];
+ACL_INLINE vf32 channel_of_each_lane(int64_t channels) {
+    float lanes[V_MAX_LANES];
+    for (int i = 0; i < V_MAX_LANES; i++) lanes[i] = (float)i;
+    const vf32 lane = v_load(lanes), count = v_set((float)channels);
+    return v_sub(lane, v_mul(v_floor(v_div(lane, count)), count));
+}
+
+ACL_INLINE vf32 repeat_pixel(const fp32 *pixel, int64_t channels, vf32 channel_of_lane) {
+    vf32 x = v_set(pixel[0]);
+    for (int64_t c = 1; c < channels; c++)
+        x = v_select(v_equal(channel_of_lane, v_set((float)c)), v_set(pixel[c]), x);
+    return x;
 }
 
 #define EACH_VECTOR(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
@@ -80,15 +89,15 @@ ACL_INLINE void convolve_flat_span(const acl_depthwise_row *r, flat_span span,
 ACL_NOINLINE void convolve_flat(const acl_depthwise_row *r, flat_span span) {
     float repeated[MOST_REPEATED_TAPS * V_MAX_LANES];
     const int64_t channels = r->channels;
-    if (r->bias) repeat_pixel((const fp32 *)r->bias, channels, repeated);
-    const vf32 bias = r->bias ? v_load(repeated) : v_zero();
+    const vf32 order = channel_of_each_lane(channels);
+    const vf32 bias = r->bias ? repeat_pixel((const fp32 *)r->bias, channels, order) : v_zero();
     if (channels == 1) {
         convolve_flat_span(r, span, NULL, bias, v_lanes());
         return;
     }
     for (int64_t tap = 0; tap < r->kernel_rows * r->horizontal->kernel; tap++)
-        repeat_pixel((const fp32 *)r->weights + tap * channels, channels,
-                     repeated + tap * v_lanes());
+        v_store(repeated + tap * v_lanes(),
+                repeat_pixel((const fp32 *)r->weights + tap * channels, channels, order));
     convolve_flat_span(r, span, repeated, bias, v_lanes() - v_lanes() % channels);
 }
 

@@ -3,119 +3,7 @@
 #ifndef ACL_SIMD_MATH_H
 #define ACL_SIMD_MATH_H
 
-#include "simd/simd.h"
-
-/* ln 2, split so that the first part times any exponent is exact without FMA. */
-#define LN2_HIGH 0.693359375f
-#define LN2_LOW -2.12194440e-4f
-#define LOG2_E 1.44269504f
-/* Adding this rounds to an integer, and leaves that integer in the low bits. */
-#define ROUNDING_BIAS 12582912.0f
-/* exp rounds to 0 below the first and to infinity above the second. */
-#define EXP_UNDERFLOW -104.0f
-#define EXP_OVERFLOW 89.0f
-
-ACL_INLINE vf32 v_horner(vf32 x, const float *coefficients, int count) {
-    vf32 sum = v_set(coefficients[0]);
-    ACL_UNROLL
-    for (int i = 1; i < count; i++) sum = v_fma(sum, x, v_set(coefficients[i]));
-    return sum;
-}
-#define V_POLYNOMIAL(x, ...)                                                                       \
-    v_horner(x, (const float[]){__VA_ARGS__}, sizeof((const float[]){__VA_ARGS__}) / sizeof(float))
-
-#define EXP_TERMS(scale)                                                                           \
-    0.00139057881f * scale, 0.00836348813f * scale, 0.0416667685f * scale, 0.166665763f * scale,   \
-        0.5f * scale, 1.0f * scale
-
-/* Writes x as n ln 2 + r. Returns r, and leaves n + `exponent_bias` in the low bits of `n_bits`. */
-ACL_INLINE vf32 v_reduce_by_ln2(vf32 x, float exponent_bias, vi32 *n_bits) {
-    const vf32 bias = v_set(ROUNDING_BIAS + exponent_bias);
-    const vf32 biased = v_fma(x, v_set(LOG2_E), bias), n = v_sub(biased, bias);
-    *n_bits = v_bits(biased);
-    return v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
-}
-
-/* 2 ULP. */
-ACL_INLINE vf32 v_exp(vf32 x) {
-    vi32 n;
-    const vf32 r = v_reduce_by_ln2(v_clamp(x, v_set(EXP_UNDERFLOW), v_set(EXP_OVERFLOW)), 254, &n);
-    /* 2^n does not fit one float at either end of the range, so it is applied in two halves. */
-    const vi32 half = vi_shift_right(n, 1);
-    const vf32 y = v_mul(V_POLYNOMIAL(r, EXP_TERMS(1), 1.0f), v_from_bits(vi_shift_left(half, 23)));
-    return v_mul(y, v_from_bits(vi_shift_left(vi_sub(n, half), 23)));
-}
-
-/* The same for |x| up to this. */
-#define EXP_USUAL_LIMIT 86.0f
-
-ACL_INLINE vf32 v_exp_usual(vf32 x) {
-    vi32 n;
-    const vf32 r = v_reduce_by_ln2(x, 0, &n);
-    return v_from_bits(vi_add(v_bits(V_POLYNOMIAL(r, EXP_TERMS(1), 1.0f)), vi_shift_left(n, 23)));
-}
-
-/* exp(x + correction) for x <= 0 and a tiny correction; pass NULL for none. 2 ULP. */
-ACL_INLINE vf32 v_exp_corrected(vf32 x, const vf32 *correction) {
-    vi32 n;
-    vf32 r = v_reduce_by_ln2(v_at_least(x, v_set(EXP_UNDERFLOW)), 127 + 32, &n);
-    if (correction) r = v_add(r, *correction);
-    /* The polynomial carries 2^-32, so that a single factor reaches the subnormals. */
-    return v_mul(V_POLYNOMIAL(r, EXP_TERMS(0x1p-32f), 0x1p-32f), v_from_bits(vi_shift_left(n, 23)));
-}
-
-ACL_INLINE vf32 v_exp_nonpositive(vf32 x) { return v_exp_corrected(x, NULL); }
-
-/* exp(x) - 1 for x <= 0. 2 ULP. */
-ACL_INLINE vf32 v_expm1_nonpositive(vf32 x) {
-    vi32 n;
-    const vf32 r = v_reduce_by_ln2(v_at_least(x, v_set(-20.0f)), 127, &n);
-    const vf32 scale = v_from_bits(vi_shift_left(n, 23));
-    return v_fma(scale, v_mul(r, V_POLYNOMIAL(r, EXP_TERMS(1))), v_sub(scale, v_set(1.0f)));
-}
-
-/* Writes a positive normal x as 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). Returns f.
- */
-ACL_INLINE vf32 v_split_exponent(vf32 x, vf32 *n) {
-    const vi32 exponent = vi_shift_right(vi_sub(v_bits(x), vi_set(0x3f3504f3)), 23);
-    *n = v_from_int(exponent);
-    return v_sub(v_from_bits(vi_sub(v_bits(x), vi_shift_left(exponent, 23))), v_set(1.0f));
-}
-
-/* The even and odd terms form two chains of half the length. */
-ACL_INLINE vf32 v_log_of_parts(vf32 f, vf32 n) {
-    const vf32 z = v_mul(f, f);
-    const vf32 even =
-        V_POLYNOMIAL(z, -0.0751056522f, -0.131910771f, -0.166207746f, -0.250009388f, -0.49999997f);
-    const vf32 odd = V_POLYNOMIAL(z, 0.127438769f, 0.142047405f, 0.200011417f, 0.333333313f);
-    return v_fma(n, v_set(0.693147182f), v_fma(z, v_fma(odd, f, even), f));
-}
-
-/* 2 ULP. */
-ACL_INLINE vf32 v_log(vf32 x) {
-    const vmask subnormal = v_less(x, v_set(0x1p-126f));
-    vf32 n;
-    const vf32 f = v_split_exponent(v_select(subnormal, v_mul(x, v_set(0x1p23f)), x), &n);
-    const vf32 y = v_log_of_parts(f, v_sub(n, v_select(subnormal, v_set(23.0f), v_zero())));
-    const vf32 special = v_select(v_equal(x, v_zero()), v_set(-INFINITY),
-                                  v_select(v_less(x, v_zero()), v_set(NAN), x));
-    return v_select(vm_and(v_less(v_zero(), x), v_less(x, v_set(INFINITY))), y, special);
-}
-
-/* The same while |n| is up to this. Whatever is not positive and normal gets a larger n. */
-#define LOG_USUAL_LIMIT 125.0f
-
-ACL_INLINE vf32 v_exponent(vf32 x) {
-    vf32 n;
-    v_split_exponent(x, &n);
-    return n;
-}
-
-ACL_INLINE vf32 v_log_usual(vf32 x) {
-    vf32 n;
-    const vf32 f = v_split_exponent(x, &n);
-    return v_log_of_parts(f, n);
-}
+#include "simd/exp_log.h"
 
 /* log(1 + x) for x in [0, 1], as 2 atanh(x / (2 + x)). 3 ULP. */
 ACL_INLINE vf32 v_log1p_unit(vf32 x) {
@@ -158,6 +46,24 @@ ACL_INLINE vf32 v_erf(vf32 x) {
     return v_with_sign_of(v_select(v_less(a, one), v_fma(a, near, a), far), x);
 }
 
+/* -a^2 / 2, and what rounding it has `lost`. */
+ACL_INLINE vf32 v_minus_half_square(vf32 a, vf32 *lost) {
+    const vf32 minus_half = v_set(-0.5f);
+#if defined(__FMA__) || defined(__aarch64__)
+    const vf32 factor = v_mul(a, minus_half), product = v_mul(factor, a);
+    *lost = v_fma(factor, a, v_negate(product));
+    return product;
+#else
+    /* The square of the top 12 bits is exact. */
+    const vf32 top = v_from_bits(vi_and(v_bits(a), vi_set(-4096)));
+    const vf32 exact = v_mul(v_mul(top, minus_half), top);
+    const vf32 rest = v_mul(v_sub(a, top), v_mul(v_add(a, top), minus_half));
+    const vf32 sum = v_add(exact, rest);
+    *lost = v_add(v_sub(exact, sum), rest);
+    return sum;
+#endif
+}
+
 /* The standard normal distribution function. 8 ULP, in the lower tail too. */
 ACL_INLINE vf32 v_normal_cdf(vf32 x) {
     const vf32 a = v_at_most(v_abs(x), v_set(15.0f)), four = v_set(4.0f);
@@ -165,12 +71,9 @@ ACL_INLINE vf32 v_normal_cdf(vf32 x) {
     const vf32 ratio =
         V_POLYNOMIAL(t, 0.017176941f, -0.0661179945f, 0.0596905351f, 0.0173878632f, 0.0222106893f,
                      0.0813686773f, 0.0739022866f, 0.0950896814f, 0.0995463356f, 0.0997449905f);
-    /* Rounding a^2 would cost 100 ULP in the tail; the square of its top 12 bits is exact. */
-    const vf32 top = v_from_bits(vi_and(v_bits(a), vi_set(-4096))), minus_half = v_set(-0.5f);
-    const vf32 exponent = v_mul(v_mul(top, minus_half), top);
-    const vf32 rest = v_mul(v_sub(a, top), v_mul(v_add(a, top), minus_half));
-    const vf32 sum = v_add(exponent, rest), lost = v_add(v_sub(exponent, sum), rest);
-    const vf32 tail = v_mul(v_exp_corrected(sum, &lost), v_mul(t, ratio));
+    vf32 lost; /* Without it, the tail would be 100 ULP out. */
+    const vf32 exponent = v_minus_half_square(a, &lost);
+    const vf32 tail = v_mul(v_exp_corrected(exponent, &lost), v_mul(t, ratio));
     return v_select(v_less(x, v_zero()), tail, v_sub(v_set(1.0f), tail));
 }
 

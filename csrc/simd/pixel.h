@@ -4,7 +4,7 @@
 
 #include "simd/simd.h"
 
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(__AVX2__)
 typedef __m128 vpixel;
 
 ACL_INLINE vpixel pixel_set(float x) { return _mm_set1_ps(x); }

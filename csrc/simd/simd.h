@@ -6,7 +6,7 @@
  *
  * The lane count is known only at run time, so no vector may sit in an array or a struct.
  * v_fma is fused except through SIMDe. v_min and v_max return NaN if either input is NaN;
- * v_at_least and v_at_most are cheaper, and need a bound that is not NaN.
+ * v_at_least and v_at_most are cheaper, and may ignore a bound that is NaN.
  * v_to_int truncates and saturates, and NaN gives 0.
  */
 #ifndef ACL_SIMD_H

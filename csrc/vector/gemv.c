@@ -131,5 +131,38 @@ static void gemv_by_columns(const acl_gemv *p) {
     }
 }
 
-ACL_TABLE(ACL_ROW(fp32, gemv_by_rows, gemv_by_rows, .cost = 1.5f, .tile_rows = MOST_ROWS)
-              ACL_ROW(fp32, gemv_by_columns, gemv_by_columns, .cost = 1.5f, .tile_rows = 8));
+/* One vector of columns of `rows` rows. Rows past the last repeat it. */
+ACL_INLINE void multiply_small(acl_gemv p, int rows, int64_t row, int64_t column, int64_t count) {
+#define BEGIN(r)                                                                                   \
+    const float *a##r = p.a + acl_min(row + r, p.rows - 1) * p.a_stride;                           \
+    vf32 sum##r = v_zero();
+    EACH_STEP(BEGIN)
+    for (int64_t k = 0; k < p.depth; k++) {
+        const vf32 b = v_load_some(p.b + k * p.b_stride + column, count);
+#define ADD_PRODUCT(r)                                                                             \
+    if (r < rows) sum##r = v_fma(b, v_set(a##r[k]), sum##r);
+        EACH_STEP(ADD_PRODUCT)
+    }
+#define FINISH(r)                                                                                  \
+    if (r < rows && row + r < p.rows)                                                              \
+        v_store_some(p.c + (row + r) * p.c_row_stride + column, sum##r, count);
+    EACH_STEP(FINISH)
+}
+
+ACL_INLINE void multiply_small_rows(acl_gemv p, int rows, int64_t row) {
+    int64_t column = 0;
+    for (; column + v_lanes() <= p.columns; column += v_lanes())
+        multiply_small(p, rows, row, column, V_ALL);
+    if (column < p.columns) multiply_small(p, rows, row, column, p.columns - column);
+}
+
+/* The rows of b and of c are contiguous. */
+static void small_gemm(const acl_gemv *p) {
+    int64_t row = 0;
+    for (; p->rows - row > 4; row += 8) multiply_small_rows(*p, 8, row);
+    if (row < p->rows) multiply_small_rows(*p, 4, row);
+}
+
+ACL_TABLE(ACL_ROW(fp32, small_gemm, small_gemm, .cost = 2)
+              ACL_ROW(fp32, gemv_by_rows, gemv_by_rows, .cost = 1.5f, .tile_rows = MOST_ROWS)
+                  ACL_ROW(fp32, gemv_by_columns, gemv_by_columns, .cost = 1.5f, .tile_rows = 8));

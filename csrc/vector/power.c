@@ -5,7 +5,8 @@
 
 enum { BLOCK = 128 };
 
-typedef void (*block_function)(int length, const fp32 *x, const fp32 *y, float *results);
+/* Returns false only if the formula held for every element. */
+typedef bool (*block_function)(int length, const fp32 *x, const fp32 *y, float *results);
 typedef float (*binary_function)(float, float);
 typedef bool (*binary_predicate)(float, float);
 
@@ -17,8 +18,8 @@ ACL_INLINE void map_with_fallback(block_function fast, binary_predicate holds,
         const int length = (int)acl_min(BLOCK, count - first);
         float results[BLOCK];
         int failures = 0;
-        fast(length, x, y, results);
-        for (int i = 0; i < length; i++) failures += !holds(x[i], y[i]);
+        if (fast(length, x, y, results))
+            for (int i = 0; i < length; i++) failures += !holds(x[i], y[i]);
         for (int i = 0; failures && i < length; i++)
             if (!holds(x[i], y[i])) results[i] = exact(x[i], y[i]);
         memcpy((fp32 *)dst + first, results, length * sizeof(float));
@@ -79,13 +80,13 @@ ACL_INLINE float exp2_rounded(double unbounded, double limit) {
 
 /* For x that is normal or zero. The loops are short, so that the core can overlap their iterations.
  */
-ACL_INLINE void fast_pow(int length, const fp32 *x, const fp32 *y, float *results) {
+ACL_INLINE bool fast_pow(int length, const fp32 *x, const fp32 *y, float *results) {
     float fractions[BLOCK], exponents[BLOCK];
     double logarithms[BLOCK];
     /* Beyond fp32 either way. Given a constant, GCC would clamp with blends, not min and max. */
     static volatile const double beyond_range = 200;
     const double limit = beyond_range;
-    int negatives = 0;
+    int32_t negatives = 0, abnormals = 0; /* Their sign bits tell. */
     for (int i = 0; i < length; i++) {
         const uint32_t bits = ((const u32 *)x)[i] & INT32_MAX;
         const int32_t exponent = (int32_t)(bits - 0x3f3504f3u) >> 23;
@@ -96,16 +97,19 @@ ACL_INLINE void fast_pow(int length, const fp32 *x, const fp32 *y, float *result
         fractions[i] = mantissa.value - 1;
         exponents[i] = bits ? (float)exponent : -INFINITY;
         negatives |= ((const s32 *)x)[i];
+        abnormals |=
+            (bits - 0x800000) | (bits + 0x800000) | ((((const u32 *)y)[i] & INT32_MAX) + 0x800000);
     }
     for (int i = 0; i < length; i++)
         logarithms[i] = y[i] * precise_log2(fractions[i], exponents[i]);
     for (int i = 0; i < length; i++) results[i] = exp2_rounded(logarithms[i], limit);
-    if (negatives >= 0) return;
+    if (negatives >= 0) return abnormals < 0;
     for (int i = 0; i < length; i++) {
         const float half = y[i] / 2, magnitude = results[i];
         const float whole = half == truncf(half) ? magnitude : copysignf(magnitude, x[i]);
         results[i] = y[i] == truncf(y[i]) ? whole : x[i] < 0 ? NAN : magnitude;
     }
+    return abnormals < 0;
 }
 
 ACL_INLINE bool pow_is_ordinary(float x, float y) {
@@ -155,8 +159,9 @@ static float exact_floor_div(float x, float y) { return (float)floored_quotient(
 
 #define DIVISIONS(F) F(fmod) F(remainder) F(floor_div)
 #define DEFINE(name)                                                                               \
-    ACL_INLINE void name##_block(int length, const fp32 *x, const fp32 *y, float *results) {       \
+    ACL_INLINE bool name##_block(int length, const fp32 *x, const fp32 *y, float *results) {       \
         for (int i = 0; i < length; i++) results[i] = fast_##name(x[i], y[i]);                     \
+        return true;                                                                               \
     }                                                                                              \
     static void fp32_##name##_run(int64_t n, const void *const *src, void *dst,                    \
                                   const acl_scalars *s) {                                          \

@@ -7,9 +7,11 @@
 /* Converts 16 bytes, or the first 8 if `is_half`. */
 ACL_INLINE void convert(char *dst, const void *src, bool is_half, int size, int flip,
                         int zero_point) {
-    (void)size; /* The only tile here takes int16. */
     const __m128i bytes = _mm_xor_si128(is_half ? _mm_loadl_epi64(src) : _mm_loadu_si128(src),
                                         _mm_set1_epi8((char)flip));
+    if (size == 1 && is_half) _mm_storel_epi64((void *)dst, bytes);
+    if (size == 1 && !is_half) _mm_storeu_si128((void *)dst, bytes);
+    if (size == 1) return;
     const __m256i words =
         _mm256_sub_epi16(_mm256_cvtepu8_epi16(bytes), _mm256_set1_epi16((short)zero_point));
     if (is_half)
@@ -23,7 +25,7 @@ ACL_INLINE void convert(char *dst, const void *src, bool is_half, int size, int 
 ACL_INLINE void convert(char *dst, const void *src, bool is_half, int size, int flip,
                         int zero_point) {
     uint8x16_t bytes = is_half ? vcombine_u8(vld1_u8(src), vdup_n_u8(0)) : vld1q_u8(src);
-    bytes = veorq_u8(bytes, vdupq_n_u8((u8)(size == 1 ? flip ^ 0x80 : flip)));
+    bytes = veorq_u8(bytes, vdupq_n_u8((u8)(size == 1 ? flip ^ ACL_STAGED_FLIP : flip)));
     const uint8x8_t zero = vdup_n_u8((u8)zero_point);
     if (size == 1 && is_half) vst1_u8((u8 *)dst, vget_low_u8(bytes));
     if (size == 1 && !is_half) vst1q_u8((u8 *)dst, bytes);
@@ -68,7 +70,8 @@ ACL_INLINE void copy_runs(char *dst, const char *src, int64_t runs, int64_t stri
 
 /* Writes up to 15 bytes too many, which whatever follows overwrites. */
 ACL_INLINE char *pad_run(char *dst, int64_t count, int size, int zero_point) {
-    const uint64_t filler = size == 1 ? (zero_point ^ 0x80) * UINT64_C(0x0101010101010101) : 0;
+    const uint64_t filler =
+        size == 1 ? (zero_point ^ ACL_STAGED_FLIP) * UINT64_C(0x0101010101010101) : 0;
     char *const end = dst + count * size;
     for (; dst < end; dst += 16) {
         ((u64 *)dst)[0] = ((u64 *)dst)[1] = filler;
@@ -122,7 +125,7 @@ ACL_INLINE void gather(acl_qrows r, const char *images, int64_t first, int64_t c
 
 static void gather_windows(const acl_qrows *rows, const char *images, int64_t first, int64_t count,
                            char *staged) {
-#if defined(__aarch64__)
+#if defined(__aarch64__) || defined(__AVX2__)
     if (rows->left_size == 1) {
         gather(*rows, images, first, count, staged, 1);
         return;

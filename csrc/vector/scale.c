@@ -191,12 +191,35 @@ ACL_INLINE vpixel half_mean(const float *upper, const float *lower) {
     return pixel_fma(pixel_load(upper), quarter, pixel_load(lower) * quarter);
 }
 
+#if defined(ACL_TARGET_IS_avx512)
+/* Two vectors of the source give as many whole pixels as fit one. Returns the floats done. */
+ACL_INLINE int64_t halve_vectors(int channels, int64_t length, const float *upper,
+                                 const float *lower, float *dst) {
+    int32_t places[16];
+    for (int lane = 0; lane < 16; lane++) places[lane] = 2 * lane - lane % channels;
+    const vi32 left = _mm512_loadu_si512(places), right = vi_add(left, vi_set(channels));
+    const vf32 quarter = v_set(0.25f);
+    int64_t i = 0;
+    for (; i + 16 <= length; i += 16 - 16 % channels) {
+        const float *above = upper + 2 * i, *below = lower + 2 * i;
+        const vf32 a = v_fma(v_load(above), quarter, v_mul(v_load(below), quarter));
+        const vf32 b = v_fma(v_load(above + 16), quarter, v_mul(v_load(below + 16), quarter));
+        v_store(dst + i,
+                v_add(_mm512_permutex2var_ps(a, left, b), _mm512_permutex2var_ps(a, right, b)));
+    }
+    return i;
+}
+#endif
+
 /* Each step makes four floats. The next pixel overwrites those beyond its channels. */
 ACL_INLINE void halve_row(int channels, int64_t width, const float *upper, const float *lower,
                           float *dst) {
     const int step = channels == 1 ? 4 : channels;
     const int64_t length = width * channels;
     int64_t i = 0;
+#if defined(ACL_TARGET_IS_avx512)
+    i = halve_vectors(channels, length, upper, lower, dst);
+#endif
 #pragma GCC unroll 2
     for (; i + 4 <= length; i += step) {
         const vpixel left = half_mean(upper + 2 * i, lower + 2 * i);

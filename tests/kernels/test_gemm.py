@@ -1,6 +1,7 @@
 """The GEMM tiles, as matrix products and as convolutions."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from support import (
 )
 
 import acl
+from acl.kernels import gemv
 
 # (rows, depth, columns): every height of an edge tile, and widths around a vector and a panel.
 _SHAPES = list(
@@ -28,6 +30,12 @@ _SHAPES = list(
     )
 )
 fp32_tiles = covers("gemm", dtypes=["fp32"])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_products_take_the_tile():
+    with mock.patch.object(gemv, "_SMALL_PRODUCT", 0):
+        yield
 
 
 @covers("gemm", dtypes=["fp32", "fp64"])

@@ -35,3 +35,16 @@ def test_a_matrix_times_few_columns_in_a_batch(row):
     b = sample((3, 37, 2), seed=1)
     assert_close(acl.matmul(a, b), a.astype(np.float64) @ b)
     assert_same_on_any_threads(lambda: acl.matmul(a, b))
+
+
+@covers("small_gemm")
+def test_batches_of_small_matrices(row):
+    for rows, depth, columns in (5, 1, 1), (3, 3, 3), (6, 7, 9), (8, 8, 8), (13, 2, 17), (9, 3, 33):
+        a, b = guarded(sample((2, 3, rows, depth))), guarded(sample((3, depth, columns), seed=1))
+        a[0, 1, 2, -1], b[2, 0, -1] = np.nan, np.inf
+        out = guarded(np.full((2, 3, rows, columns), np.nan, np.float32))
+        with acl.profile() as profile:
+            acl.matmul(a, b, out=out)
+        assert row.name in profile.measurements[0].name
+        assert_close(out, a.astype(np.float64) @ b)
+        assert_identical(acl.matmul(a, b, out=np.empty_like(out, order="F")), out)

@@ -46,7 +46,8 @@ def test_a_signal_handler_may_compute_in_the_middle_of_a_step(threads):
 
         signal.signal(signal.SIGVTALRM, handler)
         acl.set_num_threads({threads})
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+        acl.matmul(x[:9], x[:, :9])  # Or the signal could arrive during an import.
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
         acl.matmul(x, x, out=out)
         assert seen == [True] and (out == len(x)).all()
     """
