@@ -187,6 +187,9 @@ class CpuGemmKernel(TiledKernel):
             dst.strides,
         )
         tile, is_packed = _half_tile or tile_for(dtype, ukernel), _packed_columns is not None
+        width = panel_width(tile, dtype)
+        if b.shape[-1] == width and b.dtype == dtype and is_dense_from(b, -2):
+            is_packed = True  # Such a matrix is one panel already.
         self._multiply(tile, problem, (a, b, bias, c), dst, is_packed, activation, alpha=alpha, beta=beta)
 
 

@@ -20,6 +20,13 @@ enum { ROWS = 5, VECTORS = 4, B_AHEAD = 0 };
 enum { ROWS = 5, VECTORS = 2, B_AHEAD = 0 };
 #endif
 
+/* Cycles for 8 multiply-adds. */
+#if defined(ACL_TARGET_IS_avx512)
+#define COST 0.28f
+#else
+#define COST 0.55f
+#endif
+
 /* SVE vectors cannot sit in arrays, so each row's sums have names. `rows` and `vectors` are
  * constants wherever these functions are inlined, and the unused sums vanish. */
 #define EACH_ROW(F) F(0) F(1) F(2) F(3) F(4) F(5)
@@ -70,7 +77,8 @@ ACL_INLINE void load_step(vf32 *b0, vf32 *b1, vf32 *b2, vf32 *b3, int vectors, c
 
 ACL_INLINE void add_products(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, vf32 b0, vf32 b1,
                              vf32 b2, vf32 b3, vquad a, int lane) {
-    v_accumulate_lane(c0, b0, a, lane);
+    /* A single vector's sums are too few to hide the latency, so odd steps get their own. */
+    v_accumulate_lane(vectors == 1 && lane % 2 ? c1 : c0, b0, a, lane);
     if (vectors > 1) v_accumulate_lane(c1, b1, a, lane);
     if (vectors > 2) v_accumulate_lane(c2, b2, a, lane);
     if (vectors > 3) v_accumulate_lane(c3, b3, a, lane);
@@ -159,6 +167,8 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
             EACH_ROW(ADD_ONE)
         }
     } while ((a += ROWS) != a_end);
+#define JOIN(r) if (vectors == 1) c##r##0 = v_add(c##r##0, c##r##1);
+    EACH_ROW(JOIN)
 
     if (steps & SCALES) {
 #define SCALE(r) scale_row(SUMS(r), v_set(e->alpha));
@@ -238,5 +248,5 @@ static void gemm_fp32(const acl_tile *t) {
     by_missing_rows[ROWS - t->rows](t);
 }
 
-ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = 0.55f, .tile_rows = ROWS,
+ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = COST, .tile_rows = ROWS,
                   .tile_vectors = VECTORS));
