@@ -139,10 +139,14 @@ class TransposedConvolution:
         filters = filters.view(self.groups, self.inputs // self.groups, height, width, self.per_group)
         # Joined phases also compute a border that only some of them keep.
         is_worth_joining = self.per_group < _FEW_FILTERS and filters.shape[1] > 1
-        bands = [
-            axis.bands(is_worth_joining or axis.stride > 2 or axis.kernel <= axis.stride)
-            for axis in self.axes
-        ]
+        joins = [is_worth_joining or axis.stride > 2 or axis.kernel <= axis.stride for axis in self.axes]
+        # Where each vertical phase is whole rows of the result, it is transposed straight into them.
+        across = self.axes[1]
+        is_tiling = (
+            across.kernel == across.stride and across.dilation == 1 and across.growth == across.before == 0
+        )
+        self.writes_planes = layout == "NCHW" and is_tiling and self.groups == 1 and not is_worth_joining
+        bands = [self.axes[0].bands(joins[0] and not self.writes_planes), across.bands(joins[1])]
         self.parts = [(pair, self._convolution(filters, pair)) for pair in itertools.product(*bands)]
 
     def _convolution(self, filters: Tensor, bands: Sequence[_Band]) -> Convolution:
@@ -192,7 +196,11 @@ class TransposedConvolution:
                 "or use less padding"
             )
         images = memory.contiguous(widened(images), -1)
-        y = Tensor.empty((count, height, width, self.groups * self.per_group), FP32)
+        outputs = self.groups * self.per_group
+        if self.writes_planes:
+            y = Tensor.empty((count, outputs, height, width), FP32).transpose(0, 2, 3, 1)
+        else:
+            y = Tensor.empty((count, height, width, outputs), FP32)
         if sum(len(v.phases) * len(h.phases) for (v, h), _ in self.parts) < math.prod(
             a.stride for a in self.axes
         ):

@@ -98,7 +98,8 @@ ACL_INLINE void convolve_block(const acl_depthwise_row *r, form f, place at, int
             const int64_t tap = kx * h->dilation;
             const char *pixel = row + tap * pixel_stride;
 #define ADD_TAP(o)                                                                                 \
-    if (!f.at_edge || (uint64_t)(at.left + tap + o * h->stride) < (uint64_t)h->input)              \
+    if (o < f.outputs &&                                                                           \
+        (!f.at_edge || (uint64_t)(at.left + tap + o * h->stride) < (uint64_t)h->input))            \
         first##o = v_fma(v_load_some(pixel, count), weight, first##o);                             \
     pixel = opaque(pixel + h->stride * pixel_stride);
             EACH_OUTPUT(ADD_TAP)
@@ -195,12 +196,17 @@ ACL_NOINLINE void depthwise_any(const acl_depthwise_row *row, int64_t x, int64_t
     convolve_blocks(row, (form){.outputs = LONGEST_BLOCK, .vectors = 1}, x, end);
 }
 
+/* For the pixel or so at either end of a flat span. */
+ACL_NOINLINE void depthwise_singly(const acl_depthwise_row *row, int64_t x, int64_t end) {
+    convolve_blocks(row, (form){.outputs = 1, .vectors = 1}, x, end);
+}
+
 static void depthwise_fp32(const acl_depthwise_row *row) {
     const blocks_fn *by_length = fixed_forms(row);
     if (!by_length) {
         const flat_span span = flat_span_of(row);
-        if (span.end) depthwise_any(row, 0, span.first), convolve_flat(row, span);
-        depthwise_any(row, span.end, row->horizontal->output);
+        if (span.end) depthwise_singly(row, 0, span.first), convolve_flat(row, span);
+        (span.end ? depthwise_singly : depthwise_any)(row, span.end, row->horizontal->output);
         return;
     }
     /* The fewest blocks, of lengths that differ by one at most. */

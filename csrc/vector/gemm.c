@@ -167,7 +167,8 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
             EACH_ROW(ADD_ONE)
         }
     } while ((a += ROWS) != a_end);
-#define JOIN(r) if (vectors == 1) c##r##0 = v_add(c##r##0, c##r##1);
+#define JOIN(r)                                                                                    \
+    if (vectors == 1) c##r##0 = v_add(c##r##0, c##r##1);
     EACH_ROW(JOIN)
 
     if (steps & SCALES) {
@@ -248,5 +249,4 @@ static void gemm_fp32(const acl_tile *t) {
     by_missing_rows[ROWS - t->rows](t);
 }
 
-ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = COST, .tile_rows = ROWS,
-                  .tile_vectors = VECTORS));
+ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = COST, .tile_rows = ROWS, .tile_vectors = VECTORS));

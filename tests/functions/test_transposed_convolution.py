@@ -58,6 +58,16 @@ def test_same_padding_multiplies_the_size_by_the_stride(kernel):
     assert_close(y, whole[:, before : before + 6, before : before + 8])
 
 
+@pytest.mark.parametrize("stride", [(2, 2), (1, 1), (3, 2), (1, 4)])
+@pytest.mark.parametrize("height", [1, 2, 3])
+def test_upsampling_writes_planes(stride, height, strided):
+    x, weights, bias = sample((2, 3, 5, 4)), sample((4, height, stride[1], 17)), sample(17)
+    exact = nchw(neural.conv_transpose2d(x, weights, stride=stride, padding=((0, 0), (0, 0))) + bias)
+    out = strided(np.zeros(exact.shape, np.float32))
+    acl.conv_transpose2d(nchw(x), nchw(weights), bias, stride=stride, layout="NCHW", out=out)
+    assert_close(out, exact)
+
+
 def test_transposed_convolution_takes_any_strides(strided):
     x, weights, bias = sample((2, 3, 4, 5)), sample((5, 3, 3, 4)), sample(4)
     exact = neural.conv_transpose2d(x, weights, stride=(2, 2), padding=((1, 1), (1, 1))) + bias

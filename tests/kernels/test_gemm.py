@@ -19,7 +19,7 @@ from support import (
 )
 
 import acl
-from acl.kernels import gemv
+from acl.kernels import gemv, tiles
 
 # (rows, depth, columns): every height of an edge tile, and widths around a vector and a panel.
 _SHAPES = list(
@@ -46,6 +46,16 @@ def test_edge_tiles(row, edge):
         for right in guarded(b, edge), guarded(b.T, edge).T:
             out = guarded(np.full((rows, columns), np.nan, a.dtype), edge)
             assert_close(acl.matmul(guarded(a, edge), right, out=out), a.astype(np.float64) @ b)
+
+
+@covers("gemm", dtypes=["fp32", "fp64", "x16"])
+def test_a_matrix_of_one_panel_is_read_in_place(row):
+    dtype = dtype_of(row)
+    a, b = sample((2, 13, 7), dtype, 1), sample((2, 7, tiles.panel_width(row, dtype)), dtype, 2)
+    unaligned = np.frombuffer(b"0" + b.tobytes(), dtype, offset=1).reshape(b.shape)
+    for right in guarded(b), unaligned:
+        assert_identical(acl.matmul(a, right), acl.matmul(a, b[..., ::-1].copy()[..., ::-1]))
+    assert_close(acl.matmul(a, b), a @ b)
 
 
 @covers("gemm", dtypes=["x8", "x16", "x32", "x64", "b8"])
