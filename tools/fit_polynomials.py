@@ -37,7 +37,7 @@ def fit_power() -> None:
 
 def print_tables() -> None:
     """Each reciprocal is the one near its interval's middle whose logarithm fp32 holds best."""
-    middles = (0x3F800000 + (np.arange(-8, 8, dtype=np.int32) << 19)).view(np.float32)
+    middles = np.roll(np.arange(12, 28, dtype=np.float32), 12) / 16
     near = ((1 / middles).view(np.int32)[:, None] + np.arange(-64, 64, dtype=np.int32)).view(np.float32)
     exact = np.log(1 / near.astype(np.float64))
     best = np.arange(16), np.abs(exact - exact.astype(np.float32)).argmin(axis=1)

@@ -106,29 +106,33 @@ ACL_INLINE vf32 v_expm1_nonpositive(vf32 x) {
     return v_fma(scale, v_mul(r, V_POLYNOMIAL(r, EXP_TERMS(1))), v_sub(scale, v_set(1.0f)));
 }
 
-/* A positive normal x is 2^n m, with m from LOG_SPLIT, given as bits, to twice that.
- * v_log_of_parts is within 2 ULP. */
+/* v_log is within 2 ULP. v_log_usual is the same while |v_log_size(x)| is up to this. */
+#define LOG_USUAL_LIMIT 125.0f
+
 #if defined(ACL_TARGET_IS_avx512)
-enum { LOG_SPLIT = 0x3f3c0000 }; /* Then 1 is the middle of the ninth of sixteen intervals. */
-
-ACL_INLINE vf32 v_log_of_parts(vf32 m, vf32 n) {
-    static const float reciprocals[] = {1.33333337f,  1.27999997f,  1.23076916f,  1.18519270f,
-                                        1.14284956f,  1.10344839f,  1.06666672f,  1.03225040f,
-                                        1.00000000f,  0.941176474f, 0.888888896f, 0.842105269f,
-                                        0.800000012f, 0.761908472f, 0.727272749f, 0.695655942f};
-    static const float logarithms[] = {
-        -0.287682116f,  -0.246860057f,  -0.207639307f, -0.169905379f, -0.133524761f, -0.0984401777f,
-        -0.0645385757f, -0.0317412764f, 0.00000000f,   0.0606246181f, 0.117783025f,  0.171850249f,
-        0.223143533f,   0.271928847f,   0.318453699f,  0.362900078f};
-    const vi32 interval = vi_shift_right(vi_sub(v_bits(m), vi_set(LOG_SPLIT)), 19);
-    const vf32 r = v_fma(m, _mm512_permutexvar_ps(interval, v_load(reciprocals)), v_set(-1.0f));
+/* x is 2^n m, with m in [3/4, 3/2). The tables are for the nearest sixteenth to m, modulo 16.
+ * vgetmantps and vgetexpps carry subnormals, zeros, infinities and negatives by themselves. */
+ACL_INLINE vf32 v_log(vf32 x) {
+    static const float reciprocals[] = {1.00000000f,  0.941176474f, 0.888888896f, 0.842105269f,
+                                        0.800000012f, 0.761908472f, 0.727272749f, 0.695655942f,
+                                        0.666666687f, 0.639996171f, 0.615388393f, 0.592592597f,
+                                        1.33333337f,  1.23076916f,  1.14284956f,  1.06666672f};
+    static const float logarithms[] = {0.00000000f,   0.0606246181f, 0.117783025f,  0.171850249f,
+                                       0.223143533f,  0.271928847f,  0.318453699f,  0.362900078f,
+                                       0.405465066f,  0.446293086f,  0.485501677f,  0.523248136f,
+                                       -0.287682116f, -0.207639307f, -0.133524761f, -0.0645385757f};
+    const vf32 m = _mm512_getmant_ps(x, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_nan);
+    const vf32 n = v_sub(_mm512_getexp_ps(x), _mm512_getexp_ps(m));
+    const vi32 nearest = v_bits(v_add(m, v_set(ROUNDING_BIAS / 16)));
+    const vf32 r = v_fma(m, _mm512_permutexvar_ps(nearest, v_load(reciprocals)), v_set(-1.0f));
     const vf32 base =
-        v_fma(n, v_set(0.693147182f), _mm512_permutexvar_ps(interval, v_load(logarithms)));
-    return v_add(base, v_fma(v_mul(r, r), V_POLYNOMIAL(r, 0.2f, -0.25f, 1.0f / 3, -0.5f), r));
+        v_fma(n, v_set(0.693147182f), _mm512_permutexvar_ps(nearest, v_load(logarithms)));
+    return v_add(base, v_fma(v_mul(r, r), V_POLYNOMIAL(r, 0.2f, -0.25015f, 1.0f / 3, -0.5f), r));
 }
-#else
-enum { LOG_SPLIT = 0x3f3504f3 }; /* sqrt(1/2). */
 
+ACL_INLINE vf32 v_log_size(vf32 x) { return (void)x, v_zero(); }
+ACL_INLINE vf32 v_log_usual(vf32 x) { return v_log(x); }
+#else
 /* The even and odd terms form two chains of half the length. */
 ACL_INLINE vf32 v_log_of_parts(vf32 m, vf32 n) {
     const vf32 f = v_sub(m, v_set(1.0f)), z = v_mul(f, f);
@@ -137,11 +141,10 @@ ACL_INLINE vf32 v_log_of_parts(vf32 m, vf32 n) {
     const vf32 odd = V_POLYNOMIAL(z, 0.127438769f, 0.142047405f, 0.200011417f, 0.333333313f);
     return v_fma(n, v_set(0.693147182f), v_fma(z, v_fma(odd, f, even), f));
 }
-#endif
 
-/* Returns m. */
+/* Writes a positive normal x as 2^n m, with m between sqrt(1/2) and sqrt(2). Returns m. */
 ACL_INLINE vf32 v_split_exponent(vf32 x, vf32 *n) {
-    const vi32 exponent = vi_shift_right(vi_sub(v_bits(x), vi_set(LOG_SPLIT)), 23);
+    const vi32 exponent = vi_shift_right(vi_sub(v_bits(x), vi_set(0x3f3504f3)), 23);
     *n = v_from_int(exponent);
     return v_from_bits(vi_sub(v_bits(x), vi_shift_left(exponent, 23)));
 }
@@ -156,10 +159,8 @@ ACL_INLINE vf32 v_log(vf32 x) {
     return v_select(vm_and(v_less(v_zero(), x), v_less(x, v_set(INFINITY))), y, special);
 }
 
-/* The same while |n| is up to this. Whatever is not positive and normal gets a larger n. */
-#define LOG_USUAL_LIMIT 125.0f
-
-ACL_INLINE vf32 v_exponent(vf32 x) {
+/* The exponent. Whatever is not positive and normal gets one beyond the limit. */
+ACL_INLINE vf32 v_log_size(vf32 x) {
     vf32 n;
     v_split_exponent(x, &n);
     return n;
@@ -170,5 +171,6 @@ ACL_INLINE vf32 v_log_usual(vf32 x) {
     const vf32 m = v_split_exponent(x, &n);
     return v_log_of_parts(m, n);
 }
+#endif
 
 #endif

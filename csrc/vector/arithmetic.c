@@ -48,7 +48,7 @@ ACL_INLINE vf32 itself(vf32 x) { return x; }
     X(sqrt, 1, 6)                                                                                  \
     X(rsqrt, 1, 9)                                                                                 \
     X(exp, 1, 8, .usual = v_exp_usual, .size = itself, .limit = EXP_USUAL_LIMIT)                   \
-    X(log, 1, 10, .usual = v_log_usual, .size = v_exponent, .limit = LOG_USUAL_LIMIT)              \
+    X(log, 1, 10, .usual = v_log_usual, .size = v_log_size, .limit = LOG_USUAL_LIMIT)              \
     X(sin, 1, 12, .usual = v_sin_usual, .size = itself, .limit = TRIG_LIMIT)                       \
     X(cos, 1, 12, .usual = v_cos_usual, .size = itself, .limit = TRIG_LIMIT)                       \
     X(tanh, 1, 11)                                                                                 \
