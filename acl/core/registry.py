@@ -38,6 +38,10 @@ class Row(NamedTuple):
     def vector_bytes(self) -> int:
         return {"avx512": 64, "avx2": 32, "sve": cpu_info().sve_bits // 8}.get(self.compiled_for, 16)
 
+    def is_short_run(self, floats: int) -> bool:
+        """Whether runs this long are worth transposing. Measured with AVX2 and AVX-512."""
+        return 1 < floats < min(16, self.vector_bytes // 2)
+
 
 def preference(cpu: CPUInfo) -> list[str]:
     # At 128 bits SVE does the same work as NEON, and cannot load a pair of registers at once.

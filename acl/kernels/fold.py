@@ -23,7 +23,7 @@ _CHUNK_SEARCHED = 32768
 # Runs shorter than this leave vectors part empty, so they are transposed or joined.
 _SHORT_RUN = 16
 _JOINED_ROWS = 16
-_FEW_COLUMNS, _LONG_COLUMN = 8, 64
+_LONG_COLUMN = 64
 # Elements staged at a time, which stay in L1.
 _STAGED_BLOCK = 4096
 # Threads share out adjacent columns in runs of this many, long enough for the prefetcher.
@@ -49,9 +49,10 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
         axes = squash(tuple(others), [src.strides[:-1], contiguous_strides(tuple(others), 1)])
         (columns, (column_stride, _)), *outer = axes or [Axis(1, (0, 1))]
         size, stride, finds = src.dtype.itemsize, src.strides[-1], op.startswith("arg")
+        row, merge = (registry.select(name, dtypes.token(dtype)) for name in (op, merging_op(op)))
         along = columns == 1 or (length >= _SHORT_RUN and abs(stride) <= abs(column_stride))
         # A search cannot join rows, so it takes a few columns apart.
-        is_unwoven = finds and not along and columns < _FEW_COLUMNS and length >= _LONG_COLUMN
+        is_unwoven = finds and not along and row.is_short_run(columns) and length >= _LONG_COLUMN
         along |= is_unwoven
         casts = cast_rows(src.dtype, dtype)
         staged = bool(casts) or (stride if along else column_stride) != size
@@ -67,7 +68,6 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
         dst = self._destination(op, dst, (chunks, *others), dtype)
         if not dst.is_contiguous:
             raise UnsupportedStrides(f"{op}: the destination must be contiguous")
-        row, merge = (registry.select(name, dtypes.token(dtype)) for name in (op, merging_op(op)))
         outer.insert(0, Axis(chunks, (chunk * stride, dst.size // chunks)))
         cost = row.cost + sum(cast.cost for cast in casts) + staged * size / 2
         self._configure(

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from acl.core import arguments
+from acl.core import arguments, registry
 from acl.core.dtypes import FP32
 from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.kernels.activation import Formula
@@ -16,8 +16,8 @@ from acl.ops.memory import widened
 from acl.ops.promotion import Literal, neural_type
 from acl.runtime.tensor import Tensor, emit, info_of
 
-# So few long columns leave vectors so empty that two transpositions cost less.
-_FEW_COLUMNS, _LONG_COLUMN = 8, 32
+# With so many short rows, two transpositions cost less than leaving vectors part empty.
+_MANY_ROWS = 32
 
 
 def epsilon_of(op: str, eps: float) -> float:
@@ -33,8 +33,11 @@ def _along_axis(kernel: type[AxisKernel], formula: Formula, x: Tensor, axis: int
     index = arguments.axis_index(formula.op, axis, values.ndim)
     order = list(values.dense_order())
     columns = math.prod(values.shape[d] for d in order[order.index(index) + 1 :])
-    if 1 < columns < _FEW_COLUMNS and values.shape[index] >= _LONG_COLUMN:
+    length, row = values.shape[index], registry.select(formula.op, "fp32")
+    if row.is_short_run(columns) and length >= _MANY_ROWS:
         order.append(order.pop(order.index(index)))
+    elif columns == 1 and row.is_short_run(length) and values.size >= length * _MANY_ROWS:
+        order.insert(0, order.pop(order.index(index)))
     values = values.transpose(*order)
     values = memory.contiguous(widened(values) if is_wide else values)
     y = memory.cast(emit(kernel.configure(formula, values.info, order.index(index)), values), dtype)

@@ -34,17 +34,6 @@ ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t r
     }
 }
 
-/* Rows that fit a vector stay in it, since a load cannot be forwarded from a partial store. */
-ACL_INLINE void softmax_short_rows(const float *x, float *y, int64_t rows, int64_t length) {
-    for (int64_t r = 0; r < rows; r++, x += length, y += length) {
-        const vf32 row = v_load_part(x, length);
-        const vf32 peak = v_set(v_reduce_max(v_keep(row, length, v_set(-INFINITY))));
-        const vf32 shifted = v_keep(v_sub(row, peak), length, v_zero());
-        const vf32 e = v_keep(v_softmax_term(false, shifted), length, v_zero());
-        v_store_part(y, v_div(e, v_set(v_reduce_add(e))), length);
-    }
-}
-
 ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_t length,
                                 int64_t stride, int64_t columns) {
     _Alignas(64) float peaks[COLUMN_BLOCK + V_MAX_LANES], part[COLUMN_BLOCK + V_MAX_LANES],
@@ -77,10 +66,6 @@ ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_
 
 ACL_INLINE void softmax(bool logarithm, const acl_axis_block *b) {
     const int64_t length = b->length, inner = b->inner;
-    if (!logarithm && inner == 1 && length <= v_lanes()) {
-        softmax_short_rows((const float *)b->src, (float *)b->dst, b->slices, length);
-        return;
-    }
     const int64_t step =
         inner > 1 ? 1 : acl_max(1, acl_min(ROWS_AT_ONCE, ELEMENTS_AT_ONCE / length));
     for (int64_t slice = 0; slice < b->slices; slice += step) {

@@ -244,3 +244,15 @@ def test_normalize_takes_a_grey_image(layout):
 def test_resize_takes_one_reversed_channel():
     x = sample((4, 5, 1))
     assert_identical(acl.resize(x[..., ::-1], (3, 3)), acl.resize(x, (3, 3)))
+
+
+@pytest.mark.parametrize("width", [2, 3, 7, 8, 15, 16])
+@pytest.mark.parametrize("axis", [1, 2])
+def test_many_short_rows(width, axis, isa):
+    x = sample((2, 41, width))
+    x[0, 3, 1], x[1, 5, 0] = np.nan, -np.inf
+    terms = np.exp(x.astype(np.float64))
+    exact = terms / terms.sum(axis, keepdims=True)
+    assert_close(acl.softmax(x, axis), exact)
+    assert_close(np.exp(acl.log_softmax(x, axis)), exact)
+    assert_close(acl.l2_normalize(x[0], axis - 1), x[0] / np.linalg.norm(x[0], axis=axis - 1, keepdims=True))
