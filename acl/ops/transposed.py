@@ -15,6 +15,7 @@ from acl.core import arguments
 from acl.core.dtypes import FP32, DType
 from acl.kernels.activation import ActivationLike, formula_of
 from acl.kernels.sliding import LAYOUTS, Sliding
+from acl.kernels.tiles import panel_width, tile_for
 from acl.ops import elementwise, memory
 from acl.ops.convolution import Convolution
 from acl.ops.layout import from_nhwc, to_nhwc
@@ -139,7 +140,14 @@ class TransposedConvolution:
         filters = filters.view(self.groups, self.inputs // self.groups, height, width, self.per_group)
         # Joined phases also compute a border that only some of them keep.
         is_worth_joining = self.per_group < _FEW_FILTERS and filters.shape[1] > 1
-        joins = [is_worth_joining or axis.stride > 2 or axis.kernel <= axis.stride for axis in self.axes]
+        is_narrow = 2 * self.per_group <= panel_width(tile_for(FP32), FP32) and filters.shape[1] > 1
+        joins = [
+            is_worth_joining
+            or axis.stride > 2
+            or axis.kernel <= axis.stride
+            or (is_narrow and axis.kernel % 2 == 0)
+            for axis in self.axes
+        ]
         # Where each vertical phase is whole rows of the result, it is transposed straight into them.
         across = self.axes[1]
         is_tiling = (
