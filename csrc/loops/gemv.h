@@ -1,12 +1,13 @@
-/* Products of a few rows with a matrix that is read once, in place. Packing it would cost more than
- * the product does. */
+/* Products of a few rows, or of tiny matrices, with a matrix that is read in place. Packing it
+ * would cost more than the product does. */
 #ifndef ACL_GEMV_H
 #define ACL_GEMV_H
 
 #include "core/loop.h"
 
 /* Strides are in floats. The rows of a are contiguous, and so is one direction of b: the one that
- * names the micro-kernel. b_stride is along the other. */
+ * names the micro-kernel. b_stride is along the other. For small_gemm, the rows of b and of c are.
+ */
 typedef struct {
     int64_t rows, columns, depth;
     const float *a, *b;

@@ -86,7 +86,8 @@ ACL_INLINE bool fast_pow(int length, const fp32 *x, const fp32 *y, float *result
     /* Beyond fp32 either way. Given a constant, GCC would clamp with blends, not min and max. */
     static volatile const double beyond_range = 200;
     const double limit = beyond_range;
-    int32_t negatives = 0, abnormals = 0; /* Their sign bits tell. */
+    /* Their sign bits tell. Abnormal is an x that is not normal, or a y that is not finite. */
+    int32_t negatives = 0, abnormals = 0;
     for (int i = 0; i < length; i++) {
         const uint32_t bits = ((const u32 *)x)[i] & INT32_MAX;
         const int32_t exponent = (int32_t)(bits - 0x3f3504f3u) >> 23;
