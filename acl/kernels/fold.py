@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acl.core import dtypes, registry
-from acl.core.dtypes import S64, DType
+from acl.core.dtypes import FP32, S64, DType
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, contiguous_strides
 from acl.core.window import Window
@@ -15,8 +15,8 @@ from acl.kernels.copy import copy_row
 from acl.kernels.squash import Axis, dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
-# Elements in a chunk, along a contiguous axis and across rows. Either way one accumulator takes
-# at most 128 additions, which bounds the rounding error of a sum.
+# Elements in a chunk, along a contiguous axis and across rows. An accumulator takes few additions,
+# which bounds the rounding error of a sum. With four lanes, that needs a chunk along of half this.
 _CHUNK_ALONG, _CHUNK_ACROSS = 4096, 128
 # argmin and argmax read a part of each chunk twice, and round nothing, so theirs can be longer.
 _CHUNK_SEARCHED = 32768
@@ -59,6 +59,7 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
         is_narrow = not along and columns < 2 * _SHORT_RUN and (staged or stride == columns * size)
         joined = _JOINED_ROWS if is_narrow and not finds and length >= 2 * _JOINED_ROWS else 1
         longest = _CHUNK_SEARCHED if finds and not staged else _CHUNK_ALONG
+        longest //= 2 if merge.op == "reduce_sum" and dtype == FP32 and row.vector_bytes == 16 else 1
         longest = _STAGED_BLOCK // columns if is_unwoven else longest
         chunk = min(length, longest if along else _CHUNK_ACROSS * joined)
         chunks = -(-length // chunk)

@@ -80,7 +80,7 @@ def test_cumulative_sum_and_top_k(rng):
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((1 << 24,), 0), ((1 << 20, 3), 0), ((1 << 16, 40), 0)])
-def test_long_sums_stay_accurate(shape, axis):
+def test_long_sums_stay_accurate(shape, axis, isa):
     x = np.full(shape, 0.1, np.float32)
     assert_ulp(acl.sum(x, axis), np.full(shape[1:], float(x.flat[0]) * shape[0]), 16)
 
