@@ -59,9 +59,9 @@ def fit(name: str, function: Callable[[Samples], Samples], low: float, high: flo
     print("   ", ", ".join(f"{float(c):.9g}f" for c in reversed(coefficients)))
 
 
-def normal_tail(t: Samples) -> Samples:
-    a = 4 / t - 4
-    return erfc(a / math.sqrt(2)) / 2 * np.exp(a * a / 2) / t
+def normal_tail(s: Samples) -> Samples:
+    a = 3 * (0.5 + s) / (0.5 - s)
+    return erfc(a / math.sqrt(2)) / 2 * np.exp(a * a / 2) * (3 + a)
 
 
 def main() -> None:
@@ -71,7 +71,7 @@ def main() -> None:
     fit("atanh(s) / s in s^2", lambda z: np.arctanh(root(z)) / root(z), 0, 1 / 9, 5)
     fit("erf(x) / x in x^2", lambda z: erf(root(z)) / root(z), 0, 1, 7)
     fit("log(erfc(1 + d))", lambda d: np.log(erfc(1 + d)), 0, 3, 8)
-    fit("normal tail in t = 4 / (4 + a)", normal_tail, 4 / 19, 1, 10)
+    fit("normal tail in s = a / (3 + a) - 1/2", normal_tail, -1 / 2, 1 / 3, 9)
     fit("(sin(r) - r) / r^3 in r^2", lambda z: (np.sin(root(z)) - root(z)) / z**1.5, 1e-4, quarter_turn, 5)
     fit_power()
     print_tables()

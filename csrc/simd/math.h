@@ -46,35 +46,16 @@ ACL_INLINE vf32 v_erf(vf32 x) {
     return v_with_sign_of(v_select(v_less(a, one), v_fma(a, near, a), far), x);
 }
 
-/* -a^2 / 2, and what rounding it has `lost`. */
-ACL_INLINE vf32 v_minus_half_square(vf32 a, vf32 *lost) {
-    const vf32 minus_half = v_set(-0.5f);
-#if defined(__FMA__) || defined(__aarch64__)
-    const vf32 factor = v_mul(a, minus_half), product = v_mul(factor, a);
-    *lost = v_fma(factor, a, v_negate(product));
-    return product;
-#else
-    /* The square of the top 12 bits is exact. */
-    const vf32 top = v_from_bits(vi_and(v_bits(a), vi_set(-4096)));
-    const vf32 exact = v_mul(v_mul(top, minus_half), top);
-    const vf32 rest = v_mul(v_sub(a, top), v_mul(v_add(a, top), minus_half));
-    const vf32 sum = v_add(exact, rest);
-    *lost = v_add(v_sub(exact, sum), rest);
-    return sum;
-#endif
-}
-
-/* The standard normal distribution function. 8 ULP, in the lower tail too. */
-ACL_INLINE vf32 v_normal_cdf(vf32 x) {
-    const vf32 a = v_at_most(v_abs(x), v_set(15.0f)), four = v_set(4.0f);
-    const vf32 t = v_div(four, v_add(four, a));
-    const vf32 ratio =
-        V_POLYNOMIAL(t, 0.017176941f, -0.0661179945f, 0.0596905351f, 0.0173878632f, 0.0222106893f,
-                     0.0813686773f, 0.0739022866f, 0.0950896814f, 0.0995463356f, 0.0997449905f);
-    vf32 lost; /* Without it, the tail would be 100 ULP out. */
-    const vf32 exponent = v_minus_half_square(a, &lost);
-    const vf32 tail = v_mul(v_exp_corrected(exponent, &lost), v_mul(t, ratio));
-    return v_select(v_less(x, v_zero()), tail, v_sub(v_set(1.0f), tail));
+/* x times the standard normal distribution function, as max(x, 0) less |x| times the tail beyond
+ * |x|. Minus infinity gives NaN, as in PyTorch. */
+ACL_INLINE vf32 v_gelu(vf32 x) {
+    const vf32 far = v_set(15.0f), a = v_abs(v_at_most(x, far));
+    const vf32 u = v_div(a, v_add(a, v_set(3.0f)));
+    const vf32 ratio = V_POLYNOMIAL(v_sub(u, v_set(0.5f)), -0.066811718f, -0.114678502f,
+                                    0.0687204972f, 0.221429661f, -0.16767849f, -0.37804538f,
+                                    0.920077622f, -1.01866448f, 0.729083657f);
+    return v_fma(v_mul(u, v_negate(ratio)), v_gaussian(v_at_most(a, far)),
+                 v_at_least(x, v_set(-0.0f)));
 }
 
 /* The reduction below is accurate up to here; larger arguments go to libm, lane by lane. */

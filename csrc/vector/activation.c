@@ -18,7 +18,7 @@ V_OPERATOR(hardswish, x, a, b) { return v_mul(x, hard_gate(x)); }
 V_OPERATOR(sigmoid, x, a, b) { return v_sigmoid(x); }
 V_OPERATOR(silu, x, beta, b) { return v_mul(x, v_sigmoid(v_mul(x, beta))); }
 V_OPERATOR(scaled_tanh, x, outer, inner) { return v_mul(outer, v_tanh(v_mul(x, inner))); }
-V_OPERATOR(gelu, x, a, b) { return v_mul(x, v_normal_cdf(x)); }
+V_OPERATOR(gelu, x, a, b) { return v_gelu(x); }
 
 /* (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel in the lower tail. */
 V_OPERATOR(gelu_tanh, x, a, b) {

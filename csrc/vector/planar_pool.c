@@ -12,36 +12,46 @@ ACL_INLINE vf32 joined(pooling kind, vf32 a, vf32 b) {
     return kind == MAX ? v_max(a, b) : v_add(a, b);
 }
 
-ACL_INLINE void pool_down(pooling kind, int64_t rows, const char *src, int64_t stride,
-                          int64_t length, float *line) {
-    V_FOR_EACH(i, count, length, {
-        vf32 total = v_set(kind == MAX ? -INFINITY : 0);
-        for (int64_t y = 0; y < rows; y++) {
-            const vf32 x = v_load_as(V_FP32, src + y * stride, i, count);
-            const vf32 term = kind == L2 ? v_mul(x, x) : x;
-            total = y ? joined(kind, total, term) : term;
-        }
-        v_store_some(line + i, total, count);
-    });
+ACL_INLINE vf32 pool_columns(pooling kind, int64_t rows, const char *src, int64_t stride, int64_t i,
+                             int64_t count) {
+    vf32 total = v_set(kind == MAX ? -INFINITY : 0);
+    for (int64_t y = 0; y < rows; y++) {
+        const vf32 x = v_load_as(V_FP32, src + y * stride, i, count);
+        const vf32 term = kind == L2 ? v_mul(x, x) : x;
+        total = y ? joined(kind, total, term) : term;
+    }
+    return total;
 }
 
-/* Reads two whole vectors. */
-ACL_INLINE vf32 load_even(const float *p) {
+ACL_INLINE void pool_down(pooling kind, int64_t rows, const char *src, int64_t stride,
+                          int64_t length, float *line) {
+    V_FOR_EACH(i, count, length,
+               v_store_some(line + i, pool_columns(kind, rows, src, stride, i, count), count));
+}
+
+/* The even lanes of a and then of b; or the odd ones. */
+ACL_INLINE vf32 alternate_lanes(bool odd, vf32 a, vf32 b) {
 #if defined(ACL_TARGET_IS_avx512)
     const vi32 even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-    return _mm512_permutex2var_ps(v_load(p), even, v_load(p + 16));
+    return _mm512_permutex2var_ps(a, vi_add(even, vi_set(odd)), b);
 #elif defined(ACL_TARGET_IS_avx2)
-    const __m256d mixed = _mm256_castps_pd(_mm256_shuffle_ps(v_load(p), v_load(p + 8), 0x88));
-    return _mm256_castpd_ps(_mm256_permute4x64_pd(mixed, 0xd8));
+    const vf32 mixed = odd ? _mm256_shuffle_ps(a, b, 0xdd) : _mm256_shuffle_ps(a, b, 0x88);
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(mixed), 0xd8));
 #elif defined(ACL_TARGET_IS_sve)
-    return svuzp1(v_load(p), v_load(p + v_lanes()));
+    return odd ? svuzp2(a, b) : svuzp1(a, b);
 #else
-    return vuzp1q_f32(v_load(p), v_load(p + 4));
+    return odd ? vuzp2q_f32(a, b) : vuzp1q_f32(a, b);
 #endif
 }
 
+/* With a stride of 2, reads two whole vectors. */
 ACL_INLINE vf32 load_every(const float *line, int64_t stride) {
-    return stride == 1 ? v_load(line) : load_even(line);
+    return stride == 1 ? v_load(line)
+                       : alternate_lanes(false, v_load(line), v_load(line + v_lanes()));
+}
+
+ACL_INLINE vf32 finished(pooling kind, vf32 total, float divisor) {
+    return kind == MAX ? total : kind == L2 ? v_sqrt(total) : v_div(total, v_set(divisor));
 }
 
 /* For a stride of 1 or 2. */
@@ -52,8 +62,7 @@ ACL_INLINE void pool_across(pooling kind, const acl_slide *h, int64_t stride, in
         vf32 total = load_every(line + x * stride, stride);
         for (int64_t t = 1; t < taps; t++)
             total = joined(kind, total, load_every(line + x * stride + t * dilation, stride));
-        if (kind != MAX) total = kind == L2 ? v_sqrt(total) : v_div(total, v_set(divisor));
-        v_store_some(dst + x, total, count);
+        v_store_some(dst + x, finished(kind, total, divisor), count);
     });
 }
 
@@ -68,9 +77,52 @@ ACL_INLINE bool mend_average(const acl_pool_row *r, int64_t x, const float *wind
     return true;
 }
 
+/* A window that overhangs an end of the row, in the first lane. */
+ACL_INLINE void pool_edge(pooling kind, int size, const acl_pool_row *r, int64_t x) {
+    const acl_taps taps = acl_taps_at(r->horizontal, x);
+    vf32 total = v_set(kind == MAX ? -INFINITY : 0);
+    for (int64_t t = taps.first; t < taps.end; t++)
+        for (int y = 0; y < size; y++) {
+            const vf32 value =
+                v_set(((const fp32 *)(r->src + y * r->src_row_stride))[taps.origin + t]);
+            total = joined(kind, total, kind == L2 ? v_mul(value, value) : value);
+        }
+    const int64_t counted =
+        r->counted_rows * acl_counted_taps(r->horizontal, taps, r->count_padding);
+    v_store_part((fp32 *)r->dst + x, finished(kind, total, (float)counted), 1);
+}
+
+/* Square windows of 2 or 3 at a stride of 2 stay in registers. On a short row, loads from a line
+ * that has just been stored would wait for it. Returns false if too few windows are whole. */
+ACL_INLINE bool pool_squares(pooling kind, int size, const acl_pool_row *r) {
+    const acl_slide *h = r->horizontal;
+    const int64_t lanes = v_lanes(), first = (h->before + 1) / 2;
+    const int64_t end = acl_min(h->output, (h->input + h->before - size) / 2 + 1);
+    if (end - first < lanes) return false;
+    const char *src = r->src;
+    const int64_t stride = r->src_row_stride, before = h->before;
+    const float divisor = (float)(r->counted_rows * size);
+    fp32 *dst = (fp32 *)r->dst;
+    for (int64_t next = first; next < end; next += lanes) {
+        const int64_t x = acl_min(next, end - lanes), i = 2 * x - before;
+#define COLUMNS(offset) pool_columns(kind, size, src, stride, i + offset, V_ALL)
+        const vf32 a = COLUMNS(0), b = COLUMNS(lanes);
+        vf32 total = joined(kind, alternate_lanes(false, a, b), alternate_lanes(true, a, b));
+        if (size == 3)
+            total = joined(kind, total, alternate_lanes(true, COLUMNS(1), COLUMNS(1 + lanes)));
+        v_store(dst + x, finished(kind, total, divisor));
+    }
+    for (int64_t x = 0; x < first; x++) pool_edge(kind, size, r, x);
+    for (int64_t x = end; x < h->output; x++) pool_edge(kind, size, r, x);
+    return true;
+}
+
 ACL_INLINE void pool_row(pooling kind, const acl_pool_row *r) {
     _Alignas(64) float line[SPAN + 3 * V_MAX_LANES];
     const acl_slide *h = r->horizontal;
+    const int64_t size =
+        h->stride == 2 && h->dilation == 1 && r->kernel_rows == h->kernel ? h->kernel : 0;
+    if (size == 2 ? pool_squares(kind, 2, r) : size == 3 && pool_squares(kind, 3, r)) return;
     const int64_t reach = (h->kernel - 1) * h->dilation + 1, stride = h->stride;
     const bool fits = (h->output - 1) * stride + reach <= SPAN;
     const int64_t step = fits ? h->output : ((SPAN - reach) >> (stride - 1)) + 1;

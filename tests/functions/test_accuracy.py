@@ -30,7 +30,7 @@ def test_fp32_over_its_whole_range(op, isa, rng):
         UNARY[op].check(rng.uniform(-reach, reach, COUNT // 2).astype(np.float32))
 
 
-@pytest.mark.parametrize(("op", "middle"), [("gelu", -13.108), ("sigmoid", -3.438), ("log", 0.967)])
+@pytest.mark.parametrize(("op", "middle"), [("gelu", -13.052), ("sigmoid", -3.438), ("log", 0.967)])
 def test_every_float_where_the_error_is_greatest(op, middle, isa):
     bits = np.float32(middle).view(np.int32) + np.arange(-1 << 14, 1 << 14, dtype=np.int32)
     UNARY[op].check(bits.view(np.float32))

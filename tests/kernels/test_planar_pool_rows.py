@@ -1,5 +1,7 @@
 """Pooling of planes, row by row."""
 
+import itertools
+
 import numpy as np
 from support import assert_close, assert_same_on_any_threads, covers, guarded, sample, windows
 
@@ -28,3 +30,17 @@ def test_planar_pooling(row):
             assert_close(y, windows.nchw(windows.pool2d(kind, x, window, **options)))
     planes = sample((2, 2, 6, 30))
     assert_same_on_any_threads(lambda: getattr(acl, f"{kind}_pool2d")(planes, 2, layout="NCHW"))
+
+
+@covers("planar_*_pool")
+def test_squares_at_a_stride_of_two(row):
+    kind = row.op.split("_")[1]
+    lanes = row.vector_bytes // 4
+    for size, before, after, extra in itertools.product((2, 3), (0, 1), (0, 1), (0, 1, 2, 7)):
+        x = sample((1, 5, 2 * lanes + extra, 1))
+        x[0, 2, 0, 0], x[0, 0, -1, 0] = np.nan, -np.inf
+        options = {"stride": 2, "padding": ((before, after),) * 2}
+        options |= {"count_include_pad": extra < 2} if kind == "avg" else {}
+        planes = guarded(windows.nchw(x), "start" if extra == 7 else "end")
+        y = getattr(acl, f"{kind}_pool2d")(planes, size, layout="NCHW", **options)
+        assert_close(y, windows.nchw(windows.pool2d(kind, x, size, **options)))
