@@ -35,9 +35,9 @@ def test_planar_pooling(row):
 @covers("planar_*_pool")
 def test_squares_at_a_stride_of_two(row):
     kind = row.op.split("_")[1]
-    lanes = row.vector_bytes // 4
+    width = max(row.vector_bytes // 2, 32)  # Two vectors, and enough for planes to be pooled in place.
     for size, before, after, extra in itertools.product((2, 3), (0, 1), (0, 1), (0, 1, 2, 7)):
-        x = sample((1, 5, 2 * lanes + extra, 1))
+        x = sample((1, 5, width + extra, 1))
         x[0, 2, 0, 0], x[0, 0, -1, 0] = np.nan, -np.inf
         options = {"stride": 2, "padding": ((before, after),) * 2}
         options |= {"count_include_pad": extra < 2} if kind == "avg" else {}
