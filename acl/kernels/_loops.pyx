@@ -85,7 +85,7 @@ cdef class Im2ColLoop(Loop):
 cdef extern from "loops/gemm.h" nogil:
     ctypedef struct acl_gemm_params:
         int64_t taps, depth, element_size, a_size, panel_width, block_columns, block_taps, block_depth
-        int b_is_packed, widens_b, is_convolution
+        int b_is_packed, is_one_panel, widens_b, is_convolution
         Dims a_strides, b_strides, bias_strides, addend_strides, c_strides
         acl_slide vertical, horizontal
         acl_image_strides image

@@ -98,6 +98,7 @@ class TiledKernel(NativeKernel, GemmLoop):
                 "panel_width": width,
                 "a_size": infos[0].dtype.itemsize,
                 "b_is_packed": is_packed,
+                "is_one_panel": columns <= width,
                 "widens_b": widens_b,
                 **blocks._asdict(),
                 **fused.params,

@@ -16,7 +16,7 @@ typedef struct {
     int64_t a_size; /* Beside half-precision weights, a may be narrower than c. */
     /* A block of b covers whole taps, or part of the depth of one. */
     int64_t block_columns, block_taps, block_depth;
-    int b_is_packed;
+    int b_is_packed, is_one_panel;
     int widens_b; /* Then micro-kernel 1 is a cast, from packed halves into scratch. */
     int64_t a_strides[ACL_MAX_DIMS], bias_strides[ACL_MAX_DIMS];
     int64_t b_strides[ACL_MAX_DIMS]; /* X is a column or a packed panel; Y is a step of depth. */

@@ -21,6 +21,9 @@ typedef struct {
  * b is packed as [panel][tap][depth][panel width], and the last panel is filled out. */
 typedef struct {
     int64_t rows, columns, taps, depth;
+    /* Whether the whole product has just this panel. Otherwise it must be summed in the same order
+     * as the rest, so that equal columns of b give equal results. */
+    bool is_only_panel;
     const char *const *a;
     const char *b;
     int64_t panel_stride;

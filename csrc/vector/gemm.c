@@ -76,9 +76,8 @@ ACL_INLINE void load_step(vf32 *b0, vf32 *b1, vf32 *b2, vf32 *b3, int vectors, c
 }
 
 ACL_INLINE void add_products(vf32 *c0, vf32 *c1, vf32 *c2, vf32 *c3, int vectors, vf32 b0, vf32 b1,
-                             vf32 b2, vf32 b3, vquad a, int lane) {
-    /* A single vector's sums are too few to hide the latency, so odd steps get their own. */
-    v_accumulate_lane(vectors == 1 && lane % 2 ? c1 : c0, b0, a, lane);
+                             vf32 b2, vf32 b3, vquad a, int lane, bool splits) {
+    v_accumulate_lane(splits && lane % 2 ? c1 : c0, b0, a, lane);
     if (vectors > 1) v_accumulate_lane(c1, b1, a, lane);
     if (vectors > 2) v_accumulate_lane(c2, b2, a, lane);
     if (vectors > 3) v_accumulate_lane(c3, b3, a, lane);
@@ -123,9 +122,10 @@ enum { SCALES = 1, RAISES = 2, LOWERS = 4 };
 enum { PANELS_ABREAST = 4 };
 
 /* One panel, from `column`. Its last vector has `last` lanes. With `abreast`, the `rows` sets of
- * sums are instead one row's, in that many panels. */
+ * sums are instead one row's, in that many panels. A single vector's sums are too few to hide the
+ * latency; with `splits`, odd steps get their own. */
 ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abreast, int vectors,
-                               int64_t column, int64_t last, const float *b,
+                               bool splits, int64_t column, int64_t last, const float *b,
                                const char **prefetch) {
     static const float no_bias[PANELS_ABREAST * VECTORS * V_MAX_LANES];
     const acl_epilogue *e = &t->epilogue;
@@ -156,7 +156,7 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
                 vf32 b0, b1, b2, b3;
 #define ADD_LANE(r)                                                                                \
     if (r < (abreast ? rows : 1)) load_step(&b0, &b1, &b2, &b3, vectors, b + r * b_spacing);       \
-    if (r < rows) add_products(SUMS(r), vectors, b0, b1, b2, b3, quad##r, lane);
+    if (r < rows) add_products(SUMS(r), vectors, b0, b1, b2, b3, quad##r, lane, splits);
                 EACH_ROW(ADD_LANE)
             }
         }
@@ -168,7 +168,7 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
         }
     } while ((a += ROWS) != a_end);
 #define JOIN(r)                                                                                    \
-    if (vectors == 1) c##r##0 = v_add(c##r##0, c##r##1);
+    if (splits) c##r##0 = v_add(c##r##0, c##r##1);
     EACH_ROW(JOIN)
 
     if (steps & SCALES) {
@@ -205,11 +205,15 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
 
 ACL_INLINE void multiply_last_panel(const acl_tile *t, int steps, int rows, int64_t column,
                                     const char *b, const char *prefetch) {
+    if (t->is_only_panel && t->columns <= v_lanes()) {
+        multiply_panel(t, steps, rows, false, 1, true, 0, t->columns, (const float *)b, &prefetch);
+        return;
+    }
     ACL_UNROLL
     for (int vectors = 1; vectors <= VECTORS; vectors++) {
         const int64_t last = t->columns - column - (vectors - 1) * v_lanes();
         if (last > 0 && last <= v_lanes())
-            multiply_panel(t, steps, rows, false, vectors, column, last, (const float *)b,
+            multiply_panel(t, steps, rows, false, vectors, false, column, last, (const float *)b,
                            &prefetch);
     }
 }
@@ -225,10 +229,11 @@ ACL_INLINE void multiply_panels(const acl_tile *t, int rows, edge_fn multiply_ed
     int64_t column = 0;
     for (; rows == 1 && column + PANELS_ABREAST * width <= t->columns;
          column += PANELS_ABREAST * width, b += PANELS_ABREAST * t->panel_stride)
-        multiply_panel(t, steps, PANELS_ABREAST, true, VECTORS, column, V_ALL, (const float *)b,
-                       &prefetch);
+        multiply_panel(t, steps, PANELS_ABREAST, true, VECTORS, false, column, V_ALL,
+                       (const float *)b, &prefetch);
     for (; column + width <= t->columns; column += width, b += t->panel_stride)
-        multiply_panel(t, steps, rows, false, VECTORS, column, V_ALL, (const float *)b, &prefetch);
+        multiply_panel(t, steps, rows, false, VECTORS, false, column, V_ALL, (const float *)b,
+                       &prefetch);
     if (column < t->columns) multiply_edge(t, steps, column, b, prefetch);
 }
 

@@ -48,6 +48,17 @@ def test_edge_tiles(row, edge):
             assert_close(acl.matmul(guarded(a, edge), right, out=out), a.astype(np.float64) @ b)
 
 
+@covers("gemm", dtypes=["fp32", "fp64"])
+def test_equal_columns_give_equal_results(row):
+    dtype = dtype_of(row)
+    width = tiles.panel_width(row, dtype)
+    depth = gemv._SHORTEST_RUN - 1  # Any deeper, and three columns would not take the tile.
+    a, column = sample((7, depth), dtype, 1), sample((depth, 1), dtype, 2)
+    for columns in 3, width + 1, width + width // 2, 5 * width + 2:
+        y = acl.matmul(a, np.tile(column, columns))
+        assert_identical(y, np.tile(y[:, :1], columns))
+
+
 @covers("gemm", dtypes=["fp32", "fp64", "x16"])
 def test_a_matrix_of_one_panel_is_read_in_place(row):
     dtype = dtype_of(row)

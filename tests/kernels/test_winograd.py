@@ -41,6 +41,15 @@ def test_every_edge_and_tail(row, side):
 
 @covers("winograd_*")
 @pytest.mark.parametrize("side", SIDES)
+def test_equal_filters_give_equal_channels(row, side):
+    x, weights = sample((1, 6, 6, 9)), np.tile(sample((1, 3, 3, 9), seed=1), (65, 1, 1, 1))
+    with by_winograd(side):
+        y = acl.conv2d(x, weights)
+    assert (y == y[..., :1]).all()
+
+
+@covers("winograd_*")
+@pytest.mark.parametrize("side", SIDES)
 def test_any_division_gives_the_same_bits_and_nan_stays(row, side):
     x, weights = sample((1, 13, 14, 4)), sample((20, 3, 3, 4), seed=1)
     x[0, 6, 6, 1] = np.nan
