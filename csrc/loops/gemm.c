@@ -236,7 +236,7 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         .columns = b.columns,
         .taps = b.taps,
         .depth = b.depth,
-        .is_only_panel = p->is_one_panel,
+        .is_one_panel = p->is_one_panel,
         .a = pointers,
         .b = is_in_place ? packed_block(p, m->b, b) : work->scratch,
         .panel_stride = is_in_place ? p->b_strides[ACL_X] : panel_bytes,

@@ -23,7 +23,7 @@ typedef struct {
     int64_t rows, columns, taps, depth;
     /* Whether the whole product has just this panel. Otherwise it must be summed in the same order
      * as the rest, so that equal columns of b give equal results. */
-    bool is_only_panel;
+    bool is_one_panel;
     const char *const *a;
     const char *b;
     int64_t panel_stride;

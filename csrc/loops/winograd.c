@@ -77,7 +77,7 @@ static void multiply(const acl_work *work, block b, int64_t next_column) {
         .columns = b.columns,
         .taps = 1,
         .depth = p->channels,
-        .is_only_panel = p->panels == 1,
+        .is_one_panel = p->panels == 1,
         .a = rows,
         .b = work->tensors[WEIGHTS] + b.column / p->panel_width * panel_bytes,
         .panel_stride = panel_bytes,

@@ -205,7 +205,7 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
 
 ACL_INLINE void multiply_last_panel(const acl_tile *t, int steps, int rows, int64_t column,
                                     const char *b, const char *prefetch) {
-    if (t->is_only_panel && t->columns <= v_lanes()) {
+    if (t->is_one_panel && t->columns <= v_lanes()) {
         multiply_panel(t, steps, rows, false, 1, true, 0, t->columns, (const float *)b, &prefetch);
         return;
     }
