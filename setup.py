@@ -8,6 +8,7 @@ ACL_CFLAGS (flags that come last, and so override the build's own).
 import contextlib
 import hashlib
 import importlib.metadata
+import importlib.util
 import os
 import re
 import shlex
@@ -28,7 +29,7 @@ from setuptools.errors import CompileError, LinkError, PlatformError
 PLATFORM = sysconfig.get_platform()  # The target's, also in a cross build.
 IS_ARM = PLATFORM.endswith(("aarch64", "arm64"))
 IS_CROSS_BUILD = "_PYTHON_HOST_PLATFORM" in os.environ
-INCLUDE_FOLDERS = ["csrc", "acl/runtime"]
+INCLUDE_FOLDERS = ["csrc", "acl/runtime", "acl/graph"]
 # For the C that Cython writes.
 MODULE_FLAGS = ["-O2", "-g0", "-fvisibility=hidden"]
 MODULE_FLAGS += ["-DPy_LIMITED_API=0x030B0000", "-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION"]
@@ -37,6 +38,7 @@ AVX512_FILES = ["activation", "arithmetic", "cast", "fold", "power", "predicate"
 AVX512_FILES += ["attention", "depthwise", "gemm", "gemv", "half", "planar_pool", "pool", "winograd"]
 AVX512_FILES += ["channels", "local_response", "normalization", "scale", "softmax"]
 AVX512_FILES += ["qdepthwise", "qmap", "quantize", "requantize"]
+FROM_ONNX = Path("acl/graph/from_onnx")
 VNNI_PROBE = '__asm__("{vex} vpdpbusd %ymm0, %ymm0, %ymm0");'
 
 
@@ -142,6 +144,8 @@ def errors_hidden() -> Iterator[None]:
 
 class BuildExtensions(build_ext):
     def run(self) -> None:
+        if not FROM_ONNX.exists():
+            raise PlatformError("building acl from a clone needs the onnx package: pip install onnx")
         super().run()
         # In a clone, acl/ shadows the installed package, so it gets the extensions too.
         if not (self.inplace or IS_CROSS_BUILD):
@@ -234,7 +238,30 @@ def extension(source: Path) -> Extension:
     return Extension(name, [str(source)], libraries=["m"], py_limited_api=True)
 
 
+def take_from_onnx() -> list[str]:
+    """Write what reading models needs from the onnx package, and return the requirements for that.
+
+    An sdist has these files already, so it also builds where onnx has no wheel.
+    """
+    if Path("PKG-INFO").exists():
+        return []
+    if importlib.util.find_spec("onnx"):
+        import onnx
+
+        schemas = [s for s in onnx.defs.get_all_schemas_with_history() if not s.domain]
+        functions = {s.name for s in schemas if s.has_function or s.has_context_dependent_function}
+        notices = [f for f in importlib.metadata.files("onnx") or () if f.name in ("LICENSE", "NOTICE")]
+        FROM_ONNX.mkdir(exist_ok=True)
+        (FROM_ONNX / "descriptor.pb").write_bytes(onnx.ModelProto.DESCRIPTOR.file.serialized_pb)
+        (FROM_ONNX / "functions.txt").write_text("\n".join(sorted(functions)))
+        heading = f"These files come from ONNX {onnx.__version__}, under its licence.\n\n".encode()
+        (FROM_ONNX / "LICENSE").write_bytes(heading + b"\n".join(file.read_binary() for file in notices))
+        return []
+    return ["onnx>=1.16"]
+
+
 setup(
+    setup_requires=take_from_onnx(),
     ext_modules=cythonize(
         [extension(source) for source in sorted(Path("acl").rglob("*.pyx"))],
         build_dir="build/cython",

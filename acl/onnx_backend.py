@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from acl.graph import messages  # noqa: F401 (first, since without onnx it says how to install that)
 from acl.graph.errors import ModelError
+from acl.graph.messages import INSTALL_ONNX
 from acl.graph.network import Network
 
-# isort: split
-import onnx
-from onnx import helper
-from onnx.backend.base import BackendRep, namedtupledict
+try:
+    import onnx
+    from onnx import helper
+    from onnx.backend.base import BackendRep, namedtupledict
+except ImportError as error:
+    raise ImportError(f"acl.onnx_backend {INSTALL_ONNX}") from error
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 

@@ -31,7 +31,7 @@ make_build_env() {
     python3 -m venv "$BUILD_ENV"
     python3 -c 'import tomllib
 print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' |
-        "$BUILD_ENV/bin/pip" install -q --disable-pip-version-check -r /dev/stdin "auditwheel>=6.3" patchelf
+        "$BUILD_ENV/bin/pip" install -q --disable-pip-version-check -r /dev/stdin "auditwheel>=6.3" patchelf onnx
 }
 
 # build_for ARCH: from here on, `python` builds for ARCH. The limited API is the same on both

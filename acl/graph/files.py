@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 import os
 import stat
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from acl.core.dtypes import Array
+from acl.graph._mapping_guard import MappingGuard
 from acl.graph.errors import ModelError
+from acl.runtime._engine import address_of
 from acl.runtime.arena import aligned_empty
 
 # A file up to this size is simply kept in memory.
@@ -21,6 +24,7 @@ _SMALL_FILE = 1 << 20
 SMALL_WEIGHT = 4096
 # One page fault can map this much of a file, and so bring back neighbours that were released.
 _MAPPED_AT_ONCE = 2 << 20
+_READ_AT_ONCE = 1 << 30
 
 
 def _release(file: mmap.mmap, offset: int, length: int) -> None:
@@ -31,11 +35,18 @@ def _release(file: mmap.mmap, offset: int, length: int) -> None:
 class Blob:
     """Bytes, or a large file that is mapped during loading and then only held open, for pickling."""
 
-    def __init__(self, data: bytes | mmap.mmap, path: str = "", descriptor: int = -1) -> None:
-        self.data, self._path, self._descriptor = data, path, descriptor
+    def __init__(self, data: bytes = b"", path: str = "", descriptor: int = -1) -> None:
+        self._guard: MappingGuard | None = None
+        self.data: bytes | mmap.mmap = data
+        self.path, self._descriptor = path, descriptor
         if descriptor >= 0:
-            self._stamp = self._current_stamp()
             weakref.finalize(self, os.close, descriptor)
+            self._stamp = self._current_stamp()
+            try:
+                self.data = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+            except ValueError:  # It was emptied a moment ago.
+                return
+            self._guard = MappingGuard(address_of(np.frombuffer(self.data, np.uint8)), len(self.data))
 
     @classmethod
     def open(cls, path: str) -> Blob:
@@ -43,7 +54,7 @@ class Blob:
             status = os.fstat(file.fileno())
             if status.st_size <= _SMALL_FILE or not stat.S_ISREG(status.st_mode):
                 return cls(file.read())
-            return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path, os.dup(file.fileno()))
+            return cls(path=path, descriptor=os.dup(file.fileno()))
 
     def _current_stamp(self) -> tuple[int, int]:
         status = os.fstat(self._descriptor)
@@ -58,19 +69,25 @@ class Blob:
             weakref.finalize(part, _release, self.data, offset, length)
         return part
 
+    def has_changed(self) -> bool:
+        was_cut = self._guard is not None and self._guard.tripped
+        return was_cut or (self._descriptor >= 0 and self._current_stamp() != self._stamp)
+
     def unmap(self) -> None:
         if self._descriptor >= 0:
-            self.data = b""
+            self._guard, self.data = None, b""
 
     def contents(self) -> bytes:
         if self._descriptor < 0:
             return bytes(self.data)
-        if self._current_stamp() != self._stamp:
-            raise ModelError(
-                f"{self._path} has changed since it was loaded, so the network cannot be pickled"
-            )
-        with mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ) as mapped:
-            return mapped[:]
+        # In parts, as one read gives 2 GiB at most.
+        starts = range(0, self._stamp[0], _READ_AT_ONCE)
+        data = b"".join(
+            [os.pread(self._descriptor, min(_READ_AT_ONCE, starts.stop - at), at) for at in starts]
+        )
+        if self.has_changed():
+            raise ModelError(f"{self.path} has changed since it was loaded, so the network cannot be pickled")
+        return data
 
 
 def _file_under(array: Array) -> mmap.mmap | None:
@@ -138,9 +155,18 @@ class ModelFiles:
         except OSError as error:
             raise ModelError(f"the weight file {location!r} cannot be read: {error.strerror}") from None
 
-    def unmap(self) -> None:
-        for blob in self.model, *self._weights.values():
-            blob.unmap()
+    @contextlib.contextmanager
+    def loading(self) -> Iterator[None]:
+        """Unmaps the files at its end. If one changed meanwhile, that is the cause of any other error."""
+        try:
+            yield
+        finally:
+            blobs = self.model, *self._weights.values()
+            changed = [blob.path for blob in blobs if blob.has_changed()]
+            for blob in blobs:
+                blob.unmap()
+            if changed:
+                raise ModelError(f"{changed[0]} changed while it was being loaded; load it again")
 
     def contents(self) -> tuple[bytes, dict[str, bytes]]:
         return self.model.contents(), {name: blob.contents() for name, blob in self._weights.items()}

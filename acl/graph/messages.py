@@ -1,33 +1,36 @@
-"""ONNX's protobuf classes, without the rest of its package.
+"""ONNX's protobuf classes, from the descriptor that the build took from the `onnx` package.
 
-`import onnx` takes over a second, most of it for types that `acl` does not have, and few models need it.
+They live in a pool of their own, so that any version of that package can be imported beside them.
 """
 
 from __future__ import annotations
 
-import importlib.util
-import sys
-from importlib.machinery import PathFinder
-from types import ModuleType
+import functools
+from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-_GENERATED = "onnx.onnx_ml_pb2"
+from google.protobuf import descriptor_pool, message_factory  # type: ignore[import-untyped, unused-ignore]
+
+INSTALL_ONNX = 'needs the onnx package: pip install "acl-kernels[onnx]"'
+_FOLDER = Path(__file__).with_name("from_onnx")
 
 
-def _generated_module() -> ModuleType:
-    """It stays out of `sys.modules`, so a later `import onnx` runs as usual."""
-    package = importlib.util.find_spec("onnx")
-    spec = package and PathFinder.find_spec(_GENERATED, package.submodule_search_locations)
-    if spec is None or spec.loader is None:
-        raise ImportError('reading models needs the onnx package: pip install "acl-kernels[onnx]"')
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _classes() -> SimpleNamespace:
+    file = descriptor_pool.DescriptorPool().AddSerializedFile((_FOLDER / "descriptor.pb").read_bytes())
+    messages = file.message_types_by_name.items()
+    return SimpleNamespace(**{name: message_factory.GetMessageClass(entry) for name, entry in messages})
+
+
+@functools.cache
+def defined_as_functions() -> frozenset[str]:
+    """The standard's operators that the `onnx` package can spell out in others."""
+    return frozenset((_FOLDER / "functions.txt").read_text().split())
 
 
 if TYPE_CHECKING:
     import onnx as pb
 else:
-    pb = sys.modules.get(_GENERATED) or _generated_module()
+    pb = _classes()
 
-__all__ = ["pb"]
+__all__ = ["INSTALL_ONNX", "defined_as_functions", "pb"]

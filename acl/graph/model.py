@@ -17,9 +17,9 @@ from acl.graph.stages import Runner, Stage
 
 class Model:
     def __init__(self, files: ModelFiles) -> None:
-        graph, inputs, outputs = reader.read(files)
-        passes.simplify(graph)
-        files.unmap()
+        with files.loading():
+            graph, inputs, outputs = reader.read(files)
+            passes.simplify(graph)
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self.input_names = [spec.name for spec in inputs]
         self.files, self.runner = files, Runner(graph)

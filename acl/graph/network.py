@@ -92,7 +92,7 @@ class Network:
 
 
 def load(model: str | os.PathLike[str] | bytes | ModelProto) -> Network:
-    """Load an ONNX model from a path, bytes or an `onnx.ModelProto`. Needs the `onnx` extra.
+    """Load an ONNX model from a path, bytes or an `onnx.ModelProto`.
 
     Raises `ModelError`, listing every cause, if the model cannot run.
     """

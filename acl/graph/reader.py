@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+import importlib.util
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +16,7 @@ from acl.graph import limits, operators, protos, schema  # noqa: F401 (importing
 from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph, Node, fresh_name
-from acl.graph.messages import pb
+from acl.graph.messages import INSTALL_ONNX, defined_as_functions, pb
 from acl.graph.protos import Unsupported
 from acl.graph.spec import TensorSpec
 
@@ -52,6 +52,12 @@ def _opsets(imports: Sequence[pb.OperatorSetIdProto]) -> dict[str, int]:
     return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
 
 
+def _has_onnx() -> bool:
+    """A folder of models that is named onnx, as exporters leave them, is no package."""
+    spec = importlib.util.find_spec("onnx")
+    return spec is not None and spec.origin is not None
+
+
 class _Reader:
     def __init__(self, files: ModelFiles) -> None:
         self.files = files
@@ -61,6 +67,7 @@ class _Reader:
         self.dtypes: dict[str, DType] = {}
         self.problems: dict[str, list[str]] = {}
         self.expanded_sizes: dict[tuple[str, str, str], int] = {}
+        self._standard: Standard | None = None
 
     @contextlib.contextmanager
     def noting(self, place: object) -> Iterator[None]:
@@ -73,7 +80,10 @@ class _Reader:
     def read(self) -> Contents:
         main, opsets = self.model.graph, _opsets(self.model.opset_import)
         if opsets.get("", 0) > limits.TESTED_OPSET:
-            self.standard.check_newest(opsets[""])
+            with self.noting("the model"):
+                self.standard(f"opset {opsets['']}, being newer than {limits.TESTED_OPSET},").check_newest(
+                    opsets[""]
+                )
         if self.expanded_size(main.node, 0) > limits.NODES:
             raise ModelError(f"the model expands to more than {limits.NODES:,} nodes, the limit")
         scope = _Scope(ChainMap(), opsets, {}, "", 0)
@@ -178,7 +188,9 @@ class _Reader:
             if function is not None:
                 return self.call(function, node, attributes, scope)
             if not domain and scope.opsets.get("", 0) < limits.OLDEST_OPSET:
-                self.standard.check_unchanged(node)
+                self.standard(f"opset {node.opset}, being older than {limits.OLDEST_OPSET},").check_unchanged(
+                    node
+                )
             if op == "Constant":
                 self.constant(node, attributes)
                 return []
@@ -190,10 +202,19 @@ class _Reader:
                 }
                 shortfall = self.check(node, operator)
             if shortfall is not None:
-                if (function := self.standard.function_for(node, proto, attributes)) is None:
-                    raise Unsupported(shortfall)
-                return self.call(function, node, attributes, scope)
+                return self.call(self.definition(node, proto, attributes, shortfall), node, attributes, scope)
         return [node]
+
+    def definition(
+        self, node: Node, proto: pb.NodeProto, attributes: dict[str, pb.AttributeProto], shortfall: str
+    ) -> pb.FunctionProto:
+        """The standard's function for a node that no lowering takes."""
+        if node.op in defined_as_functions() or _has_onnx():
+            purpose = f"{shortfall}; the standard's own definition of {node.op}"
+            standard = self.standard(purpose if node.op in schema.OPERATORS else f"the operator {node.op}")
+            if (function := standard.function_for(node, proto, attributes)) is not None:
+                return function
+        raise Unsupported(shortfall)
 
     def check(self, node: Node, operator: schema.Operator) -> str | None:
         """Records the types of the outputs, and returns the operator's shortfall."""
@@ -253,11 +274,14 @@ class _Reader:
                     self.dtypes[actual] = self.dtypes[source]
         return nodes
 
-    @functools.cached_property
-    def standard(self) -> Standard:
-        with lazy.importing:
-            from acl.graph.standard import Standard
-        return Standard(self.model, self.constants, self.dtypes)
+    def standard(self, purpose: str) -> Standard:
+        if self._standard is None:
+            if not _has_onnx():
+                raise Unsupported(f"{purpose} {INSTALL_ONNX}")
+            with lazy.importing:
+                from acl.graph.standard import Standard
+            self._standard = Standard(self.model, self.constants, self.dtypes)
+        return self._standard
 
 
 def read(files: ModelFiles) -> Contents:

@@ -1,6 +1,6 @@
 """What the ONNX standard says of its operators: their versions, and their definitions as functions.
 
-Only this needs the whole onnx package, so it is imported when a model first asks.
+Only this needs the onnx package, so it is imported when a model first asks.
 """
 
 from __future__ import annotations
@@ -80,7 +80,7 @@ class Standard:
             return None
         for key, attribute in attributes.items():
             if key in _UNDISPUTED and not _UNDISPUTED[key](attribute):
-                raise Unsupported(f"{key}={onnx.helper.get_attribute_value(attribute)} is not supported")
+                raise Unsupported(f"{key}={attribute.i or attribute.f} is not supported")
         function: pb.FunctionProto = pb.FunctionProto.FromString(body)
         function.attribute.extend(definition.attributes)
         for key, entry in definition.attributes.items():

@@ -40,12 +40,6 @@ def test_onnx_is_imported_only_for_its_functions(tmp_path, protobuf):
     assert finished.returncode == 0, finished.stderr
 
 
-@pytest.mark.parametrize("use", ["load(b'')", "onnx_backend"])
-def test_without_onnx_the_error_says_how_to_install_it(tmp_path, use):
-    finished = python(f"import sys, acl; sys.modules['onnx'] = None; acl.{use}", tmp_path)
-    assert "acl-kernels[onnx]" in finished.stderr
-
-
 @pytest.mark.parametrize("dtype", list("?bBhHiIlLefd"))
 def test_weights_that_are_listed_and_not_raw(dtype):
     values = np.array([0, 1, -1, -100, 2**40 + 3]).astype(dtype) if dtype != "e" else np.float16([-1.5, 3e-7])
