@@ -11,18 +11,20 @@ WORK := .ci/work
 ARM_WHEEL := wheelhouse/*_aarch64.whl
 ARM_CPUS := cortex-a72 sve256 sve512 sve128 neoverse-n1
 LONG_CPUS := a64fx sve2048 cortex-a53
-X86_JOBS := $(if $(filter x86_64-%,$(MAKE_HOST)),nehalem)
+MACHINE := $(firstword $(subst -, ,$(MAKE_HOST)))
+X86_JOBS := $(if $(filter x86_64,$(MACHINE)),nehalem)
 
 .PHONY: all long install wheel-aarch64 wheel-x86_64 sysroot tests sanitized lint clang every-row pipelines
+.PHONY: toolchain-aarch64 toolchain-x86_64 onnx-cases plain-install benchmarks compile-only
 .PHONY: instructions nehalem $(ARM_CPUS) $(LONG_CPUS)
 
 all: install sysroot wheel-aarch64 tests sanitized every-row clang $(X86_JOBS) lint pipelines
-long: all $(LONG_CPUS) instructions
+all: onnx-cases plain-install benchmarks
+long: all $(LONG_CPUS) instructions compile-only
 
 install:
 	pip install -q --no-compile '.[test,examples]' -r .ci/requirements.txt
-	# Only a CPU build: the plain name would bring gigabytes of CUDA.
-	pip install -q --no-compile 'torch==2.13.0+cpu' || echo "No CPU build of PyTorch is on offer; its tests will skip."
+	.ci/install-torch >$(WORK)/without
 	python -m build --sdist --no-isolation --outdir $(WORK)/clang . >/dev/null
 
 tests: install
@@ -53,11 +55,18 @@ clang: install
 sysroot:
 	tools/make-sysroot onnx
 
+# One at a time, as they share a cache of packages.
+toolchain-x86_64: toolchain-aarch64
+toolchain-aarch64 toolchain-x86_64:
+	tools/make-toolchain $(@:toolchain-%=%)
+
 # The builds in this tree share build/, and so take turns.
-wheel-aarch64: install sysroot
-wheel-x86_64: wheel-aarch64
+wheel-aarch64: install sysroot toolchain-aarch64
+wheel-x86_64: wheel-aarch64 toolchain-x86_64
+# If the build took these, the Cortex-A72 would meet illegal instructions, and NaN would be lost.
+wheel-aarch64: private USER_FLAGS := -Ofast -mcpu=cortex-a76
 wheel-aarch64 wheel-x86_64:
-	wheel=$$(tools/build-wheel $(@:wheel-%=%))
+	wheel=$$($(if $(USER_FLAGS),CFLAGS='$(USER_FLAGS)') tools/build-wheel $(@:wheel-%=%))
 	echo $$wheel
 	python .ci/check_wheel.py $$wheel
 
@@ -78,6 +87,27 @@ $(ARM_CPUS) $(LONG_CPUS): wheel-aarch64
 
 every-row: $(ARM_CPUS)
 	tools/test-emulated --wheel $(ARM_WHEEL) sve256 --python .ci/check_rows.py $(WORK)/reports/*.xml
+
+onnx-cases: wheel-aarch64
+	tools/test-emulated --wheel $(ARM_WHEEL) cortex-a76 tests/graph/test_onnx_cases.py -q
+
+# The wheel with no extras, and only pytest beside it.
+plain-install: wheel-$(MACHINE)
+	python -m venv --clear $(WORK)/plain
+	. $(WORK)/plain/bin/activate
+	pip install -q --no-compile wheelhouse/*_$(MACHINE).whl pytest
+	export PYTHONSAFEPATH=1
+	python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("onnx") and "onnx is installed")'
+	pytest -q -p no:cacheprovider --noconftest tests/process/test_plain_install.py
+
+# They only have to run: no time is judged.
+benchmarks: install
+	pytest -q -p no:cacheprovider bench --benchmark-max-time=0.01 -k 'gemm and 64x64x64 and not torch'
+
+compile-only: install
+	for system in aarch64-linux-musl x86_64-linux-musl aarch64-macos x86_64-macos; do
+	    tools/cross-compile $$system
+	done
 
 nehalem: wheel-x86_64
 	tools/test-emulated --wheel wheelhouse/*_x86_64.whl nehalem tests/kernels -q

@@ -22,40 +22,53 @@ need() {
     command -v "$1" >/dev/null || fail "$1 is missing: apt-get install ${*:2}"
 }
 
-# A virtual environment with what setup.py and auditwheel need.
+# A virtual environment with what setup.py and auditwheel need. It is updated when that changes.
 make_build_env() {
-    [ -x "$BUILD_ENV/bin/auditwheel" ] && return
+    local wanted record=$BUILD_ENV/requirements.txt
     need python3 python3 python3-venv python3-dev
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "python3 must be 3.11 or newer"
+    wanted=$(python3 -c 'import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
+print("auditwheel>=6.3", "patchelf", "onnx", sep="\n")')
+    [ ! -f "$record" ] || [ "$(<"$record")" != "$wanted" ] || return 0
     python3 -c 'import ensurepip' 2>/dev/null || fail "venv is missing: apt-get install python3-venv"
-    python3 -m venv "$BUILD_ENV"
-    python3 -c 'import tomllib
-print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' |
-        "$BUILD_ENV/bin/pip" install -q --disable-pip-version-check -r /dev/stdin "auditwheel>=6.3" patchelf onnx
+    [ -x "$BUILD_ENV/bin/pip" ] || python3 -m venv "$BUILD_ENV"
+    "$BUILD_ENV/bin/pip" install -q --disable-pip-version-check -r /dev/stdin <<<"$wanted"
+    echo "$wanted" >"$record"
 }
 
-# build_for ARCH: from here on, `python` builds for ARCH. The limited API is the same on both
-# architectures, so a cross build needs only the host's Python headers.
+# toolchain_compiler ARCH: where tools/make-toolchain puts it.
+toolchain_compiler() {
+    echo "$SYSROOT/toolchain-$1/bin/$1-conda-linux-gnu-gcc"
+}
+
+# build_for ARCH: from here on, `python` builds for ARCH. The compiler is the one that CC names, or
+# ACL_CROSS_CC in a cross build; else the one from tools/make-toolchain; else the distribution's.
+# The limited API is the same on both architectures, so a cross build needs only the host's Python headers.
 build_for() {
-    local compiler=${CC:-gcc} headers
+    local compiler=${CC:-} fallback=gcc packages=(gcc libc6-dev) headers
     if [ "$1" != "$(uname -m)" ]; then
         [ "$1" = aarch64 ] || fail "an $1 build needs an $1 machine"
-        compiler=${ACL_CROSS_CC:-aarch64-linux-gnu-gcc}
-        need "${compiler%% *}" gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-        echo '#include <stdlib.h>' | $compiler -fsyntax-only -xc - 2>/dev/null ||
-            fail "the aarch64 C library is missing: apt-get install libc6-dev-arm64-cross"
-        export CC=$compiler LDSHARED="$compiler -shared" CFLAGS="-DNDEBUG -fwrapv"
-        if command -v ccache >/dev/null; then CC="ccache $CC"; fi
+        compiler=${ACL_CROSS_CC:-} fallback=aarch64-linux-gnu-gcc
+        packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+        export CFLAGS=${CFLAGS:-} # Python's own are for the host.
     fi
-    need "${compiler%% *}" gcc libc6-dev
+    if [ -z "$compiler" ]; then
+        compiler=$(toolchain_compiler "$1")
+        [ -x "$compiler" ] || compiler=$fallback
+    fi
+    need "${compiler%% *}" "${packages[@]}"
+    echo '#include <stdlib.h>' | $compiler -fsyntax-only -xc - 2>/dev/null ||
+        fail "the $1 C library is missing: apt-get install ${packages[1]}"
+    export CC=$compiler LDSHARED="$compiler -shared"
+    if [[ $CC != ccache* ]] && command -v ccache >/dev/null; then CC="ccache $CC"; fi
     make_build_env
     export PATH=$BUILD_ENV/bin:$PATH _PYTHON_HOST_PLATFORM=linux-$1
     headers=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
     [ -f "$headers/Python.h" ] || fail "Python.h is missing: apt-get install python3-dev"
-    if [ "$1" != "$(uname -m)" ]; then
-        # Debian's pyconfig.h includes a file under the target's name.
-        mkdir -p build/include
-        ln -sfn "/usr/include/$(uname -m)-linux-gnu" build/include/aarch64-linux-gnu
-        export CPPFLAGS=-Ibuild/include
-    fi
+    # Debian's pyconfig.h includes a file under the target's name, from a folder that only its own
+    # native compiler searches.
+    mkdir -p build/include
+    ln -sfn "/usr/include/$(uname -m)-linux-gnu" "build/include/$1-linux-gnu"
+    export CPPFLAGS="-Ibuild/include ${CPPFLAGS:-}"
 }

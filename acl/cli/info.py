@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import acl
-from acl.core import registry
+from acl.core import _native, registry
 from acl.runtime._engine import HAS_OPENMP
 
 MIB = 1 << 20
@@ -25,6 +25,11 @@ def _selectors_in_use() -> list[str]:
     return found
 
 
+def _left_out() -> list[str]:
+    """What the compiler lacked, or the build was told to omit."""
+    return sorted(_native.features_left_out()) + ["OpenMP"] * (not HAS_OPENMP)
+
+
 def describe() -> dict[str, Any]:
     """The facts that a timing depends on, as JSON values."""
     cpu = acl.cpu_info()
@@ -36,6 +41,7 @@ def describe() -> dict[str, Any]:
         "cpu": {**cpu._asdict(), "features": sorted(cpu.features)},
         "threads": acl.get_num_threads(),
         "openmp": HAS_OPENMP,
+        "left_out": _left_out(),
         "selectors": _selectors_in_use(),
     }
 
@@ -65,6 +71,7 @@ def show() -> None:
     print_fields(
         {
             **summary(),
+            "build": f"left out {', '.join(_left_out())}" if _left_out() else "complete",
             "caches": f"L1 {cpu.l1_bytes >> 10} KiB, L2 {cpu.l2_bytes >> 10} KiB for each core",
             "selectors": f"{available} ('acl info --selectors' lists them)",
             "in use": "\n".join(_selectors_in_use()),

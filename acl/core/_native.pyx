@@ -17,6 +17,7 @@ cdef extern from "core/ukernel.h":
 
     const acl_ukernel *const *acl_tables
     const char *const *acl_feature_names
+    const uint32_t acl_features_left_out
     uint32_t acl_cpu_features()
     int acl_sve_bytes()
 
@@ -37,6 +38,10 @@ cdef frozenset feature_names(uint32_t mask):
 
 def cpu_features():
     return feature_names(acl_cpu_features())
+
+
+def features_left_out():
+    return feature_names(acl_features_left_out)
 
 
 def sve_bytes():

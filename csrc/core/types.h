@@ -4,7 +4,8 @@
 
 #include "core/ukernel.h"
 
-#define ACL_UNALIGNED __attribute__((aligned(1), may_alias))
+/* In the other order, GCC 14 and 15 crash on aarch64 when such a type is passed by value. */
+#define ACL_UNALIGNED __attribute__((may_alias, aligned(1)))
 typedef uint8_t u8;
 typedef int8_t s8;
 typedef uint16_t ACL_UNALIGNED u16;

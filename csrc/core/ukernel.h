@@ -9,6 +9,12 @@
 
 #include "core/cpu.h"
 
+/* The build drops such flags from CFLAGS, but ACL_CFLAGS or a wrapper could still bring them. */
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__) ||             \
+    defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__)
+#error "acl would give wrong results with -ffast-math, -Ofast or any part of them"
+#endif
+
 #define ACL_INLINE static inline __attribute__((always_inline))
 #define ACL_NOINLINE static __attribute__((noinline))
 #define ACL_STRING_(text) #text
@@ -41,6 +47,8 @@ typedef struct {
 
 /* Every table, then NULL. A table ends with a row whose op is NULL. */
 extern const acl_ukernel *const acl_tables[];
+/* The features for which this build has no rows, though the sources have. */
+extern const uint32_t acl_features_left_out;
 
 ACL_INLINE int64_t acl_min(int64_t a, int64_t b) { return a < b ? a : b; }
 ACL_INLINE int64_t acl_max(int64_t a, int64_t b) { return a > b ? a : b; }

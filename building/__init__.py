@@ -1,0 +1,1 @@
+"""The build of the extensions, which setup.py runs. The sdist has this folder; a wheel does not."""
