@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acl.core import registry
+from acl.core import dtypes, registry
 from acl.core.dtypes import FP32, S8, S32, DType
 from acl.core.quantization import Quantization
 from acl.core.registry import Row
@@ -69,6 +69,11 @@ class OutputStage(NamedTuple):
         return elements / 8 * sum(row.cost for row in self.rows() if row)
 
     def params(self, op: str, depth: int, largest_product: int) -> dict[str, Any]:
+        # The loops read four bytes for each column.
+        if self.multipliers:
+            dtypes.require(f"{op}: the scale", self.multipliers.dtype, (FP32,))
+        if self.bias:
+            dtypes.require(f"{op}: the bias", self.bias.dtype, (FP32, S32))
         if depth * largest_product > _LARGEST_SUM:
             raise ValueError(
                 f"{op}: a sum of {depth} products could overflow int32; with these zero points the depth "
