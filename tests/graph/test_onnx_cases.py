@@ -1,17 +1,41 @@
-"""ONNX's own test cases, through `acl.onnx_backend`. Each passes or is refused; none is wrong."""
+"""ONNX's own test cases, through `acl.onnx_backend`. Each passes, unless it is pinned as refused."""
 
+import importlib
+import re
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support import EMULATED
 
 onnx = pytest.importorskip("onnx")
 from onnx.backend.test import loader  # noqa: E402
+from onnx.backend.test.case import node as generators  # noqa: E402
 
 import acl  # noqa: E402
 
-FEWEST_PASSES = 1150
+# A case must be refused if, and only if, it has another type, one of these operators, or such a name.
+TYPES = "FLOAT FLOAT16 DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
+MISSING_OPERATORS = """
+    Acos Asin Atan Bernoulli Col2Im CumProd DFT DeformConv DequantizePacked Det ImageDecoder LinearAttention
+    LogCumSumExp Loop MaxUnpool MelWeightMatrix Optional OptionalGetElement OptionalHasElement
+    RandomUniformLike STFT Scan SequenceConstruct TfIdfVectorizer Unique
+"""
+MISSING_OPTIONS = """
+    averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True convtranspose_3d
+    gridsample_bicubic.* maxpool_with_argmax.* roialign_mode_max scatter(_elements|nd)_mean.*
+    training_dropout(_default)?(_mask)?
+"""
+# What a later opset defines may be refused too, until the lists above are brought up to it.
+PINNED_OPSET = 29
+# Earlier versions of onnx expect other values of these: sums that wrap, and a fractional output length.
+CORRECTED = "qlinearmatmul_.D_int8_.* resize_downsample_scales_(linear|cubic)_align_corners"
+# Importing a generator makes its cases. These are quick, and reach each family of kernels.
+SPREAD = """
+    add argmax conv convinteger convtranspose gather gemm globalaveragepool lstm matmul
+    nonmaxsuppression pad qlinearconv qlinearmatmul reducesum resize sigmoid softmax topk transpose unique
+"""
 LIGHT = Path(loader.DATA_DIR) / "light"
 LIGHT_MODELS = (
     "bvlc_alexnet densenet121 inception_v1 inception_v2 resnet50 shufflenet squeezenet vgg19 zfnet512"
@@ -22,6 +46,40 @@ def as_array(value):
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
+def node_cases():
+    with warnings.catch_warnings(action="ignore"):
+        if not EMULATED:
+            return generators.collect_testcases(None)
+        for name in SPREAD.split():
+            importlib.import_module(f"{generators.__name__}.{name}")
+    return generators._NodeTestCases
+
+
+def nodes_of(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from nodes_of(attribute.g)
+
+
+def is_among(case, patterns):
+    return any(re.fullmatch(f"test_{pattern}", case.name) for pattern in patterns.split())
+
+
+def is_pinned(case):
+    graph = case.model.graph
+    types = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
+    return (
+        not types <= set(map(onnx.TensorProto.DataType.Value, TYPES.split()))
+        or any(node.domain or node.op_type in MISSING_OPERATORS.split() for node in nodes_of(graph))
+        or is_among(case, MISSING_OPTIONS)
+    )
+
+
+def is_newer(case):
+    return any(not entry.domain and entry.version > PINNED_OPSET for entry in case.model.opset_import)
+
+
 def run(case):
     prepared = acl.onnx_backend.prepare(case.model)
     for inputs, outputs in case.data_sets:
@@ -30,22 +88,27 @@ def run(case):
 
 
 def test_node_cases():
-    with warnings.catch_warnings(action="ignore"):
-        cases = loader.load_model_tests(kind="node")
-    passed, refused, wrong = [], [], {}
+    cases, passes, surprises = node_cases(), 0, {}
+    if onnx.defs.onnx_opset_version() < PINNED_OPSET:
+        cases = [case for case in cases if not is_among(case, CORRECTED)]
     for case in cases:
         try:
             run(case)
-            passed.append(case.name)
-        except acl.ModelError:
-            refused.append(case.name)
+        except acl.ModelError as error:
+            if not (is_pinned(case) or is_newer(case)):
+                surprises[case.name] = f"is refused: {error}"
         except Exception as error:
-            wrong[case.name] = repr(error)[:300]
-    print(f"{len(passed)} pass, {len(refused)} are refused and {len(wrong)} are wrong, of {len(cases)}")
-    assert not wrong
-    assert len(passed) >= FEWEST_PASSES
+            surprises[case.name] = f"is wrong: {error!r}"
+        else:
+            passes += 1
+            if is_pinned(case):
+                surprises[case.name] = "passes, but is pinned as refused"
+    print(f"{passes} of {len(cases)} cases pass")
+    assert not surprises, "\n".join(f"{name} {what[:300]}" for name, what in surprises.items())
+    assert passes
 
 
+@pytest.mark.skipif(EMULATED, reason="whole networks are too slow to emulate")
 @pytest.mark.parametrize("name", LIGHT_MODELS.split())
 def test_light_models(name):
     prepared = acl.onnx_backend.prepare(onnx.load(LIGHT / f"light_{name}.onnx"))
