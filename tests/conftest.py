@@ -1,5 +1,6 @@
 """Fixtures and settings for all tests; `support/__init__.py` describes them."""
 
+import importlib
 import os
 import zlib
 
@@ -10,8 +11,11 @@ from support import EMULATED, STRIDES
 
 import acl
 from acl.core import registry
+from acl.runtime import guards
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+guards.are_on = os.environ.get("ACL_TEST_GUARDS") != "0"
 
 _EXAMPLES = int(os.environ.get("ACL_TEST_EXAMPLES", 0))
 
@@ -27,8 +31,27 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("acl")
 
 
+def _listed(variable):
+    return set(os.environ.get(variable, "").replace(",", " ").split())
+
+
+def _import_or_fail(name, *args, _import_or_skip=pytest.importorskip, **kwargs):
+    """Otherwise CI would stay green, and skip hundreds of tests, when an oracle fails to install."""
+    __tracebackhide__ = True
+    if not {name, name.partition(".")[0]} & _listed("ACL_TEST_WITHOUT"):
+        try:
+            importlib.import_module(name)
+        except ImportError as error:
+            pytest.fail(f"CI needs {name} ({error}); install it, or list it in ACL_TEST_WITHOUT", False)
+    return _import_or_skip(name, *args, **kwargs)
+
+
+if os.environ.get("CI") == "true":
+    pytest.importorskip = _import_or_fail
+
+
 def pytest_configure():
-    required = set(os.environ.get("ACL_TEST_REQUIRE_ISAS", "").replace(",", " ").split())
+    required = _listed("ACL_TEST_REQUIRE_ISAS")
     runnable = {name for row in registry.runnable_rows() for name in (row.simd, *row.features)}
     if missing := required - runnable:
         raise pytest.UsageError(f"ACL_TEST_REQUIRE_ISAS: no row here runs {', '.join(sorted(missing))}")

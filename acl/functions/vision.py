@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from acl.core import dtypes
-from acl.core.dtypes import FP32, Array
+from acl.core.dtypes import FP32, U8, Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.sliding import Pair
 from acl.ops import channels, images, memory, suppression
-from acl.ops.tracing import TracedCall
+from acl.ops.tracing import TracedCall, warn_if_within
 from acl.runtime.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -54,7 +55,14 @@ def normalize(
 
     A 2-D array is a grey image. `scale` defaults to 1/255 for uint8, and to 1 for floats. `layout` is the
     result's. From uint8 this is one pass, also for a cropped view.
+
+    `mean` and `std` apply after the scale. A `RuntimeWarning` tells of a `mean` above 1 beside the default
+    scale of uint8, and of a `std` of 0.
     """
+    if scale is None and x.dtype == U8:
+        advice = "pixels are scaled to 0..1 first, but a mean is above 1; for means of 0..255, pass scale=1"
+        warn_if_within("mean", math.nextafter(1, 2), math.inf, advice)
+    warn_if_within("std", 0, 0, "a std is 0, so its channel will be infinite or NaN")
     mean, std = (value if isinstance(value, Tensor) else memory.scalar(value, FP32) for value in (mean, std))
     return channels.normalize(x, mean, std, scale, layout, dtypes.argument("normalize", dtype, dtypes.NEURAL))
 

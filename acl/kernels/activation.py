@@ -85,10 +85,11 @@ class Activation:
     """
 
     __module__ = "acl"
-    __slots__ = ("_formula", "_name", "_parameters")
+    __slots__ = ("_cache_key", "_formula", "_name", "_parameters")
 
     def __init__(self, name: str, **parameters: float | str) -> None:
         self._name, self._parameters, self._formula = name, parameters, _formula(name, parameters)
+        self._cache_key = repr(self._formula)  # Unlike equality, it keeps the sign of a zero.
 
     @property
     def name(self) -> str:

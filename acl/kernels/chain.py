@@ -12,8 +12,9 @@ from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels._product_loops import MAX_TENSORS, ChainLoop
 from acl.kernels.sliding import Banding
-from acl.runtime._engine import address_of
-from acl.runtime.arena import ALIGNMENT
+from acl.runtime import guards
+from acl.runtime._engine import PAGE, address_of
+from acl.runtime.arena import ALIGNMENT, Lifetime
 from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.splitting import Split
 
@@ -49,7 +50,7 @@ def band_bytes(kernels: Sequence[NativeKernel], rows: int) -> list[int]:
     for writer, reader in zip(kernels[-2::-1], kernels[:0:-1], strict=True):
         slide = banding_of(reader).vertical
         rows = min(slide.input, (rows - 1) * slide.stride + slide.reach)
-        sizes.append(round_up(rows * _row_bytes(writer), ALIGNMENT))
+        sizes.append(rows * _row_bytes(writer))
     return sizes[::-1]
 
 
@@ -79,10 +80,11 @@ def _layout(link: Link, slots: Sequence[Slot], band_offset: int) -> dict[str, An
 class CpuChainKernel(NativeKernel, ChainLoop):
     def __init__(self, links: Sequence[Link], infos: Mapping[Slot, TensorInfo], band_rows: int) -> None:
         kernels = [link.kernel for link in links]
-        offsets = [round_up(max(kernel._scratch_bytes for kernel in kernels), ALIGNMENT)]
-        for size in band_bytes(kernels, band_rows):
-            offsets.append(offsets[-1] + size)
-        layouts = [_layout(link, list(infos), offset) for link, offset in zip(links, offsets, strict=True)]
+        # The links' own scratch comes first, and then each band. The last link has no band.
+        own = round_up(max(kernel._scratch_bytes for kernel in kernels), PAGE if guards.are_on else ALIGNMENT)
+        bands = {index: Lifetime(size, 0, 0) for index, size in enumerate(band_bytes(kernels, band_rows))}
+        offsets, total, holes = guards.place(bands)
+        layouts = [_layout(link, list(infos), own + offsets.get(i, 0)) for i, link in enumerate(links)]
         selectors = [kernel.name.partition("/")[2] for kernel in kernels]
         images, vertical, _ = banding_of(kernels[-1])
         self._links = links  # The loop holds only the addresses of their constants.
@@ -93,7 +95,8 @@ class CpuChainKernel(NativeKernel, ChainLoop):
             Window([(0, 1, 1), (0, vertical.output, 1), (0, images, 1)]),
             cycles=sum(kernel._cycles for kernel in kernels),
             flops=sum(kernel._flops for kernel in kernels),
-            scratch_bytes=offsets[-1],
+            scratch_bytes=own + total,
+            scratch_holes=[own + hole for hole in holes],
         )
         vars(self)["name"] = f"{type(self).__name__}/{'+'.join(selectors)}"
 

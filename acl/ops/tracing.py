@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from acl.core import dtypes
@@ -12,7 +13,7 @@ from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops import memory
 from acl.ops.promotion import Literal, require_supported
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime._call import ROLES, CachedCall, DirectCall, Entry
+from acl.runtime._call import ROLES, CachedCall, DirectCall, Entry, as_keyed
 from acl.runtime.plan import Plan
 from acl.runtime.tensor import Tensor
 
@@ -27,6 +28,8 @@ class Trace:
         self.name = name
         self.inputs: list[Tensor] = []
         self._operands: Iterator[Any] = iter(operands)
+        self.positions: dict[str, int] = {}  # Among the inputs, of each tensor that was passed.
+        self.cautions: list[tuple[int, float, float, bytes]] = []
 
     def symbolic(self, role: str, value: Any, may_be_none: bool = True) -> Any:
         if role == "tensors":
@@ -34,7 +37,7 @@ class Trace:
         if role == "tensor" and value is None and not may_be_none:
             raise TypeError(f"{self.name}: expected an array, not None")
         if role != "tensor" or value is None:
-            return value
+            return as_keyed(value)
         operand = next(self._operands)
         if type(value) in (list, tuple):
             dtypes.require(self.name, operand.dtype, dtypes.ALL)
@@ -87,7 +90,17 @@ class Trace:
             if isinstance(tensor, Literal) and tensor.needs_conversion(self.name)
         ]
         in_place = [] if out is None else plan.in_place_arguments()
-        return Entry(plan, [result.info for result in results], conversions, in_place, wrap)
+        return Entry(plan, [result.info for result in results], conversions, in_place, wrap, self.cautions)
+
+
+_current_trace: ContextVar[Trace] = ContextVar("acl_trace")
+
+
+def warn_if_within(parameter: str, low: float, high: float, message: str) -> None:
+    """For a function's body, which sees no values: each call warns if that tensor has one in the range."""
+    trace = _current_trace.get()
+    if parameter in trace.positions:
+        trace.cautions.append((trace.positions[parameter], low, high, f"{trace.name}: {message}".encode()))
 
 
 class TracedCall(CachedCall, DirectCall):
@@ -112,19 +125,26 @@ class TracedCall(CachedCall, DirectCall):
         trace = Trace(self._name, operands)
 
         def symbolic(name: str, value: Any) -> Any:
-            return trace.symbolic(self._roles.get(name, "option"), value, name in self._optional)
+            role = self._roles.get(name, "option")
+            if role == "tensor" and value is not None:
+                trace.positions[name] = len(trace.inputs)
+            return trace.symbolic(role, value, name in self._optional)
 
         positional = [*map(symbolic, self._positional, args), *args[len(self._positional) :]]
         named = {
             name: symbolic(name, value) for name, value in kwargs.items() if self._roles.get(name) != "out"
         }
-        returned = self._lower(*positional, **named)
+        token = _current_trace.set(trace)
+        try:
+            returned = self._lower(*positional, **named)
+        finally:
+            _current_trace.reset(token)
         if out is not None:
             trace.check_kind_of_out(returned, kwargs["out"])
         return trace.finish(returned, out)
 
-    def _call_through_copy(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return _assign(self(*args, **{**kwargs, "out": None}), out=kwargs["out"])
+    def _assign(self, result: Any, out: Any) -> Any:
+        return _copy(result, out=out)
 
 
-_assign = TracedCall("out", lambda x: x, {"x": "tensor", "out": "out"}, 1, set())
+_copy = TracedCall("out", lambda x: x, {"x": "tensor", "out": "out"}, 1, set())

@@ -10,6 +10,7 @@ from acl.runtime.plan import Plan
 ROLES: dict[str, int]
 
 def as_array(value: object) -> Array: ...
+def as_keyed(value: object) -> object: ...
 def run_plan(plan: Plan, arrays: list[Array]) -> int: ...
 
 @final
@@ -25,6 +26,7 @@ class Entry:
         conversions: Iterable[tuple[int, DType]],
         in_place: Iterable[int],
         wrap: Callable[[list[Array]], object] | None,
+        cautions: Iterable[tuple[int, float, float, bytes]],
     ) -> None: ...
 
 @disjoint_base

@@ -7,6 +7,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize, PyBytes_Size
 from cpython.dict cimport PyDict_Next
+from cpython.exc cimport PyErr_WarnEx
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport Py_INCREF, PyObject
 from libc.stdint cimport int64_t
@@ -102,6 +103,16 @@ cdef inline bint may_collide(cnp.ndarray a, cnp.ndarray b) noexcept:
     return low[0] < high[1] and low[1] < high[0]
 
 
+cdef int warn_if_within(cnp.ndarray operand, double low, double high, bytes message) except -1:
+    cdef cnp.ndarray values = cnp.PyArray_FROM_OTF(operand, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
+    cdef Py_ssize_t i
+    for i in range(cnp.PyArray_SIZE(values)):
+        if low <= (<double *>cnp.PyArray_DATA(values))[i] <= high:
+            # Compiled code has no frames, so the first is the caller's.
+            return PyErr_WarnEx(RuntimeWarning, message, 1)
+    return 0
+
+
 cdef inline object current_scheduler():
     scheduler = PyObject_CallNoArgs(get_context_scheduler)
     return <object>PyList_GetItem(process_scheduler, 0) if scheduler is None else scheduler
@@ -152,19 +163,20 @@ cdef class Entry:
     conversions: (position, dtype) of each Python number or list that must take a type.
     in_place: the positions of the tensors that `out` may coincide with.
     wrap: makes the return value from the list of results; None for a single array.
+    cautions: (position, low, high, message), to warn of a tensor with a value in that range.
     """
 
     cdef Program plan
-    cdef tuple conversions, allocators
+    cdef tuple conversions, allocators, cautions
     cdef frozenset in_place
     cdef object wrap
     cdef Allocator only_result  # If the arguments and the result are used as they are.
 
-    def __init__(self, Program plan not None, results, conversions, in_place, wrap):
-        self.plan, self.wrap = plan, wrap
+    def __init__(self, Program plan not None, results, conversions, in_place, wrap, cautions):
+        self.plan, self.wrap, self.cautions = plan, wrap, tuple(cautions)
         self.allocators = tuple([Allocator(info) for info in results])
         self.conversions, self.in_place = tuple(conversions), frozenset(in_place)
-        if wrap is None and not self.conversions:
+        if wrap is None and not self.conversions and not self.cautions:
             self.only_result = self.allocators[0]
 
     cdef inline bint endangers(self, Py_ssize_t position, cnp.ndarray operand, cnp.ndarray out) except -1:
@@ -175,7 +187,7 @@ cdef class Entry:
 
 cdef class CachedCall:
     """A subclass inherits DirectCall too. It gives `_compile(args, kwargs, operands, out)`, which makes
-    an Entry, and `_call_through_copy(args, kwargs)` for an `out` that overlaps an input."""
+    an Entry, and `_assign(result, out)` for an `out` that overlaps an input."""
 
     cdef dict entries, keyword_roles
     cdef bytes positional_roles, recent_key
@@ -335,7 +347,10 @@ cdef class CachedCall:
         if out is not None:
             for i in range(len(operands)):
                 if entry.endangers(i, <cnp.ndarray>operands[i], out_array):
-                    return self._call_through_copy(args, kwargs)
+                    return self._assign(self.call(args, {**kwargs, "out": None}), out)
+        for i, low, high, message in entry.cautions:
+            warn_if_within(operands[i], low, high, message)
+        if out is not None:
             operands.append(out_array)
             run_plan(entry.plan, operands)
             return out

@@ -22,6 +22,8 @@ cdef enum:
     DEEPEST_OPTION = 8
 
 cdef object asarray = np.asarray
+# A key that cannot be hashed, so that each call makes its own plan.
+cdef list UNCACHED = []
 
 
 ctypedef struct Key:
@@ -103,17 +105,39 @@ cdef int put_option(Key *key, object value, list objects, int depth) except -1:
             put_option(key, item, objects, depth + 1)
         return 0
     elif isinstance(value, (cnp.ndarray, cnp.generic)):
-        objects.append((value.dtype, value.shape, value.tobytes()))
+        array = asarray(value)
+        # The bytes of objects are their addresses, which others may take later.
+        objects.append(UNCACHED if array.dtype.hasobject else (array.dtype, array.shape, array.tobytes()))
         return put(key, TAG_OBJECT, 0)
     elif hasattr(value, "__dlpack__") and not isinstance(value, type):
         # It hashes by identity, but its values may change.
         objects.append(kind)
+        put(key, TAG_OBJECT, 1)
         return put_option(key, as_array(value), objects, depth + 1)
-    elif kind is slice:
-        objects.append(kind)
-        return put_option(key, (value.start, value.stop, value.step), objects, depth + 1)
-    objects.append((kind, value))
+    objects.append(object_key(kind, value))
     return put(key, TAG_OBJECT, 0)
+
+
+cdef object object_key(object kind, object value):
+    if isinstance(value, (type, cnp.dtype)):
+        return kind, value
+    if kind.__hash__ is object.__hash__:
+        return UNCACHED  # It may change, and still be equal to itself.
+    # Equality misses the sign of a zero.
+    return kind, repr(value) if hasattr(kind, "__float__") else None, getattr(value, "_cache_key", value)
+
+
+cpdef object as_keyed(object value):
+    """The one form of all the options that put_option gives one key.
+
+    A lowering sees only that form, so a cached plan cannot depend on which of them came first.
+    """
+    if isinstance(value, (tuple, list)):
+        return tuple([as_keyed(item) for item in value])
+    if isinstance(value, (cnp.ndarray, cnp.generic)):
+        array = asarray(value)
+        return array if array.ndim else array[()]
+    return value
 
 
 cdef object from_dlpack(object value):

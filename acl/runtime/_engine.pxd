@@ -17,6 +17,7 @@ cdef class Loop:
     cdef acl_loop loop
     cdef const void *params
     cdef const acl_ukernel *ukernels[ACL_MAX_UKERNELS]
+    cdef object guard
 
 
 cdef class Team:
@@ -33,6 +34,7 @@ cdef class Program:
     cdef public bint _has_long_step  # Then even one thread runs it in parts, to look for signals.
     cdef dict splits_by_threads
     cdef tuple loops
+    cdef object holes
     cdef int execute(self, char **buffers, Team team, list spans) except -1
 
 

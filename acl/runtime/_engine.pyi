@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVarTuple, final
 
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
@@ -9,13 +9,23 @@ from acl.core.window import Dimension
 HAS_OPENMP: bool
 MAX_THREADS: int
 MAX_DIMS: int
+PAGE: int
+
+_Arguments = TypeVarTuple("_Arguments")
 
 def now() -> int: ...
+def in_this_float_mode(function: Callable[[*_Arguments], None]) -> Callable[[*_Arguments], None]: ...
+def thread_limit() -> int: ...
 def forget_thread_limit() -> None: ...
+
+@final
+class Fenced:
+    def __init__(self, memory: NDArray[Any], base: int, holes: Sequence[int]) -> None: ...
 
 @disjoint_base
 class Loop:
     def _set_ukernels(self, addresses: Sequence[int]) -> None: ...
+    def _guard_scratch(self, scratch_bytes: int, holes: Sequence[int]) -> int: ...
 
 @disjoint_base
 class Team:
@@ -34,6 +44,7 @@ class Program:
         scratch_size: int,
         is_small: bool,
         is_tiny: bool,
+        holes: Sequence[int] = (),
     ) -> None: ...
     def _run(
         self, arrays: list[NDArray[Any]], team: Team, spans: list[NDArray[Any]] | None = None

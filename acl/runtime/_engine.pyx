@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.stdint cimport int64_t, uintptr_t
+from libc.stdint cimport int64_t, uint64_t, uintptr_t
 
 import numpy as np
 
@@ -59,7 +59,17 @@ cdef extern from "team.h" nogil:
     bint team_would_stall(double nanoseconds_of_work)
     int team_run(team_job *job) except -1
     void team_for_each(team_callback callback, void *context, int64_t count, int threads)
-    void team_guard_fork()
+    int team_worth_starting(int threads, double nanoseconds_of_work)
+    int team_pinned_cpus()
+    void team_guard_fork(bint is_late)
+
+
+cdef extern from "float_mode.h" nogil:
+    uint64_t float_mode()
+    uint64_t swap_float_mode(uint64_t mode)
+
+
+include "_guards.pxi"
 
 
 HAS_OPENMP = bool(TEAM_HAS_OPENMP)
@@ -73,15 +83,33 @@ cdef enum:
     THREAD_LIMIT_LIFETIME = 1000000000
 
 cdef list idle_arenas = []
-cdef int thread_limit = 1
+cdef int known_thread_limit = 1
 cdef int64_t thread_limit_expiry = 0
 
-team_guard_fork()
+team_guard_fork(thread_policy.OPENMP_MAY_BE_INHERITED)
 
 
 def now():
     """The clock of the spans, in nanoseconds."""
     return team_now()
+
+
+def in_this_float_mode(function):
+    """`function`, made to run in this thread's present floating-point mode on any thread."""
+    cdef uint64_t mode = float_mode()
+
+    def call(*args):
+        cdef uint64_t own = swap_float_mode(mode)
+        try:
+            return function(*args)
+        finally:
+            swap_float_mode(own)
+
+    return call
+
+
+def thread_limit():
+    return min(thread_policy.thread_limit(team_pinned_cpus()), MAX_THREADS)
 
 
 def forget_thread_limit():
@@ -112,6 +140,13 @@ cdef class Loop:
         for i, address in enumerate(addresses):
             self.ukernels[i] = <const acl_ukernel *><uintptr_t>address
 
+    def _guard_scratch(self, int64_t scratch_bytes, holes):
+        """Put the configured loop inside one that guards its scratch. Returns the scratch now needed."""
+        cdef ScratchGuard guard = ScratchGuard(scratch_bytes, holes)
+        guard.values.loop, guard.values.params = self.loop, self.params
+        self.guard, self.loop, self.params = guard, guarded_loop, &guard.values
+        return guard_room(scratch_bytes)
+
 
 cdef class Workloads:
     cdef object run_one
@@ -131,15 +166,15 @@ cdef class Team:
     """A number of OpenMP threads: the requested one, or the default if that is 0."""
 
     cdef int threads(self) except -1:
-        global thread_limit, thread_limit_expiry
-        if self._requested_threads == 1 or not TEAM_HAS_OPENMP or not thread_policy.THREADS_ARE_USABLE:
+        global known_thread_limit, thread_limit_expiry
+        if self._requested_threads == 1 or not TEAM_HAS_OPENMP:
             return 1
         if self._requested_threads:
             return self._requested_threads
         if team_now() > thread_limit_expiry:
-            thread_limit = min(thread_policy.thread_limit(), MAX_THREADS)
+            known_thread_limit = thread_limit()
             thread_limit_expiry = team_now() + THREAD_LIMIT_LIFETIME
-        return min(omp_get_max_threads(), thread_limit)
+        return min(omp_get_max_threads(), known_thread_limit)
 
     def _threads(self):
         return self.threads()
@@ -163,9 +198,12 @@ cdef class Program:
     """Steps of (loop, window, [(buffer, offset), ...]), ready to run on any tensors.
 
     A small program never gains from a second thread; a tiny one is not worth releasing the GIL for.
+    `holes` are the offsets of pages in the arena that must not be touched.
     """
 
-    def __init__(self, steps, int64_t arena_size, int64_t scratch_size, bint is_small, bint is_tiny):
+    def __init__(
+        self, steps, int64_t arena_size, int64_t scratch_size, bint is_small, bint is_tiny, holes=()
+    ):
         cdef team_step *step
         cdef Loop loop
         self.loops = tuple([entry[0] for entry in steps])
@@ -187,7 +225,7 @@ cdef class Program:
         self.arena_size = (arena_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
         self.scratch_size = (scratch_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
         self.is_small, self.is_tiny = is_small, is_tiny
-        self.splits_by_threads = {}
+        self.splits_by_threads, self.holes = {}, holes or None
 
     def __dealloc__(self):
         PyMem_Free(self.steps)
@@ -195,12 +233,16 @@ cdef class Program:
     cdef int execute(self, char **buffers, Team team, list spans) except -1:
         cdef team_job job
         cdef cnp.ndarray splits, times, arena = None
+        cdef Fenced fenced = None
+        cdef int64_t alignment
         job.steps, job.step_count = <team_step *>self.steps, self.step_count
         job.buffers, job.scratch_stride = buffers, self.scratch_size
         job.splits, job.spans, job.check_signals = NULL, NULL, check_signals
         job.threads = 1 if self.is_small or omp_get_level() else team.threads()
-        if job.threads > 1 and spans is None and self._nanoseconds and team_would_stall(self._nanoseconds):
-            job.threads = 1
+        if job.threads > 1 and self._nanoseconds:
+            job.threads = team_worth_starting(job.threads, self._nanoseconds)
+            if spans is None and team_would_stall(self._nanoseconds):
+                job.threads = 1
         if job.threads > 1 or self._has_long_step:
             if job.threads not in self.splits_by_threads:
                 self.splits_by_threads[job.threads] = self._splits(job.threads)
@@ -215,8 +257,11 @@ cdef class Program:
             spans.append(times)
         buffers[0] = buffers[1] = NULL
         if self.arena_size or self.scratch_size:
-            arena = borrow_arena(self.arena_size + job.threads * self.scratch_size + TEAM_LINE)
-            buffers[1] = <char *>((<uintptr_t>cnp.PyArray_DATA(arena) + TEAM_LINE - 1) & -TEAM_LINE)
+            alignment = TEAM_LINE if self.holes is None else guard_page()
+            arena = borrow_arena(self.arena_size + job.threads * self.scratch_size + alignment)
+            buffers[1] = <char *>((<uintptr_t>cnp.PyArray_DATA(arena) + alignment - 1) & -alignment)
+            if self.holes is not None:
+                fenced = Fenced(arena, <uintptr_t>buffers[1], self.holes)
         job.scratch = <char *>(<uintptr_t>buffers[1] + self.arena_size)
 
         if self.is_tiny:
@@ -224,6 +269,8 @@ cdef class Program:
         else:
             with nogil:
                 team_run(&job)
+        if fenced is not None:
+            fenced.reopen()
         if arena is not None and cnp.PyArray_DIM(arena, 0) <= LARGEST_KEPT_ARENA:
             idle_arenas.append(arena)
         if job.failed_step >= 0:

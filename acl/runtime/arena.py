@@ -15,10 +15,10 @@ ALIGNMENT = 64
 Key = TypeVar("Key", bound=Hashable)
 
 
-def aligned_empty(shape: Shape, dtype: DType) -> Array:
+def aligned_empty(shape: Shape, dtype: DType, alignment: int = ALIGNMENT) -> Array:
     nbytes = math.prod(shape) * dtype.itemsize
-    memory = np.empty(nbytes + ALIGNMENT, np.uint8)
-    return memory[-address_of(memory) % ALIGNMENT :][:nbytes].view(dtype).reshape(shape)
+    memory = np.empty(nbytes + alignment, np.uint8)
+    return memory[-address_of(memory) % alignment :][:nbytes].view(dtype).reshape(shape)
 
 
 class Lifetime(NamedTuple):

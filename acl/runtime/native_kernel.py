@@ -15,7 +15,7 @@ from acl.core.registry import Row
 from acl.core.status import Status
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
 from acl.core.window import Dimension, Window, is_empty
-from acl.runtime import thread_policy
+from acl.runtime import guards, thread_policy
 from acl.runtime._engine import MAX_DIMS, Loop, Program, Team, address_of
 from acl.runtime.kernel import Kernel
 from acl.runtime.splitting import Split
@@ -103,6 +103,7 @@ class NativeKernel(Kernel, Loop):
         cycles: float,
         flops: float = 0,
         scratch_bytes: int = 0,
+        scratch_holes: Sequence[int] = (),
         split_dimension: int | None = None,
     ) -> None:
         """`tensors` are in the loop's order: a slot of the pack, a table of the kernel's own, or absent."""
@@ -110,6 +111,8 @@ class NativeKernel(Kernel, Loop):
             raise ValueError(f"{type(self).__name__} handles at most {MAX_DIMS} axes that cannot be merged")
         self._set_ukernels([row.address if row else 0 for row in ukernels])
         self._set_params(params)  # type: ignore[attr-defined]
+        if guards.are_on:
+            scratch_bytes = self._guard_scratch(scratch_bytes, scratch_holes)
         infos = {entry[0]: entry[1] for entry in tensors if isinstance(entry, tuple) and entry[1] is not None}
         order = [(t[0] if t[0] in infos else None) if isinstance(t, tuple) else t for t in tensors]
         assert ukernels[0] is not None

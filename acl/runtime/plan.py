@@ -13,8 +13,8 @@ from acl.core.dtypes import U8, Array
 from acl.core.pack import Slot, TensorPack
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import is_empty
-from acl.runtime import arena, thread_policy
-from acl.runtime._engine import Program, address_of
+from acl.runtime import arena, guards, thread_policy
+from acl.runtime._engine import PAGE, Fenced, Program, address_of
 from acl.runtime.native_kernel import FIRST_ARGUMENT, NativeKernel
 from acl.runtime.splitting import Split
 from acl.runtime.tensor import Step, Storage, Tensor
@@ -85,7 +85,7 @@ class Plan(Program):
                 else:
                     first = lifetimes[storage].first_step if storage in lifetimes else index
                     lifetimes[storage] = arena.Lifetime(storage.nbytes, first, index)
-        offsets, self.arena_bytes = arena.place(lifetimes)
+        offsets, self.arena_bytes, self._holes = guards.place(lifetimes)
         bases |= {storage: (_ARENA, offset) for storage, offset in offsets.items()}
 
         def place_of(tensor: Tensor) -> tuple[int, int]:
@@ -108,6 +108,7 @@ class Plan(Program):
             self.scratch_bytes,
             cycles < 2 * thread_policy.least_work(cpu_info(), 2),
             cycles < _TINY_CYCLES,
+            self._holes,
         )
 
     def in_place_arguments(self) -> list[int]:
@@ -135,9 +136,9 @@ class Plan(Program):
     def packs(self, arrays: Sequence[Array]) -> Iterator[tuple[PlannedStep, TensorPack]]:
         """Each step with its tensors as arrays, for a scheduler that runs one step at a time."""
         # A fresh arena, since such a scheduler may keep the arrays.
-        memory = arena.aligned_empty((self.arena_bytes,), U8)
+        memory = arena.aligned_empty((self.arena_bytes,), U8, PAGE if self._holes else arena.ALIGNMENT)
         addresses = [0, address_of(memory), *map(address_of, arrays)]
-        owners = (self, memory, tuple(arrays))
+        owners = (self, Fenced(memory, address_of(memory), self._holes), tuple(arrays))
         for step in self.steps:
             views = {
                 slot: view_at(addresses[buffer] + offset, step.kernel._infos[slot], owners, slot >= Slot.DST)

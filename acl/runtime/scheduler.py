@@ -13,7 +13,7 @@ from acl.core.dtypes import Array
 from acl.core.pack import TensorPack, ThreadInfo
 from acl.core.window import Window, is_empty
 from acl.runtime import events
-from acl.runtime._engine import now
+from acl.runtime._engine import in_this_float_mode, now
 from acl.runtime.kernel import Kernel
 from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.plan import Plan
@@ -66,6 +66,7 @@ class Scheduler(abc.ABC):
         errors: list[BaseException] = []
         is_open = True
 
+        @in_this_float_mode
         def workload(index: int, info: ThreadInfo) -> None:
             if not is_open:
                 raise RuntimeError(f"a workload of {kernel.name} was called after run_workloads returned")

@@ -20,7 +20,6 @@ from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.plan import Plan
 from acl.runtime.scheduler import Scheduler, Workload
 from acl.runtime.splitting import Hints, Split, split_by_hints
-from acl.runtime.thread_policy import thread_limit
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -144,7 +143,7 @@ class ExecutorScheduler(Scheduler):
         self.set_num_threads(num_threads)
 
     def set_num_threads(self, num_threads: int) -> None:
-        self._num_threads = _thread_count(self, num_threads) or min(thread_limit(), _engine.MAX_THREADS)
+        self._num_threads = _thread_count(self, num_threads) or _engine.thread_limit()
 
     def num_threads(self) -> int:
         return self._num_threads
@@ -157,6 +156,7 @@ class ExecutorScheduler(Scheduler):
         later, lock = itertools.count(lanes), threading.Lock()
         errors: list[BaseException] = []
 
+        @_engine.in_this_float_mode
         def run_lane(lane: int) -> None:
             index = lane
             try:

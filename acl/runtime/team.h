@@ -4,6 +4,7 @@
  * start once every part of the steps before it is done. A thread takes its own share of the parts
  * first, and then what is left of the others', so a slow or descheduled core holds nobody up for
  * longer than the one part that it is running. */
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "core/loop.h"
+#include "float_mode.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -35,6 +37,8 @@ enum {
     STALLS_OF_PATIENCE = 12
 };
 enum { SIGNAL_CHECK_NS = 100000000 };
+/* Roughly what it costs to start and end a thread. */
+enum { THREAD_START_NS = 50000 };
 
 typedef struct {
     int buffer; /* Buffer 0 is NULL, which makes the offset an address. */
@@ -120,6 +124,55 @@ static bool is_main_thread(void) {
 #else
     return syscall(SYS_gettid) == getpid();
 #endif
+}
+
+/* libgomp keeps a pool of threads for each thread that opens regions. They do not survive a fork,
+ * and the child's main thread would wait for them for ever. LLVM's runtime has its own fork
+ * handlers. */
+#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR)
+#define TEAM_IS_LIBGOMP 1
+#else
+#define TEAM_IS_LIBGOMP 0
+#endif
+
+static bool came_after_fork;
+
+static bool pool_may_be_dead(void) {
+    return TEAM_IS_LIBGOMP && came_after_fork && is_main_thread();
+}
+
+/* Threads that are started one by one for a single job must each earn that time. */
+static int team_worth_starting(int threads, double nanoseconds_of_work) {
+    if (!pool_may_be_dead()) return threads;
+    return (int)fmax(1, fmin(threads, sqrt(nanoseconds_of_work / THREAD_START_NS)));
+}
+
+typedef void (*team_member)(void *context, int thread, int team);
+
+static void open_region(team_member member, void *context, int threads) {
+    const uint64_t callers = float_mode();
+    (void)threads;
+#ifdef _OPENMP
+#pragma omp parallel num_threads(threads)
+#endif
+    {
+        const uint64_t own = swap_float_mode(callers);
+        member(context, omp_get_thread_num(), omp_get_num_threads());
+        swap_float_mode(own);
+    }
+}
+
+/* Runs `member` on each thread of a team, in the caller's floating-point mode. */
+static void run_team(team_member member, void *context, int threads) {
+    if (!pool_may_be_dead()) {
+        open_region(member, context, threads);
+        return;
+    }
+    /* A nested region starts threads of its own, and leaves the pool alone. */
+#ifdef _OPENMP
+#pragma omp parallel num_threads(1)
+#endif
+    open_region(member, context, threads);
 }
 
 /* The calling thread asks between its parts, while the rest of its team works on. Only the main
@@ -241,6 +294,22 @@ static void run_whole_steps(team_job *job) {
     }
 }
 
+typedef struct {
+    team_job *job;
+    team_progress *progress;
+    int64_t useful; /* The caller's time in the region. */
+} shared_job;
+
+static void share_job(void *context, int thread, int team) {
+    shared_job *shared = context;
+    const int64_t entered = team_now();
+    const int64_t parts = work_through(shared->job, shared->progress, thread, team);
+    if (thread == 0) {
+        wait_for(shared->progress, parts);
+        shared->useful = team_now() - entered;
+    }
+}
+
 static void run_parts(team_job *job) {
     team_progress progress;
     atomic_init(&progress.done.value, 0);
@@ -251,21 +320,10 @@ static void run_parts(team_job *job) {
         return;
     }
     const int64_t opened = team_now();
-    int64_t useful = 0;
+    shared_job shared = {job, &progress, 0};
     /* Always the whole team: libgomp ends and restarts threads when the size changes. */
-#ifdef _OPENMP
-#pragma omp parallel num_threads(job->threads)
-#endif
-    {
-        const int thread = omp_get_thread_num();
-        const int64_t entered = team_now();
-        const int64_t parts = work_through(job, &progress, thread, omp_get_num_threads());
-        if (thread == 0) {
-            wait_for(&progress, parts);
-            useful = team_now() - entered;
-        }
-    }
-    note_region(opened, useful);
+    run_team(share_job, &shared, job->threads);
+    note_region(opened, shared.useful);
 }
 
 /* Stops early if a step fails. Returns -1 if a signal handler raised. */
@@ -283,27 +341,53 @@ static int team_run(team_job *job) {
 
 typedef void (*team_callback)(void *context, int64_t index, int thread, int team);
 
+typedef struct {
+    team_callback callback;
+    void *context;
+    int64_t count;
+    _Atomic int64_t taken;
+} shared_indices;
+
+static void share_indices(void *context, int thread, int team) {
+    shared_indices *shared = context;
+    for (int64_t i = thread; i < shared->count; i = team + atomic_fetch_add(&shared->taken, 1))
+        shared->callback(shared->context, i, thread, team);
+}
+
 /* Calls back once for each index. Thread i starts with index i. */
 static void team_for_each(team_callback callback, void *context, int64_t count, int threads) {
-    _Atomic int64_t taken = 0;
-    (void)threads;
+    shared_indices shared = {callback, context, count, 0};
+    run_team(share_indices, &shared, threads);
+}
+
+/* How many CPUs OpenMP pins its threads to, or 0 if it does not pin them. */
+static int team_pinned_cpus(void) {
+    int count = 0;
 #ifdef _OPENMP
-#pragma omp parallel num_threads(threads)
-#endif
-    {
-        const int thread = omp_get_thread_num(), team = omp_get_num_threads();
-        for (int64_t i = thread; i < count; i = team + atomic_fetch_add(&taken, 1))
-            callback(context, i, thread, team);
+    enum { MOST_CPUS = 8192 };
+    if (omp_get_proc_bind() == omp_proc_bind_false) return 0;
+    bool is_counted[MOST_CPUS] = {false}; /* Places may overlap. */
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        const int size = omp_get_place_num_procs(place);
+        int cpus[size + 1];
+        omp_get_place_proc_ids(place, cpus);
+        for (int i = 0; i < size; i++) {
+            count += !is_counted[cpus[i] % MOST_CPUS];
+            is_counted[cpus[i] % MOST_CPUS] = true;
+        }
     }
-}
-
-#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR) /* LLVM's runtime has its own handlers. */
-/* libgomp's threads do not survive a fork, and a child would wait for them for ever. */
-static void release_threads(void) {
-    if (omp_get_level() == 0) omp_pause_resource_all(omp_pause_soft);
-}
-
-static void team_guard_fork(void) { pthread_atfork(release_threads, NULL, NULL); }
-#else
-static void team_guard_fork(void) {}
 #endif
+    return count;
+}
+
+static void release_pool(void) {
+#if TEAM_IS_LIBGOMP
+    if (omp_get_level() == 0 && !pool_may_be_dead()) omp_pause_resource_all(omp_pause_soft);
+#endif
+}
+
+/* `is_late` if libgomp may have been through a fork already. */
+static void team_guard_fork(bool is_late) {
+    came_after_fork = is_late;
+    if (TEAM_IS_LIBGOMP) pthread_atfork(release_pool, NULL, NULL);
+}

@@ -64,15 +64,14 @@ def cpu_quota(root: str = "") -> float:
     return tightest
 
 
-def thread_limit(root: str = "") -> int:
+def thread_limit(pinned_cpus: int, root: str = "") -> int:
     """A cap on OpenMP's own default, which knows threadpoolctl's limit but no quota."""
     # Read here too, since OpenMP misses a value that is set after it has loaded.
     requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if requested.isdecimal() and int(requested):
         return int(requested)
-    # With OMP_PROC_BIND, OpenMP has pinned this thread to one CPU, which says nothing of the rest.
-    is_pinned = os.environ.get("OMP_PROC_BIND", "false").lower() != "false" or "OMP_PLACES" in os.environ
-    return math.ceil(min((os.cpu_count() or 1) if is_pinned else len(usable_cpus()), cpu_quota(root)))
+    # If OpenMP pins threads, this one's affinity says nothing of the rest.
+    return math.ceil(min(pinned_cpus or len(usable_cpus()), cpu_quota(root)))
 
 
 def _inherited_openmp() -> bool:
@@ -83,4 +82,4 @@ def _inherited_openmp() -> bool:
 
 
 # Settled before our own extension loads libgomp.
-THREADS_ARE_USABLE = not _inherited_openmp()
+OPENMP_MAY_BE_INHERITED = _inherited_openmp()

@@ -1,6 +1,7 @@
 """Softmax and the normalisations, row by row."""
 
 import numpy as np
+import pytest
 from support import (
     EMULATED,
     LENGTHS,
@@ -128,6 +129,7 @@ def test_local_response_norm(row):
         assert_close(y, neural.local_response_norm(x, **options))
 
 
+@pytest.mark.filterwarnings("ignore:normalize. pixels are scaled")
 @covers("rescale_bytes", "rescale_bytes_to_planes")
 def test_normalize(row):
     for shape in (2, 3, 5, 3), (1, 2, 531, 3), (1, 2, 67, 4), (2, 1, 33, 2), (1, 2, 9, 1), (1, 2, 9, 7):

@@ -12,6 +12,16 @@ SETUP = """
         acl.set_num_threads(3)
         assert (acl.matmul(x, x) == 300).all()
 
+    def with_threads():
+        import acl
+        work()
+        with acl.profile() as profile:
+            # On a busy machine another thread may be late for many calls.
+            while not any(span.worker for event in profile._collector.events[-1:] for span in event.spans):
+                work()
+        meeting = threading.Barrier(3, timeout=60)
+        acl.get_scheduler().run_workloads([lambda info: meeting.wait()] * 3)
+
     def in_child(task):
         if not (child := os.fork()):
             signal.alarm(60)
@@ -33,13 +43,6 @@ FOREIGN_OPENMP = """
 
 def test_parent_child_and_grandchild_all_keep_their_threads():
     code = """
-        import acl
-
-        def with_threads():
-            work()
-            meeting = threading.Barrier(3, timeout=60)
-            acl.get_scheduler().run_workloads([lambda info: meeting.wait()] * 3)
-
         with_threads()
         in_child(lambda: (with_threads(), in_child(with_threads)))
         with_threads()
@@ -49,12 +52,24 @@ def test_parent_child_and_grandchild_all_keep_their_threads():
 
 @pytest.mark.parametrize("before", ["", "import acl", "work()"], ids=["unimported", "unused", "used"])
 def test_after_another_library_used_openmp(before):
-    run_python(SETUP, before, FOREIGN_OPENMP, "in_child(work)")
+    run_python(SETUP, before, FOREIGN_OPENMP, "in_child(lambda: (with_threads(), in_child(with_threads)))")
 
 
-def test_a_child_that_imports_first_after_torch():
+@pytest.mark.parametrize("order", ["use_torch(); in_child(with_threads)", "in_child(both)"])
+def test_a_child_that_imports_first_after_torch(order):
     pytest.importorskip("torch")
-    run_python(SETUP, "import torch; torch.set_num_threads(3); torch.ones(1 << 20).exp()", "in_child(work)")
+    code = """
+        def use_torch():
+            import torch
+            torch.set_num_threads(3)
+            torch.ones(1 << 20).exp()
+
+        def both():
+            use_torch()
+            with_threads()
+            in_child(with_threads)
+    """
+    run_python(SETUP, code, order)
 
 
 def test_while_other_threads_are_importing_and_computing():

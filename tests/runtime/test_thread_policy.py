@@ -5,6 +5,7 @@ import os
 import pytest
 from support.processes import run_python
 
+import acl
 from acl.runtime import thread_policy
 
 V1 = "sys/fs/cgroup/cpu,cpuacct/pod"
@@ -49,13 +50,12 @@ V1 = "sys/fs/cgroup/cpu,cpuacct/pod"
     ],
 )
 def test_quotas_on_sixteen_cpus(tmp_path, monkeypatch, files, threads):
-    for name in "OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES":
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(16)))
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert thread_policy.thread_limit(str(tmp_path)) == threads
+    assert thread_policy.thread_limit(0, str(tmp_path)) == threads
 
 
 def test_affinity_counts_even_when_set_after_the_import():
@@ -66,6 +66,25 @@ def test_affinity_counts_even_when_set_after_the_import():
         print(acl.get_num_threads())
     """
     assert run_python(code) == "1"
+
+
+@pytest.mark.skipif(not acl.runtime._engine.HAS_OPENMP, reason="built without OpenMP")
+@pytest.mark.parametrize("variable", ["GOMP_CPU_AFFINITY", "KMP_AFFINITY", "OMP_PLACES", "OMP_PROC_BIND"])
+def test_pinned_threads_are_all_used(variable):
+    cpus = sorted(os.sched_getaffinity(0))
+    value = {
+        "GOMP_CPU_AFFINITY": " ".join(map(str, cpus)),
+        "KMP_AFFINITY": "granularity=fine,compact",
+        "OMP_PLACES": "threads",
+        "OMP_PROC_BIND": "true",
+    }[variable]
+    code = "import acl; print(acl.get_num_threads())"
+    assert run_python(code, **{variable: value}) == run_python(code)
+
+
+def test_threads_pinned_to_one_cpu_do_not_crowd_it():
+    cpu = min(os.sched_getaffinity(0))
+    assert run_python("import acl; print(acl.get_num_threads())", GOMP_CPU_AFFINITY=f"{cpu} {cpu}") == "1"
 
 
 def test_the_environment_counts_and_an_explicit_setting_wins():

@@ -22,6 +22,12 @@ Environment:
     ACL_TEST_EMULATED=1              fewer generated examples; sets `EMULATED`
     ACL_TEST_REQUIRE_ISAS=neon,sve   stop unless these can run; features such as `dot` count too
     ACL_TEST_EXAMPLES=5000           that many generated examples, and new ones on each run
+    ACL_TEST_GUARDS=0                the pooled arena that users get, in place of `acl.runtime.guards`
+    CI=true                          `pytest.importorskip` fails for a missing module,
+    ACL_TEST_WITHOUT=torch,cv2       unless it is one of these
+
+With guards, a kernel that leaves its scratch or an intermediate ends the process. Tests that start an
+interpreter of their own run without them.
 """
 
 import os

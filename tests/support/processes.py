@@ -17,7 +17,8 @@ _PATIENCE = 300
 
 def run_python(*pieces, cwd=None, **environment):
     """What the code printed. It imports this same `acl`, and inherits no setting of threads."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("OMP_", "GOMP_", "ACL_ISA"))}
+    settings = "OMP_", "GOMP_", "KMP_", "ACL_ISA"
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(settings)}
     paths = [Path(acl.__file__).resolve().parents[1], ROOT / "tests"]
     with subprocess.Popen(
         [sys.executable, "-P", "-X", "faulthandler", "-c", "\n".join(map(textwrap.dedent, pieces))],

@@ -1,0 +1,58 @@
+# The owners of what guards.h works on.
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uintptr_t
+
+import numpy as np
+
+
+cdef extern from "guards.h" nogil:
+    ctypedef struct guard_params:
+        acl_loop loop
+        const void *params
+        int64_t bytes
+        const int64_t *holes
+        int64_t hole_count
+
+    int64_t guard_page()
+    int64_t guard_room(int64_t bytes)
+    void guard_holes(char *base, const int64_t *holes, int64_t count, bint is_closed)
+    int guarded_loop(const acl_work *work)
+
+
+PAGE = guard_page()
+
+
+@cython.internal
+cdef class ScratchGuard:
+    cdef guard_params values
+    cdef cnp.ndarray holes
+
+    def __init__(self, int64_t scratch_bytes, holes):
+        self.holes = np.array(holes, np.int64)
+        self.values.bytes, self.values.hole_count = scratch_bytes, len(holes)
+        self.values.holes = <int64_t *>cnp.PyArray_DATA(self.holes)
+
+
+@cython.final
+@cython.no_gc
+cdef class Fenced:
+    """Keeps `memory` alive, and the pages at `holes` from `base` closed, for as long as it lives."""
+
+    cdef cnp.ndarray memory, holes
+    cdef char *base
+    cdef int64_t count
+
+    def __init__(self, cnp.ndarray memory, uintptr_t base, holes):
+        self.memory, self.holes = memory, np.array(holes, np.int64)
+        self.base, self.count = <char *>base, len(holes)
+        guard_holes(self.base, <int64_t *>cnp.PyArray_DATA(self.holes), self.count, True)
+
+    cdef void reopen(self) noexcept:
+        if self.count:
+            guard_holes(self.base, <int64_t *>cnp.PyArray_DATA(self.holes), self.count, False)
+        self.count = 0
+
+    def __dealloc__(self):
+        self.reopen()
