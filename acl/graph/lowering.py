@@ -61,7 +61,7 @@ def lower(node: Node, values: Mapping[str, Tensor]) -> list[Tensor]:
                 arguments[index] = parameter.conversion(memory.evaluate(tensor))
             elif tensor is None:
                 arguments[index] = parameter.default
-        returned = operator.lower(*arguments, **node.attributes, **extra)
+        returned = operator.lower(*arguments, **operator.given_attributes(node), **extra)
         results = [returned] if isinstance(returned, Tensor) else list(returned)
         if any(node.outputs[len(results) :]):
             raise ValueError(f"it gives {len(results)} outputs, not {len(node.outputs)}")

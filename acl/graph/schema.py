@@ -116,6 +116,15 @@ class Operator(NamedTuple):
         pairs = zip(node.inputs, self.signature.inputs, strict=False)
         return [name for name, parameter in pairs if name and parameter.conversion]
 
+    def given_attributes(self, node: Node) -> dict[str, Any]:
+        """An optional list that is empty counts as left out, since a file stores no more for it."""
+        by_name = self.signature.by_name
+        return {
+            name: value
+            for name, value in node.attributes.items()
+            if not isinstance(value, list) or value or by_name[name].is_required
+        }
+
     def result_types(self, node: Node, given: Sequence[DType | None]) -> Iterator[DType | None]:
         for index in range(len(node.outputs)):
             rule = self.results[min(index, len(self.results) - 1)]

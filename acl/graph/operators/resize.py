@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
+from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,24 +36,34 @@ Rounding: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor"
 class _Axis(NamedTuple):
     size: int
     output: int
-    scale: float
+    scale: float | Fraction  # Exact if it comes from sizes.
     start: float = 0
     end: float = 1
 
-    def positions(self, transformation: str, real: type[np.floating]) -> Array:
-        """Where in the input each output lies, worked out in the type `real`."""
-        steps, scale, last = np.arange(self.output).astype(real), real(self.scale), self.size - 1
+    def positions(self, transformation: str, is_nearest: bool) -> Array:
+        """Where in the input each output lies.
+
+        With an exact scale only a division rounds, so no position crosses a tie. A float scale is rounded
+        already, and nearest then decides in fp32, as the runtimes that models are checked against do.
+        """
+        scale, last = self.scale, self.size - 1
+        real = np.float32 if is_nearest and not isinstance(scale, Fraction) else np.float64
+        new, old = (scale.numerator, scale.denominator) if isinstance(scale, Fraction) else (scale, 1)
+        steps: Array = np.arange(self.output).astype(real)
         if transformation == "align_corners":
             return np.asarray(steps * last / max(1, self.output - 1))
         if transformation == "tf_crop_and_resize":
-            fractions = steps / (self.output - 1) if self.output > 1 else steps + 0.5
-            return (self.start + fractions * (self.end - self.start)) * last
+            span = (self.end - self.start) * last
+            offsets = steps * span / (self.output - 1) if self.output > 1 else steps + span / 2
+            return self.start * last + offsets
         if transformation == "asymmetric" or (transformation == "pytorch_half_pixel" and self.output == 1):
-            return np.divide(steps, scale, dtype=real)
+            return np.asarray(steps * old / real(new))
         shift = 0 if transformation == "tf_half_pixel_for_nn" else -0.5
         if transformation == "half_pixel_symmetric":
-            shift += (self.size - self.output / self.scale) / 2
-        return (steps + 0.5) / scale + shift
+            if isinstance(scale, Fraction):
+                return (steps - (self.output - 1) / 2) * old / new + last / 2
+            shift += (self.size - self.output / scale) / 2
+        return (steps + 0.5) * old / real(new) + shift
 
 
 def _rounded(positions: Array, rounding: str) -> Array:
@@ -90,17 +102,17 @@ def _axes(
     if bool(scales) == bool(sizes) or len(given) != len(chosen) or min(given) < 0:
         raise ValueError(f"either scales or sizes must be given, with {len(chosen)} positive values")
     bounds = list(zip(roi, roi[len(chosen) :], strict=False)) if roi else [(0, 1)] * len(chosen)
+    ratios: Sequence[float | Fraction] = given
     if sizes:
-        scales = [size / old if old else 1 for size, old in zip(sizes, inputs, strict=True)]
+        ratios = [Fraction(size, old) if old else 1 for size, old in zip(sizes, inputs, strict=True)]
         if policy != "stretch":
-            scales = [(min if policy == "not_larger" else max)(scales)] * len(chosen)
-            sizes = [math.floor(scales[0] * old + 0.5) for old in inputs]
+            ratios = [(min if policy == "not_larger" else max)(ratios)] * len(chosen)
+            sizes = [math.floor(ratios[0] * old + Fraction(1, 2)) for old in inputs]
     else:
-        scales = given
-        sizes = [int(np.float32(old) * np.float32(scale)) for old, scale in zip(inputs, scales, strict=True)]
+        sizes = [int(np.float32(old) * np.float32(scale)) for old, scale in zip(inputs, given, strict=True)]
     if max(sizes) > LARGEST_SIDE:
         raise ValueError(f"a side can be {LARGEST_SIDE} at most, not {max(sizes)}")
-    entries = zip(chosen, inputs, sizes, scales, bounds, strict=True)
+    entries = zip(chosen, inputs, sizes, ratios, bounds, strict=True)
     return {axis: _Axis(old, size, scale, *ends) for axis, old, size, scale, ends in entries}
 
 
@@ -134,12 +146,11 @@ def resize(
     for index, axis in resized.items():
         if (axis.output, axis.scale, axis.start, axis.end) == (axis.size, 1, 0, 1):
             continue
-        # Nearest decides its ties in fp32, as the runtimes that models are checked against do.
-        positions = axis.positions(coordinate_transformation_mode, np.float32 if is_nearest else np.float64)
+        positions = axis.positions(coordinate_transformation_mode, is_nearest)
         if is_nearest:
             taps[index] = resampling.picking(_rounded(positions, nearest_mode), axis.size)
         else:
-            stretch = max(1, 1 / axis.scale) if antialias else 1
+            stretch = max(1, float(1 / axis.scale)) if antialias else 1
             taps[index] = resampling.filtering(positions, axis.size, kernel, stretch, bool(exclude_outside))
         if is_cropping:
             outside[index] = (positions < 0) | (positions > axis.size - 1)
