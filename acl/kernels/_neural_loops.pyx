@@ -7,7 +7,11 @@ from acl.runtime._engine cimport Loop, acl_work
 
 
 cdef extern from "loops/attention.h" nogil:
-    enum: ACL_ATTENTION_TENSORS
+    enum: ACL_ATTENTION_MASKS, ACL_ATTENTION_TENSORS
+
+    ctypedef struct acl_attention_mask:
+        int kind
+        float hiding, fill
 
     ctypedef struct acl_attention_strides:
         int64_t row
@@ -17,8 +21,9 @@ cdef extern from "loops/attention.h" nogil:
         int64_t keys, depth, value_depth, horizon, block_queries, block_keys, panel_width, batch_rank
         Dims batch
         acl_attention_strides strides[ACL_ATTENTION_TENSORS]
-        int mask_kind, is_direct
-        float scale, softcap, unattended
+        acl_attention_mask masks[ACL_ATTENTION_MASKS]
+        int guard, is_direct
+        float scale, softcap
 
     int acl_attention_loop(const acl_work *work)
 

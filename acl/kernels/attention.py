@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from acl.core import registry
 from acl.core.cpu import cpu_info
@@ -25,7 +27,25 @@ _DIRECT_QUERIES = 2
 # Cycles to pack an element, and for the reductions of a row. Measured on Zen 3.
 _PACK_COST, _ROW_COST = 0.3, 60
 # As in csrc/loops/attention.h.
-_NO_MASK, _BOOL_MASK, _ADDED_MASK = range(3)
+_NO_MASK, _BOOL_MASK, _ADDED_MASK, _FILLING_MASK = range(4)
+MOST_MASKS = 2
+# Which rows get weights of zero, of those whose softmax is NaN: none, those whose scores are all -inf,
+# those whose last mask is, or all.
+Guard: TypeAlias = Literal["none", "scores", "mask", "all"]
+
+
+class Fill(NamedTuple):
+    """Where a mask is `hiding`, `value` takes the score's place. Unlike a sum, that hides NaN too."""
+
+    hiding: bool
+    value: float
+
+
+def _mask_params(mask: TensorInfo | None, fill: Fill | None) -> dict[str, float]:
+    if fill is not None:
+        return {"kind": _FILLING_MASK, "hiding": fill.hiding, "fill": fill.value}
+    kind = _NO_MASK if mask is None else _BOOL_MASK if mask.dtype == BOOL else _ADDED_MASK
+    return {"kind": kind, "hiding": 0, "fill": 0}
 
 
 class CpuAttentionKernel(NativeKernel, AttentionLoop):
@@ -37,17 +57,19 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
         key: TensorInfo,
         value: TensorInfo,
         mask: TensorInfo | None,
+        next_mask: TensorInfo | None,
         dst: TensorInfo | None = None,
         *,
         scale: float,
         horizon: int | None,
         softcap: float,
-        unattended: float,
+        fills: Sequence[Fill | None],
+        guard: Guard,
     ) -> None:
         *batch, queries, depth = query.shape
         keys, value_depth = value.shape[-2:]
         dst = self._destination("attention", dst, (*batch, queries, value_depth), FP32)
-        infos = [query, key, value, mask, dst]
+        infos = [query, key, value, mask, next_mask, dst]
         if not all(is_dense_from(info, -1) for info in infos if info is not None):
             raise UnsupportedStrides("attention: the last axis of each tensor must be contiguous")
         strides = [(0,) * dst.ndim if info is None else info.strides for info in infos]
@@ -79,11 +101,11 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
                     {"row": each[-2], "batch": dims(axis.strides[index] for axis in axes)}
                     for index, each in enumerate(strides)
                 ],
-                "mask_kind": _NO_MASK if mask is None else _BOOL_MASK if mask.dtype == BOOL else _ADDED_MASK,
+                "masks": [_mask_params(*pair) for pair in zip((mask, next_mask), fills, strict=True)],
                 "is_direct": queries <= _DIRECT_QUERIES,
                 "scale": scale,
                 "softcap": softcap,
-                "unattended": unattended,
+                "guard": get_args(Guard).index(guard),
             },
             [row, tile],
             [*((Slot(index), info) for index, info in enumerate(infos[:-1])), (Slot.DST, dst)],

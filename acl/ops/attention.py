@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from acl.core import arguments
-from acl.core.dtypes import BOOL, FP32
+from acl.core.dtypes import BOOL, FP32, DType
 from acl.core.tensor_info import Shape, broadcast_shapes, is_dense_from
-from acl.kernels.attention import CpuAttentionKernel
+from acl.kernels.attention import MOST_MASKS, CpuAttentionKernel, Fill, Guard
 from acl.ops import memory
 from acl.ops.memory import widened
 from acl.ops.promotion import Literal, neural_type
@@ -53,41 +54,49 @@ def _batch_shape(query: Tensor, key: Tensor, value: Tensor, is_grouped: bool) ->
         ) from None
 
 
+def _prepared_mask(mask: Tensor, fill: Fill | None, dtype: DType, scores: Shape) -> Tensor:
+    if isinstance(mask, Literal) and mask.dtype.kind == "f":
+        mask.adopt(FP32)
+    if mask.dtype not in (BOOL, FP32, dtype):
+        raise TypeError(
+            f"{_OP}: attn_mask must be bool, where True attends, or {dtype}, which is added to the scores, "
+            f"not {mask.dtype}; convert with attn_mask.astype(bool) or attn_mask.astype(np.{dtype})"
+        )
+    if broadcast_shapes(f"{_OP} of attn_mask and the scores", mask.shape, scores) != scores:
+        raise ValueError(f"{_OP}: attn_mask of shape {mask.shape} must broadcast to the scores' {scores}")
+    return _dense_rows((widened(mask) if fill is None else memory.cast(mask, FP32)).broadcast_to(scores))
+
+
 def attention(
     query: Tensor,
     key: Tensor,
     value: Tensor,
-    mask: Tensor | None = None,
-    *,
+    *masks: Tensor | None,
+    fills: Sequence[Fill | None] = (),
     is_causal: bool = False,
     scale: float | None = None,
     enable_gqa: bool = False,
     past: int = 0,
     softcap: float = 0,
-    unattended: float = 0,
+    guard: Guard = "scores",
     tokens_first: bool = False,
 ) -> Tensor:
     """(..., heads, L, Ev), which with `tokens_first` lies in memory as (..., L, heads, Ev).
 
     A causal query i sees keys 0 to `i + past`. With `softcap`, scores become `softcap * tanh(score /
-    softcap)` before they are masked. A query that sees no key gives `unattended`: 0 or NaN.
+    softcap)` before they are masked. Up to two masks apply in order: each is added, unless it has one of
+    the `fills`. A bool mask without one adds -inf where it is false, and must be the only mask.
     """
-    if isinstance(mask, Literal) and mask.dtype.kind == "f":
-        mask.adopt(FP32)
     dtype = neural_type(_OP, query, key, value)
-    if mask is not None and mask.dtype not in (BOOL, FP32, dtype):
-        raise TypeError(
-            f"{_OP}: attn_mask must be bool, where True attends, or {dtype}, which is added to the scores, "
-            f"not {mask.dtype}; convert with attn_mask.astype(bool) or attn_mask.astype(np.{dtype})"
-        )
     shared = _shared_heads(query, key, value) if enable_gqa else 0
     batch = _batch_shape(query, key, value, bool(shared))
     (queries, depth), keys = query.shape[-2:], key.shape[-2]
     scores = (*batch, queries, keys)
-    if mask is not None:
-        if broadcast_shapes(f"{_OP} of attn_mask and the scores", mask.shape, scores) != scores:
-            raise ValueError(f"{_OP}: attn_mask of shape {mask.shape} must broadcast to the scores' {scores}")
-        mask = _dense_rows(widened(mask).broadcast_to(scores))
+    fills = [*fills, *[None] * (MOST_MASKS - len(fills))]
+    mask, next_mask = (
+        given and _prepared_mask(given, fill, dtype, scores)
+        for given, fill in zip([*masks, *[None] * (MOST_MASKS - len(masks))], fills, strict=True)
+    )
 
     def by_head(x: Tensor) -> Tensor:
         x = x.broadcast_to((*batch, *x.shape[-2:]))
@@ -98,7 +107,8 @@ def attention(
     if is_swapped:
         result = result.view(*batch[:-1], queries, batch[-1], value.shape[-1]).moveaxis(-3, -2)
     query, key, value = (_dense_rows(widened(x)) for x in (query, key, value))
-    query, mask, dst = by_head(query), mask and by_head(mask), by_head(result) if shared else result
+    query, dst = by_head(query), by_head(result) if shared else result
+    mask, next_mask = mask and by_head(mask), next_mask and by_head(next_mask)
     key, value = (
         (x[..., None, :, :] if shared else x).broadcast_to((*query.shape[:-2], *x.shape[-2:]))
         for x in (key, value)
@@ -108,13 +118,15 @@ def attention(
         key.info,
         value.info,
         info_of(mask),
+        info_of(next_mask),
         dst=dst.info,
         scale=1 / math.sqrt(depth or 1) if scale is None else arguments.real(_OP, "scale", scale),
         horizon=past + 1 if is_causal else None,
         softcap=softcap,
-        unattended=unattended,
+        fills=tuple(fills),
+        guard=guard if keys else "all",  # A sum of no terms is zero.
     )
-    emit(kernel, query, key, value, mask, dst=dst)
+    emit(kernel, query, key, value, mask, next_mask, dst=dst)
     if is_swapped:
         return memory.cast(result.moveaxis(-2, -3), dtype).moveaxis(-3, -2)
     return memory.cast(result, dtype)

@@ -5,8 +5,27 @@
 #include "core/loop.h"
 #include "loops/tile.h"
 
-enum { ACL_QUERY, ACL_KEY, ACL_VALUE, ACL_MASK, ACL_ATTENDED, ACL_ATTENTION_TENSORS };
-enum { ACL_MASK_NONE, ACL_MASK_BOOL, ACL_MASK_ADDED };
+enum { ACL_ATTENTION_MASKS = 2 };
+enum {
+    ACL_QUERY,
+    ACL_KEY,
+    ACL_VALUE,
+    ACL_MASK,
+    ACL_ATTENDED = ACL_MASK + ACL_ATTENTION_MASKS,
+    ACL_ATTENTION_TENSORS
+};
+
+/* A bool mask adds -inf where it is false. A filling one holds floats, which are quicker to load,
+ * and where they equal `hiding` it puts `fill` in the score's place, whatever that was. */
+enum { ACL_MASK_NONE, ACL_MASK_BOOL, ACL_MASK_ADDED, ACL_MASK_FILLING };
+typedef struct {
+    int kind;
+    float hiding, fill;
+} acl_attention_mask;
+
+/* Which rows get weights of zero, of those whose softmax is NaN: none, those whose scores are all
+ * -inf, those whose last mask is, or all. */
+enum { ACL_GUARD_NONE, ACL_GUARD_SCORES, ACL_GUARD_MASK, ACL_GUARD_ALL };
 
 /* In bytes. The last axis of every tensor is contiguous. */
 typedef struct {
@@ -20,10 +39,10 @@ typedef struct {
     int64_t block_queries, block_keys, panel_width;
     int64_t batch_rank, batch[ACL_MAX_DIMS]; /* Innermost first. */
     acl_attention_strides strides[ACL_ATTENTION_TENSORS];
-    int mask_kind;
+    acl_attention_mask masks[ACL_ATTENTION_MASKS]; /* In order. A bool one has no other. */
+    int guard;
     int is_direct; /* Too few queries to repay packing, so the tile is not used. */
     float scale, softcap;
-    float unattended; /* Multiplies the zeros of a query that sees no key. */
 } acl_attention_params;
 
 /* Some queries of one head. The tensors point at the head's first row. */

@@ -117,21 +117,29 @@ static void blend_directly(const acl_attention_params *p, const float *weights, 
                    v_store_some(out + c, TERM(0, v_load_some(out + c, lanes)), lanes));
 }
 
-ACL_INLINE vf32 masked(int kind, vf32 score, vf32 scale, const char *mask, int64_t i,
-                       int64_t count) {
+/* `score * scale`, masked. */
+ACL_INLINE vf32 masked(int kind, acl_attention_mask how, vf32 score, vf32 scale, const char *mask,
+                       int64_t i, int64_t count) {
     if (kind == ACL_MASK_NONE) return v_mul(score, scale);
-    if (kind == ACL_MASK_ADDED)
-        return v_add(v_mul(score, scale), v_load_as(V_FP32, mask, i, count));
-    const vmask hidden = v_equal(v_load_as(V_U8, mask, i, count), v_zero());
-    return v_fma(score, scale, v_select(hidden, v_set(-INFINITY), v_zero()));
+    if (kind == ACL_MASK_BOOL) {
+        const vmask hidden = v_equal(v_load_as(V_U8, mask, i, count), v_zero());
+        return v_fma(score, scale, v_select(hidden, v_set(-INFINITY), v_zero()));
+    }
+    const vf32 given = v_load_as(V_FP32, mask, i, count);
+    if (kind == ACL_MASK_ADDED) return v_add(v_mul(score, scale), given);
+    return v_select(v_equal(given, v_set(how.hiding)), v_set(how.fill), v_mul(score, scale));
 }
 
 /* Scales and masks a row, fills its last vector with -inf, and returns its peak. */
-ACL_INLINE float mask_row(int kind, float *row, int64_t length, float factor, const char *mask) {
+ACL_INLINE float mask_row(int kind, int next_kind, const acl_attention_params *p, float *row,
+                          int64_t length, float factor, const char *mask, const char *next_mask) {
+    const acl_attention_mask how = p->masks[0], next_how = p->masks[1];
     const vf32 scale = v_set(factor), lowest = v_set(-INFINITY);
     vf32 peak = lowest, other = lowest;
     V_FOR_EACH(i, count, length, {
-        const vf32 x = v_keep(masked(kind, v_load(row + i), scale, mask, i, count), count, lowest);
+        vf32 x = masked(kind, how, v_load(row + i), scale, mask, i, count);
+        if (next_kind) x = masked(next_kind, next_how, x, v_set(1), next_mask, i, count);
+        x = v_keep(x, count, lowest);
         v_store(row + i, x);
         const vf32 raised = v_at_least(other, x); /* Two chains, in turn. */
         other = peak, peak = raised;
@@ -139,17 +147,52 @@ ACL_INLINE float mask_row(int kind, float *row, int64_t length, float factor, co
     return v_reduce_max(v_at_least(peak, other));
 }
 
-static float prepare_row(const acl_attention_params *p, float *row, int64_t length,
-                         const char *mask) {
-    float scale = p->scale;
-    if (p->softcap) {
-        for (int64_t i = 0; i < length; i += v_lanes())
-            v_store(row + i, v_tanh(v_mul(v_load(row + i), v_set(scale / p->softcap))));
-        scale = p->softcap;
+ACL_INLINE const char *mask_of(const acl_attention_head *h, int index, int kind, int64_t query,
+                               int64_t key) {
+    if (kind == ACL_MASK_NONE) return NULL;
+    return (char *)row_of(h, ACL_MASK + index, query) +
+           key * (kind == ACL_MASK_BOOL ? 1 : sizeof(float));
+}
+
+ACL_INLINE int64_t visible_keys(const acl_attention_params *p, const meeting *m, int64_t row) {
+    return acl_max(0, acl_min(m->key_count, m->first_query + row + p->horizon - m->first_key));
+}
+
+ACL_INLINE void mask_rows(int kind, int next_kind, const acl_attention_head *h, const meeting *m,
+                          float scale, float *peaks) {
+    for (int64_t r = 0; r < m->rows; r++)
+        peaks[r] = mask_row(kind, next_kind, h->params, m->scores + r * m->score_stride,
+                            visible_keys(h->params, m, r), scale,
+                            mask_of(h, 0, kind, m->first_query + r, m->first_key),
+                            mask_of(h, 1, next_kind, m->first_query + r, m->first_key));
+}
+
+ACL_INLINE void mask_rows_by_floats(int kind, const acl_attention_head *h, const meeting *m,
+                                    float scale, float *peaks) {
+    switch (h->params->masks[1].kind) {
+    case ACL_MASK_NONE: mask_rows(kind, ACL_MASK_NONE, h, m, scale, peaks); break;
+    case ACL_MASK_ADDED: mask_rows(kind, ACL_MASK_ADDED, h, m, scale, peaks); break;
+    default: mask_rows(kind, ACL_MASK_FILLING, h, m, scale, peaks);
     }
-    if (p->mask_kind == ACL_MASK_NONE) return mask_row(ACL_MASK_NONE, row, length, scale, mask);
-    if (p->mask_kind == ACL_MASK_BOOL) return mask_row(ACL_MASK_BOOL, row, length, scale, mask);
-    return mask_row(ACL_MASK_ADDED, row, length, scale, mask);
+}
+
+/* Turns products into scores, and finds each row's peak. */
+static void prepare_rows(const acl_attention_head *h, const meeting *m, float *peaks) {
+    const acl_attention_params *p = h->params;
+    for (int64_t r = 0; p->softcap && r < m->rows; r++) {
+        float *row = m->scores + r * m->score_stride;
+        const int64_t length = visible_keys(p, m, r);
+        const vf32 slope = v_set(p->scale / p->softcap);
+        for (int64_t i = 0; i < length; i += v_lanes())
+            v_store(row + i, v_tanh(v_mul(v_load(row + i), slope)));
+    }
+    const float scale = p->softcap ? p->softcap : p->scale;
+    switch (p->masks[0].kind) {
+    case ACL_MASK_NONE: mask_rows(ACL_MASK_NONE, ACL_MASK_NONE, h, m, scale, peaks); break;
+    case ACL_MASK_BOOL: mask_rows(ACL_MASK_BOOL, ACL_MASK_NONE, h, m, scale, peaks); break;
+    case ACL_MASK_ADDED: mask_rows_by_floats(ACL_MASK_ADDED, h, m, scale, peaks); break;
+    default: mask_rows_by_floats(ACL_MASK_FILLING, h, m, scale, peaks);
+    }
 }
 
 /* Turns a row into weights, with zeros from `length` to `padded`, and returns their sum. No weight
@@ -168,10 +211,6 @@ ACL_INLINE float weigh_row(float *row, int64_t length, int64_t padded, float pea
     }
     for (; i < padded; i += lanes) v_store(row + i, v_zero());
     return v_reduce_add(sum);
-}
-
-ACL_INLINE int64_t visible_keys(const acl_attention_params *p, const meeting *m, int64_t row) {
-    return acl_max(0, acl_min(m->key_count, m->first_query + row + p->horizon - m->first_key));
 }
 
 /* `peaks` and `sums` hold each row's state after the earlier blocks. */
@@ -194,12 +233,7 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
 
     /* Separate loops, so that one row's reduction overlaps the next row's work. */
     float found[ACL_MAX_TILE_ROWS];
-    const int64_t mask_offset = m->first_key * (p->mask_kind == ACL_MASK_BOOL ? 1 : sizeof(float));
-    for (int64_t r = 0; r < m->rows; r++) {
-        const char *mask =
-            p->mask_kind ? (char *)row_of(h, ACL_MASK, m->first_query + r) + mask_offset : NULL;
-        found[r] = prepare_row(p, m->scores + r * stride, visible_keys(p, m, r), mask);
-    }
+    prepare_rows(h, m, found);
     for (int64_t r = 0; r < m->rows; r++) {
         const float peak = found[r] > peaks[r] ? found[r] : peaks[r];
         if (!is_first && peak > peaks[r]) {
@@ -218,6 +252,31 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
     for (int64_t r = 0; p->is_direct && r < m->rows; r++)
         blend_directly(p, m->scores + r * stride, m->values, columns,
                        row_of(h, ACL_ATTENDED, m->first_query + r));
+}
+
+static bool is_guarded(const acl_attention_head *h, int64_t query, float sum) {
+    const acl_attention_params *p = h->params;
+    if (p->guard == ACL_GUARD_SCORES) return sum == 0;
+    if (p->guard != ACL_GUARD_MASK) return p->guard == ACL_GUARD_ALL;
+    const float *mask = row_of(h, ACL_MASK + (p->masks[1].kind != ACL_MASK_NONE), query);
+    for (int64_t j = 0; j < p->keys; j++)
+        if (mask[j] != -INFINITY) return false;
+    return true;
+}
+
+/* Finishes a row whose weights sum to zero or NaN. Zero times a value may still be NaN. */
+static void settle_row(const acl_attention_head *h, int64_t query, float sum) {
+    const acl_attention_params *p = h->params;
+    float *out = row_of(h, ACL_ATTENDED, query);
+    if (!is_guarded(h, query, sum)) {
+        v_row_scale(out, p->value_depth, NAN);
+    } else if (sum != 0) {
+        memset(out, 0, p->value_depth * sizeof(float));
+        for (int64_t j = 0; j < p->keys; j++) {
+            const float *value = row_of(h, ACL_VALUE, j);
+            for (int64_t c = 0; c < p->value_depth; c++) out[c] += 0 * value[c];
+        }
+    }
 }
 
 static void fp32_attention(acl_attention_head *h) {
@@ -251,9 +310,12 @@ static void fp32_attention(acl_attention_head *h) {
             meet(h, &m, peaks + i, sums + i);
         }
     }
-    for (int64_t i = 0; i < queries; i++)
-        v_row_scale(row_of(h, ACL_ATTENDED, h->first_query + i), p->value_depth,
-                    sums[i] == 0 ? p->unattended : 1 / sums[i]);
+    for (int64_t i = 0; i < queries; i++) {
+        if (sums[i] > 0)
+            v_row_scale(row_of(h, ACL_ATTENDED, h->first_query + i), p->value_depth, 1 / sums[i]);
+        else
+            settle_row(h, h->first_query + i, sums[i]);
+    }
 }
 
 /* The cost is that of the softmax; the tile has its own. */

@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Literal
 
 from acl.core.dtypes import BOOL, NEURAL
 from acl.core.tensor_info import broadcast_shapes
 from acl.graph.ir import Node
-from acl.graph.operators import arithmetic, linear, movement, shapes
+from acl.graph.operators import arithmetic, linear, movement, normalization, reductions, shapes
 from acl.graph.operators.arithmetic import converted, number
 from acl.graph.schema import Flag, operator
+from acl.kernels.attention import Fill, Guard
 from acl.ops import memory
 from acl.ops.attention import attention as attend
 from acl.runtime.tensor import Tensor
+
+
+def _is_zero(mask: Tensor) -> bool:
+    return mask.is_constant and not memory.evaluate(memory.distinct(mask)).any()
+
+
+def _masked(scores: Tensor, mask: Tensor, fill: Fill | None) -> Tensor:
+    if fill is None:
+        return arithmetic.add(scores, mask)
+    filler = number(fill.value, scores)
+    return arithmetic.where(mask, *((filler, scores) if fill.hiding else (scores, filler)))
 
 
 @operator("acl.Attention")
@@ -22,28 +34,46 @@ def recognised_attention(
     query: Tensor,
     transposed_key: Tensor,
     value: Tensor,
-    mask: Tensor | None = None,
-    *,
+    *masks: Tensor,
+    fills: Sequence[Fill | None],
     scale: float,
     axis: int,
-    softmax: Callable[[Tensor], Tensor],
-    zeroes_nan: bool,
+    flattens: bool,
+    guard: Guard,
 ) -> Tensor:
-    """`softmax(scale * query @ transposed_key + mask) @ value`, spelled out if the shapes are unusual."""
+    """`softmax(masked(scale * query @ transposed_key)) @ value`, spelled out if the shapes are unusual.
+
+    With `flattens` the softmax takes the axes after `axis` too, as it did before opset 13.
+    """
     if min(query.ndim, transposed_key.ndim, value.ndim) >= 2:
         batch = broadcast_shapes("attention", query.shape[:-2], transposed_key.shape[:-2])
         shape = (*batch, query.shape[-2], transposed_key.shape[-1])
-        is_mask_within = mask is None or broadcast_shapes("attention", mask.shape, shape) == shape
-        if is_mask_within and axis in (-1, len(shape) - 1):
-            if mask and mask.is_constant and not memory.evaluate(memory.distinct(mask)).any():
-                mask = None
-            key, unattended = transposed_key.moveaxis(-1, -2), 0 if zeroes_nan else math.nan
+        are_masks_within = broadcast_shapes("attention", shape, *(mask.shape for mask in masks)) == shape
+        if are_masks_within and axis in (-1, len(shape) - 1):
+            needed = [i for i, mask in enumerate(masks) if fills[i] or not _is_zero(mask)]
             return attend(
-                query, key, value, mask, scale=scale, unattended=unattended, tokens_first=len(shape) == 4
+                query,
+                transposed_key.moveaxis(-1, -2),
+                value,
+                *(masks[i] for i in needed),
+                fills=[fills[i] for i in needed],
+                scale=scale,
+                guard="none" if guard == "mask" and len(masks) - 1 not in needed else guard,
+                tokens_first=len(shape) == 4,
             )
-    scores = arithmetic.multiply(linear.matmul(query, transposed_key), number(scale, query))
-    weights = softmax(scores if mask is None else arithmetic.add(scores, mask))
-    if zeroes_nan:
+    # A lone number can only have had its axis from a scale, which is now part of `scale`.
+    left, right = (x if x.ndim else x[None] for x in (query, transposed_key))
+    scores = arithmetic.multiply(linear.matmul(left, right), number(scale, query)[None])
+    for mask, fill in zip(masks, fills, strict=True):
+        scores = _masked(scores, mask, fill)
+    if flattens:
+        weights = memory.reshape(normalization.softmax(shapes.flatten(scores, axis=axis)), scores.shape)
+    else:
+        weights = normalization.softmax(scores, axis=axis)
+    if guard == "mask":
+        is_hidden = arithmetic.equal(reductions.maximum(masks[-1], [-1]), number(-math.inf, weights))
+        weights = arithmetic.where(is_hidden, number(0, weights), weights)
+    elif guard == "all":
         weights = arithmetic.where(arithmetic.is_nan(weights), number(0, weights), weights)
     return linear.matmul(weights, value)
 

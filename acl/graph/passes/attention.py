@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 
 import numpy as np
@@ -12,69 +11,68 @@ from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.passes.layers import ADDEND, BIAS, WEIGHTS, X
 from acl.graph.passes.matching import Match, Op, Pattern, matches
 from acl.graph.passes.packing import packed
-from acl.graph.passes.rewriting import either_way, is_neural, kept_axes, rewrite, scalar
+from acl.graph.passes.rewriting import LARGEST_MOVED, either_way, is_neural, kept_axes, rewrite, scalar
+from acl.kernels.attention import MOST_MASKS, Fill
 
 # PyTorch's exporter, and ONNX's own definition, turn the NaN of a fully masked row into zeros.
 _GUARDED: Pattern = [
     Op("Where", Op("IsNaN", "weights"), 0, "weights"),
     Op("Where", Op("Equal", Op("ReduceMax", "mask", name="peak"), "lowest"), 0, "weights"),
 ]
-# Adding any score to a number below this leaves it as it is, so to fill with it is to add it.
-_ABSORBING = -1e30
 
 
-def _unscaled(graph: Graph, name: str) -> tuple[str, float]:
+def _factor(graph: Graph, name: str) -> tuple[str, float] | None:
     """A value as another times a constant."""
-    node = graph.sole_producer(name, "Mul", "Div")
-    operands = (
-        [] if node is None else either_way(node) if node.op == "Mul" else [(node.inputs[0], node.inputs[1])]
-    )
-    for inner, constant in operands:
-        if node and (factor := scalar(graph, constant, 1)) and math.isfinite(factor):
-            source, scale = _unscaled(graph, inner)
-            return source, scale * factor if node.op == "Mul" else scale / factor
-    return name, 1
+    if node := graph.sole_producer(name, "Mul", "Div"):
+        for inner, constant in either_way(node) if node.op == "Mul" else [(node.inputs[0], node.inputs[1])]:
+            if factor := scalar(graph, constant, 1):
+                return inner, factor if node.op == "Mul" else 1 / factor
+    return None
+
+
+def _unscaled(graph: Graph, name: str, scale: float) -> tuple[str, float]:
+    """Moves a value's constant factors into `scale`, while that stays moderate."""
+    while (found := _factor(graph, name)) and 1 / LARGEST_MOVED <= abs(scale * found[1]) < LARGEST_MOVED:
+        name, scale = found[0], scale * found[1]
+    return name, scale
 
 
 def _product(graph: Graph, scores: str) -> tuple[str, str, float] | None:
     """The queries, the transposed keys and the scale."""
-    name, scale = _unscaled(graph, scores)
+    name, scale = _unscaled(graph, scores, 1)
     node = graph.sole_producer(name, "MatMul")
     if node is None:
         return None
-    (query, query_scale), (key, key_scale) = (_unscaled(graph, operand) for operand in node.inputs)
-    return query, key, scale * query_scale * key_scale
+    query, scale = _unscaled(graph, node.inputs[0], scale)
+    key, scale = _unscaled(graph, node.inputs[1], scale)
+    return query, key, scale
 
 
-def _unmasked(graph: Graph, scores: str, depth: int = 2) -> tuple[str, str, list[Node]] | None:
-    """The scores before masking, anything that is added to them, and any new nodes that compute that."""
+def _unmasked(graph: Graph, scores: str, depth: int) -> tuple[str, list[str], list[Fill | None]] | None:
+    """The scores before masking, the masks in the order that they apply in, and what each fills in."""
     if _product(graph, scores):
-        return scores, "", []
+        return scores, [], []
     node = graph.sole_producer(scores, "Add", "Where")
     if node is None or not depth:
         return None
     for inner, other in either_way(node.but(inputs=node.inputs[-2:])):
         if not (found := _unmasked(graph, inner, depth - 1)):
             continue
-        source, mask, nodes = found
-        if node.op == "Add" and not mask:
-            return source, other, nodes
-        if node.op == "Add" or ((fill := scalar(graph, other, 1)) is not None and fill <= _ABSORBING):
-            # What the node did to the masked scores, it now does to the mask.
-            mask = mask or graph.add_constant(np.zeros((), graph.constants[other].dtype))
-            inputs = [mask if name == inner else name for name in node.inputs]
-            masking = node.but(inputs=inputs, outputs=[fresh_name("mask")])
-            return source, masking.outputs[0], [*nodes, masking]
+        source, masks, fills = found
+        if node.op == "Add":
+            return source, [*masks, other], [*fills, None]
+        if (value := scalar(graph, other, 1)) is not None:
+            return source, [*masks, node.inputs[0]], [*fills, Fill(other == node.inputs[1], value)]
     return None
 
 
-def _finds_masked_rows(graph: Graph, guard: Match, mask: str) -> bool:
+def _finds_masked_rows(graph: Graph, guard: Match, masks: list[str]) -> bool:
     is_lowest = scalar(graph, guard["lowest"], 1) == -math.inf
-    return is_lowest and mask == guard["mask"] and kept_axes(graph, guard["peak"]) == [-1]
+    return is_lowest and masks[-1:] == [guard["mask"]] and kept_axes(graph, guard["peak"]) == [-1]
 
 
 @rewrite("MatMul")
-def recognise_attention(graph: Graph, node: Node) -> list[Node] | None:
+def recognise_attention(graph: Graph, node: Node) -> Node | None:
     guard = next(matches(graph, _GUARDED, node.inputs[0]), None)
     weights = guard["weights"] if guard else node.inputs[0]
     softmax = graph.producer(weights, "Softmax")
@@ -83,19 +81,20 @@ def recognise_attention(graph: Graph, node: Node) -> list[Node] | None:
     )
     if not softmax or not is_private or not is_neural(graph, weights):
         return None
-    if not (found := _unmasked(graph, softmax.inputs[0])) or not (product := _product(graph, found[0])):
+    found = _unmasked(graph, softmax.inputs[0], MOST_MASKS)
+    if not found or not (product := _product(graph, found[0])):
         return None
-    (_, mask, nodes), (query, key, scale) = found, product
-    if guard and "mask" in guard and not _finds_masked_rows(graph, guard, mask):
+    (_, masks, fills), (query, key, scale) = found, product
+    if guard and "mask" in guard and not _finds_masked_rows(graph, guard, masks):
         return None
     attributes = {
+        "fills": tuple(fills),
         "scale": scale,
         "axis": lowering.attribute_of(softmax, "axis"),
-        "softmax": functools.partial(lowering.operator_of(softmax).lower, **softmax.attributes),
-        "zeroes_nan": guard is not None,
+        "flattens": (softmax.opset or 13) < 13,
+        "guard": "none" if guard is None else "mask" if "mask" in guard else "all",
     }
-    inputs = [query, key, node.inputs[1], mask]
-    return [*nodes, Node("acl.Attention", inputs, node.outputs, attributes, softmax.name)]
+    return Node("acl.Attention", [query, key, node.inputs[1], *masks], node.outputs, attributes, softmax.name)
 
 
 def _is_plain_projection(node: Node, x: str) -> bool:

@@ -6,16 +6,22 @@ are constant; those of "acl.Dense" are (in, out).
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from acl.core.dtypes import FP32, FP64, NEURAL, Array
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.operators.activations import ACTIVATIONS
 from acl.graph.operators.windows import windows_of
-from acl.graph.passes.rewriting import activation_of, either_way, rewrite, scalar
+from acl.graph.passes.rewriting import LARGEST_MOVED, activation_of, either_way, rewrite, scalar
 
 LAYERS = ("acl.Conv", "acl.Dense")
 X, WEIGHTS, BIAS, ADDEND = range(4)
+# A shift may cancel a bias down to this share. Beyond that the model may be after the rounding in between,
+# as `(x + 12582912) - 12582912` is.
+_LEAST_REMAINDER = 2.0**-8
+_TINY = np.finfo(FP32).tiny  # Products may take anything less as zero.
 
 
 def _conv_layer(graph: Graph, node: Node, weights: Array) -> Node | None:
@@ -63,6 +69,8 @@ def fold_padding(graph: Graph, node: Node) -> Node | None:
     pairs = widths.reshape(2, -1).T
     if pairs[:2].any() or pairs.min() < 0:
         return None
+    if not np.isfinite(graph.constants[node.inputs[WEIGHTS]]).all():
+        return None  # A kernel may skip its own padding, but zero times infinity is NaN.
     pads = tuple((before, after) for before, after in (pairs[2:] + windows.pads).tolist())
     attributes = node.attributes | {"windows": windows._replace(pads=pads, auto_pad="NOTSET")}
     return node.but(inputs=[pad.inputs[0], *node.inputs[1:]], attributes=attributes)
@@ -111,25 +119,62 @@ def _terms(graph: Graph, layer: Node, node: Node, other: str) -> tuple[Array | N
     return values if node.op == "Mul" else 1 / values.astype(FP64), 0
 
 
+def _scaled_weights(weights: Array, scale: Array) -> Array | None:
+    """None if a weight would vanish, or grow so that products overflow. In fp16 too many would."""
+    if weights.dtype != FP32:
+        return None
+    factors = scale.astype(FP32)
+    scaled = weights * factors
+    sizes = np.abs(scaled)
+    if not sizes.max() < LARGEST_MOVED or ((np.abs(factors) < _TINY) & (scale != 0)).any():
+        return None
+    has_vanished = sizes.min() < _TINY and ((sizes < _TINY) & (np.abs(weights) >= _TINY) & (scale != 0)).any()
+    return None if has_vanished else scaled
+
+
+def _cancels(bias: Array | float, shift: Array | float) -> bool:
+    sizes = np.abs(np.add(bias, shift, dtype=FP64))
+    usual = np.sort(sizes)[len(sizes) // 2]  # One channel may cancel by chance.
+    return bool((np.maximum(sizes, usual) < _LEAST_REMAINDER * np.abs(bias)).any())
+
+
+def _operands(node: Node) -> Iterable[tuple[str, str]]:
+    return either_way(node) if node.op in ("Add", "Mul") else [(node.inputs[0], node.inputs[1])]
+
+
+def _is_undone(graph: Graph, layer: Node, name: str, bias: Array) -> bool:
+    """Whether the next node cancels a bias. Sums start from theirs, so each term would be rounded to it."""
+    return any(
+        operand == name and (terms := _terms(graph, layer, reader, other)) and _cancels(bias, terms[1])
+        for reader in graph.readers(name)
+        if reader.op in ("Add", "Sub")
+        for operand, other in _operands(reader)
+    )
+
+
 @rewrite("BatchNormalization", "Add", "Sub", "Mul", "Div")
 @np.errstate(all="ignore")
 def fold_scales_and_shifts(graph: Graph, node: Node) -> Node | None:
     """Batch norm, a bias, and any other constant scale or shift of the channels go into the weights."""
-    for name, other in either_way(node) if node.op in ("Add", "Mul") else [(node.inputs[0], node.inputs[1])]:
+    for name, other in _operands(node):
         layer = _open_layer(graph, name)
         terms = _terms(graph, layer, node, other) if layer else None
         if layer is None or terms is None:
             continue
         (scale, shift), inputs = terms, list(layer.inputs)
-        weights, bias = graph.constants[inputs[WEIGHTS]], graph.constants.get(inputs[BIAS])
+        weights, bias = graph.constants[inputs[WEIGHTS]], graph.constants.get(inputs[BIAS], 0.0)
+        bias = bias if scale is None else bias * scale.astype(FP64)
+        total = np.add(bias, shift, dtype=FP64)
+        if not np.abs(total).max() < LARGEST_MOVED:
+            continue
+        if _cancels(bias, shift) or _is_undone(graph, layer, node.outputs[0], total):
+            continue
         if scale is not None:
-            # Scaled fp16 weights could overflow or vanish.
-            if weights.dtype != FP32 or not np.isfinite(scale.astype(FP32)).all():
+            factors = scale.reshape(-1, *[1] * (weights.ndim - 1) * (layer.op == "acl.Conv"))
+            if (scaled := _scaled_weights(weights, factors)) is None:
                 continue
-            factors = scale.astype(FP32).reshape(-1, *[1] * (weights.ndim - 1) * (layer.op == "acl.Conv"))
-            inputs[WEIGHTS] = graph.add_constant(weights * factors)
-            bias = np.zeros(len(scale)) if bias is None else bias * scale
-        inputs[BIAS] = graph.add_constant(np.array(shift if bias is None else bias + shift, weights.dtype))
+            inputs[WEIGHTS] = graph.add_constant(scaled)
+        inputs[BIAS] = graph.add_constant(total.astype(weights.dtype))
         return layer.but(inputs=inputs, outputs=node.outputs[:1])
     return None
 

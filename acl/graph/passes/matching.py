@@ -13,12 +13,12 @@ from acl.graph.ir import Graph
 from acl.graph.passes.rewriting import scalar
 
 Pattern: TypeAlias = "str | float | Op | list[Pattern]"
-# Each variable's value name, and each named Op's node.
+# Each variable's value name, each named Op's node, and under "nodes" those of all Ops.
 Match: TypeAlias = dict[str, Any]
 
 _COMMUTATIVE = ("Add", "Mul")
-# Constants are often written with five digits or fewer, and fp16 holds little more than three.
-_TOLERANCE, _FP16_TOLERANCE = 1e-5, 1e-3
+# For a constant that no float holds exactly: the rounding of seven digits, or of fp16.
+_TOLERANCE, _FP16_TOLERANCE = 1e-6, 1e-3
 
 
 class Op:
@@ -45,7 +45,9 @@ def _matches(graph: Graph, pattern: Pattern, name: str, found: Match) -> Iterato
     if isinstance(pattern, Op):
         node = graph.producer(name, pattern.op)
         if node is not None and node.outputs[0] == name:
-            found = found | {pattern.name: node} if pattern.name else found
+            found = (
+                found | {"nodes": (*found["nodes"], node)} | ({pattern.name: node} if pattern.name else {})
+            )
             yield from _all(graph, pattern.inputs, node.inputs, found)
             if node.op in _COMMUTATIVE:
                 yield from _all(graph, pattern.inputs, node.inputs[::-1], found)
@@ -57,10 +59,13 @@ def _matches(graph: Graph, pattern: Pattern, name: str, found: Match) -> Iterato
             yield from _matches(graph, alternative, name, found)
     elif (value := scalar(graph, name, most_axes=int(pattern == 0))) is not None:
         tolerance = _FP16_TOLERANCE if graph.constants[name].itemsize == 2 else _TOLERANCE
-        if math.isclose(value, pattern, rel_tol=tolerance):
+        is_exact = (
+            2 * pattern % 1 == 0
+        )  # Any float holds these, and terms cancel or powers exist only at them.
+        if math.isclose(value, pattern, rel_tol=0 if is_exact else tolerance):
             yield found
 
 
 def matches(graph: Graph, pattern: Pattern, name: str) -> Iterator[Match]:
     """Each way in which a value is computed as the pattern says."""
-    return _matches(graph, pattern, name, {})
+    return _matches(graph, pattern, name, {"nodes": ()})

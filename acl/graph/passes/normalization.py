@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
 from acl.graph import lowering
 from acl.graph.ir import Graph, Node
 from acl.graph.passes.matching import Match, Op, Pattern, matches
@@ -13,7 +17,7 @@ _CENTERED = Op("Sub", "x", _MEAN)
 
 def _spread(values: Pattern) -> Op:
     squares: Pattern = [Op("Pow", values, 2), Op("Mul", values, values)]
-    return Op("Sqrt", Op("Add", Op("ReduceMean", squares, name="reduction"), "epsilon"))
+    return Op("Sqrt", Op("Add", Op("ReduceMean", squares), "epsilon"))
 
 
 def _inverse_spread(values: Pattern) -> Pattern:
@@ -31,17 +35,14 @@ _SPELLINGS: Pattern = [_normalised(_CENTERED), _normalised("x"), _DISTRIBUTED]
 
 
 def _common_axes(graph: Graph, found: Match) -> list[int] | None:
-    """A reduction that a pattern has twice may be two nodes, so every one between the ends is checked."""
-    axes, pending = kept_axes(graph, found["reduction"]), [found["root"]]
-    seen: set[str] = set()
-    while pending:
-        node = pending.pop()
-        if node.op.startswith("Reduce") and kept_axes(graph, node) != axes:
-            return None
-        inner = set(node.inputs) - {found.get(end) for end in ("x", "weight", "bias")} - seen
-        seen |= inner
-        pending += filter(None, map(graph.producer, inner))
-    return axes
+    """A reduction that a pattern has twice may be two nodes, so every one that matched is checked."""
+    axes, *others = (kept_axes(graph, node) for node in found["nodes"] if node.op.startswith("Reduce"))
+    return axes if all(other == axes for other in others) else None
+
+
+def _is_finite(graph: Graph, name: str) -> bool:
+    """Only such a weight may be distributed over `x - mean`, or taken out of that form."""
+    return name in graph.constants and bool(np.isfinite(graph.constants[name]).all())
 
 
 @rewrite("Div", "Mul", "Add")
@@ -50,7 +51,9 @@ def recognise_normalizations(graph: Graph, node: Node) -> Node | None:
         return None
     for found in matches(graph, _SPELLINGS, node.outputs[0]):
         epsilon = scalar(graph, found["epsilon"], 1)
-        if epsilon is not None and epsilon >= 0 and (axes := _common_axes(graph, found | {"root": node})):
+        if "weight" in found and not _is_finite(graph, found["weight"]):
+            continue
+        if epsilon is not None and 0 <= epsilon < math.inf and (axes := _common_axes(graph, found)):
             attributes = {"axes": axes, "epsilon": epsilon, "is_centered": "mean" in found}
             inputs = [found.get(role, "") for role in ("x", "weight", "bias")]
             return Node("acl.Normalize", inputs, node.outputs, attributes)
@@ -82,6 +85,8 @@ def recognise_group_norm(graph: Graph, node: Node) -> Node | None:
         grouping, ones, zeros = (graph.constants.get(found[role]) for role in ("grouping", "ones", "zeros"))
         if grouping is None or ones is None or zeros is None or not ones.size:
             continue
+        if not _is_finite(graph, found["weight"]):
+            continue
         is_plain = ones.shape == zeros.shape == (ones.size,) and (ones == 1).all() and not zeros.any()
         copies_sizes = not any(found[role].attributes.get("allowzero") for role in ("split", "join"))
         if is_plain and copies_sizes and grouping.tolist() == [0, ones.size, -1]:
@@ -93,14 +98,8 @@ def recognise_group_norm(graph: Graph, node: Node) -> Node | None:
 
 _SHIFTED = Op("Sub", "x", Op("ReduceMax", "x"))
 _SOFTMAXES = {
-    "Div": (
-        "Softmax",
-        Op("Div", Op("Exp", _SHIFTED), Op("ReduceSum", Op("Exp", _SHIFTED), name="reduction")),
-    ),
-    "Sub": (
-        "LogSoftmax",
-        Op("Sub", _SHIFTED, Op("Log", Op("ReduceSum", Op("Exp", _SHIFTED), name="reduction"))),
-    ),
+    "Div": ("Softmax", Op("Div", Op("Exp", _SHIFTED), Op("ReduceSum", Op("Exp", _SHIFTED)))),
+    "Sub": ("LogSoftmax", Op("Sub", _SHIFTED, Op("Log", Op("ReduceSum", Op("Exp", _SHIFTED))))),
 }
 
 
@@ -108,7 +107,7 @@ _SOFTMAXES = {
 def recognise_softmax(graph: Graph, node: Node) -> Node | None:
     op, pattern = _SOFTMAXES[node.op]
     for found in matches(graph, pattern, node.outputs[0]):
-        axes = _common_axes(graph, found | {"root": node})
+        axes = _common_axes(graph, found)
         if axes and len(axes) == 1:
             return Node(op, [found["x"]], node.outputs, {"axis": axes[0]})
     return None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acl.core.dtypes import FP32
+from acl.core.dtypes import FP32, FP64
 from acl.core.quantization import Quantization
 from acl.graph import lowering
 from acl.graph.ir import Graph, Node, fresh_name
@@ -28,6 +28,8 @@ _PICKING = [
     *("DepthToSpace", "SpaceToDepth", "MaxPool", "GlobalMaxPool", "Resize", "Pad"),
 ]
 _BINARY = {"Add": "add", "Sub": "subtract", "Mul": "multiply"}
+# Within these scales no float that a fusion skips would overflow, and neither does a multiplier.
+_LARGEST_SCALE, _SMALLEST_RESULT_SCALE = 2.0**32, 2.0**-60
 
 
 class Source(NamedTuple):
@@ -49,6 +51,9 @@ def described(graph: Graph, node: Node) -> Quantization | None:
         or floats not in graph.dtypes
         or graph.dtypes[floats] != FP32
     ):
+        return None
+    least, sizes = _SMALLEST_RESULT_SCALE if node.op == QUANTIZE else 0, scale.astype(FP64)
+    if not ((least <= sizes) & (sizes <= _LARGEST_SCALE)).all():
         return None
     shape = graph.constants[integers].shape if integers in graph.constants else ()
     try:
@@ -77,6 +82,15 @@ def typed_name(graph: Graph, hint: str, dtype: Any) -> str:
     return name
 
 
+def _may_see_only_padding(pool: Node) -> bool:
+    """Such a window gives the type's lowest value, which no integer stands for."""
+    pads, kernel = pool.attributes.get("pads") or [0], pool.attributes["kernel_shape"]
+    is_padded = any(pads) or pool.attributes.get("auto_pad", "").startswith("SAME")
+    if max(pool.attributes.get("dilations") or [1]) > 1:
+        return is_padded
+    return any(pad >= size for pad, size in zip(pads, kernel * 2, strict=False))
+
+
 def _on_integers(graph: Graph, node: Node, source: Source) -> list[str] | None:
     """The inputs with which a picking operator does the same to the integers."""
     inputs, dtype = [source.name, *node.inputs[1:]], source.quantization.dtype
@@ -85,6 +99,8 @@ def _on_integers(graph: Graph, node: Node, source: Source) -> list[str] | None:
         if len(inputs) < 2 or (node.input(2) and scalar(graph, inputs[2], 1) != 0):
             return None
         inputs[2:3] = [graph.add_constant(source.quantization.zero_point.astype(dtype))]
+    if node.op == "MaxPool" and _may_see_only_padding(node):
+        return None
     is_cropping = node.attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize"
     if node.op == "Resize" and (mode not in (None, "nearest") or is_cropping):
         return None

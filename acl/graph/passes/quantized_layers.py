@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from acl.core.dtypes import FP32, S32, Array
 from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Graph, Node
-from acl.graph.operators import arithmetic
+from acl.graph.operators import arithmetic, linear
 from acl.graph.operators.activations import activate
 from acl.graph.operators.quantized import IntegerConv, IntegerDense, unscaled, values_of, zero_point_of
 from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, fused, source_of
@@ -18,7 +19,7 @@ from acl.graph.passes.rewriting import activation_of, either_way
 from acl.kernels.activation import Activation
 from acl.kernels.quantized_output import magnitude
 from acl.ops import memory
-from acl.ops.quantized import product
+from acl.ops.quantized import conversion, product
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized
 from acl.runtime.tensor import Tensor
@@ -27,6 +28,8 @@ from acl.runtime.tensor import Tensor
 _BIAS_SCALE_TOLERANCE = 1e-6
 # A float bias is rounded to the sums' unit only if that is at most this share of the result's step.
 _FINE_UNIT = 1 / 128
+# Sums are int32, and their unit over any result's scale must be a float32.
+_SUM_LIMIT, _SMALLEST_UNIT = 1 << 31, 2.0**-94
 
 
 def _sole_reader(graph: Graph, name: str, *ops: str) -> Node | None:
@@ -76,9 +79,19 @@ def _ending(graph: Graph, last: Node) -> tuple[Node, Activation | None, Quantiza
     return last, activation, target
 
 
-def _product_of_values(a: Tensor, b: Tensor, *, sources: list[Source], **ending: Any) -> Tensor:
+def _largest_sum(depth: int, a: Source, b: Source) -> int:
+    return depth * math.prod(magnitude(q.dtype, q.zero_point) for q in (a.quantization, b.quantization))
+
+
+def _product_of_values(
+    a: Tensor, b: Tensor, *, sources: list[Source], target: Quantization | None, activation: Activation | None
+) -> Tensor:
     left, right = (Quantized(x, source.quantization) for x, source in zip((a, b), sources, strict=True))
-    return values_of(product.matmul(left, right, **ending))
+    is_unit_normal = float(left.quantization.scale) * float(right.quantization.scale) >= _SMALLEST_UNIT
+    if is_unit_normal and a.ndim and _largest_sum(a.shape[-1], *sources) < _SUM_LIMIT:
+        return values_of(product.matmul(left, right, target, activation=activation))
+    y = activate(linear.matmul(conversion.dequantize(left), conversion.dequantize(right)), activation)
+    return values_of(conversion.concluded(y, target))
 
 
 def _weights(graph: Graph, node: Node, source: Source) -> tuple[Quantized, int] | None:
@@ -103,16 +116,16 @@ def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node,
         return None
     (weights, axis), source, last = found, x.quantization, node
     channels = weights.values.shape[axis]
-    largest = magnitude(source.dtype, source.zero_point) * magnitude(
-        w.quantization.dtype, w.quantization.zero_point
-    )
+    largest = _largest_sum(weights.values.size // channels, x, w)
     unit = np.broadcast_to(source.scale * w.quantization.scale, channels)
     bias = _bias(graph, node.input(2), unit)
-    if (node.input(2) and bias is None) or weights.values.size // channels * largest >= 1 << 31:
+    if (node.input(2) and bias is None) or largest >= _SUM_LIMIT:
         return None
     if bias is None and node.op != "Conv" and (add := _sole_reader(graph, node.outputs[0], "Add")):
         bias = _bias(graph, _other_operand(add, node.outputs[0]), unit)
         last = last if bias is None else add
+    if bias is not None and not np.isfinite(bias).all():
+        return None
     last, activation, target = _ending(graph, last)
     offsets = None if bias is None else Tensor.constant(bias)
     is_coarse = offsets and offsets.dtype == FP32 and target and (unit > _FINE_UNIT * target.scale).any()
@@ -187,6 +200,8 @@ def _packed_integers(graph: Graph, node: Node) -> DynamicLayer | None:
         return None
     if (node.input(3) and zero_point is None) or not _has_one_element(graph, node.input(2)):
         return None
+    if zero_point is not None and zero_point.ndim > 1:
+        return None  # Its axes may add to the result's.
     try:
         weights = unscaled(Tensor.constant(array), zero_point, int(not is_conv))
         layer = IntegerConv(weights, **node.attributes) if is_conv else IntegerDense(weights)

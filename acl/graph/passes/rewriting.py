@@ -15,6 +15,10 @@ from acl.kernels.activation import Activation
 Pass: TypeAlias = Callable[[Graph], None]
 Rule: TypeAlias = Callable[[Graph, Node], Node | list[Node] | None]
 
+# A constant that a pass moves past a sum, or into one, stays below this. Only values within this factor of
+# the ends of float32's range can then overflow where the model's do not. It is also the end of fp16's.
+LARGEST_MOVED = 2.0**16
+
 
 def rewrite(*ops: str) -> Callable[[Rule], Pass]:
     """Make a pass of a rule that sees each node of these kinds in order, and may return its replacement."""
