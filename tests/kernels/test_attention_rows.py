@@ -1,5 +1,7 @@
 """Attention and non-maximum suppression, row by row."""
 
+import itertools
+
 import numpy as np
 from support import (
     assert_close,
@@ -12,6 +14,10 @@ from support import (
 )
 
 import acl
+from acl.kernels.attention import Fill
+from acl.ops import memory
+from acl.ops.attention import attention
+from acl.runtime.tensor import Tensor
 
 attend = acl.scaled_dot_product_attention
 # (queries, keys, depth, depth of the values): tails, both algorithms, and several blocks of each.
@@ -54,6 +60,38 @@ def test_attention_of_special_values(row):
         y = attend(query, key, value, mask)
         assert_close(y, neural.attention(query, key, value, mask))
         assert not y[:, 0].any()
+
+
+@covers("attention")
+def test_attention_with_masks_that_fill(row):
+    for (queries, keys), fills in itertools.product(
+        [(2, 19), (7, 530)],
+        [
+            [Fill(True, -np.inf)],
+            [Fill(False, -2), None],
+            [None, Fill(True, 1)],
+            [Fill(True, 1), Fill(False, 0)],
+        ],
+    ):
+        query, key, value = operands(queries, keys, 3, 5)
+        key[:, -1] = np.nan
+        scores, masks = query.astype(float) @ key.swapaxes(1, 2), []
+        for seed, fill in enumerate(fills):
+            masks.append(mask := sample((queries, keys), bool if fill else np.float32, seed=seed))
+            if fill:
+                mask[:, 0], mask[:, -1] = not fill.hiding, fill.hiding
+            scores = np.where(mask == fill.hiding, fill.value, scores) if fill else scores + mask
+        powers = np.exp(scores - scores.max(-1, keepdims=True))
+        y = attention(*map(Tensor.constant, (query, key, value, *masks)), fills=fills, scale=1)
+        assert_close(memory.evaluate(y), powers / powers.sum(-1, keepdims=True) @ value)
+
+
+@covers("attention")
+def test_attention_with_a_guard_for_nan(row):
+    query, key, value = operands(7, 19, 3, 5)
+    query[:, 1], value[0, 2, 3] = np.nan, np.inf
+    y = memory.evaluate(attention(*map(Tensor.constant, (query, key, value)), guard="all"))
+    np.testing.assert_array_equal(y[:, 1], [[0, 0, 0, np.nan, 0], [0] * 5])
 
 
 @covers("suppression")
