@@ -104,10 +104,14 @@ cdef inline bint may_collide(cnp.ndarray a, cnp.ndarray b) noexcept:
 
 
 cdef int warn_if_within(cnp.ndarray operand, double low, double high, bytes message) except -1:
-    cdef cnp.ndarray values = cnp.PyArray_FROM_OTF(operand, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
+    # Converting takes longer than a small call, so the usual type is read in place.
+    cdef bint is_single = cnp.PyArray_TYPE(operand) == cnp.NPY_FLOAT32 and cnp.PyArray_ISCARRAY_RO(operand)
+    if not is_single:
+        operand = cnp.PyArray_FROM_OTF(operand, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
+    cdef void *values = cnp.PyArray_DATA(operand)
     cdef Py_ssize_t i
-    for i in range(cnp.PyArray_SIZE(values)):
-        if low <= (<double *>cnp.PyArray_DATA(values))[i] <= high:
+    for i in range(cnp.PyArray_SIZE(operand)):
+        if low <= ((<float *>values)[i] if is_single else (<double *>values)[i]) <= high:
             # Compiled code has no frames, so the first is the caller's.
             return PyErr_WarnEx(RuntimeWarning, message, 1)
     return 0
