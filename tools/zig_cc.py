@@ -21,5 +21,7 @@ if __name__ == "__main__":
     if "-arch" in arguments:  # The target says the same.
         at = arguments.index("-arch")
         del arguments[at : at + 2]
+    if "-shared" in arguments:  # zig would build its runtime library anew for each CPU.
+        arguments = [argument for argument in arguments if not argument.startswith("-march=")]
     zig = Path(ziglang.__file__).with_name("zig")
     os.execv(zig, [zig, "cc", "-target", target, *map(translated, arguments)])

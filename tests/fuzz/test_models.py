@@ -22,7 +22,7 @@ def operator_seeds():
     from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
-        examples = collect_testcases()
+        examples = collect_testcases(None)
     seeds = []
     for example in examples:
         inputs = example.data_sets[0][0]
