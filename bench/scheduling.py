@@ -9,12 +9,11 @@ import numpy as np
 from harness import Case
 
 import acl
-from acl.core.dtypes import Array
 from acl.kernels import CpuSubKernel
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Storage, Tensor, emit
 from acl.runtime._call import run_plan
-from acl.runtime.plan import Plan
 from acl.runtime.splitting import Hints, split_by_hints
-from acl.runtime.tensor import Storage, Tensor, emit
 
 Run = Callable[[], Any]
 
@@ -23,26 +22,16 @@ class Unsquashed(CpuSubKernel):
     _squashes = False
 
 
-class FixedMws(Plan):
-    """A one-step plan that splits as a kernel with a fixed MWS would."""
-
-    mws: int
-
-    def _splits(self, threads: int) -> Array:
-        kernel = acl.Kernel()
-        kernel.default_mws = self.mws
-        window = self.steps[0].kernel.window
-        return np.array([split_by_hints(kernel, Hints(0), window, threads)], np.intc)
-
-
 def subtraction(kind: type[CpuSubKernel], shape: tuple[int, ...], mws: int | None = None) -> Run:
     a, b, out = harness.random(*shape), harness.random(*shape, seed=1), np.empty(shape, np.float32)
     sources = [Tensor(acl.TensorInfo.of(a), Storage(a.nbytes)) for _ in range(2)]
     kernel = kind.configure(sources[0].info, sources[1].info)
+    plan: Any = build_plan([*sources, emit(kernel, *sources)])
     if mws is not None:
-        kernel._cycles = float("inf")  # So that the plan does not keep it on one thread by itself.
-    plan = (Plan if mws is None else FixedMws)([*sources, emit(kernel, *sources)])
-    plan.mws = mws
+        fixed = acl.Kernel()
+        fixed.default_mws = mws
+        split = split_by_hints(fixed, Hints(0), kernel.window, acl.get_num_threads())
+        plan = kernel._program(kernel.window, split)
     return lambda: run_plan(plan, [a, b, out]) or out
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import acl
 
-LAYERS = ["core", "runtime", "kernels", "ops", "functions", "graph", "cli"]
+LAYERS = ["core", "runtime", "plan", "kernels", "ops", "functions", "graph", "cli"]
 PACKAGE = Path(acl.__file__).parent
 _IMPORT = re.compile(r"^\s*(?:from (acl\S*|\.\S*) c?import (\([^)]*\)|.*)|c?import (acl\b\S*))", re.MULTILINE)
 

@@ -14,7 +14,7 @@ from acl.ops.convolution import Convolution
 from acl.ops.promotion import neural_type
 from acl.ops.sequences import Padding1d
 from acl.ops.transposed import TransposedConvolution
-from acl.runtime.tensor import emit
+from acl.plan.tensor import emit
 
 
 @function

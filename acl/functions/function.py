@@ -11,7 +11,7 @@ from acl.core.quantization import QTensor, QuantInfo
 from acl.ops.quantized import dispatch
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 # An array, a buffer, a DLPack producer, a nested list or a number. The body sees a Tensor.
 ArrayLike: TypeAlias = Any

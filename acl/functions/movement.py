@@ -9,7 +9,7 @@ from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.ops import indexing, movement
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @function

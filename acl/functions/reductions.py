@@ -9,7 +9,7 @@ from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.ops import reductions
 from acl.ops.reductions import Axes
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @function

@@ -13,7 +13,7 @@ from acl.functions.function import ArrayLike, Out, Requantize, Result, function
 from acl.kernels.sliding import Pair
 from acl.ops import channels, images, memory, suppression
 from acl.ops.tracing import TracedCall, warn_if_within
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

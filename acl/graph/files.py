@@ -16,7 +16,7 @@ from acl.core.dtypes import Array
 from acl.graph._mapping_guard import MappingGuard
 from acl.graph.errors import ModelError
 from acl.runtime._engine import address_of
-from acl.runtime.arena import aligned_empty
+from acl.runtime.arrays import aligned_empty
 
 # A file up to this size is simply kept in memory.
 _SMALL_FILE = 1 << 20

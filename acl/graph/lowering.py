@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array
@@ -11,10 +10,8 @@ from acl.graph import limits, schema
 from acl.graph.errors import ModelError
 from acl.graph.ir import Node
 from acl.ops import memory
-from acl.runtime.plan import steps_behind
-from acl.runtime.tensor import Tensor, current_label
-
-_LARGE_WEIGHTS = 2 << 20
+from acl.plan.builder import steps_behind
+from acl.plan.tensor import Tensor, current_label
 
 
 class Budget:
@@ -80,7 +77,7 @@ def fold(node: Node, results: Sequence[Tensor], budget: Budget) -> list[Tensor]:
     folded = []
     for name, result in zip(node.outputs, results, strict=False):
         if name and not result.is_constant:
-            written = {t.storage for step in steps_behind([result.storage]) for t in step.tensors.values()}
+            written = {t.storage for step in steps_behind([result]) for t in step.tensors.values()}
             try:
                 budget.spend(max(result.info.nbytes, sum(s.nbytes for s in written if s.constant is None)))
                 result = Tensor.constant(memory.evaluate(result))
@@ -93,12 +90,3 @@ def fold(node: Node, results: Sequence[Tensor], budget: Budget) -> list[Tensor]:
 def aligned(array: Array) -> Array:
     """A weight inside a model's file may begin at any byte."""
     return array if array.flags.aligned else array.copy()
-
-
-def free_spent_weights(tensors: Iterable[Tensor]) -> None:
-    """Steps and their tensors refer to each other, so what packing has read waits for the collector.
-
-    Frequent young collections bring on a full one, which takes 20 ms, so only large weights ask for one.
-    """
-    if any(tensor.is_constant and tensor.info.nbytes >= _LARGE_WEIGHTS for tensor in tensors):
-        gc.collect(1)

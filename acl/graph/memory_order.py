@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from acl.core.tensor_info import broadcast_shapes
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def order_of(*tensors: Tensor) -> list[int]:
     """The axes from outermost to innermost in the largest tensor, computed ones counting first."""
 
     def weight(x: Tensor) -> tuple[int, bool, bool]:
-        return x.size * (0 not in stepped(x)), bool(x.storage.writers), not x.info.is_contiguous
+        return x.size * (0 not in stepped(x)), x.is_computed, not x.info.is_contiguous
 
     def stepped(x: Tensor) -> list[int]:
         return [stride for size, stride in zip(x.shape, x.strides, strict=True) if size > 1]

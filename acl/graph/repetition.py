@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from acl.runtime.plan import steps_behind
-from acl.runtime.tensor import Step, Tensor
+from acl.plan.builder import steps_behind
+from acl.plan.tensor import Step, Tensor
 
 
 def repeat(count: int, first_round: Callable[[], None], series: Sequence[Tensor]) -> None:
@@ -15,15 +15,17 @@ def repeat(count: int, first_round: Callable[[], None], series: Sequence[Tensor]
     their kernels and their intermediates, so a long loop is quick to plan and stays in cache.
     """
     shifts = {tensor.storage: tensor.strides[0] for tensor in series}
-    earlier = max(step.order for step in steps_behind(shifts))
+    earlier = steps_behind(series)[-1].order
     first_round()
-    steps = [step for step in steps_behind(shifts) if step.order > earlier]
+    steps = [step for step in steps_behind(series) if step.order > earlier]
+    latest = tuple(steps)
     for index in range(1, count):
         for step in steps:
             tensors = {
-                slot: Tensor(t.info, t.storage, t.offset + index * shifts[t.storage])
-                if t.storage in shifts
-                else t
+                slot: Tensor(t.info, t.storage, t.offset + index * shifts.get(t.storage, 0))
                 for slot, t in step.tensors.items()
             }
-            Step(step.kernel, tensors, step.label)
+            latest = (Step(step.kernel, tensors, step.label, latest),)
+    for tensor in series:
+        if tensor.history.last and tensor.history.last.order > earlier and count > 1:
+            [tensor.history.last] = latest

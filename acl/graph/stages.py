@@ -15,9 +15,9 @@ from acl.core.tensor_info import TensorInfo
 from acl.graph import limits, lowering
 from acl.graph.ir import Graph, Node
 from acl.ops import bands, memory
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Tensor, current_label
 from acl.runtime._call import run_plan
-from acl.runtime.plan import Plan
-from acl.runtime.tensor import Tensor, current_label
 
 # Roughly what a step's configured kernel and tables take, from the growth of a transformer's cache.
 _BYTES_PER_STEP = 4096
@@ -51,8 +51,7 @@ class Stage:
         self.arguments, self.rest = list(arguments), rest
         self.results = [(name, tensor.shape, tensor.dtype) for name, tensor in results]
         tensors = [*arguments.values(), *(tensor for _, tensor in results)]
-        bands.chain_bands(tensors)
-        self.plan = Plan(tensors)
+        self.plan = build_plan(tensors, bands.chain_bands)
         needed = self.plan.arena_bytes + self.plan.scratch_bytes + sum(t.info.nbytes for _, t in results)
         limits.check_bytes("a plan's intermediates and results", needed, limits.PLAN_BYTES)
         self.nbytes = _BYTES_PER_STEP * (1 + len(self.plan.steps))
@@ -94,11 +93,7 @@ class _Builder:
         """Every layer works out the same shapes, so what is constant is computed once."""
         operands = [self.values[name] if name else None for name in node.inputs]
         if node.op != "Shape" and not all(x.is_constant for x in operands if x):
-            results = lowering.lower(node, self.values)
-            if node.op == "acl.Packed":
-                steps = results[0].storage.writers
-                lowering.free_spent_weights(t for step in steps for t in step.tensors.values())
-            return results
+            return lowering.lower(node, self.values)
         given = [x and x.shape for x in operands] if node.op == "Shape" else operands
         is_plain = all(isinstance(value, int | float | str | list) for value in node.attributes.values())
         key = (

@@ -16,7 +16,7 @@ from acl.kernels._neural_loops import AttentionLoop
 from acl.kernels.squash import dims, squash
 from acl.kernels.tiles import panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing
 
 # A block of keys and its values take this share of L2, up to a length whose scores stay in L1.
 _L2_SHARE, _LONGEST_BLOCK = 0.3, 512
@@ -114,14 +114,6 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
             + heads * (queries * (row.cost * seen / 8 + _ROW_COST) + _PACK_COST * keys * floats_a_key),
             flops=2 * products,
             scratch_bytes=4 * floats,
+            sharing=Sharing(prefers_whole_y=True),  # Each part packs its head's keys.
             split_dimension=Window.DIM_Y if heads > 1 else Window.DIM_X,
         )
-
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        """Whole heads where they share out evenly, since each part packs its head's keys."""
-        heads = self.window[Window.DIM_Y].iterations
-        if heads >= 4 * threads or heads % threads == 0:
-            each = max(r for r in range(1, rounds + 1) if r == 1 or heads // threads % r == 0)
-            is_even = heads % threads == 0 and heads < 4 * threads * rounds
-            return Split(Window.DIM_Y, 0, min(heads, threads * (each if is_even else rounds)), 1)
-        return super()._split_for_plan(threads, max(rounds, 2))

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels._product_loops import MAX_TENSORS, ChainLoop
 from acl.kernels.sliding import Banding
+from acl.plan.arena import Lifetime, lay_out
 from acl.runtime import guards
 from acl.runtime._engine import PAGE, address_of
-from acl.runtime.arena import ALIGNMENT, Lifetime
+from acl.runtime.arrays import ALIGNMENT
 from acl.runtime.native_kernel import NativeKernel
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing
 
 _AT_ADDRESS, _IN_PREVIOUS_BAND, _IN_OWN_BAND = -1, -2, -3
 # A part recomputes the rows that it shares with its neighbour, so extra parts need at least this many.
@@ -83,7 +83,7 @@ class CpuChainKernel(NativeKernel, ChainLoop):
         # The links' own scratch comes first, and then each band. The last link has no band.
         own = round_up(max(kernel._scratch_bytes for kernel in kernels), PAGE if guards.are_on else ALIGNMENT)
         bands = {index: Lifetime(size, 0, 0) for index, size in enumerate(band_bytes(kernels, band_rows))}
-        offsets, total, holes = guards.place(bands)
+        offsets, total, holes = lay_out(bands)
         layouts = [_layout(link, list(infos), own + offsets.get(i, 0)) for i, link in enumerate(links)]
         selectors = [kernel.name.partition("/")[2] for kernel in kernels]
         images, vertical, _ = banding_of(kernels[-1])
@@ -95,14 +95,8 @@ class CpuChainKernel(NativeKernel, ChainLoop):
             Window([(0, 1, 1), (0, vertical.output, 1), (0, images, 1)]),
             cycles=sum(kernel._cycles for kernel in kernels),
             flops=sum(kernel._flops for kernel in kernels),
+            sharing=Sharing(most_parts=images * max(1, vertical.output // _ROWS_WORTH_A_ROUND)),
             scratch_bytes=own + total,
             scratch_holes=[own + hole for hole in holes],
         )
         vars(self)["name"] = f"{type(self).__name__}/{'+'.join(selectors)}"
-
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        rows, images = self.window[1].end, self.window[2].end
-        worthwhile = images * max(1, rows // _ROWS_WORTH_A_ROUND) // threads
-        return super()._split_for_plan(
-            threads, rounds if cpu_info().is_heterogeneous else max(1, min(rounds, worthwhile))
-        )

@@ -9,7 +9,7 @@ import numpy as np
 
 from acl.core.dtypes import Array
 from acl.kernels.resampling import Taps
-from acl.runtime.arena import aligned_empty
+from acl.runtime.arrays import aligned_empty
 
 _SEGMENT = 16  # Bytes that one shuffle can reach.
 _NO_BYTE = 0x80

@@ -26,12 +26,11 @@ from acl.kernels.activation import ActivationLike
 from acl.kernels.casts import cast_rows
 from acl.kernels.copy import copy_row
 from acl.kernels.epilogue import FusedActivation
-from acl.kernels.grid import split_product
 from acl.kernels.sliding import Banding, Image, Slide, as_one_row, channels_last
 from acl.kernels.squash import dims, squash
 from acl.kernels.tiles import blocking, panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing
 
 # Below this many cycles, threads that each pack b gain nothing. Measured on Zen 3.
 _LEAST_SHARED_PACKING = 110_000
@@ -88,7 +87,7 @@ class TiledKernel(NativeKernel, GemmLoop):
         widens_b = infos[1].dtype != dst.dtype and tile.dtype == "fp32"
         block_bytes = 0 if is_packed and not widens_b else math.prod(blocks) * size
         steps = problem.taps * problem.depth
-        self._block_columns, self._is_packed = blocks.block_columns, is_packed
+        least = 0 if is_packed or axes else _LEAST_SHARED_PACKING
         load_b = _FETCH_B_COST if is_packed else _PACK_COST
         self._configure(
             {
@@ -114,14 +113,9 @@ class TiledKernel(NativeKernel, GemmLoop):
             cycles=tile.cost * math.prod(batch) * (rows + load_b) * max(columns, 8) * steps / 8
             + fused.cycles(dst.size),
             flops=2 * dst.size * steps,
+            sharing=Sharing(least, load_b=load_b, load_a=_FETCH_A_COST, block_columns=blocks.block_columns),
             scratch_bytes=block_bytes + 8 * (tile.tile_rows * blocks.block_taps + 8),
         )
-
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        if not self._is_packed and self._cycles < _LEAST_SHARED_PACKING and self.window[2].iterations == 1:
-            return Split()
-        load_b = _FETCH_B_COST if self._is_packed else _PACK_COST
-        return split_product(self.window, threads, rounds, load_b, _FETCH_A_COST, self._block_columns)
 
 
 def _matrix_strides(b: TensorInfo, batch: Shape, is_packed: bool) -> Shape:

@@ -13,7 +13,7 @@ from acl.core.window import Window
 from acl.kernels._product_loops import GemvLoop
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing
 
 # Threads share out columns in blocks of this many: a cache line of c.
 _COLUMN_STEP = 16
@@ -84,11 +84,6 @@ class CpuGemvKernel(NativeKernel, GemvLoop):
             Window([(0, columns, _COLUMN_STEP), (0, 1, 1), *((0, axis.size, 1) for axis in axes)]),
             cycles=row.cost * math.prod(batch) * columns * depth * -(-rows // 2) / 8,
             flops=2 * dst.size * depth,
-        )
-        self._reads_rows = row.op == "gemv_by_rows"
-
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        # Narrow parts would cut the rows of b into runs too short for the prefetchers.
-        return super()._split_for_plan(
-            threads, 1 if self._reads_rows and not self.split_dimension else rounds
+            # Narrow parts would cut the rows of b into runs too short for the prefetchers.
+            sharing=Sharing(most_rounds=1 if row.op == "gemv_by_rows" and not axes else math.inf),
         )

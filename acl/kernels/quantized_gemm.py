@@ -13,13 +13,12 @@ from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides
 from acl.core.window import Window
 from acl.kernels._quantized_loops import QuantizedGemmLoop, QuantizedPackLoop
-from acl.kernels.grid import split_product
 from acl.kernels.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
 from acl.kernels.sliding import Banding, Image, Slide
 from acl.kernels.squash import dims, squash
 from acl.kernels.tiles import panel_width
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing
 
 CACHE_LINE = 64
 # Shares of the caches: the gathered rows in L2, and in L1 a block of b and a block of sums.
@@ -191,6 +190,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             / 8
             + stage.cycles(dst.size),
             flops=2 * dst.size * panels.depth,
+            sharing=Sharing(load_b=_FETCH_COST, load_a=_GATHER_COST, most_columns=columns),
             scratch_bytes=block_rows * (block_columns + 1) * S32.itemsize
             + (block_rows + 2) * staged_stride
             + columns_scratch(columns)
@@ -208,7 +208,3 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             int(cpu.l1_bytes * _SUMS_SHARE) // (block_columns * S32.itemsize),
         )
         return max(2, min(fitting // height, -(-rows // height))) * height, block_columns
-
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        columns = self.window[0].end
-        return split_product(self.window, threads, rounds, _FETCH_COST, _GATHER_COST, columns, columns)

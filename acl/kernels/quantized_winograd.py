@@ -11,12 +11,11 @@ from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels._quantized_loops import QuantizedWinogradLoop
-from acl.kernels.grid import split_product
 from acl.kernels.quantized_gemm import CACHE_LINE, Panels, column_step, gathering
 from acl.kernels.quantized_output import OutputStage, columns_scratch, magnitude
 from acl.kernels.sliding import Slide, channels_last
 from acl.runtime.native_kernel import NativeKernel
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing
 
 _DOUBLED = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], S16)
 FILTER_TRANSFORM = np.kron(_DOUBLED, _DOUBLED)
@@ -91,10 +90,7 @@ class CpuQuantizedWinogradKernel(NativeKernel, QuantizedWinogradLoop):
             cycles=tile.cost * _POSITIONS * channels * (tiles + _FETCH_COST) * (columns + _TRANSFORM_COST) / 8
             + stage.cycles(dst.size),
             flops=2 * dst.size * panels.depth,
+            sharing=Sharing(load_b=_FETCH_COST, load_a=_TRANSFORM_COST, most_columns=dst.shape[-1]),
             scratch_bytes=block_rows * ((_POSITIONS + 4) * _BLOCK_COLUMNS * S32.itemsize + stride)
             + columns_scratch(columns),
         )
-
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        columns = self.window[0].end
-        return split_product(self.window, threads, rounds, _FETCH_COST, _TRANSFORM_COST, columns, columns)

@@ -15,11 +15,10 @@ from acl.core.window import Window
 from acl.kernels._product_loops import WinogradLoop
 from acl.kernels.activation import ActivationLike
 from acl.kernels.epilogue import FusedActivation
-from acl.kernels.grid import cheapest_grid
 from acl.kernels.sliding import Slide, channels_last
 from acl.kernels.tiles import panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing
 
 # The finite points of interpolation for each side of a tile, as in csrc/vector/winograd.c.
 _POINTS = {4: (0, 1, -1), 6: (0, 0.625, -0.625, 1.5, -1.5)}
@@ -50,9 +49,9 @@ def filter_transform(side: int) -> Array:
 
 class Work(NamedTuple):
     side: int
-    tiles: float
+    tiles: int
     channels: int
-    outputs: float
+    outputs: int
 
     @classmethod
     def of(cls, side: int, images: int, slides: tuple[Slide, Slide], channels: int, outputs: int) -> Work:
@@ -77,6 +76,18 @@ class Work(NamedTuple):
         streamed = max(products, weights * _MEMORY_COST) + blocks * weights * _CACHE_COST
         return self.side**2 * (streamed + self.tiles * transforms / 8)
 
+    def sharing(self) -> Sharing:
+        """Splitting the outputs repeats the input transform; splitting the tiles rereads the weights."""
+        inward, outward = (registry.select(f"winograd_{end}", "fp32").cost for end in ("input", "output"))
+        unit = (tile_for(FP32).cost * (self.channels + _TILE_OVERHEAD) + outward) / 8 / self.channels
+        return Sharing(
+            _LEAST_SHARED_WORK,
+            load_b=_CACHE_COST / unit,
+            load_a=inward / 8 / unit,
+            block_rows=self.block_tiles,
+            least_rows=_MEMORY_COST / unit,
+        )
+
 
 class CpuWinogradKernel(NativeKernel, WinogradLoop):
     """NHWC images, with transformed weights of (positions, panels, channels, panel width)."""
@@ -98,7 +109,7 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
         v, h = slides
         dst = self._destination("conv2d", dst, (images, v.output, h.output, outputs), FP32)
         tile, fused = tile_for(FP32), FusedActivation.of(activation)
-        self._work = work = Work.of(side, images, slides, channels, outputs)
+        work = Work.of(side, images, slides, channels, outputs)
         width, tiles = panel_width(tile, FP32), work.block_tiles
         fitting = int(cpu_info().l2_bytes * _SUM_SHARE) // (side**2 * tiles * FP32.itemsize)
         blocks = -(-outputs // max(fitting, 4 * width))
@@ -137,19 +148,9 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
                 (Slot.DST, dst),
                 np.zeros(channels, FP32),
             ],
-            Window([(0, outputs, width), (0, int(work.tiles), tile.tile_rows)]),
+            Window([(0, outputs, width), (0, work.tiles, tile.tile_rows)]),
             cycles=work.cycles() + fused.cycles(dst.size),
             flops=2 * 9 * channels * dst.size,  # Those of the direct form, so that rates compare.
+            sharing=work.sharing(),
             scratch_bytes=side**2 * (input_plane + sum_plane) * FP32.itemsize,
-        )
-
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        """Splitting the outputs repeats the input transform; splitting the tiles rereads the weights."""
-        if self._cycles < _LEAST_SHARED_WORK:
-            return Split()
-        return cheapest_grid(
-            self.window,
-            threads,
-            rounds,
-            lambda rows, columns: self._work._replace(tiles=rows, outputs=columns).cycles(),
         )

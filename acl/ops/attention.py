@@ -12,7 +12,7 @@ from acl.kernels.attention import MOST_MASKS, CpuAttentionKernel, Fill, Guard
 from acl.ops import memory
 from acl.ops.memory import widened
 from acl.ops.promotion import Literal, neural_type
-from acl.runtime.tensor import Tensor, emit, info_of
+from acl.plan.tensor import Tensor, emit, info_of
 
 _OP = "scaled_dot_product_attention"
 

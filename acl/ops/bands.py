@@ -15,8 +15,7 @@ from acl.core.pack import Slot
 from acl.kernels._product_loops import MAX_LINKS
 from acl.kernels.chain import CpuChainKernel, Link, band_bytes, banding_of, can_link
 from acl.ops import memory
-from acl.runtime.plan import steps_behind
-from acl.runtime.tensor import Step, Storage, Tensor
+from acl.plan.tensor import Step, Storage, Tensor
 
 # As shares of L2, measured on Zen 3: the most that the weights may take, since every band reads
 # them; what weights and bands take together; and the least size of an intermediate worth a band.
@@ -34,7 +33,7 @@ def _feeds(writer: Step, reader: Step, uses: Counter[Storage]) -> bool:
     """Whether the reader alone takes what the writer makes, as the same rows of the same images."""
     written, read = writer.tensors[Slot.DST], reader.tensors[Slot.SRC_0]
     made, taken = banding_of(writer.kernel), banding_of(reader.kernel)
-    is_private = uses[written.storage] == 2 and memory.is_whole(written) and memory.is_whole(read)
+    is_private = uses[written.storage] == 2 and written.fills_storage and read.fills_storage
     return is_private and (made.images, made.vertical.output) == (taken.images, taken.vertical.input)
 
 
@@ -73,8 +72,7 @@ def _band_rows(run: Sequence[Step]) -> int:
     return max(1, bisect.bisect(heights, room, key=lambda rows: sum(band_bytes(kernels, rows))))
 
 
-def _chain(run: Sequence[Step]) -> None:
-    """The last step takes over the work of the whole run, which leaves the others unused."""
+def _chain(run: Sequence[Step]) -> Step:
     tensors: dict[Slot, Tensor] = {}
     links = []
     for step in run:
@@ -91,15 +89,14 @@ def _chain(run: Sequence[Step]) -> None:
                 tensors[own] = tensor
         links.append(Link(step.kernel, operands))
     kernel = CpuChainKernel.configure(links, {slot: t.info for slot, t in tensors.items()}, _band_rows(run))
-    run[-1].kernel, run[-1].tensors = kernel, tensors
-    run[-1].label = " ".join(dict.fromkeys(step.label for step in run))
+    return Step(kernel, tensors, " ".join(dict.fromkeys(step.label for step in run)))
 
 
-def chain_bands(arguments: Sequence[Tensor]) -> None:
-    """Call it last, with all the arguments of the plan."""
-    steps = steps_behind(tensor.storage for tensor in arguments)
-    uses = Counter(t.storage for t in [*arguments, *(t for step in steps for t in step.tensors.values())])
-    for run in list(_runs(steps, uses)):
+def chain_bands(steps: list[Step], uses: Counter[Storage]) -> list[Step]:
+    """A rewrite in which a chain takes the place of each worthwhile run's last step."""
+    replacements: dict[Step, Step | None] = {}
+    for run in _runs(steps, uses):
         largest = max((step.kernel.dst.nbytes for step in run[:-1]), default=0)
         if largest > _WORTHWHILE_SHARE * cpu_info().l2_bytes:
-            _chain(run)
+            replacements |= dict.fromkeys(run) | {run[-1]: _chain(run)}
+    return [kept for step in steps if (kept := replacements.get(step, step))]

@@ -16,7 +16,7 @@ from acl.ops.layout import SEQUENCE_LAYOUTS
 from acl.ops.memory import widened
 from acl.ops.normalization import epsilon_of
 from acl.ops.promotion import Literal, neural_type
-from acl.runtime.tensor import Tensor, emit, info_of
+from acl.plan.tensor import Tensor, emit, info_of
 
 # Pixels in one step of a kernel whose result does not depend on the steps.
 _STEP = 64

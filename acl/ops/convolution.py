@@ -20,7 +20,7 @@ from acl.ops.matmul import check_bias
 from acl.ops.matrix import Matrix
 from acl.ops.memory import widened
 from acl.ops.promotion import neural_type
-from acl.runtime.tensor import Tensor, emit, info_of
+from acl.plan.tensor import Tensor, emit, info_of
 
 # With fewer channels than this a tap is too short for a tile, and a padded copy of the input pays.
 _FEW_CHANNELS = 16

@@ -16,7 +16,7 @@ from acl.kernels.elementwise import (
 )
 from acl.ops import memory
 from acl.ops.promotion import Literal, adopt_numbers, is_number, neural_type, promote
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 _INTEGRAL = (*dtypes.INTEGERS, BOOL)
 _ON_BOOL = {"minimum": "and", "maximum": "or", "not_equal": "xor"}

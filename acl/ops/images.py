@@ -16,7 +16,7 @@ from acl.kernels.sliding import LAYOUTS, Sliding
 from acl.ops import elementwise, memory, reductions
 from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.promotion import Literal, neural_type
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 # From this many outputs in a row, or pixels in a plane, planes are pooled in place and not transposed.
 _WIDE_ROW, _LARGE_PLANE = 12, 32

@@ -10,7 +10,7 @@ from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.kernels.indexing import CpuCheckIndicesKernel, CpuGatherKernel, CpuScatterKernel
 from acl.ops import elementwise, memory
 from acl.ops.promotion import Literal, adopt_numbers
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 _REDUCTIONS = ("add", "multiply", "min", "max")
 

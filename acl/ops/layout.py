@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acl.kernels.sliding import image_axes
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 SEQUENCE_LAYOUTS = {"NLC": "NHWC", "NCL": "NCHW"}
 

@@ -14,7 +14,7 @@ from acl.ops.matrix import Matrix
 from acl.ops.memory import widened
 from acl.ops.promotion import neural_type, promote
 from acl.ops.thin_product import thin_product
-from acl.runtime.tensor import Tensor, emit, info_of
+from acl.plan.tensor import Tensor, emit, info_of
 
 
 def multiply(

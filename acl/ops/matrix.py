@@ -11,8 +11,8 @@ from acl.core.registry import Row
 from acl.core.tensor_info import Shape
 from acl.kernels.tiles import half_tile, left_type, panel_width, tile_for
 from acl.ops import memory
-from acl.runtime.arena import aligned_empty
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
+from acl.runtime.arrays import aligned_empty
 
 # Up to this many elements, NumPy moves a constant in less time than a plan takes to make.
 _SMALL = 1 << 18

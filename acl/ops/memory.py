@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from acl.core.dtypes import FP32, FP64, U64, Array, DType, is_half
-from acl.core.pack import Slot
 from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
 from acl.kernels.casts import cast_rows
 from acl.kernels.copy import CpuCopyKernel, CpuReshapeKernel
 from acl.kernels.elementwise import CpuCastKernel
 from acl.kernels.indexing import CpuRangeKernel
 from acl.kernels.pad import element_array
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Storage, Tensor, emit, emit_all
 from acl.runtime import current
 from acl.runtime._engine import address_of
-from acl.runtime.arena import aligned_empty
+from acl.runtime.arrays import aligned_empty, view_at
 from acl.runtime.native_kernel import CALLING_THREAD
-from acl.runtime.plan import Plan, view_at
 from acl.runtime.schedulers import OpenMPScheduler
-from acl.runtime.tensor import Storage, Tensor, emit
 
 # From this size a constant is mostly page faults, which threads take in parallel.
 _SHARED_CONSTANT_BYTES = 1 << 19
@@ -78,28 +77,12 @@ def fill(dst: Tensor, value: object) -> None:
 
 def is_whole(x: Tensor) -> bool:
     """Whether `x` is all of a computed storage, in order."""
-    return bool(x.storage.writers) and x.info.is_contiguous and x.info.nbytes == x.storage.nbytes
+    return x.is_computed and x.fills_storage
 
 
 def deliver(x: Tensor, target: Tensor) -> None:
-    """Get the values of `x` into `target`: by computing them there if possible, or else by a copy.
-
-    Nothing but its own steps may have read `x`, and nothing may read it afterwards.
-    """
-    if is_whole(x) and len(x.storage.writers) == 1:
-        [step] = x.storage.writers
-        written = step.tensors[Slot.DST]
-        view = (
-            target.try_reshape(written.shape) if written.storage is x.storage and is_whole(written) else None
-        )
-        if view is not None and view.dtype.itemsize == written.dtype.itemsize:
-            view = view.viewed_as(written.dtype)
-            kernel = step.kernel if view.info == written.info else step.kernel._writing_to(view.info)
-            if kernel is not None:
-                step.kernel, step.tensors[Slot.DST] = kernel, view
-                view.storage.writers.append(step)
-                return
-    copy(x, target)
+    """A copy that a plan leaves out, if nothing else reads `x` and it can be computed in `target`."""
+    emit_all(CpuCopyKernel.configure(x.info, dst=target.info), [x], target, is_delivery=True)
 
 
 def as_results(tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -117,7 +100,7 @@ def evaluate(x: Tensor) -> Array:
     if x.storage.constant is not None:
         return view_at(address_of(x.storage.constant) + x.offset, x.info, x.storage.constant, False)
     [result] = as_results([x])
-    array, plan = aligned_empty(x.shape, x.dtype), Plan([result])
+    array, plan = aligned_empty(x.shape, x.dtype), build_plan([result])
     # Preparing constants is part of configuring, which other schedulers and profiles do not see.
     scheduler = current.get_scheduler()
     is_shared = array.nbytes >= _SHARED_CONSTANT_BYTES

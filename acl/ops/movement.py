@@ -19,7 +19,7 @@ from acl.kernels.pad import CpuPadKernel
 from acl.kernels.sliding import image_axes
 from acl.ops import elementwise, memory
 from acl.ops.promotion import Literal, adopt_numbers, is_number
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 # Each part is a step of the plan. Any count divides an empty axis, and could otherwise fill the memory.
 _MOST_PARTS = 1 << 20

@@ -14,7 +14,7 @@ from acl.kernels.axis import AxisKernel, CpuNormalizationKernel, CpuSoftmaxKerne
 from acl.ops import memory
 from acl.ops.memory import widened
 from acl.ops.promotion import Literal, neural_type
-from acl.runtime.tensor import Tensor, emit, info_of
+from acl.plan.tensor import Tensor, emit, info_of
 
 # With so many short rows, two transpositions cost less than leaving vectors part empty.
 _MANY_ROWS = 32

@@ -22,8 +22,8 @@ from acl.ops.quantized.product import QuantizedDense
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall
 from acl.ops.transposed import TransposedConvolution
+from acl.plan.tensor import Tensor
 from acl.runtime._call import as_array
-from acl.runtime.tensor import Tensor
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -9,7 +9,7 @@ import numpy as np
 from acl.core import dtypes
 from acl.core.dtypes import FP32, Array, DType
 from acl.core.tensor_info import TensorInfo
-from acl.runtime.tensor import Storage, Tensor
+from acl.plan.tensor import Storage, Tensor
 
 # "out" is the copy into an `out` that overlaps an input.
 _TAKES_BF16 = ("matmul", "gemm", "linear", "conv1d", "conv2d", "cast", "out")

@@ -12,7 +12,7 @@ from acl.kernels.casts import cast_rows
 from acl.kernels.fold import CpuCumulativeSumKernel, CpuReduceKernel, CpuTopKKernel, merging_op
 from acl.ops import elementwise, indexing, memory, movement
 from acl.ops.indexing import ordering_type, summing_type
-from acl.runtime.tensor import Tensor, emit, emit_all
+from acl.plan.tensor import Tensor, emit, emit_all
 
 Axes: TypeAlias = int | Sequence[int] | None
 

@@ -10,7 +10,7 @@ from acl.ops import images
 from acl.ops.convolution import Convolution
 from acl.ops.layout import SEQUENCE_LAYOUTS
 from acl.ops.promotion import neural_type
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 Padding1d: TypeAlias = int | str | Sequence[int]
 

@@ -7,7 +7,7 @@ from acl.kernels.suppression import CpuSuppressionKernel
 from acl.ops import memory
 from acl.ops.memory import widened
 from acl.ops.promotion import neural_type
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 _OP = "non_max_suppression"
 

@@ -7,7 +7,7 @@ from acl.kernels.activation import ActivationLike
 from acl.kernels.elementwise import CpuAddKernel
 from acl.kernels.gemv import CpuGemvKernel, gemv_row, small_row
 from acl.ops import elementwise, memory
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 # Mixing a few channels of many pixels would leave a tile nearly empty, so the channels become planes.
 _CHANNELS, _MANY_PIXELS = 4, 64

@@ -13,9 +13,9 @@ from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops import memory
 from acl.ops.promotion import Literal, require_supported
 from acl.ops.quantized.tensor import Quantized
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Tensor
 from acl.runtime._call import ROLES, CachedCall, DirectCall, Entry, as_keyed
-from acl.runtime.plan import Plan
-from acl.runtime.tensor import Tensor
 
 # The most plans that one function or operator keeps; the oldest goes first.
 _CACHED_PLANS = 256
@@ -83,7 +83,7 @@ class Trace:
             results = memory.as_results([returned] if is_single else returned)
         else:
             results = [self._destination(returned, out)]
-        plan = Plan([*self.inputs, *results])
+        plan = build_plan([*self.inputs, *results])
         conversions = [
             (index, tensor.dtype)
             for index, tensor in enumerate(self.inputs)

@@ -22,7 +22,7 @@ from acl.ops.layout import from_nhwc, to_nhwc
 from acl.ops.matmul import check_bias
 from acl.ops.memory import widened
 from acl.ops.promotion import neural_type
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 _OP = "conv_transpose2d"
 # With fewer filters than this in a group, phases are joined so that they fill a GEMM panel.

@@ -7,7 +7,7 @@ from acl.kernels.gemm import CpuGemmKernel
 from acl.kernels.sliding import Slide
 from acl.kernels.tiles import tile_for
 from acl.kernels.winograd import SIDES, Work, filter_transform
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 # With fewer channels the transforms take longer than the products that they save.
 _FEWEST_CHANNELS = 16

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVarTuple, final
 
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ HAS_OPENMP: bool
 MAX_THREADS: int
 MAX_DIMS: int
 PAGE: int
+CONSTANTS: int
+ARENA: int
+FIRST_ARGUMENT: int
 
 _Arguments = TypeVarTuple("_Arguments")
 
@@ -25,6 +28,8 @@ class Fenced:
 @disjoint_base
 class Loop:
     def _set_ukernels(self, addresses: Sequence[int]) -> None: ...
+    def _set_sharing(self, sharing: Mapping[str, float]) -> None: ...
+    def _workloads(self, machine: Mapping[str, float], threads: int) -> float: ...
     def _guard_scratch(self, scratch_bytes: int, holes: Sequence[int]) -> int: ...
 
 @disjoint_base
@@ -35,17 +40,16 @@ class Team:
 
 @disjoint_base
 class Program:
-    _nanoseconds: float
-    _has_long_step: bool
     def __init__(
         self,
         steps: Sequence[tuple[Loop, Sequence[Dimension], Sequence[tuple[int, int]]]],
         arena_size: int,
         scratch_size: int,
-        is_small: bool,
-        is_tiny: bool,
+        machine: Mapping[str, float],
         holes: Sequence[int] = (),
+        split: Sequence[int] | None = None,
     ) -> None: ...
+    def _splits(self, threads: int) -> NDArray[Any] | None: ...
     def _run(
         self, arrays: list[NDArray[Any]], team: Team, spans: list[NDArray[Any]] | None = None
     ) -> None: ...

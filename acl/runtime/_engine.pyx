@@ -30,11 +30,18 @@ cdef extern from "team.h" nogil:
         const acl_ukernel *const *ukernels
         acl_window window
         int64_t *steps
+        team_sharing sharing
         team_tensor *tensors
         int tensor_count
 
     ctypedef struct team_split:
-        pass
+        int counts[2]
+
+    ctypedef struct shared_step:
+        const team_sharing *sharing
+        const team_machine *machine
+        const acl_window *window
+        const int64_t *steps
 
     ctypedef struct team_span:
         pass
@@ -53,6 +60,10 @@ cdef extern from "team.h" nogil:
 
     ctypedef void (*team_callback)(void *context, int64_t index, int thread, int team) noexcept nogil
 
+    double team_least_work(const team_machine *machine, int threads)
+    double team_least_work_in_plan(const team_machine *machine, int threads, double cycles, int steps)
+    double team_workloads(const team_sharing *sharing, double least_work)
+    team_split team_split_step(shared_step step, int team, double least_work)
     int omp_get_max_threads()
     int omp_get_level()
     int64_t team_now()
@@ -75,12 +86,16 @@ include "_guards.pxi"
 HAS_OPENMP = bool(TEAM_HAS_OPENMP)
 MAX_THREADS = TEAM_MAX_THREADS
 MAX_DIMS = ACL_MAX_DIMS
+globals().update(CONSTANTS=NULL_BUFFER, ARENA=ARENA_BUFFER, FIRST_ARGUMENT=FIRST_ARGUMENT)
 
 cdef enum:
     # A larger arena is freed after its run, so that one huge call does not hold memory for ever.
     LARGEST_KEPT_ARENA = 512 << 20
     # How long the limits from CPU affinity and quota are trusted, in nanoseconds.
     THREAD_LIMIT_LIFETIME = 1000000000
+    # Below this many cycles (a microsecond or two) releasing the GIL costs more than it allows.
+    TINY_CYCLES = 4000
+    CYCLES_PER_NANOSECOND = 3
 
 cdef list idle_arenas = []
 cdef int known_thread_limit = 1
@@ -140,6 +155,12 @@ cdef class Loop:
         for i, address in enumerate(addresses):
             self.ukernels[i] = <const acl_ukernel *><uintptr_t>address
 
+    def _set_sharing(self, team_sharing sharing):
+        self.sharing = sharing
+
+    def _workloads(self, team_machine machine, int threads):
+        return team_workloads(&self.sharing, team_least_work(&machine, threads))
+
     def _guard_scratch(self, int64_t scratch_bytes, holes):
         """Put the configured loop inside one that guards its scratch. Returns the scratch now needed."""
         cdef ScratchGuard guard = ScratchGuard(scratch_bytes, holes)
@@ -197,12 +218,12 @@ cdef class Team:
 cdef class Program:
     """Steps of (loop, window, [(buffer, offset), ...]), ready to run on any tensors.
 
-    A small program never gains from a second thread; a tiny one is not worth releasing the GIL for.
-    `holes` are the offsets of pages in the arena that must not be touched.
+    `holes` are the offsets of pages in the arena that must not be touched. `split` overrides
+    the division of a single step.
     """
 
     def __init__(
-        self, steps, int64_t arena_size, int64_t scratch_size, bint is_small, bint is_tiny, holes=()
+        self, steps, int64_t arena_size, int64_t scratch_size, team_machine machine, holes=(), split=None
     ):
         cdef team_step *step
         cdef Loop loop
@@ -215,6 +236,9 @@ cdef class Program:
                 raise ValueError("a step is not configured, or is too large")
             step = <team_step *>self.steps + <int>index
             step.loop, step.params, step.ukernels = loop.loop, loop.params, loop.ukernels
+            step.sharing = loop.sharing
+            self.cycles += loop.sharing.cycles
+            self.has_long_step |= loop.sharing.cycles > machine.longest_part
             step.window.rank = max(len(window), 3)
             for d in range(step.window.rank):
                 step.window.start[d], step.window.end[d], step.steps[d] = window[d]
@@ -224,11 +248,32 @@ cdef class Program:
         self.step_count = len(steps)
         self.arena_size = (arena_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
         self.scratch_size = (scratch_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
-        self.is_small, self.is_tiny = is_small, is_tiny
+        self.machine, self.is_small = machine, self.cycles < 2 * machine.least_work
+        self.is_tiny = self.cycles < TINY_CYCLES and split is None
+        if split is not None:
+            self.chosen_splits = np.array([split], np.intc)
+            self.is_small, self.has_long_step, self.cycles = split.parts == 1, False, 0
         self.splits_by_threads, self.holes = {}, holes or None
 
     def __dealloc__(self):
         PyMem_Free(self.steps)
+
+    def _splits(self, int threads):
+        """How each step is divided, or None if none is."""
+        if self.chosen_splits is not None:
+            return self.chosen_splits
+        cdef cnp.ndarray table = np.empty((self.step_count, 4), np.intc)
+        cdef team_split *splits = <team_split *>cnp.PyArray_DATA(table)
+        cdef double least = team_least_work_in_plan(&self.machine, threads, self.cycles, self.step_count)
+        cdef team_step *step
+        cdef int index, is_divided = False
+        for index in range(self.step_count):
+            step = <team_step *>self.steps + index
+            splits[index] = team_split_step(
+                shared_step(&step.sharing, &self.machine, &step.window, step.steps), threads, least
+            )
+            is_divided |= splits[index].counts[0] * splits[index].counts[1] > 1
+        return table if is_divided else None
 
     cdef int execute(self, char **buffers, Team team, list spans) except -1:
         cdef team_job job
@@ -239,11 +284,11 @@ cdef class Program:
         job.buffers, job.scratch_stride = buffers, self.scratch_size
         job.splits, job.spans, job.check_signals = NULL, NULL, check_signals
         job.threads = 1 if self.is_small or omp_get_level() else team.threads()
-        if job.threads > 1 and self._nanoseconds:
-            job.threads = team_worth_starting(job.threads, self._nanoseconds)
-            if spans is None and team_would_stall(self._nanoseconds):
+        if job.threads > 1 and self.cycles:
+            job.threads = team_worth_starting(job.threads, self.cycles / CYCLES_PER_NANOSECOND)
+            if spans is None and team_would_stall(self.cycles / CYCLES_PER_NANOSECOND):
                 job.threads = 1
-        if job.threads > 1 or self._has_long_step:
+        if job.threads > 1 or self.has_long_step:
             if job.threads not in self.splits_by_threads:
                 self.splits_by_threads[job.threads] = self._splits(job.threads)
             splits = self.splits_by_threads[job.threads]

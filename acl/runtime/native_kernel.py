@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from acl.core.cpu import CPUInfo
+from acl.core.cpu import CPUInfo, cpu_info
 from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot, TensorPack, ThreadInfo
 from acl.core.registry import Row
@@ -16,15 +16,15 @@ from acl.core.status import Status
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
 from acl.core.window import Dimension, Window, is_empty
 from acl.runtime import guards, thread_policy
-from acl.runtime._engine import MAX_DIMS, Loop, Program, Team, address_of
+from acl.runtime._engine import FIRST_ARGUMENT, MAX_DIMS, Loop, Program, Team, address_of
 from acl.runtime.kernel import Kernel
-from acl.runtime.splitting import Split
+from acl.runtime.splitting import Sharing, Split
 
-FIRST_ARGUMENT = 2
 # A dimension with this many iterations keeps a large machine busy, so no inner one is split.
 _AMPLE_ITERATIONS = 64
 # How hard NumPy may search before it assumes that two arrays overlap.
 _OVERLAP_EFFORT = 10_000
+_PLAIN_SHARING = Sharing()
 
 CALLING_THREAD = Team()
 CALLING_THREAD._requested_threads = 1
@@ -105,12 +105,15 @@ class NativeKernel(Kernel, Loop):
         scratch_bytes: int = 0,
         scratch_holes: Sequence[int] = (),
         split_dimension: int | None = None,
+        sharing: Sharing = _PLAIN_SHARING,
     ) -> None:
         """`tensors` are in the loop's order: a slot of the pack, a table of the kernel's own, or absent."""
         if len(window) > MAX_DIMS:
             raise ValueError(f"{type(self).__name__} handles at most {MAX_DIMS} axes that cannot be merged")
         self._set_ukernels([row.address if row else 0 for row in ukernels])
         self._set_params(params)  # type: ignore[attr-defined]
+        split_dimension = _widest_dimension(window) if split_dimension is None else split_dimension
+        self._set_sharing({**sharing._asdict(), "cycles": cycles, "dimension": split_dimension})
         if guards.are_on:
             scratch_bytes = self._guard_scratch(scratch_bytes, scratch_holes)
         infos = {entry[0]: entry[1] for entry in tensors if isinstance(entry, tuple) and entry[1] is not None}
@@ -119,7 +122,7 @@ class NativeKernel(Kernel, Loop):
         vars(self).update(
             name=f"{type(self).__name__}/{ukernels[0].name}",
             window=window,
-            split_dimension=_widest_dimension(window) if split_dimension is None else split_dimension,
+            split_dimension=split_dimension,
             dst=infos[Slot.DST],
             _row=ukernels[0],
             _infos=infos,
@@ -153,8 +156,8 @@ class NativeKernel(Kernel, Loop):
     def get_mws(self, cpu_info: CPUInfo, thread_count: int) -> int:
         if not self._cycles:
             return self.small_network_mws
-        cycles_each = self._cycles / max(1, self.window[self.split_dimension].iterations)
-        return math.ceil(thread_policy.least_work(cpu_info, thread_count) / cycles_each)
+        workloads = self._workloads(thread_policy.machine(cpu_info), thread_count)
+        return math.ceil(max(1, self.window[self.split_dimension].iterations) / workloads)
 
     def _mws_along(self, window: Window, dimensions: tuple[int, ...], cpu: CPUInfo, threads: int) -> int:
         def others(of: Window, excluded: tuple[int, ...]) -> int:
@@ -163,24 +166,14 @@ class NativeKernel(Kernel, Loop):
         least = self.get_mws(cpu, threads) * others(self.window, (self.split_dimension,))
         return -(-least // max(1, others(window, dimensions)))
 
-    def _split_for_plan(self, threads: int, rounds: int) -> Split:
-        """A part for each thread, or up to `rounds` parts each, which lets fast cores take more."""
-        first = self.split_dimension
-        iterations = self.window[first].iterations
-        if iterations >= threads * rounds or len(self.window) == 1:
-            return Split(first, 0, min(threads * rounds, iterations), 1)
-        second = max((d for d in range(len(self.window)) if d != first), key=self.window.num_iterations)
-        further = min(-(-threads * rounds // iterations), self.window[second].iterations)
-        return Split(second, first, further, iterations)
-
     def run_op(self, pack: TensorPack, window: Window, info: ThreadInfo) -> None:
         arrays = self._checked_arrays(pack)
         self._check_window(window)
-        self._program(window)._run(arrays, CALLING_THREAD)
+        self._program(window, Split())._run(arrays, CALLING_THREAD)
 
-    def _program(self, window: Window) -> Program:
+    def _program(self, window: Window, split: Split) -> Program:
         steps = [] if is_empty(window) else [self._step(window, self._argument_places())]
-        return Program(steps, 0, self._scratch_bytes, True, False)
+        return Program(steps, 0, self._scratch_bytes, thread_policy.machine(cpu_info()), split=split)
 
     def _argument_places(self) -> dict[Slot, tuple[int, int]]:
         return {slot: (index, 0) for index, slot in enumerate(self._infos, FIRST_ARGUMENT)}

@@ -8,8 +8,6 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from acl.core import arguments
 from acl.core.dtypes import Array
 from acl.core.pack import TensorPack, ThreadInfo
@@ -19,7 +17,7 @@ from acl.runtime.kernel import BoundKernel, Kernel
 from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.plan import Plan
 from acl.runtime.scheduler import Scheduler, Workload
-from acl.runtime.splitting import Hints, Split, split_by_hints
+from acl.runtime.splitting import Hints, split_by_hints
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -35,16 +33,6 @@ def _thread_count(scheduler: Scheduler, num_threads: int) -> int:
     if count > _engine.MAX_THREADS:
         raise ValueError(f"num_threads can be {_engine.MAX_THREADS} at most, not {count}")
     return count
-
-
-class _SplitProgram(_engine.Program):
-    def __init__(self, kernel: NativeKernel, window: Window, split: Split) -> None:
-        step = kernel._step(window, kernel._argument_places())
-        super().__init__([step], 0, kernel._scratch_bytes, split.parts == 1, False)
-        self._split = split
-
-    def _splits(self, threads: int) -> Array:
-        return np.array([self._split], np.intc)
 
 
 class TeamScheduler(Scheduler, _engine.Team):
@@ -76,7 +64,7 @@ class TeamScheduler(Scheduler, _engine.Team):
         if is_empty(window):
             return None
         hints = Hints(hints.split_dimension, hints.strategy, min(hints.threshold, _MOST_PARTS))
-        program = _SplitProgram(kernel, window, split_by_hints(kernel, hints, window, self._threads()))
+        program = kernel._program(window, split_by_hints(kernel, hints, window, self._threads()))
         sink = events.span_sink.get()
         times: list[Array] = []
         program._run(arrays, self, None if sink is None else times)

@@ -41,6 +41,23 @@ class Hints:
         return f"Hints({self.split_dimension}, strategy={self.strategy!r}, threshold={self.threshold})"
 
 
+class Sharing(NamedTuple):
+    """What a kernel's work means for its division in a plan, which sharing.h makes."""
+
+    least_cycles: float = 0  # Below this, more threads gain nothing.
+    most_rounds: float = math.inf  # Parts for each thread.
+    most_parts: float = math.inf  # On equal cores; each thread gets one anyway.
+    prefers_whole_y: bool = False  # Each part of an iteration of Y would repeat its set-up.
+    # A product of (columns, rows, batch) has a `load_b`. Each of its parts brings in b once for each
+    # block of rows, and a for each block of columns, at these costs in rows or columns of multiply-adds.
+    load_b: float = 0
+    load_a: float = 0
+    block_rows: float = math.inf
+    block_columns: float = math.inf
+    least_rows: float = 0  # Fewer rows wait for b anyway.
+    most_columns: float = math.inf
+
+
 class Split(NamedTuple):
     """A grid of parts over two dimensions. Parts are numbered along the first one first."""
 

@@ -14,6 +14,7 @@
 
 #include "core/loop.h"
 #include "float_mode.h"
+#include "sharing.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -51,14 +52,10 @@ typedef struct {
     const acl_ukernel *const *ukernels;
     acl_window window;
     int64_t steps[ACL_MAX_DIMS];
+    team_sharing sharing;
     team_tensor tensors[ACL_MAX_TENSORS];
     int tensor_count;
 } team_step;
-
-/* A step's window is cut into counts[0] by counts[1] parts along two of its dimensions. */
-typedef struct {
-    int dimensions[2], counts[2];
-} team_split;
 
 typedef struct {
     int64_t begin, end;

@@ -30,15 +30,14 @@ def _slowdown(core: str) -> float:
     return _SLOWDOWN.get(core, _OTHER_ARM_SLOWDOWN)
 
 
-def least_work(cpu: CPUInfo, threads: int) -> float:
-    """The cycles of work below which a thread costs more than it saves."""
-    # Waking and joining a team takes longer as it grows.
-    return _LEAST_WORK / min(map(_slowdown, cpu.cores)) * (1 + math.log2(max(threads, 2) / 2) / 4)
-
-
-def longest_part(cpu: CPUInfo) -> float:
-    """The most cycles of work that a thread does between two chances to notice Ctrl-C."""
-    return _LONGEST_PART / max(map(_slowdown, cpu.cores))
+def machine(cpu: CPUInfo) -> dict[str, float]:
+    """`team_machine` of sharing.h."""
+    slowdowns = [_slowdown(core) for core in cpu.cores]
+    return {
+        "least_work": _LEAST_WORK / min(slowdowns),
+        "longest_part": _LONGEST_PART / max(slowdowns),
+        "is_mixed": cpu.is_heterogeneous,
+    }
 
 
 def _control_groups(root: str) -> Iterator[str]:

@@ -12,9 +12,9 @@ from acl.ops.convolution import Convolution
 from acl.ops.quantized import conversion
 from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.tensor import Quantized
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Tensor
 from acl.runtime._call import run_plan
-from acl.runtime.plan import Plan
-from acl.runtime.tensor import Tensor
 
 
 def conv(outputs, size, inputs, **options):
@@ -57,13 +57,11 @@ def quantized_block(x):
 def compiled(block, x, band_rows):
     source = memory.placeholder(acl.TensorInfo.of(x))
     result = block(source)
-    if band_rows:
-        with (
-            mock.patch.multiple(bands, _WORTHWHILE_SHARE=0, _ROWS_FOR_EACH_CORE=0),
-            mock.patch.object(bands, "_band_rows", lambda run: band_rows),
-        ):
-            bands.chain_bands([source, result])
-    plan = Plan([source, result])
+    with (
+        mock.patch.multiple(bands, _WORTHWHILE_SHARE=0, _ROWS_FOR_EACH_CORE=0),
+        mock.patch.object(bands, "_band_rows", lambda run: band_rows),
+    ):
+        plan = build_plan([source, result], *[bands.chain_bands] * bool(band_rows))
 
     def run():
         out = guarded(np.full(result.shape, np.nan, FP32))

@@ -9,7 +9,7 @@ from support.quantized import convolved
 
 import acl
 from acl.ops import memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def half_type(token):

@@ -6,8 +6,8 @@ from support import assert_identical, sample
 
 from acl.kernels.elementwise import CpuAddKernel
 from acl.ops import elementwise, indexing, memory, movement, reductions
-from acl.runtime.plan import steps_behind
-from acl.runtime.tensor import Tensor
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Tensor
 
 
 def run(lowering, *arguments, **options):
@@ -59,5 +59,5 @@ def test_a_spent_part_is_computed_in_place():
     x = sample((3, 4))
     plain = Tensor.constant(x)
     joined = movement.concat([elementwise.arithmetic(CpuAddKernel, plain, plain), plain], 1, spent={0})
-    assert len(steps_behind([joined.storage])) == 2
+    assert len(build_plan([joined]).steps) == 2
     assert_identical(memory.evaluate(joined), np.concatenate([x + x, x], 1))

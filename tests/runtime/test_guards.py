@@ -16,7 +16,7 @@ SETUP = """
     import resource, numpy as np, acl
     from acl.kernels import chain
     from acl.ops import bands
-    from acl.runtime import arena, guards, native_kernel
+    from acl.runtime import guards, native_kernel
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     guards.are_on = True
 """
@@ -26,8 +26,9 @@ SHORT_SCRATCH = """
     acl.conv2d(np.ones((24, 24, 64), "f4"), np.ones((64, 3, 3, 64), "f4"))
 """
 SHORT_TENSORS = """
-    place = guards.place
-    guards.place = lambda lives: place({k: v._replace(nbytes=v.nbytes - 4) for k, v in lives.items()})
+    from acl.plan import arena
+    place = arena.lay_out
+    arena.lay_out = lambda lives: place({k: v._replace(nbytes=v.nbytes - 4) for k, v in lives.items()})
     acl.set_scheduler(%s)
     acl.normalize(np.ones((4, 4, 3), "u1"), [0.5] * 3)
 """

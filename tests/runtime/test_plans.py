@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import assert_identical, sample
 
 import acl
-from acl.runtime import arena
+from acl.plan import arena
 
 
 @given(st.lists(st.tuples(st.integers(0, 1000), st.integers(0, 9), st.integers(0, 4)), max_size=25))
@@ -90,3 +90,17 @@ def test_values_are_never_cached():
         product(a, weights)
         weights[...] = np.eye(5)
         assert_identical(product(a, weights), a)
+
+
+def test_lowering_leaves_nothing_for_the_collector():
+    x = sample((1, 20, 20, 32))
+    conv = acl.ops.Conv2d(sample((32, 3, 3, 32)), padding=1)
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        acl.tril(acl.concat([conv(x), x], 3), out=np.empty((1, 20, 20, 128), np.float32)[..., ::2])
+        gc.collect()
+        assert not [item for item in gc.garbage if type(item).__module__.startswith("acl.plan")]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

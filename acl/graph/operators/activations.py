@@ -14,7 +14,7 @@ from acl.graph.operators.arithmetic import number
 from acl.graph.schema import operator
 from acl.kernels.activation import Activation
 from acl.ops import elementwise, memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def _hard_sigmoid(alpha: float = 0.2, beta: float = 0.5) -> Activation | None:

@@ -12,7 +12,7 @@ from acl.graph.memory_order import mapped
 from acl.graph.schema import ELEMENT_TYPES, Flag, TypeNumber, operator, type_in
 from acl.kernels.elementwise import CpuAddKernel, CpuMulKernel, CpuSubKernel
 from acl.ops import elementwise, memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def number(value: float, like: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from acl.graph.schema import Flag, operator
 from acl.kernels.attention import Fill, Guard
 from acl.ops import memory
 from acl.ops.attention import attention as attend
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def _is_zero(mask: Tensor) -> bool:

@@ -8,7 +8,7 @@ from acl.core.dtypes import BOOL, DType
 from acl.graph.ir import Graph, Node
 from acl.graph.schema import operator
 from acl.ops import memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @operator("Identity")

@@ -15,7 +15,7 @@ from acl.graph.schema import operator
 from acl.kernels.activation import Activation
 from acl.ops import movement
 from acl.ops.convolution import Convolution
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def zero_padded(x: Tensor, padding: tuple[tuple[int, int], ...]) -> Tensor:

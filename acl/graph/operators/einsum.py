@@ -11,7 +11,7 @@ from acl.core.tensor_info import broadcast_shapes
 from acl.graph.operators import linear, reductions
 from acl.graph.schema import operator
 from acl.ops import memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 # A letter, or for an axis under the ellipsis its distance from the ellipsis' end.
 _Label: TypeAlias = str | int

@@ -22,7 +22,7 @@ from acl.graph.operators.arithmetic import (
     where,
 )
 from acl.graph.schema import operator
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 _Function = Callable[[Tensor], Tensor]
 # Beyond this, x * x + 1 is x * x even in float64.

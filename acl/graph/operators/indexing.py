@@ -10,7 +10,7 @@ from acl.graph.operators import arithmetic
 from acl.graph.operators.arithmetic import number
 from acl.graph.schema import operator
 from acl.ops import indexing, memory
-from acl.runtime.tensor import Tensor, current_label
+from acl.plan.tensor import Tensor, current_label
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "min", "max"]
 _REDUCTIONS = {"none": None, "add": "add", "mul": "multiply", "min": "min", "max": "max"}

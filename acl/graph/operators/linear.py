@@ -12,7 +12,7 @@ from acl.graph.operators.arithmetic import number
 from acl.graph.schema import Flag, operator
 from acl.kernels.activation import Activation
 from acl.ops import matmul as products
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @operator("MatMul", types=NUMBERS)

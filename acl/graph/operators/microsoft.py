@@ -10,7 +10,7 @@ from acl.core.quantization import BYTES
 from acl.graph.ir import Node
 from acl.graph.operators.windows import windows_of
 from acl.graph.schema import Flag, operator
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 _WINDOW = "auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"
 # The inputs that each must have, and the attributes that its float form takes.

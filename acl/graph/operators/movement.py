@@ -14,7 +14,7 @@ from acl.graph.memory_order import order_of
 from acl.graph.operators import arithmetic
 from acl.graph.schema import ELEMENT_TYPES, Flag, Ints, TypeNumber, operator, type_in
 from acl.ops import memory, movement
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @operator("acl.Concat")

@@ -14,7 +14,7 @@ from acl.graph.operators import arithmetic, formulas, reductions, shapes
 from acl.graph.operators.arithmetic import converted, number, widened
 from acl.graph.schema import Flag, Ints, operator
 from acl.ops import channels, memory, normalization
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @operator("Softmax", since=13, types=FLOATS)

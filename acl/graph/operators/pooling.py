@@ -12,7 +12,7 @@ from acl.graph.operators.convolution import zero_padded
 from acl.graph.operators.windows import Windows, windows_of
 from acl.graph.schema import Flag, Ints, operator
 from acl.ops import images, memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def _pool(kind: str, x: Tensor, windows: Windows, ceil_mode: int, count_include_pad: int = 1) -> Tensor:

@@ -16,7 +16,7 @@ from acl.graph.schema import ELEMENT_TYPES, Flag, operator
 from acl.ops import elementwise, indexing, memory, reductions
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 QUANTIZED_TYPES = (*BYTES, S16, np.dtype(np.uint16))
 

@@ -18,7 +18,7 @@ from acl.ops.quantized import product
 from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 class IntegerConv:

@@ -17,7 +17,7 @@ from acl.graph.repetition import repeat
 from acl.graph.schema import Flag, Names, operator
 from acl.kernels.activation import Activation
 from acl.ops import memory, movement
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 # From one step's projected input and the states before it, to the states after it.
 _Step: TypeAlias = Callable[[Tensor, list[Tensor]], list[Tensor]]

@@ -14,7 +14,7 @@ from acl.graph.operators import arithmetic
 from acl.graph.operators.arithmetic import converted, number, widened
 from acl.graph.schema import Flag, Ints, operator
 from acl.ops import images, memory, reductions
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 _Fold = Callable[[Tensor, Shape], Tensor]
 

@@ -19,7 +19,7 @@ from acl.kernels import resampling
 from acl.kernels.resampling import Taps
 from acl.kernels.scale import LARGEST_SIDE, CpuResampleKernel
 from acl.ops import memory
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 Transformation: TypeAlias = Literal[
     "half_pixel",

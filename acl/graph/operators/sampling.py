@@ -24,7 +24,7 @@ from acl.graph.operators.arithmetic import (
 from acl.graph.operators.indexing import this_node
 from acl.graph.schema import Flag, operator
 from acl.ops import elementwise, indexing, memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 # Along one axis: an index within the image, and its weight.
 _Tap: TypeAlias = tuple[Tensor, Tensor]

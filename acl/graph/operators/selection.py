@@ -15,7 +15,7 @@ from acl.graph.operators.arithmetic import number
 from acl.graph.operators.indexing import this_node
 from acl.graph.schema import Flag, operator
 from acl.ops import indexing, memory, movement, reductions, suppression
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @operator("NonZero", result=S64)

@@ -14,7 +14,7 @@ from acl.graph.ir import Node
 from acl.graph.schema import Flag, Ints, operator
 from acl.kernels.copy import resolve_shape
 from acl.ops import memory, movement
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 @operator("Shape", result=S64)

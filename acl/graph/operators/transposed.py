@@ -10,7 +10,7 @@ from acl.graph.operators import arithmetic
 from acl.graph.operators.windows import per_axis, windows_of
 from acl.graph.schema import Ints, operator
 from acl.ops.transposed import TransposedConvolution
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 class TransposedLayer:

@@ -8,7 +8,7 @@ from acl.graph import lowering
 from acl.graph.ir import Graph, Node
 from acl.graph.stages import taken_branch
 from acl.ops import memory
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def _fold(graph: Graph, is_late: bool) -> None:

@@ -12,7 +12,7 @@ from acl.graph.operators.linear import DenseLayer, Layer
 from acl.graph.operators.transposed import TransposedLayer
 from acl.graph.passes.layers import ADDEND, BIAS, LAYERS, WEIGHTS, X
 from acl.graph.passes.rewriting import rewrite
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def _packed_layer(kind: Callable[..., Layer], graph: Graph, node: Node) -> Layer:
@@ -20,11 +20,9 @@ def _packed_layer(kind: Callable[..., Layer], graph: Graph, node: Node) -> Layer
         Tensor.constant(graph.constants[n]) if n else None for n in map(node.input, (WEIGHTS, BIAS))
     )
     try:
-        layer = kind(weights, bias, **node.attributes)
+        return kind(weights, bias, **node.attributes)
     except (ValueError, TypeError) as error:
         raise lowering.NodeError(f"{node}: {error}") from error
-    lowering.free_spent_weights(filter(None, [weights]))
-    return layer
 
 
 def packed(graph: Graph, node: Node) -> Node:

@@ -19,7 +19,7 @@ from acl.graph.passes.rewriting import activation_of, rewrite, scalar
 from acl.kernels.activation import Activation, formula_of
 from acl.ops.quantized import arithmetic, conversion, tables
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 QUANTIZE, DEQUANTIZE = "QuantizeLinear", "DequantizeLinear"
 # Each element of their results is an element of the first input.

@@ -22,7 +22,7 @@ from acl.ops import memory
 from acl.ops.quantized import conversion, product
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 # A file's bias scale is the product of the other two, rounded in its exporter's way.
 _BIAS_SCALE_TOLERANCE = 1e-6

@@ -13,7 +13,7 @@ from acl.ops import elementwise, memory, reductions
 from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 _OPS = {"add": "add", "subtract": "sub", "multiply": "mul"}
 _LARGEST_EXACT_FLOAT = 1 << 24

@@ -12,7 +12,7 @@ from acl.kernels.activation import ActivationLike
 from acl.kernels.quantized_map import CpuQuantizedMapKernel
 from acl.ops import elementwise, memory
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 
 def is_simple(quantization: Quantization) -> bool:

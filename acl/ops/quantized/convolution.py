@@ -23,7 +23,7 @@ from acl.ops.quantized import conversion
 from acl.ops.quantized.product import PackedMatrix, QuantizedLayer, require_bytes
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 # The depthwise kernel holds whole padded rows, which a larger step would make mostly padding.
 _LARGEST_DEPTHWISE_STEP = 1024

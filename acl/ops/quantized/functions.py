@@ -17,7 +17,7 @@ from acl.ops.quantized import arithmetic, images, movement, product, tables
 from acl.ops.quantized.conversion import requantize
 from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 Body: TypeAlias = Callable[..., Any]
 Target: TypeAlias = Quantization | None

@@ -17,7 +17,7 @@ from acl.kernels.sliding import Pair, image_axes
 from acl.ops import elementwise, indexing, memory
 from acl.ops.quantized import arithmetic, conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 def max_pool(

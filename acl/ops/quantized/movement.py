@@ -12,7 +12,7 @@ from acl.kernels.pad import element_array
 from acl.ops import memory, movement
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit
 
 
 def pad(

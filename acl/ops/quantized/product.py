@@ -19,7 +19,7 @@ from acl.ops import elementwise, memory
 from acl.ops.matmul import check_bias, check_product
 from acl.ops.quantized.scaling import Scaling, checked_bias
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor, emit, info_of
+from acl.plan.tensor import Tensor, emit, info_of
 
 
 def require_bytes(op: str, name: str, x: Tensor | Quantized, channel_axis: int | None = None) -> Quantized:

@@ -15,7 +15,7 @@ from acl.ops import elementwise, memory
 from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor, info_of
+from acl.plan.tensor import Tensor, info_of
 
 
 def checked_bias(op: str, bias: Tensor | Quantized | None) -> Tensor | None:

@@ -16,7 +16,7 @@ from acl.kernels.activation import ActivationLike, Formula, formula_of
 from acl.ops import elementwise, memory, reductions
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 # Softmax adds up exponentials as integers in this unit, so the order of summation cannot matter.
 _EXPONENTIAL_UNIT = 1 << 30

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acl.core.quantization import Quantization
-from acl.runtime.tensor import Tensor
+from acl.plan.tensor import Tensor
 
 
 class Quantized:

@@ -20,32 +20,52 @@ _emission_order = itertools.count()
 class Storage:
     """A block of memory: a constant array, an argument of the plan, or else part of its arena."""
 
-    __slots__ = ("constant", "nbytes", "writers")
+    __slots__ = ("constant", "nbytes")
 
     def __init__(self, nbytes: int, constant: Array | None = None) -> None:
         self.nbytes, self.constant = nbytes, constant
-        self.writers: list[Step] = []
+
+
+class History:
+    """The last step to write a storage. Its views share this, but no step holds it, so no cycle forms."""
+
+    last: Step | None = None
+
+
+_NO_HISTORY = History()
 
 
 class Step:
-    __slots__ = ("kernel", "label", "order", "tensors")
+    """One run of a kernel, after the steps that it `needs`. It never changes.
 
-    def __init__(self, kernel: NativeKernel, tensors: Mapping[Slot, Tensor], label: str) -> None:
-        self.kernel, self.tensors, self.label = kernel, dict(tensors), label
+    A delivery is a copy whose source nothing else reads.
+    """
+
+    __slots__ = ("is_delivery", "kernel", "label", "needs", "order", "tensors")
+
+    def __init__(
+        self,
+        kernel: NativeKernel,
+        tensors: Mapping[Slot, Tensor],
+        label: str,
+        needs: Sequence[Step] = (),
+        is_delivery: bool = False,
+    ) -> None:
+        assert all(t.info == kernel._infos[slot] for slot, t in tensors.items()), kernel
+        self.kernel, self.label, self.needs, self.is_delivery = kernel, label, needs, is_delivery
+        self.tensors = {slot: Tensor(t.info, t.storage, t.offset, _NO_HISTORY) for slot, t in tensors.items()}
         self.order = next(_emission_order)
-        for slot, tensor in tensors.items():
-            assert tensor.info == kernel._infos[slot], (kernel, slot, tensor.info)
-            if slot >= Slot.DST:
-                tensor.storage.writers.append(self)
 
 
 class Tensor:
     """A view of a storage. Making another view is free."""
 
-    __slots__ = ("info", "offset", "storage")
+    __slots__ = ("history", "info", "offset", "storage")
 
-    def __init__(self, info: TensorInfo, storage: Storage, offset: int = 0) -> None:
-        self.info, self.storage, self.offset = info, storage, offset
+    def __init__(
+        self, info: TensorInfo, storage: Storage, offset: int = 0, history: History | None = None
+    ) -> None:
+        self.info, self.storage, self.offset, self.history = info, storage, offset, history or History()
 
     @staticmethod
     def empty(shape: Sequence[int], dtype: DType) -> Tensor:
@@ -80,16 +100,27 @@ class Tensor:
     def is_constant(self) -> bool:
         return self.storage.constant is not None
 
+    @property
+    def is_computed(self) -> bool:
+        return self.history.last is not None
+
+    @property
+    def fills_storage(self) -> bool:
+        """Whether this is all of its storage, in order."""
+        return self.info.is_contiguous and self.info.nbytes == self.storage.nbytes
+
     def strided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
-        return Tensor(TensorInfo(shape, self.dtype, strides), self.storage, self.offset + shift)
+        return Tensor(TensorInfo(shape, self.dtype, strides), self.storage, self.offset + shift, self.history)
 
     def viewed_as(self, dtype: DType) -> Tensor:
         assert dtype.itemsize == self.dtype.itemsize
-        return Tensor(unchecked_info(self.shape, dtype, self.strides), self.storage, self.offset)
+        return Tensor(
+            unchecked_info(self.shape, dtype, self.strides), self.storage, self.offset, self.history
+        )
 
     def transpose(self, *axes: int) -> Tensor:
         shape, strides = (tuple(map(entries.__getitem__, axes)) for entries in (self.shape, self.strides))
-        return Tensor(unchecked_info(shape, self.dtype, strides), self.storage, self.offset)
+        return Tensor(unchecked_info(shape, self.dtype, strides), self.storage, self.offset, self.history)
 
     def untransposed(self, axes: Sequence[int]) -> Tensor:
         """Undoes `transpose(*axes)`."""
@@ -150,7 +181,10 @@ def emit(kernel: NativeKernel, *sources: Tensor | None, dst: Tensor | None = Non
 
 
 def emit_all(
-    kernel: NativeKernel, sources: Sequence[Tensor | None], dst: Tensor | None = None
+    kernel: NativeKernel,
+    sources: Sequence[Tensor | None],
+    dst: Tensor | None = None,
+    is_delivery: bool = False,
 ) -> list[Tensor]:
     results = {
         slot: dst if slot == Slot.DST and dst is not None else Tensor(info, Storage(info.nbytes))
@@ -158,7 +192,11 @@ def emit_all(
         if slot >= Slot.DST
     }
     inputs = {Slot(index): source for index, source in enumerate(sources) if source is not None}
-    Step(kernel, inputs | results, current_label.get())
+    tensors = inputs | results
+    needs = [tensor.history.last for tensor in tensors.values() if tensor.history.last]
+    step = Step(kernel, tensors, current_label.get(), needs, is_delivery)
+    for result in results.values():
+        result.history.last = step
     return list(results.values())
 
 

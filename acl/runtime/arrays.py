@@ -1,0 +1,34 @@
+"""Arrays at chosen addresses."""
+
+import math
+
+import numpy as np
+
+from acl.core.dtypes import Array, DType
+from acl.core.tensor_info import Shape, TensorInfo
+from acl.runtime._engine import address_of
+
+ALIGNMENT = 64
+
+
+def aligned_empty(shape: Shape, dtype: DType, alignment: int = ALIGNMENT) -> Array:
+    nbytes = math.prod(shape) * dtype.itemsize
+    memory = np.empty(nbytes + alignment, np.uint8)
+    return memory[-address_of(memory) % alignment :][:nbytes].view(dtype).reshape(shape)
+
+
+class _Memory:
+    def __init__(self, interface: dict[str, object], owner: object) -> None:
+        self.__array_interface__, self.owner = interface, owner
+
+
+def view_at(address: int, info: TensorInfo, owner: object, writable: bool) -> Array:
+    """An array over memory that `owner` keeps alive."""
+    interface = {
+        "version": 3,
+        "data": (address, not writable),
+        "shape": info.shape,
+        "strides": info.strides,
+        "typestr": f"<u{info.dtype.itemsize}",
+    }
+    return np.asarray(_Memory(interface, owner)).view(info.dtype)
