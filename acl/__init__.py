@@ -172,27 +172,27 @@ if TYPE_CHECKING:
     from acl.graph.errors import ModelError as ModelError
     from acl.graph.network import Network as Network, load as load
     from acl.graph.spec import TensorSpec as TensorSpec
-    from acl.kernels.activation import Activation as Activation
-    from acl.runtime.current import (
+    from acl.kernels.elementwise.activation import Activation as Activation
+    from acl.runtime.scheduling.current import (
         get_num_threads as get_num_threads,
         get_scheduler as get_scheduler,
         set_num_threads as set_num_threads,
         set_scheduler as set_scheduler,
         use_scheduler as use_scheduler,
     )
-    from acl.runtime.interceptor import (
+    from acl.runtime.profiling.interceptor import (
         InterceptorScheduler as InterceptorScheduler,
         Measurement as Measurement,
     )
     from acl.runtime.kernel import Kernel as Kernel
-    from acl.runtime.profiler import Profile as Profile, profile as profile
-    from acl.runtime.scheduler import Scheduler as Scheduler
-    from acl.runtime.schedulers import (
+    from acl.runtime.profiling.profiler import Profile as Profile, profile as profile
+    from acl.runtime.scheduling.base import Scheduler as Scheduler
+    from acl.runtime.scheduling.built_in import (
         ExecutorScheduler as ExecutorScheduler,
         OpenMPScheduler as OpenMPScheduler,
         SingleThreadScheduler as SingleThreadScheduler,
     )
-    from acl.runtime.splitting import Hints as Hints
+    from acl.runtime.scheduling.splitting import Hints as Hints
 else:
     __all__, __getattr__, __dir__ = _lazy.exports(
         __name__,
@@ -242,14 +242,16 @@ else:
             "graph.errors": "ModelError",
             "graph.network": "Network load",
             "graph.spec": "TensorSpec",
-            "kernels.activation": "Activation",
-            "runtime.current": "get_num_threads get_scheduler set_num_threads set_scheduler use_scheduler",
-            "runtime.interceptor": "InterceptorScheduler Measurement",
+            "kernels.elementwise.activation": "Activation",
+            "runtime.scheduling.current": (
+                "get_num_threads get_scheduler set_num_threads set_scheduler use_scheduler"
+            ),
+            "runtime.profiling.interceptor": "InterceptorScheduler Measurement",
             "runtime.kernel": "Kernel",
-            "runtime.profiler": "Profile profile",
-            "runtime.scheduler": "Scheduler",
-            "runtime.schedulers": "ExecutorScheduler OpenMPScheduler SingleThreadScheduler",
-            "runtime.splitting": "Hints",
+            "runtime.profiling.profiler": "Profile profile",
+            "runtime.scheduling.base": "Scheduler",
+            "runtime.scheduling.built_in": "ExecutorScheduler OpenMPScheduler SingleThreadScheduler",
+            "runtime.scheduling.splitting": "Hints",
         },
     )
     __all__.remove("onnx_backend")  # It needs the onnx package, which `from acl import *` must not.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from acl.graph.errors import ModelError
-from acl.graph.messages import INSTALL_ONNX
 from acl.graph.network import Network
+from acl.graph.onnx.messages import INSTALL_ONNX
 
 try:
     import onnx

@@ -16,7 +16,7 @@ import runtimes
 
 import acl
 from acl.runtime.plan import Plan
-from acl.runtime.splitting import Split
+from acl.runtime.scheduling.splitting import Split
 
 THREADS = (4, 16, 64)
 # Microseconds for one cache line to pass between cores; a barrier takes about log2(threads) such steps.

@@ -13,7 +13,7 @@ from acl.kernels import CpuSubKernel
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Storage, Tensor, emit
 from acl.runtime._call import run_plan
-from acl.runtime.splitting import Hints, split_by_hints
+from acl.runtime.scheduling.splitting import Hints, split_by_hints
 
 Run = Callable[[], Any]
 

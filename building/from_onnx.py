@@ -4,7 +4,7 @@ import importlib.metadata
 import importlib.util
 from pathlib import Path
 
-FROM_ONNX = Path("acl/graph/from_onnx")
+FROM_ONNX = Path("acl/graph/onnx/from_onnx")
 
 
 def take_from_onnx() -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.kernels.activation import Activation
+from acl.kernels.elementwise.activation import Activation
 from acl.ops import elementwise
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Result, function
-from acl.ops.attention import attention
+from acl.ops.product.attention import attention
 
 
 @function

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.kernels.elementwise import CpuAddKernel, CpuMulKernel, CpuSubKernel
+from acl.kernels.elementwise.maps import CpuAddKernel, CpuMulKernel, CpuSubKernel
 from acl.ops import elementwise
 
 

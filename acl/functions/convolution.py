@@ -6,14 +6,14 @@ from typing import Any
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.kernels.activation import ActivationLike
-from acl.kernels.im2col import CpuIm2ColKernel
-from acl.kernels.sliding import Padding, Pair
-from acl.ops import sequences
-from acl.ops.convolution import Convolution
+from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.image.sliding import Padding, Pair
+from acl.kernels.movement.im2col import CpuIm2ColKernel
+from acl.ops.image import sequences
+from acl.ops.image.sequences import Padding1d
+from acl.ops.product.convolution import Convolution
+from acl.ops.product.transposed import TransposedConvolution
 from acl.ops.promotion import neural_type
-from acl.ops.sequences import Padding1d
-from acl.ops.transposed import TransposedConvolution
 from acl.plan.tensor import emit
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.kernels.activation import ActivationLike
-from acl.ops import matmul as products
+from acl.kernels.elementwise.activation import ActivationLike
+from acl.ops.product import matmul as products
 from acl.ops.promotion import neural_type
 
 

@@ -8,20 +8,20 @@ from typing import Any
 from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.ops import indexing, movement
+from acl.ops.movement import arrangement, indexing
 from acl.plan.tensor import Tensor
 
 
 @function
 def reshape(x: ArrayLike, shape: int | Sequence[int], *, out: Array | None = None) -> Result:
     """A copy with another shape, in which one size may be -1."""
-    return movement.reshape(x, shape)
+    return arrangement.reshape(x, shape)
 
 
 @function
 def permute_dims(x: ArrayLike, axes: Sequence[int] | None = None, *, out: Array | None = None) -> Result:
     """A contiguous copy with the axes in another order; reversed by default."""
-    return movement.permute_dims(x, axes)
+    return arrangement.permute_dims(x, axes)
 
 
 @function
@@ -35,7 +35,7 @@ def pad(
     out: Out = None,
 ) -> Result:
     """As `np.pad`, with mode "constant", "edge", "reflect", "symmetric" or "wrap"."""
-    return movement.pad(x, pad_width, mode, constant_values)
+    return arrangement.pad(x, pad_width, mode, constant_values)
 
 
 @function
@@ -43,19 +43,19 @@ def concat(
     arrays: Sequence[ArrayLike], axis: int | None = 0, *, requantize: Requantize = None, out: Out = None
 ) -> Result:
     """Joins arrays along an axis, in their common type. `axis=None` flattens them first."""
-    return movement.concat(arrays, axis)
+    return arrangement.concat(arrays, axis)
 
 
 @function
 def stack(arrays: Sequence[ArrayLike], axis: int = 0, *, out: Array | None = None) -> Result:
     """Joins arrays of one shape along a new axis."""
-    return movement.stack(arrays, axis)
+    return arrangement.stack(arrays, axis)
 
 
 @function
 def split(x: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
     """As `np.split`, but copies: a number of equal parts, or the parts between the given positions."""
-    return movement.split(x, indices_or_sections, axis)
+    return arrangement.split(x, indices_or_sections, axis)
 
 
 @function
@@ -69,19 +69,19 @@ def strided_slice(
     out: Array | None = None,
 ) -> Result:
     """A copy of `x[start[0]:stop[0]:step[0], ...]`, on `axes` or the leading ones. Any bound may be None."""
-    return movement.strided_slice(x, start, stop, step, axes)
+    return arrangement.strided_slice(x, start, stop, step, axes)
 
 
 @function
 def flip(x: ArrayLike, axis: int | Sequence[int] | None = None, *, out: Array | None = None) -> Result:
     """A copy with the given axes reversed; all by default."""
-    return movement.flip(x, axis)
+    return arrangement.flip(x, axis)
 
 
 @function
 def tile(x: ArrayLike, repetitions: int | Sequence[int], *, out: Array | None = None) -> Result:
     """Repeats the whole array along each axis, as `np.tile` does."""
-    return movement.tile(x, repetitions)
+    return arrangement.tile(x, repetitions)
 
 
 @function
@@ -119,7 +119,7 @@ def full(
     shape: int | Sequence[int], fill_value: ArrayLike, dtype: Any = None, *, out: Array | None = None
 ) -> Result:
     """An array filled with a value, by default of the type that NumPy gives that value."""
-    return movement.full(shape, fill_value, dtypes.optional_argument("full", dtype))
+    return arrangement.full(shape, fill_value, dtypes.optional_argument("full", dtype))
 
 
 @function
@@ -127,19 +127,19 @@ def arange(
     start: float, stop: float | None = None, step: float = 1, dtype: Any = None, *, out: Array | None = None
 ) -> Result:
     """`start, start + step, ...` short of `stop`. Floats are worked out in float64, and rounded once."""
-    return movement.arange(start, stop, step, dtypes.optional_argument("arange", dtype))
+    return arrangement.arange(start, stop, step, dtypes.optional_argument("arange", dtype))
 
 
 @function
 def tril(x: ArrayLike, k: int = 0, *, out: Array | None = None) -> Result:
     """Each matrix with zeros above its diagonal `k`."""
-    return movement.triangle(x, k, upper=False)
+    return arrangement.triangle(x, k, upper=False)
 
 
 @function
 def triu(x: ArrayLike, k: int = 0, *, out: Array | None = None) -> Result:
     """Each matrix with zeros below its diagonal `k`."""
-    return movement.triangle(x, k, upper=True)
+    return arrangement.triangle(x, k, upper=True)
 
 
 @function
@@ -151,7 +151,7 @@ def depth_to_space(
     The channels count (row, column, channel) in mode "DCR", as in TensorFlow, and (channel, row, column)
     in mode "CRD", as in PyTorch's `pixel_shuffle`.
     """
-    return movement.depth_to_space(x, block_size, mode, layout)
+    return arrangement.depth_to_space(x, block_size, mode, layout)
 
 
 @function
@@ -159,10 +159,10 @@ def space_to_depth(
     x: ArrayLike, block_size: int, *, mode: str = "DCR", layout: str = "NHWC", out: Array | None = None
 ) -> Result:
     """Gathers square blocks of pixels into channels: the inverse of `depth_to_space`."""
-    return movement.space_to_depth(x, block_size, mode, layout)
+    return arrangement.space_to_depth(x, block_size, mode, layout)
 
 
 @function
 def channel_shuffle(x: ArrayLike, groups: int, *, layout: str = "NHWC", out: Array | None = None) -> Result:
     """Interleaves the channels of `groups` equal groups, as in ShuffleNet."""
-    return movement.channel_shuffle(x, groups, layout)
+    return arrangement.channel_shuffle(x, groups, layout)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.ops import channels, normalization
-from acl.ops.channels import by_channel
+from acl.ops.reduction import channels, normalization
+from acl.ops.reduction.channels import by_channel
 
 
 @function

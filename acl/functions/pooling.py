@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.kernels.sliding import Padding, Pair
-from acl.ops import images, sequences
-from acl.ops.sequences import Padding1d
+from acl.kernels.image.sliding import Padding, Pair
+from acl.ops.image import images, sequences
+from acl.ops.image.sequences import Padding1d
 
 
 @function

@@ -7,8 +7,8 @@ from typing import Any
 from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.ops import reductions
-from acl.ops.reductions import Axes
+from acl.ops.reduction import reductions
+from acl.ops.reduction.reductions import Axes
 from acl.plan.tensor import Tensor
 
 

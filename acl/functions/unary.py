@@ -9,7 +9,8 @@ import numpy as np
 from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.ops import elementwise, memory
+from acl.ops import elementwise
+from acl.ops.movement import memory
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

@@ -10,8 +10,10 @@ import numpy as np
 from acl.core import dtypes
 from acl.core.dtypes import FP32, U8, Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, function
-from acl.kernels.sliding import Pair
-from acl.ops import channels, images, memory, suppression
+from acl.kernels.image.sliding import Pair
+from acl.ops.image import images
+from acl.ops.movement import memory
+from acl.ops.reduction import channels, suppression
 from acl.ops.tracing import TracedCall, warn_if_within
 from acl.plan.tensor import Tensor
 

@@ -9,7 +9,7 @@ from acl.core.dtypes import Array
 from acl.graph import limits, schema
 from acl.graph.errors import ModelError
 from acl.graph.ir import Node
-from acl.ops import memory
+from acl.ops.movement import memory
 from acl.plan.builder import steps_behind
 from acl.plan.tensor import Tensor, current_label
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from onnx import ModelProto
 
-    from acl.graph.model import Model
+    from acl.graph.execution.model import Model
 
 _PICKLE_VERSION = 1
 
@@ -24,7 +24,7 @@ _PICKLE_VERSION = 1
 def import_reader() -> type[Model]:
     """Perform the imports that loading needs, so that they can be timed apart from it."""
     with lazy.importing:
-        from acl.graph.model import Model
+        from acl.graph.execution.model import Model
     return Model
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from acl.core import lazy as _lazy
 
 if TYPE_CHECKING:
-    from acl.ops.operators import Conv2d as Conv2d, ConvTranspose2d as ConvTranspose2d, Linear as Linear
+    from acl.ops.layers.public import Conv2d as Conv2d, ConvTranspose2d as ConvTranspose2d, Linear as Linear
 else:
-    __all__, __getattr__, __dir__ = _lazy.exports(__name__, {"operators": "Conv2d ConvTranspose2d Linear"})
+    __all__, __getattr__, __dir__ = _lazy.exports(
+        __name__, {"layers.public": "Conv2d ConvTranspose2d Linear"}
+    )

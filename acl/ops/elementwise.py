@@ -7,14 +7,14 @@ import numpy as np
 from acl.core import dtypes
 from acl.core.dtypes import BOOL, FP16, FP64, S8, U64, DType
 from acl.core.tensor_info import broadcast_shapes
-from acl.kernels.activation import ActivationLike, formula_of
-from acl.kernels.elementwise import (
+from acl.kernels.elementwise.activation import ActivationLike, formula_of
+from acl.kernels.elementwise.maps import (
     ArithmeticKernel,
     CpuActivationKernel,
     CpuElementwiseKernel,
     CpuFloorKernel,
 )
-from acl.ops import memory
+from acl.ops.movement import memory
 from acl.ops.promotion import Literal, adopt_numbers, is_number, neural_type, promote
 from acl.plan.tensor import Tensor, emit
 

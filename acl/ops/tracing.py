@@ -10,7 +10,7 @@ from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.core.quantization import QTensor
 from acl.core.tensor_info import TensorInfo, may_overlap_itself
-from acl.ops import memory
+from acl.ops.movement import memory
 from acl.ops.promotion import Literal, require_supported
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.builder import build_plan

@@ -18,7 +18,7 @@ from acl.runtime._engine cimport FIRST_ARGUMENT, Program, Team
 import numpy as np
 
 from acl.core.registry import current_isa
-from acl.runtime import current, schedulers
+from acl.runtime.scheduling import built_in, current
 
 cnp.import_array()
 
@@ -70,8 +70,8 @@ ROLES = {"option": OPTION, "tensor": TENSOR, "tensors": TENSORS, "out": OUT}
 cdef object get_isa = current_isa.get
 cdef object get_context_scheduler = current.context_scheduler.get
 cdef list process_scheduler = current.process_scheduler
-cdef object openmp_scheduler = schedulers.OpenMPScheduler
-cdef object single_thread_scheduler = schedulers.SingleThreadScheduler
+cdef object openmp_scheduler = built_in.OpenMPScheduler
+cdef object single_thread_scheduler = built_in.SingleThreadScheduler
 cdef cnp.dtype float32 = np.dtype(np.float32)
 
 

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint64_t, uintptr_t
 
 import numpy as np
 
-from acl.runtime import thread_policy
+from acl.runtime.scheduling import thread_policy
 
 cnp.import_array()
 

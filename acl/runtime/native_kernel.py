@@ -15,10 +15,11 @@ from acl.core.registry import Row
 from acl.core.status import Status
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
 from acl.core.window import Dimension, Window, is_empty
-from acl.runtime import guards, thread_policy
+from acl.runtime import guards
 from acl.runtime._engine import FIRST_ARGUMENT, MAX_DIMS, Loop, Program, Team, address_of
 from acl.runtime.kernel import Kernel
-from acl.runtime.splitting import Sharing, Split
+from acl.runtime.scheduling import thread_policy
+from acl.runtime.scheduling.splitting import Sharing, Split
 
 # A dimension with this many iterations keeps a large machine busy, so no inner one is split.
 _AMPLE_ITERATIONS = 64

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import U8, Array
 from acl.core.pack import Slot, TensorPack
-from acl.runtime import thread_policy
 from acl.runtime._engine import FIRST_ARGUMENT, PAGE, Fenced, Program, address_of
 from acl.runtime.arrays import ALIGNMENT, aligned_empty, view_at
 from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.scheduling import thread_policy
 
 
 class PlannedStep(NamedTuple):

@@ -4,7 +4,7 @@
 #include "simd/simd.h"
 
 /* F(4, 3) interpolates at 0, +-A, +-B and infinity. These points give about a third of the error
- * of the usual 1 and 2, and their powers are exact. acl/kernels/winograd.py has them too. */
+ * of the usual 1 and 2, and their powers are exact. acl/kernels/product/winograd.py has them too. */
 #define A 0.625f
 #define B 1.5f
 

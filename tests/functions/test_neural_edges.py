@@ -7,7 +7,8 @@ import pytest
 from support import assert_close, assert_identical, neural, sample
 
 import acl
-from acl.ops import attention, channels
+from acl.ops.product import attention
+from acl.ops.reduction import channels
 from acl.ops.tracing import TracedCall
 
 attend = acl.scaled_dot_product_attention

@@ -18,7 +18,7 @@ from support.quantized import (
 )
 
 import acl
-from acl.kernels.activation import NAMES
+from acl.kernels.elementwise.activation import NAMES
 
 TYPES = [*BYTES, np.int16]
 ONES = np.ones((2, 2), np.int8)

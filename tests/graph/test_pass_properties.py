@@ -13,8 +13,9 @@ from support.onnx_text import by_reference  # noqa: E402
 from support.pass_patterns import PATTERNS  # noqa: E402
 
 import acl  # noqa: E402
-from acl.graph import passes, reader  # noqa: E402
+from acl.graph import passes  # noqa: E402
 from acl.graph.files import ModelFiles  # noqa: E402
+from acl.graph.onnx import reader  # noqa: E402
 
 PASSES = tuple(passes.PASSES)
 NAMES = sorted({apply.__name__ for apply in PASSES} | set(PATTERNS))

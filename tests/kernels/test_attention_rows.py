@@ -14,10 +14,10 @@ from support import (
 )
 
 import acl
-from acl.kernels.attention import Fill
-from acl.ops import memory
-from acl.ops.attention import attention
-from acl.runtime.tensor import Tensor
+from acl.kernels.product.attention import Fill
+from acl.ops.movement import memory
+from acl.ops.product.attention import attention
+from acl.plan.tensor import Tensor
 
 attend = acl.scaled_dot_product_attention
 # (queries, keys, depth, depth of the values): tails, both algorithms, and several blocks of each.

@@ -7,8 +7,9 @@ from support import assert_identical, assert_same_on_any_threads, guarded, sampl
 import acl
 from acl.core.dtypes import FP32, S8
 from acl.core.quantization import Quantization
-from acl.ops import bands, images, memory
-from acl.ops.convolution import Convolution
+from acl.ops.image import bands, images
+from acl.ops.movement import memory
+from acl.ops.product.convolution import Convolution
 from acl.ops.quantized import conversion
 from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.tensor import Quantized

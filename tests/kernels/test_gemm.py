@@ -19,7 +19,7 @@ from support import (
 )
 
 import acl
-from acl.kernels import gemv, tiles
+from acl.kernels.product import gemv, tiles
 
 # (rows, depth, columns): every height of an edge tile, and widths around a vector and a panel.
 _SHAPES = list(

@@ -8,7 +8,7 @@ from support import EMULATED, assert_same_on_any_threads, covers, guarded
 from support.quantized import convolved
 
 import acl
-from acl.ops import memory
+from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
 

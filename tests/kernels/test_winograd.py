@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from support import assert_close, assert_same_on_any_threads, covers, guarded, sample
 
 import acl
-from acl.kernels.winograd import SIDES
+from acl.kernels.product.winograd import SIDES
 
 
 def convolve(x, weights, bias, padding):
@@ -16,7 +16,7 @@ def convolve(x, weights, bias, padding):
 
 
 def by_winograd(side):
-    return mock.patch("acl.ops.winograd.best_side", return_value=side)
+    return mock.patch("acl.ops.product.winograd.best_side", return_value=side)
 
 
 @covers("winograd_*")

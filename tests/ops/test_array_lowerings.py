@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from support import assert_identical, sample
 
-from acl.kernels.elementwise import CpuAddKernel
-from acl.ops import elementwise, indexing, memory, movement, reductions
+from acl.kernels.elementwise.maps import CpuAddKernel
+from acl.ops import elementwise
+from acl.ops.movement import arrangement, indexing, memory
+from acl.ops.reduction import reductions
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor
 
@@ -58,6 +60,6 @@ def test_cumulative_forms(exclusive, reverse, sums):
 def test_a_spent_part_is_computed_in_place():
     x = sample((3, 4))
     plain = Tensor.constant(x)
-    joined = movement.concat([elementwise.arithmetic(CpuAddKernel, plain, plain), plain], 1, spent={0})
+    joined = arrangement.concat([elementwise.arithmetic(CpuAddKernel, plain, plain), plain], 1, spent={0})
     assert len(build_plan([joined]).steps) == 2
     assert_identical(memory.evaluate(joined), np.concatenate([x + x, x], 1))

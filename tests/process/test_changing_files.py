@@ -9,7 +9,8 @@ from support.onnx_text import model  # noqa: E402
 
 LOAD = """
     import os, signal, acl, numpy as np
-    from acl.graph import passes, protos
+    from acl.graph import passes
+    from acl.graph.onnx import protos
 
     def load_with(module, name, disturb):
         original = getattr(module, name)

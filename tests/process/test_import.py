@@ -49,7 +49,12 @@ def test_operators_and_optional_packages_load_only_when_used():
 
 def test_a_function_loads_only_what_it_needs():
     loaded = run_python("import acl, sys; acl.floor([0.5]); print(*sys.modules)").split()
-    assert not {"acl.kernels.gemm", "acl.kernels.scale", "acl.ops.operators", "acl.graph"} & set(loaded)
+    assert not {
+        "acl.kernels.product.gemm",
+        "acl.kernels.image.scale",
+        "acl.ops.layers.public",
+        "acl.graph",
+    } & set(loaded)
 
 
 def test_any_name_can_be_the_first_one_used():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.processes import run_python
 
-from acl.graph.messages import pb
+from acl.graph.onnx.messages import pb
 
 WITHOUT_ONNX = """
     import importlib.util, sys, acl

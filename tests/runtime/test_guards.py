@@ -14,8 +14,8 @@ from acl.runtime import guards
 
 SETUP = """
     import resource, numpy as np, acl
-    from acl.kernels import chain
-    from acl.ops import bands
+    from acl.kernels.image import chain
+    from acl.ops.image import bands
     from acl.runtime import guards, native_kernel
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     guards.are_on = True

@@ -6,7 +6,7 @@ import pytest
 from support.processes import run_python
 
 import acl
-from acl.runtime import thread_policy
+from acl.runtime.scheduling import thread_policy
 
 V1 = "sys/fs/cgroup/cpu,cpuacct/pod"
 

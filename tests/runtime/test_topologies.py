@@ -11,7 +11,7 @@ from support.doubles import NotingScheduler
 
 import acl
 from acl.core import cpu, registry
-from acl.kernels import tiles
+from acl.kernels.product import tiles
 
 
 class Cluster(NamedTuple):
@@ -162,7 +162,7 @@ def test_no_run_waits_for_an_equal_share_on_the_slowest_core(mixed_board, name):
         WORK[name]()
     modelled = equal_shares = 0
     for step, split in zip(catcher.plan.steps, catcher.plan._splits(len(speeds)).tolist(), strict=True):
-        windows = acl.runtime.splitting.Split(*split).windows(step.kernel.window)
+        windows = acl.runtime.scheduling.splitting.Split(*split).windows(step.kernel.window)
         sizes = np.array([math.prod(axis.end - axis.start for axis in window) for window in windows])
         modelled += step.kernel._cycles * finishing_time(sizes / sizes.sum(), speeds)
         equal_shares += step.kernel._cycles / len(speeds) / min(speeds)

@@ -7,8 +7,8 @@ from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 import acl
-from acl.graph import reader
 from acl.graph.files import ModelFiles
+from acl.graph.onnx import reader
 
 
 def model(text, opset=20, functions="", **weights):

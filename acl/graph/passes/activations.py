@@ -8,7 +8,7 @@ from typing import Any
 from acl.graph.ir import Graph, Node
 from acl.graph.passes.matching import Match, Op, Pattern, matches, product
 from acl.graph.passes.rewriting import activation_of, is_neural, rewrite, scalar
-from acl.kernels.activation import Activation
+from acl.kernels.elementwise.activation import Activation
 
 _ROOT_2, _SLOPE, _CUBIC = math.sqrt(2), math.sqrt(2 / math.pi), 0.044715
 _ERF = Op("Erf", [Op("Div", "x", _ROOT_2), Op("Mul", "x", 1 / _ROOT_2)])

@@ -12,7 +12,7 @@ from acl.graph.passes.layers import ADDEND, BIAS, WEIGHTS, X
 from acl.graph.passes.matching import Match, Op, Pattern, matches
 from acl.graph.passes.packing import packed
 from acl.graph.passes.rewriting import LARGEST_MOVED, either_way, is_neural, kept_axes, rewrite, scalar
-from acl.kernels.attention import MOST_MASKS, Fill
+from acl.kernels.product.attention import MOST_MASKS, Fill
 
 # PyTorch's exporter, and ONNX's own definition, turn the NaN of a fully masked row into zeros.
 _GUARDED: Pattern = [

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from acl.graph import lowering
+from acl.graph.execution.stages import taken_branch
 from acl.graph.ir import Graph, Node
-from acl.graph.stages import taken_branch
-from acl.ops import memory
+from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from acl.core.dtypes import FP32, FP64, NEURAL, Array
 from acl.graph.ir import Graph, Node, fresh_name
-from acl.graph.operators.activations import ACTIVATIONS
-from acl.graph.operators.windows import windows_of
+from acl.graph.lowerings.activations import ACTIVATIONS
+from acl.graph.lowerings.windows import windows_of
 from acl.graph.passes.rewriting import LARGEST_MOVED, activation_of, either_way, rewrite, scalar
 
 LAYERS = ("acl.Conv", "acl.Dense")

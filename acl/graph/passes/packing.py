@@ -7,9 +7,9 @@ from collections.abc import Callable
 from acl.graph import lowering
 from acl.graph.files import detached
 from acl.graph.ir import Graph, Node
-from acl.graph.operators.convolution import ConvLayer
-from acl.graph.operators.linear import DenseLayer, Layer
-from acl.graph.operators.transposed import TransposedLayer
+from acl.graph.lowerings.convolution import ConvLayer
+from acl.graph.lowerings.linear import DenseLayer, Layer
+from acl.graph.lowerings.transposed import TransposedLayer
 from acl.graph.passes.layers import ADDEND, BIAS, LAYERS, WEIGHTS, X
 from acl.graph.passes.rewriting import rewrite
 from acl.plan.tensor import Tensor

@@ -12,11 +12,11 @@ from acl.core.dtypes import FP32, FP64
 from acl.core.quantization import Quantization
 from acl.graph import lowering
 from acl.graph.ir import Graph, Node, fresh_name
-from acl.graph.operators.activations import ACTIVATIONS
-from acl.graph.operators.quantization import QUANTIZED_TYPES, quantization_of
-from acl.graph.operators.quantized import values_of
+from acl.graph.lowerings.activations import ACTIVATIONS
+from acl.graph.lowerings.quantization import QUANTIZED_TYPES, quantization_of
+from acl.graph.lowerings.quantized import values_of
 from acl.graph.passes.rewriting import activation_of, rewrite, scalar
-from acl.kernels.activation import Activation, formula_of
+from acl.kernels.elementwise.activation import Activation, formula_of
 from acl.ops.quantized import arithmetic, conversion, tables
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor

@@ -9,7 +9,7 @@ import numpy as np
 from acl.core.dtypes import FP32, S32
 from acl.graph.ir import Graph, Node
 from acl.graph.lowering import NodeError
-from acl.graph.operators.microsoft import MICROSOFT_QLINEAR
+from acl.graph.lowerings.microsoft import MICROSOFT_QLINEAR
 from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, typed_name
 from acl.graph.passes.rewriting import rewrite
 

@@ -11,14 +11,14 @@ import numpy as np
 from acl.core.dtypes import FP32, S32, Array
 from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Graph, Node
-from acl.graph.operators import arithmetic, linear
-from acl.graph.operators.activations import activate
-from acl.graph.operators.quantized import IntegerConv, IntegerDense, unscaled, values_of, zero_point_of
+from acl.graph.lowerings import arithmetic, linear
+from acl.graph.lowerings.activations import activate
+from acl.graph.lowerings.quantized import IntegerConv, IntegerDense, unscaled, values_of, zero_point_of
 from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, fused, source_of
 from acl.graph.passes.rewriting import activation_of, either_way
-from acl.kernels.activation import Activation
-from acl.kernels.quantized_output import magnitude
-from acl.ops import memory
+from acl.kernels.elementwise.activation import Activation
+from acl.kernels.product.quantized_output import magnitude
+from acl.ops.movement import memory
 from acl.ops.quantized import conversion, product
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized

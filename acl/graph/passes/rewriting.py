@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from acl.core.dtypes import NEURAL
 from acl.graph.ir import Graph, Node
-from acl.graph.operators.activations import ACTIVATIONS
-from acl.kernels.activation import Activation
+from acl.graph.lowerings.activations import ACTIVATIONS
+from acl.kernels.elementwise.activation import Activation
 
 Pass: TypeAlias = Callable[[Graph], None]
 Rule: TypeAlias = Callable[[Graph, Node], Node | list[Node] | None]

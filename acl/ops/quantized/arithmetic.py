@@ -7,12 +7,14 @@ import math
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32
 from acl.core.quantization import Quantization
-from acl.kernels.activation import ActivationLike
-from acl.kernels.quantized_output import magnitude
-from acl.ops import elementwise, memory, reductions
+from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.product.quantized_output import magnitude
+from acl.ops import elementwise
+from acl.ops.movement import memory
 from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
+from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor
 
 _OPS = {"add": "add", "subtract": "sub", "multiply": "mul"}

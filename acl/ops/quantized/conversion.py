@@ -8,9 +8,10 @@ import numpy as np
 
 from acl.core.dtypes import FP32, Array, DType
 from acl.core.quantization import BYTES, Quantization
-from acl.kernels.activation import ActivationLike
-from acl.kernels.quantized_map import CpuQuantizedMapKernel
-from acl.ops import elementwise, memory
+from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.elementwise.quantized import CpuQuantizedMapKernel
+from acl.ops import elementwise
+from acl.ops.movement import memory
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor, emit
 

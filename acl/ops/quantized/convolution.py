@@ -11,14 +11,14 @@ from acl.core.dtypes import FP32
 from acl.core.quantization import QuantInfo, Quantization
 from acl.core.tensor_info import round_up
 from acl.kernels._quantized_loops import EXACT_TAPS
-from acl.kernels.activation import ActivationLike
-from acl.kernels.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
-from acl.kernels.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
-from acl.kernels.sliding import LAYOUTS, Banding, Slide, Sliding, as_one_row
-from acl.ops import memory
-from acl.ops.convolution import filters_of, images_of, repeat_channels, suits_depthwise
-from acl.ops.layout import from_nhwc
-from acl.ops.matmul import matmul
+from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.image.sliding import LAYOUTS, Banding, Slide, Sliding, as_one_row
+from acl.kernels.product.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
+from acl.kernels.product.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
+from acl.ops.image.layout import from_nhwc
+from acl.ops.movement import memory
+from acl.ops.product.convolution import filters_of, images_of, repeat_channels, suits_depthwise
+from acl.ops.product.matmul import matmul
 from acl.ops.quantized import conversion
 from acl.ops.quantized.product import PackedMatrix, QuantizedLayer, require_bytes
 from acl.ops.quantized.scaling import Scaling

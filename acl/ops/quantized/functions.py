@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from acl.core import arguments
 from acl.core.dtypes import DType
 from acl.core.quantization import Quantization, requested
-from acl.kernels.activation import NAMES, Activation, ActivationLike
+from acl.kernels.elementwise.activation import NAMES, Activation, ActivationLike
 from acl.ops.quantized import arithmetic, images, movement, product, tables
 from acl.ops.quantized.conversion import requantize
 from acl.ops.quantized.convolution import QuantizedConvolution

@@ -11,10 +11,11 @@ from acl.core import arguments
 from acl.core.dtypes import FP32
 from acl.core.quantization import BYTES, Quantization
 from acl.core.tensor_info import TensorInfo
-from acl.kernels.resampling import Taps, taps_for
-from acl.kernels.scale import CpuScaleKernel
-from acl.kernels.sliding import Pair, image_axes
-from acl.ops import elementwise, indexing, memory
+from acl.kernels.image.resampling import Taps, taps_for
+from acl.kernels.image.scale import CpuScaleKernel
+from acl.kernels.image.sliding import Pair, image_axes
+from acl.ops import elementwise
+from acl.ops.movement import indexing, memory
 from acl.ops.quantized import arithmetic, conversion
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor

@@ -7,9 +7,9 @@ from typing import Any
 
 from acl.core.dtypes import FP32
 from acl.core.quantization import Quantization
-from acl.kernels.im2col import CpuIm2ColKernel
-from acl.kernels.pad import element_array
-from acl.ops import memory, movement
+from acl.kernels.movement.im2col import CpuIm2ColKernel
+from acl.kernels.movement.pad import element_array
+from acl.ops.movement import arrangement, memory
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor, emit
@@ -26,7 +26,7 @@ def pad(
     )
     if mode == "constant":
         constant_values = memory.evaluate(fillers.values).tolist()
-    return Quantized(movement.pad(x.values, pad_width, mode, constant_values), x.quantization)
+    return Quantized(arrangement.pad(x.values, pad_width, mode, constant_values), x.quantization)
 
 
 def im2col(x: Quantized, target: Quantization | None, **geometry: Any) -> Quantized:
@@ -44,4 +44,6 @@ def concat(arrays: Sequence[Tensor | Quantized], axis: int | None, target: Quant
         target = parts[0].per_tensor("concat")
         if any(part.quantization != target for part in parts):
             raise ValueError("concat: the arrays are quantized differently; give the result's requantize=")
-    return Quantized(movement.concat([conversion.requantize(x, target).values for x in parts], axis), target)
+    return Quantized(
+        arrangement.concat([conversion.requantize(x, target).values for x in parts], axis), target
+    )

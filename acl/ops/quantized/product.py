@@ -11,12 +11,13 @@ from acl.core import dtypes, registry
 from acl.core.dtypes import U8, Array, DType
 from acl.core.quantization import BYTES, QuantInfo, Quantization, requested
 from acl.core.tensor_info import Shape, broadcast_shapes
-from acl.kernels.activation import ActivationLike, formula_of
-from acl.kernels.quantized_gemm import CpuQuantizedGemmKernel, CpuQuantizedPackKernel, Panels
-from acl.kernels.quantized_output import flip_of, magnitude
-from acl.kernels.sliding import Banding, Slide
-from acl.ops import elementwise, memory
-from acl.ops.matmul import check_bias, check_product
+from acl.kernels.elementwise.activation import ActivationLike, formula_of
+from acl.kernels.image.sliding import Banding, Slide
+from acl.kernels.product.quantized_gemm import CpuQuantizedGemmKernel, CpuQuantizedPackKernel, Panels
+from acl.kernels.product.quantized_output import flip_of, magnitude
+from acl.ops import elementwise
+from acl.ops.movement import memory
+from acl.ops.product.matmul import check_bias, check_product
 from acl.ops.quantized.scaling import Scaling, checked_bias
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor, emit, info_of

@@ -9,9 +9,10 @@ import numpy as np
 from acl.core import dtypes
 from acl.core.dtypes import FP32, FP64, S32, Array
 from acl.core.quantization import BYTES, Quantization
-from acl.kernels.activation import ActivationLike, formula_of
-from acl.kernels.quantized_output import OutputStage, quantized_bounds
-from acl.ops import elementwise, memory
+from acl.kernels.elementwise.activation import ActivationLike, formula_of
+from acl.kernels.product.quantized_output import OutputStage, quantized_bounds
+from acl.ops import elementwise
+from acl.ops.movement import memory
 from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized

@@ -12,10 +12,12 @@ import numpy as np
 from acl.core import arguments
 from acl.core.dtypes import FP32, S32, Array
 from acl.core.quantization import Quantization
-from acl.kernels.activation import ActivationLike, Formula, formula_of
-from acl.ops import elementwise, memory, reductions
+from acl.kernels.elementwise.activation import ActivationLike, Formula, formula_of
+from acl.ops import elementwise
+from acl.ops.movement import memory
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
+from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor
 
 # Softmax adds up exponentials as integers in this unit, so the order of summation cannot matter.

@@ -1,0 +1,26 @@
+"""The lowering of each ONNX operator. Importing a module here registers its operators."""
+
+from acl.graph.lowerings import (  # noqa: F401
+    activations,
+    arithmetic,
+    attention,
+    control,
+    convolution,
+    einsum,
+    formulas,
+    indexing,
+    linear,
+    microsoft,
+    movement,
+    normalization,
+    pooling,
+    quantization,
+    quantized,
+    recurrent,
+    reductions,
+    resize,
+    sampling,
+    selection,
+    shapes,
+    transposed,
+)

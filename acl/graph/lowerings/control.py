@@ -1,0 +1,45 @@
+"""Operators that choose or pass on values, and compute nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from acl.core.dtypes import BOOL, DType
+from acl.graph.ir import Graph, Node
+from acl.graph.schema import operator
+from acl.ops.movement import memory
+from acl.plan.tensor import Tensor
+
+
+@operator("Identity")
+def identity(x: Tensor) -> Tensor:
+    return x
+
+
+@operator("Dropout")
+def dropout_with_numeric_mask(x: Tensor, *, ratio: float = 0.5, outputs: int) -> tuple[Tensor, Tensor]:
+    return x, memory.scalar(1, x.dtype).broadcast_to(x.shape)
+
+
+@operator("Dropout", since=10, result=(0, BOOL))
+def dropout(
+    x: Tensor, ratio: float | None = None, training_mode: bool = False, *, seed: int = 0
+) -> tuple[Tensor, Tensor]:
+    if training_mode and ratio != 0:
+        raise ValueError("dropout in training mode is random, which is not supported")
+    return x, memory.scalar(True, BOOL).broadcast_to(x.shape)
+
+
+def _branch_fault(node: Node) -> str | None:
+    fits = [branch for branch in node.branches if len(branch.outputs) == len(node.outputs)]
+    return None if len(fits) == 2 else "both branches must be graphs with as many outputs as the node"
+
+
+def _branch_type(node: Node, given: Sequence[DType | None]) -> DType | None:
+    types = {branch.dtypes.get(name) for branch in node.branches for name in branch.outputs}
+    return types.pop() if len(types) == 1 else None
+
+
+@operator("If", types=[BOOL], result=_branch_type, check=_branch_fault)
+def choose(condition: bool, *captured: Tensor, then_branch: Graph, else_branch: Graph, outputs: int) -> None:
+    """Only a schema: the nodes of the branch that is taken stand in for the If."""

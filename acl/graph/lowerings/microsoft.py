@@ -1,0 +1,61 @@
+"""The schemas of the operators that onnxruntime's quantizer writes beside the standard ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from acl.core.dtypes import FP32, U8, DType
+from acl.core.quantization import BYTES
+from acl.graph.ir import Node
+from acl.graph.lowerings.windows import windows_of
+from acl.graph.schema import Flag, operator
+from acl.plan.tensor import Tensor
+
+_WINDOW = "auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"
+# The inputs that each must have, and the attributes that its float form takes.
+MICROSOFT_QLINEAR: dict[str, tuple[int, Sequence[str]]] = {
+    "com.microsoft.QGemm": (6, ["alpha", "transA", "transB"]),
+    "com.microsoft.QLinearAdd": (7, []),
+    "com.microsoft.QLinearMul": (7, []),
+    "com.microsoft.QLinearConcat": (5, ["axis"]),
+    "com.microsoft.QLinearSigmoid": (4, []),
+    "com.microsoft.QLinearLeakyRelu": (4, ["alpha"]),
+    "com.microsoft.QLinearSoftmax": (4, ["axis"]),
+    "com.microsoft.QLinearAveragePool": (4, _WINDOW),
+    "com.microsoft.QLinearGlobalAveragePool": (4, []),
+}
+
+
+def _microsoft_result(node: Node, given: Sequence[DType | None]) -> DType | None:
+    if node.op.endswith("QGemm"):
+        return given[8] if node.input(8) else U8 if node.input(7) else FP32
+    return given[1] if node.op.endswith("Concat") and node.input(1) else given[0]
+
+
+def _foreign_attributes(node: Node) -> str | None:
+    foreign = sorted(node.attributes.keys() - {*MICROSOFT_QLINEAR[node.op][1], "channels_last", "opset"})
+    return f"the attributes {foreign} are not supported" if foreign else None
+
+
+@operator(
+    *MICROSOFT_QLINEAR,
+    types=(*BYTES, FP32),
+    result=_microsoft_result,
+    check=_foreign_attributes,
+    forwards_to=windows_of,
+)
+def microsoft_qlinear(
+    first: Tensor,
+    *others: Tensor,
+    alpha: float = 1.0,
+    axis: int = -1,
+    ceil_mode: Flag = 0,
+    channels_last: Literal[0] = 0,
+    count_include_pad: Flag = 0,
+    opset: int = 13,
+    transA: Flag = 0,
+    transB: Flag = 0,
+    **geometry: Any,
+) -> None:
+    """Only a schema: the first pass spells these operators out."""

@@ -1,0 +1,132 @@
+"""Conversions between floats and integers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from acl.core import arguments
+from acl.core.dtypes import FP32, NEURAL, S16, S32, U8, Array, DType
+from acl.core.quantization import BYTES, Quantization
+from acl.graph.ir import Node
+from acl.graph.lowerings.memory_order import mapped
+from acl.graph.schema import ELEMENT_TYPES, Flag, operator
+from acl.ops import elementwise
+from acl.ops.movement import indexing, memory
+from acl.ops.quantized import conversion
+from acl.ops.quantized.tensor import Quantized
+from acl.ops.reduction import reductions
+from acl.plan.tensor import Tensor
+
+QUANTIZED_TYPES = (*BYTES, S16, np.dtype(np.uint16))
+
+
+def quantization_of(
+    op: str, dtype: DType, scale: Array, zero_point: Array | None, axis: int = 0, shape: Sequence[int] = ()
+) -> Quantization:
+    """In ONNX one element means one scale for the tensor, whatever the axis."""
+    zero_point = np.zeros((), dtype) if zero_point is None else zero_point
+    if zero_point.dtype != dtype:
+        raise TypeError(f"the zero point must be {dtype}, not {zero_point.dtype}")
+    if scale.size == 1 and zero_point.size == 1:
+        return Quantization(op, dtype, scale.reshape(()), zero_point.reshape(()))
+    return Quantization(op, dtype, scale, zero_point, axis if shape else None, tuple(shape))
+
+
+def _known(
+    op: str, x: Tensor, dtype: DType, scale: Tensor, zero_point: Tensor | None, axis: int, block_size: int
+) -> Quantization | None:
+    if block_size or dtype == S32 or not all(t.is_constant for t in (scale, zero_point) if t):
+        return None
+    return quantization_of(
+        op, dtype, memory.evaluate(scale), memory.evaluate(zero_point) if zero_point else None, axis, x.shape
+    )
+
+
+def _spread(x: Tensor, parameter: Tensor | None, axis: int, block_size: int) -> Tensor:
+    """A scale or a zero point in a shape that broadcasts to x."""
+    if parameter is None or parameter.size == 1:
+        return memory.scalar(0, FP32) if parameter is None else parameter.view()
+    axis = arguments.axis_index("quantization", axis, x.ndim)
+    length = x.shape[axis]
+    wanted = (*x.shape[:axis], -(-length // block_size), *x.shape[axis + 1 :]) if block_size else (length,)
+    if block_size < 0 or parameter.shape != wanted:
+        raise ValueError(f"a scale or zero point must have shape {wanted}, not {parameter.shape}")
+    if block_size:
+        return indexing.take(parameter, Tensor.constant(np.arange(length) // block_size), axis)
+    return parameter.view(length, *[1] * (x.ndim - 1 - axis))
+
+
+def _integer_type(node: Node, given: Sequence[DType | None]) -> DType | None:
+    return given[2] if node.input(2) else ELEMENT_TYPES.get(node.attributes.get("output_dtype") or 2)
+
+
+def _float_type(node: Node, given: Sequence[DType | None]) -> DType | None:
+    chosen = node.attributes.get("output_dtype")
+    return ELEMENT_TYPES.get(chosen) if chosen else given[1]
+
+
+@operator("QuantizeLinear", types=(*NEURAL, S32), result=_integer_type)
+def quantize_linear(
+    x: Tensor,
+    y_scale: Tensor,
+    y_zero_point: Tensor | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: Literal[0, 2, 3, 4, 5] = 0,
+    precision: Literal[0, 1] = 0,
+    saturate: Flag = 1,
+) -> Tensor:
+    dtype = y_zero_point.dtype if y_zero_point else ELEMENT_TYPES[output_dtype or 2]
+    if dtype not in QUANTIZED_TYPES:
+        raise TypeError(f"quantizing to {dtype} is not supported")
+    known = _known("QuantizeLinear", x, dtype, y_scale, y_zero_point, axis, block_size)
+    if known is not None and known.axis is None:
+        return conversion.quantize(x, known).values
+    parameters = (_spread(x, parameter, axis, block_size) for parameter in (y_scale, y_zero_point))
+    return mapped(lambda x, scale, zero: conversion.quantize_by(x, scale, zero, dtype), x, *parameters)
+
+
+@operator("DequantizeLinear", types=(*QUANTIZED_TYPES, S32), result=_float_type, folds_late=True)
+def dequantize_linear(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: Literal[0, 1, 10] = 0,
+) -> Tensor:
+    known = _known("DequantizeLinear", x, x.dtype, x_scale, x_zero_point, axis, block_size)
+    if known is not None and known.axis is None:
+        y = conversion.dequantize(Quantized(x, known))
+    else:
+        parameters = (_spread(x, parameter, axis, block_size) for parameter in (x_scale, x_zero_point))
+        y = mapped(conversion.dequantize_by, x, *parameters)
+    return mapped(lambda y: memory.cast(y, ELEMENT_TYPES[output_dtype] if output_dtype else x_scale.dtype), y)
+
+
+@operator("DynamicQuantizeLinear", types=[FP32], result=(U8, FP32, U8))
+def dynamic_quantize_linear(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The range always includes 0, and an empty range has a scale of 1."""
+    zero, one, levels = (memory.scalar(value, FP32) for value in (0, 1, 255))
+    low, high = (
+        elementwise.same_type(op, reductions.extreme(op[:3], x) if x.size else zero, zero)
+        for op in ("minimum", "maximum")
+    )
+    scale = elementwise.divide(elementwise.same_type("sub", high, low), levels)
+    scale = elementwise.where(elementwise.compare("equal", scale, zero), one, scale)
+    zero_point = conversion.quantize_by(elementwise.same_type("sub", zero, low), scale, zero, U8)
+    values = mapped(
+        lambda x, scale, offset: conversion.quantize_by(x, scale, offset, U8), x, scale, zero_point
+    )
+    return values, scale, zero_point
+
+
+@operator("acl.Quantized")
+def fused(*inputs: Tensor | None, lower: Callable[..., Tensor]) -> Tensor:
+    """An operator together with the conversions around it."""
+    return lower(*inputs)

@@ -1,0 +1,191 @@
+"""ONNX's messages as arrays and plain values."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
+
+from acl.core.dtypes import Array, DType
+from acl.graph import limits
+from acl.graph.errors import ModelError
+from acl.graph.files import ModelFiles
+from acl.graph.onnx.messages import pb
+from acl.graph.onnx.skeleton import without_weights
+from acl.graph.schema import ELEMENT_TYPES
+from acl.graph.spec import TensorSpec
+
+# The tag of `ir_version`, with which every writer begins.
+_FIRST_BYTE = b"\x08"
+_LISTS = {
+    "float32": ("float_data", "float32"),
+    "float64": ("double_data", "float64"),
+    "int64": ("int64_data", "int64"),
+    "uint32": ("uint64_data", "uint64"),
+    "uint64": ("uint64_data", "uint64"),
+}
+
+
+class Unsupported(Exception):
+    """One entry for the list of what a model needs and `acl` lacks."""
+
+
+def parse(files: ModelFiles) -> tuple[pb.ModelProto, dict[int, tuple[int, int]]]:
+    """The model, and where in its file the data of its large initializers lies."""
+    start = bytes(files.model.data[:32])
+    try:
+        skeleton, places = without_weights(files.model.data)
+        model = pb.ModelProto.FromString(skeleton)
+    except (IndexError, ValueError, DecodeError) as error:
+        if start.startswith(b"version https://git-lfs"):
+            raise ModelError(f"{files.name} is not an ONNX file but a Git LFS pointer to one") from None
+        if not start.startswith(_FIRST_BYTE):
+            raise ModelError(f"{files.name} is not an ONNX file") from None
+        if isinstance(error, IndexError):
+            raise ModelError(f"{files.name} is truncated: it ends in the middle of the model") from None
+        raise ModelError(f"{files.name} is damaged, nested too deeply, or not an ONNX file") from None
+    if not model.HasField("graph") or not model.opset_import:
+        cause = "truncated, or not an ONNX file" if start else "empty, and so not an ONNX file"
+        raise ModelError(
+            f"{files.name} is {cause}: it has no {'opset' if model.HasField('graph') else 'graph'}"
+        )
+    return model, places
+
+
+def type_name(number: int) -> str:
+    known = number in pb.TensorProto.DataType.values()
+    return str(pb.TensorProto.DataType.Name(number)).lower() if known else f"number {number}"
+
+
+def element_type(number: int) -> DType:
+    if number not in ELEMENT_TYPES:
+        raise Unsupported(f"the type {type_name(number)} is not supported")
+    return ELEMENT_TYPES[number]
+
+
+def _external(tensor: pb.TensorProto, nbytes: int, files: ModelFiles) -> Array:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length")
+    blob = files.weights(location)
+    if not offset.isdecimal() or length not in (None, str(nbytes)):
+        raise ModelError(f"the weight {tensor.name!r} of {nbytes} bytes has a wrong offset or length")
+    if int(offset) + nbytes > len(blob.data):
+        raise ModelError(f"the weight file {location!r} is truncated: {tensor.name!r} lies past its end")
+    return blob.view(int(offset), nbytes)
+
+
+def _listed(tensor: pb.TensorProto, dtype: DType) -> Array:
+    """Data in the list for its type. Whatever is narrower than 32 bits is listed as int32, by its bits."""
+    field, listed = _LISTS.get(dtype.name, ("int32_data", "int32"))
+    values = np.array(getattr(tensor, field), listed)
+    return values.astype(np.uint16 if dtype == np.float16 else dtype)
+
+
+def array_of(tensor: pb.TensorProto, files: ModelFiles, place: tuple[int, int] | None = None) -> Array:
+    """`place` is where the data lies in the model's file, if it was kept from the parser."""
+    dtype, shape = element_type(tensor.data_type), tuple(tensor.dims)
+    try:
+        if shape and min(shape) < 0:
+            raise ValueError
+        if tensor.data_location == pb.TensorProto.EXTERNAL:
+            data = _external(tensor, math.prod(shape) * dtype.itemsize, files)
+        elif place is not None:
+            data = files.model.view(*place)
+        elif tensor.HasField("raw_data"):
+            data = np.frombuffer(tensor.raw_data, np.uint8)
+        else:
+            data = _listed(tensor, dtype)
+        return data.view(dtype).reshape(shape)
+    except ModelError:
+        raise
+    except ValueError:
+        raise ModelError(f"the data of {tensor.name!r} does not fill its shape {shape} of {dtype}") from None
+
+
+def dense_array_of(sparse: pb.SparseTensorProto, files: ModelFiles) -> Array:
+    values, indices = array_of(sparse.values, files), array_of(sparse.indices, files)
+    limits.check_bytes("a sparse weight", math.prod(sparse.dims) * values.itemsize, limits.FOLDED_BYTES)
+    try:
+        dense = np.zeros(tuple(sparse.dims), values.dtype)
+        dense.reshape(-1)[indices if indices.ndim == 1 else np.ravel_multi_index(indices.T, dense.shape)] = (
+            values
+        )
+    except (IndexError, ValueError, TypeError):
+        raise ModelError(f"the sparse weight {sparse.values.name!r} has wrong indices") from None
+    return dense
+
+
+def attribute_value(attribute: pb.AttributeProto, files: ModelFiles) -> Any:
+    match attribute.type:
+        case pb.AttributeProto.INT:
+            return attribute.i
+        case pb.AttributeProto.INTS:
+            return list(attribute.ints)
+        case pb.AttributeProto.FLOAT:
+            return attribute.f
+        case pb.AttributeProto.FLOATS:
+            return list(attribute.floats)
+        case pb.AttributeProto.STRING:
+            return attribute.s.decode(errors="replace")
+        case pb.AttributeProto.STRINGS:
+            return [text.decode(errors="replace") for text in attribute.strings]
+        case pb.AttributeProto.TENSOR:
+            return array_of(attribute.t, files)
+        case pb.AttributeProto.SPARSE_TENSOR:
+            return dense_array_of(attribute.sparse_tensor, files)
+    raise Unsupported(f"the kind of the attribute {attribute.name!r} is not supported")
+
+
+def spec_of(value: pb.ValueInfoProto) -> TensorSpec:
+    kind = value.type.WhichOneof("value")
+    if kind != "tensor_type":
+        raise Unsupported(f"the type {(kind or 'undefined').removesuffix('_type')} is not supported")
+    declared = value.type.tensor_type
+    sizes = tuple(
+        size.dim_value if size.HasField("dim_value") and size.dim_value >= 0 else size.dim_param or None
+        for size in declared.shape.dim
+    )
+    return TensorSpec(
+        value.name, element_type(declared.elem_type), sizes if declared.HasField("shape") else None
+    )
+
+
+def _names_read(node: pb.NodeProto) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        if attribute.type == pb.AttributeProto.GRAPH:
+            branch = attribute.g
+            own = {name for inner in branch.node for name in inner.output}
+            own.update(value.name for values in (branch.input, branch.initializer) for value in values)
+            read = [name for inner in branch.node for name in _names_read(inner)]
+            yield from {*read, *(value.name for value in branch.output)} - own
+
+
+def in_order(nodes: Sequence[pb.NodeProto]) -> list[pb.NodeProto]:
+    """The nodes, each after those that it reads, and otherwise as they were."""
+    producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
+    waits_for = [{producers[name] for name in _names_read(node) if name in producers} for node in nodes]
+    followers: list[list[int]] = [[] for _ in nodes]
+    for index, earlier in enumerate(waits_for):
+        for other in earlier:
+            followers[other].append(index)
+    ready, ordered = [index for index, earlier in enumerate(waits_for) if not earlier], []
+    while ready:
+        index = heapq.heappop(ready)
+        ordered.append(nodes[index])
+        for follower in followers[index]:
+            waits_for[follower].remove(index)
+            if not waits_for[follower]:
+                heapq.heappush(ready, follower)
+    if len(ordered) < len(nodes):
+        index, seen = next(index for index, earlier in enumerate(waits_for) if earlier), set()
+        while index not in seen:
+            seen.add(index)
+            index = min(waits_for[index])
+        node = nodes[index]
+        raise ModelError(f"the graph has a cycle through {node.op_type} node {node.name or node.output[0]!r}")
+    return ordered

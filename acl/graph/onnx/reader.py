@@ -1,0 +1,295 @@
+"""Reads a model into a graph: expands its functions, and lists all that it needs and `acl` lacks."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from acl.core import lazy
+from acl.core.dtypes import FP32, S64, Array, DType
+from acl.graph import (
+    limits,
+    schema,
+)
+from acl.graph.errors import ModelError
+from acl.graph.files import ModelFiles
+from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.onnx import protos
+from acl.graph.onnx.messages import INSTALL_ONNX, defined_as_functions, pb
+from acl.graph.onnx.protos import Unsupported
+from acl.graph.spec import TensorSpec
+
+if TYPE_CHECKING:
+    from acl.graph.onnx.standard import Standard
+
+_CONSTANT_TYPES = {"value_float": FP32, "value_floats": FP32, "value_int": S64, "value_ints": S64}
+_NODES_NAMED = 5
+
+
+class Contents(NamedTuple):
+    graph: Graph
+    inputs: list[TensorSpec]
+    outputs: list[TensorSpec]
+
+
+class _Scope(NamedTuple):
+    """Where a node stands: in the main graph, a branch, or one call of a function."""
+
+    names: ChainMap[str, str]  # From the file's names to the graph's.
+    opsets: Mapping[str, int]
+    attributes: Mapping[str, pb.AttributeProto]  # Those of the function's call.
+    caller: str
+    depth: int
+
+    def deeper(self, **changes: Any) -> _Scope:
+        if self.depth >= limits.NESTING:
+            raise ModelError(f"branches or functions are nested more than {limits.NESTING} deep, the limit")
+        return self._replace(depth=self.depth + 1, **changes)
+
+
+def _opsets(imports: Sequence[pb.OperatorSetIdProto]) -> dict[str, int]:
+    return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
+
+
+def _has_onnx() -> bool:
+    """A folder of models that is named onnx, as exporters leave them, is no package."""
+    spec = importlib.util.find_spec("onnx")
+    return spec is not None and spec.origin is not None
+
+
+class _Reader:
+    def __init__(self, files: ModelFiles) -> None:
+        self.files = files
+        self.model, self.places = protos.parse(files)
+        self.functions = {(f.domain, f.name, f.overload): f for f in self.model.functions}
+        self.constants: dict[str, Array] = {}
+        self.dtypes: dict[str, DType] = {}
+        self.problems: dict[str, list[str]] = {}
+        self.expanded_sizes: dict[tuple[str, str, str], int] = {}
+        self._standard: Standard | None = None
+
+    @contextlib.contextmanager
+    def noting(self, place: object) -> Iterator[None]:
+        try:
+            yield
+        except Unsupported as problem:
+            for text in problem.args:
+                self.problems.setdefault(text, []).append(str(place))
+
+    def read(self) -> Contents:
+        main, opsets = self.model.graph, _opsets(self.model.opset_import)
+        if opsets.get("", 0) > limits.TESTED_OPSET:
+            with self.noting("the model"):
+                self.standard(f"opset {opsets['']}, being newer than {limits.TESTED_OPSET},").check_newest(
+                    opsets[""]
+                )
+        if self.expanded_size(main.node, 0) > limits.NODES:
+            raise ModelError(f"the model expands to more than {limits.NODES:,} nodes, the limit")
+        scope = _Scope(ChainMap(), opsets, {}, "", 0)
+        weights = {tensor.name for tensor in main.initializer} | {
+            s.values.name for s in main.sparse_initializer
+        }
+        inputs = []
+        for value in (value for value in main.input if value.name not in weights):
+            self.define(value.name, scope)
+            with self.noting(f"input {value.name!r}"):
+                inputs.append(protos.spec_of(value))
+                self.dtypes[value.name] = inputs[-1].dtype
+        graph = self.graph(main, scope)
+        outputs = [self.output_spec(*pair) for pair in zip(main.output, graph.outputs, strict=True)]
+        if self.problems:
+            raise ModelError(self.report())
+        if not outputs:
+            raise ModelError(f"{self.files.name} has no outputs")
+        return Contents(graph, inputs, outputs)
+
+    def output_spec(self, value: pb.ValueInfoProto, name: str) -> TensorSpec:
+        if value.type.tensor_type.elem_type or name not in self.dtypes:
+            with self.noting(f"output {value.name!r}"):
+                return protos.spec_of(value)
+        return TensorSpec(value.name, self.dtypes.get(name, FP32), None)
+
+    def report(self) -> str:
+        lines = [f"{self.files.name} cannot run:"]
+        for problem, places in self.problems.items():
+            distinct = list(dict.fromkeys(places))
+            more = f" and {len(distinct) - _NODES_NAMED} more" if len(distinct) > _NODES_NAMED else ""
+            lines.append(f"  {problem} ({', '.join(distinct[:_NODES_NAMED])}{more})")
+        return "\n".join(lines)
+
+    def expanded_size(self, nodes: Sequence[pb.NodeProto], depth: int) -> int:
+        """The number of nodes once local functions are expanded, without expanding them."""
+        if not self.functions:
+            return len(nodes)
+        if depth > limits.NESTING:
+            raise ModelError(f"functions call themselves, or are nested more than {limits.NESTING} deep")
+        total = len(nodes)
+        for node in nodes:
+            total += sum(self.expanded_size(a.g.node, depth + 1) for a in node.attribute if a.HasField("g"))
+            if (key := (node.domain, node.op_type, node.overload)) in self.functions:
+                if key not in self.expanded_sizes:
+                    self.expanded_sizes[key] = self.expanded_size(self.functions[key].node, depth + 1)
+                total += self.expanded_sizes[key]
+        return total
+
+    def define(self, name: str, scope: _Scope) -> str:
+        if not name:
+            return ""
+        if name in scope.names.maps[0]:
+            raise ModelError(f"the value {name!r} is defined twice")
+        scope.names[name] = fresh_name(name) if scope.depth else name
+        return scope.names[name]
+
+    def resolve(self, name: str, scope: _Scope, reader: str) -> str:
+        if name and name not in scope.names:
+            raise ModelError(f"{reader} needs {name!r}, which nothing in the model defines")
+        return name and scope.names[name]
+
+    def add_constant(self, name: str, array: Array) -> None:
+        self.constants[name], self.dtypes[name] = array, array.dtype
+
+    def graph(self, proto: pb.GraphProto, scope: _Scope) -> Graph:
+        for index, tensor in enumerate(proto.initializer):
+            name, place = self.define(tensor.name, scope), None if scope.depth else self.places.get(index)
+            with self.noting(f"weight {tensor.name!r}"):
+                self.add_constant(name, protos.array_of(tensor, self.files, place))
+        for sparse in proto.sparse_initializer:
+            name = self.define(sparse.values.name, scope)
+            with self.noting(f"weight {sparse.values.name!r}"):
+                self.add_constant(name, protos.dense_array_of(sparse, self.files))
+        nodes = self.nodes(proto.node, scope)
+        outputs = [self.resolve(value.name or "''", scope, "an output") for value in proto.output]
+        used = {name for node in nodes for name in node.inputs}.union(outputs)
+        return Graph(nodes, outputs, {n: self.constants[n] for n in used if n in self.constants}, self.dtypes)
+
+    def nodes(self, listed: Sequence[pb.NodeProto], scope: _Scope) -> list[Node]:
+        return [node for proto in protos.in_order(list(listed)) for node in self.node(proto, scope)]
+
+    def node(self, proto: pb.NodeProto, scope: _Scope) -> list[Node]:
+        domain = "" if proto.domain == "ai.onnx" else proto.domain
+        op = f"{domain}.{proto.op_type}" if domain else proto.op_type
+        name = scope.caller or proto.name or next(iter(proto.output), "")
+        inputs = [self.resolve(value, scope, f"{op} node {name!r}") for value in proto.input]
+        attributes = {}
+        for attribute in proto.attribute:
+            given = scope.attributes.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
+            if given is not None:
+                attributes[attribute.name] = given
+        node = Node(op, inputs, [], None, name, scope.opsets.get(domain, 0))
+        function = (
+            self.functions.get((proto.domain, proto.op_type, proto.overload)) if self.functions else None
+        )
+        if function is None and op == "If":
+            with self.noting(node):
+                self.branches(node, attributes, scope)
+        node.outputs = [self.define(value, scope) for value in proto.output]
+        with self.noting(node):
+            if function is not None:
+                return self.call(function, node, attributes, scope)
+            if not domain and scope.opsets.get("", 0) < limits.OLDEST_OPSET:
+                self.standard(f"opset {node.opset}, being older than {limits.OLDEST_OPSET},").check_unchanged(
+                    node
+                )
+            if op == "Constant":
+                self.constant(node, attributes)
+                return []
+            operator = None if op.startswith("acl.") else schema.find(node)
+            shortfall: str | None = f"the operator {op} is not supported"
+            if operator is not None:
+                node.attributes |= {
+                    key: protos.attribute_value(a, self.files) for key, a in attributes.items()
+                }
+                shortfall = self.check(node, operator)
+            if shortfall is not None:
+                return self.call(self.definition(node, proto, attributes, shortfall), node, attributes, scope)
+        return [node]
+
+    def definition(
+        self, node: Node, proto: pb.NodeProto, attributes: dict[str, pb.AttributeProto], shortfall: str
+    ) -> pb.FunctionProto:
+        """The standard's function for a node that no lowering takes."""
+        if node.op in defined_as_functions() or _has_onnx():
+            purpose = f"{shortfall}; the standard's own definition of {node.op}"
+            standard = self.standard(purpose if node.op in schema.OPERATORS else f"the operator {node.op}")
+            if (function := standard.function_for(node, proto, attributes)) is not None:
+                return function
+        raise Unsupported(shortfall)
+
+    def check(self, node: Node, operator: schema.Operator) -> str | None:
+        """Records the types of the outputs, and returns the operator's shortfall."""
+        if mismatches := operator.mismatches(node):
+            for key in ("to", "dtype", "output_dtype"):
+                if isinstance(number := node.attributes.get(key), int) and number:
+                    protos.element_type(number)
+            raise Unsupported(*mismatches)
+        given = [self.dtypes.get(name) for name in node.inputs]
+        for name, dtype in zip(node.outputs, operator.result_types(node, given), strict=True):
+            if name and dtype is not None:
+                self.dtypes[name] = dtype
+        return operator.shortfall(node, given)
+
+    def constant(self, node: Node, attributes: dict[str, pb.AttributeProto]) -> None:
+        if len(attributes) != 1 or len(node.outputs) != 1:
+            raise Unsupported("a constant must have one value")
+        [(key, attribute)] = attributes.items()
+        value = protos.attribute_value(attribute, self.files)
+        if not isinstance(value, np.ndarray) and (
+            key not in _CONSTANT_TYPES or attribute.s or attribute.strings
+        ):
+            raise Unsupported(f"the attribute {key!r} is not supported")
+        self.add_constant(node.outputs[0], np.asarray(value, _CONSTANT_TYPES.get(key)))
+
+    def branches(self, node: Node, attributes: dict[str, pb.AttributeProto], scope: _Scope) -> None:
+        """Read an If's branches. What they use from outside becomes further inputs of the node."""
+        for key in [
+            key for key, attribute in attributes.items() if attribute.type == pb.AttributeProto.GRAPH
+        ]:
+            branch = self.graph(attributes.pop(key).g, scope.deeper(names=scope.names.new_child()))
+            used = [name for inner in branch.nodes for name in inner.inputs] + branch.outputs
+            outside = (n for n in used if n and n not in branch.constants and not branch.producer(n))
+            node.inputs += [name for name in dict.fromkeys(outside) if name not in node.inputs[1:]]
+            node.attributes[key] = branch
+
+    def call(
+        self, function: pb.FunctionProto, node: Node, attributes: dict[str, pb.AttributeProto], scope: _Scope
+    ) -> list[Node]:
+        defaults = {attribute.name: attribute for attribute in function.attribute_proto}
+        if unknown := [key for key in attributes if key not in defaults and key not in function.attribute]:
+            raise Unsupported(*(f"the attribute {key!r} is not supported" for key in unknown))
+        if len(node.inputs) > len(function.input) or len(node.outputs) > len(function.output):
+            raise Unsupported("the function has fewer inputs or outputs than its call")
+        inner = scope.deeper(
+            names=ChainMap({name: node.input(index) for index, name in enumerate(function.input)}),
+            opsets={**scope.opsets, **_opsets(function.opset_import)},
+            attributes=defaults | attributes,
+            caller=node.name,
+        )
+        nodes = self.nodes(function.node, inner)
+        for formal, actual in zip(function.output, node.outputs, strict=False):
+            if actual:
+                source = self.resolve(formal, inner, str(node))
+                nodes.append(Node("Identity", [source], [actual], name=node.name))
+                if source in self.dtypes:
+                    self.dtypes[actual] = self.dtypes[source]
+        return nodes
+
+    def standard(self, purpose: str) -> Standard:
+        if self._standard is None:
+            if not _has_onnx():
+                raise Unsupported(f"{purpose} {INSTALL_ONNX}")
+            with lazy.importing:
+                from acl.graph.onnx.standard import Standard
+            self._standard = Standard(self.model, self.constants, self.dtypes)
+        return self._standard
+
+
+def read(files: ModelFiles) -> Contents:
+    try:
+        return _Reader(files).read()
+    except (TypeError, UnicodeError) as error:  # Protobuf hands over text that is not UTF-8 as bytes.
+        raise ModelError(f"{files.name} is damaged: {error}") from error

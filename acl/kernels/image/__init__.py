@@ -1,0 +1,1 @@
+"""Kernels on the rows and pixels of images."""

@@ -1,0 +1,33 @@
+"""Pooling of fp32 planes, with vectors along their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from acl.core import registry
+from acl.core.dtypes import FP32
+from acl.core.registry import Row
+from acl.kernels.image.pool import CpuPool2dKernel
+from acl.kernels.image.sliding import Slide
+from acl.runtime.native_kernel import UnsupportedStrides
+
+# A window's side is summed in one fp32 chain, and must fit the micro-kernel's SPAN.
+LONGEST_SIDE = 64
+
+
+class CpuPlanarPoolKernel(CpuPool2dKernel):
+    """For NCHW, a reach of up to LONGEST_SIDE, and a stride along rows of 1 or 2."""
+
+    def _configure(
+        self, params: Mapping[str, Any], ukernels: Sequence[Row | None], *args: Any, **options: Any
+    ) -> None:
+        across = Slide(**params["horizontal"])
+        assert across.reach <= LONGEST_SIDE and across.stride <= 2
+        if {params["src"]["pixel"], params["dst"]["pixel"]} != {FP32.itemsize}:
+            raise UnsupportedStrides("pooling: the rows of the planes must be contiguous")
+        [general] = ukernels
+        assert general is not None
+        row = registry.select(f"planar_{general.op}", "fp32")
+        options["cycles"] *= row.cost / 8 / general.cost
+        super()._configure(params, [row], *args, **options)

@@ -1,0 +1,132 @@
+"""Kernels that gather, scatter and count."""
+
+from __future__ import annotations
+
+import math
+
+from acl.core import dtypes, registry
+from acl.core.dtypes import U8, DType
+from acl.core.pack import Slot
+from acl.core.registry import Row
+from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, contiguous_strides
+from acl.core.window import Window
+from acl.kernels._array_loops import IndexLoop, SequenceLoop
+from acl.kernels.movement.copy import copy_row
+from acl.kernels.squash import Axis, dims, squash
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+
+# The result of a check holds nothing. Reading it makes a step wait for the check.
+_VERDICT = TensorInfo((0,), U8)
+_CYCLES_PER_RUN = 20
+
+
+class IndexOutOfRange(ValueError, IndexError):
+    """A bad argument, as everywhere in acl, and what NumPy raises too."""
+
+
+class IndexKernel(NativeKernel, IndexLoop):
+    def _walk(
+        self,
+        name: str,
+        row: Row,
+        axes: list[Axis],
+        tensors: list[tuple[Slot, TensorInfo | None] | None],
+        limits: tuple[int, int, int],
+        whole_axes: frozenset[int] = frozenset(),
+    ) -> None:
+        """`limits` are the lowest index, the axis' length and its stride. No thread splits `whole_axes`."""
+        self._name, self._limits = name, limits
+        axes = axes or [Axis(1, (0, 0, 0))]
+        size, cost = math.prod(axis.size for axis in axes), row.cost
+        plain = tensors[1] and tensors[1][1]
+        if plain and axes[0].strides[0] == 0:  # Whole runs move at once.
+            cost = copy_row(plain.dtype).cost + 8 * _CYCLES_PER_RUN / max(1, axes[0].size)
+        self._configure(
+            {
+                **dict(zip(("lowest", "length", "axis_stride"), limits, strict=True)),
+                "strides": [dims(axis.strides[tensor] for axis in axes) for tensor in range(3)],
+            },
+            [row],
+            tensors,
+            Window((0, axis.size, max(1, axis.size * (d in whole_axes))) for d, axis in enumerate(axes)),
+            cycles=cost * size / 8,
+        )
+
+    def _refusal(self) -> Exception:
+        length = self._limits[1]
+        return IndexOutOfRange(
+            f"{self._name}: an index is out of range for an axis of size {length}; "
+            + (f"use indices from {-length} to {length - 1}" if length else "it has no elements")
+        )
+
+
+def _walks(
+    shape: Shape, indices: TensorInfo, plain: TensorInfo, indexed: TensorInfo, axis: int
+) -> list[Axis]:
+    """The axes in C order, so that of two updates to one place the later wins."""
+    beside = tuple(0 if d == axis else step for d, step in enumerate(broadcast_strides(indexed, shape)))
+    strides = [broadcast_strides(indices, shape), broadcast_strides(plain, shape), beside]
+    return squash(shape, [*strides, contiguous_strides(shape, 1)])
+
+
+class CpuCheckIndicesKernel(IndexKernel):
+    """Refuses s64 indices outside `lowest` to `length - 1`, before another kernel writes anything."""
+
+    def __init__(self, name: str, indices: TensorInfo, lowest: int, length: int) -> None:
+        axes = squash(indices.shape, [indices.strides] * 3)
+        tensors = [(Slot.SRC, indices), None, None, (Slot.DST, _VERDICT)]
+        self._walk(name, registry.select("check_indices", "s64"), axes, [*tensors], (lowest, length, 0))
+
+
+class CpuGatherKernel(IndexKernel):
+    """`take_along_axis`, on tensors that broadcast to `shape` beside the axis."""
+
+    def __init__(
+        self,
+        name: str,
+        src: TensorInfo,
+        indices: TensorInfo,
+        axis: int,
+        shape: Shape,
+        dst: TensorInfo | None = None,
+    ) -> None:
+        dst = self._destination(name, dst, shape, src.dtype)
+        self._walk(
+            name,
+            registry.select("gather", dtypes.size_token(src.dtype)),
+            _walks(shape, indices, dst, src, axis),
+            [(Slot.SRC_1, indices), (Slot.DST, dst), (Slot.SRC_0, src), (Slot.SRC_2, _VERDICT)],
+            (-src.shape[axis], src.shape[axis], src.strides[axis]),
+        )
+
+
+class CpuScatterKernel(IndexKernel):
+    """Updates the destination along an axis. Updates that may collide stay on one thread."""
+
+    def __init__(
+        self, name: str, op: str, updates: TensorInfo, indices: TensorInfo, axis: int, dst: TensorInfo
+    ) -> None:
+        axes = _walks(updates.shape, indices, updates, dst, axis)
+        self._walk(
+            name,
+            registry.select(op, (dtypes.size_token if op == "scatter" else dtypes.token)(dst.dtype)),
+            axes,
+            [(Slot.SRC_1, indices), (Slot.SRC_0, updates), (Slot.DST, dst), (Slot.SRC_2, _VERDICT)],
+            (-dst.shape[axis], dst.shape[axis], dst.strides[axis]),
+            frozenset(d for d, walked in enumerate(axes) if walked.strides[2] == 0),
+        )
+
+
+class CpuRangeKernel(NativeKernel, SequenceLoop):
+    def __init__(
+        self, start: float, step: float, count: int, dtype: DType, dst: TensorInfo | None = None
+    ) -> None:
+        dst = self._destination("arange", dst, (count,), dtype)
+        if not dst.is_contiguous:
+            raise UnsupportedStrides("arange: the destination must be contiguous")
+        row = registry.select("arange", dtypes.token(dtype))
+        whole = {"whole_start": int(start) % 2**64, "whole_step": int(step) % 2**64}
+        params = {"start": start, "step": step, **whole}
+        self._configure(
+            params, [row], [(Slot.DST, dst)], Window([(0, count, 1)]), cycles=row.cost * count / 8
+        )

@@ -1,0 +1,119 @@
+"""Scaled dot-product attention."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from acl.core import registry
+from acl.core.cpu import cpu_info
+from acl.core.dtypes import BOOL, FP32
+from acl.core.pack import Slot
+from acl.core.tensor_info import TensorInfo, is_dense_from, round_up
+from acl.core.window import Window
+from acl.kernels._neural_loops import AttentionLoop
+from acl.kernels.product.tiles import panel_width, tile_for
+from acl.kernels.squash import dims, squash
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.scheduling.splitting import Sharing
+
+# A block of keys and its values take this share of L2, up to a length whose scores stay in L1.
+_L2_SHARE, _LONGEST_BLOCK = 0.3, 512
+# A block of keys is packed once for this many tiles of queries.
+_TILES_IN_A_BLOCK = 96
+# Up to this many queries, reading keys and values in place beats packing them. Measured on Zen 3.
+_DIRECT_QUERIES = 2
+# Cycles to pack an element, and for the reductions of a row. Measured on Zen 3.
+_PACK_COST, _ROW_COST = 0.3, 60
+# As in csrc/loops/attention.h.
+_NO_MASK, _BOOL_MASK, _ADDED_MASK, _FILLING_MASK = range(4)
+MOST_MASKS = 2
+# Which rows get weights of zero, of those whose softmax is NaN: none, those whose scores are all -inf,
+# those whose last mask is, or all.
+Guard: TypeAlias = Literal["none", "scores", "mask", "all"]
+
+
+class Fill(NamedTuple):
+    """Where a mask is `hiding`, `value` takes the score's place. Unlike a sum, that hides NaN too."""
+
+    hiding: bool
+    value: float
+
+
+def _mask_params(mask: TensorInfo | None, fill: Fill | None) -> dict[str, float]:
+    if fill is not None:
+        return {"kind": _FILLING_MASK, "hiding": fill.hiding, "fill": fill.value}
+    kind = _NO_MASK if mask is None else _BOOL_MASK if mask.dtype == BOOL else _ADDED_MASK
+    return {"kind": kind, "hiding": 0, "fill": 0}
+
+
+class CpuAttentionKernel(NativeKernel, AttentionLoop):
+    """All tensors have the same batch axes. Query i sees the keys before `i + horizon`, if that is given."""
+
+    def __init__(
+        self,
+        query: TensorInfo,
+        key: TensorInfo,
+        value: TensorInfo,
+        mask: TensorInfo | None,
+        next_mask: TensorInfo | None,
+        dst: TensorInfo | None = None,
+        *,
+        scale: float,
+        horizon: int | None,
+        softcap: float,
+        fills: Sequence[Fill | None],
+        guard: Guard,
+    ) -> None:
+        *batch, queries, depth = query.shape
+        keys, value_depth = value.shape[-2:]
+        dst = self._destination("attention", dst, (*batch, queries, value_depth), FP32)
+        infos = [query, key, value, mask, next_mask, dst]
+        if not all(is_dense_from(info, -1) for info in infos if info is not None):
+            raise UnsupportedStrides("attention: the last axis of each tensor must be contiguous")
+        strides = [(0,) * dst.ndim if info is None else info.strides for info in infos]
+        axes = squash(tuple(batch), [each[:-2] for each in strides])
+        row, tile = registry.select("attention", "fp32"), tile_for(FP32)
+        width, heads = panel_width(tile, FP32), math.prod(batch)
+
+        floats_a_key = depth + round_up(value_depth, width)
+        longest = min(_LONGEST_BLOCK, int(cpu_info().l2_bytes * _L2_SHARE) // (4 * max(1, floats_a_key)))
+        blocks = max(1, -(-keys // max(longest, width)))
+        block_keys = max(1, -(-keys // (blocks * width))) * width
+        block_queries = _TILES_IN_A_BLOCK * tile.tile_rows
+        floats = block_keys * floats_a_key + tile.tile_rows * (block_keys + width) + 2 * block_queries
+
+        seen = keys if horizon is None else max(0, min(keys, horizon + queries // 2))
+        products = heads * queries * seen * (depth + value_depth)
+        self._configure(
+            {
+                "keys": keys,
+                "depth": depth,
+                "value_depth": value_depth,
+                "horizon": keys if horizon is None else horizon,
+                "block_queries": block_queries,
+                "block_keys": block_keys,
+                "panel_width": width,
+                "batch_rank": len(axes),
+                "batch": dims(axis.size for axis in axes),
+                "strides": [
+                    {"row": each[-2], "batch": dims(axis.strides[index] for axis in axes)}
+                    for index, each in enumerate(strides)
+                ],
+                "masks": [_mask_params(*pair) for pair in zip((mask, next_mask), fills, strict=True)],
+                "is_direct": queries <= _DIRECT_QUERIES,
+                "scale": scale,
+                "softcap": softcap,
+                "guard": get_args(Guard).index(guard),
+            },
+            [row, tile],
+            [*((Slot(index), info) for index, info in enumerate(infos[:-1])), (Slot.DST, dst)],
+            Window([(0, queries if value_depth else 0, tile.tile_rows), (0, heads, 1)]),
+            cycles=tile.cost * products / 8
+            + heads * (queries * (row.cost * seen / 8 + _ROW_COST) + _PACK_COST * keys * floats_a_key),
+            flops=2 * products,
+            scratch_bytes=4 * floats,
+            sharing=Sharing(prefers_whole_y=True),  # Each part packs its head's keys.
+            split_dimension=Window.DIM_Y if heads > 1 else Window.DIM_X,
+        )

@@ -1,0 +1,89 @@
+"""Products of a few rows with a matrix that is read in place."""
+
+from __future__ import annotations
+
+import math
+
+from acl.core import registry
+from acl.core.dtypes import FP32
+from acl.core.pack import Slot
+from acl.core.registry import Row
+from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides, is_dense_from
+from acl.core.window import Window
+from acl.kernels._product_loops import GemvLoop
+from acl.kernels.squash import dims, squash
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.scheduling.splitting import Sharing
+
+# Threads share out columns in blocks of this many: a cache line of c.
+_COLUMN_STEP = 16
+# A contiguous run of b must be this long to outweigh the work at its ends. Runs along the depth
+# end in a sum across lanes for each row of a, so they need so many elements for each.
+_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW = 16, 8
+# From this depth, packing even short rows of b costs more than reading them in place.
+_DEEP = 64
+# Up to so many multiply-adds of vectors, a plain loop beats packing for a tile. Measured on Zen 5.
+_SMALL_PRODUCT = 1024
+
+
+def gemv_row(rows: int, b: TensorInfo) -> Row | None:
+    """The micro-kernel for so many rows times `b`, if one beats packing."""
+    depth, columns = b.shape[-2:]
+    suits_columns = depth >= max(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows)
+    suits_rows = columns >= _SHORTEST_RUN or (depth >= _DEEP and rows <= 2)
+    for op, axis, suits in ("gemv_by_columns", -2, suits_columns), ("gemv_by_rows", -1, suits_rows):
+        if suits and b.dtype == FP32 and b.size and b.strides[axis] == FP32.itemsize:
+            row = registry.select(op, "fp32")
+            return row if 0 < rows <= row.tile_rows else None
+    return None
+
+
+def small_row(rows: int, b: TensorInfo) -> Row | None:
+    """The micro-kernel for a product that is over before a tile would be set up."""
+    if b.dtype != FP32 or not b.size or b.strides[-1] != FP32.itemsize:
+        return None
+    row, (depth, columns) = registry.select("small_gemm", "fp32"), b.shape[-2:]
+    vectors = -(-columns * FP32.itemsize // row.vector_bytes)
+    return row if 0 < -(-rows // 4) * 4 * depth * vectors <= _SMALL_PRODUCT else None
+
+
+class CpuGemvKernel(NativeKernel, GemvLoop):
+    """`a @ b`, or its transpose if `transposes`. The rows of `a` are contiguous."""
+
+    def __init__(
+        self,
+        a: TensorInfo,
+        b: TensorInfo,
+        dst: TensorInfo | None = None,
+        *,
+        row: Row,
+        transposes: bool = False,
+    ) -> None:
+        (rows, depth), columns = a.shape[-2:], b.shape[-1]
+        batch = broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2])
+        dst = self._destination(
+            "matmul", dst, batch + ((columns, rows) if transposes else (rows, columns)), FP32
+        )
+        if row.op == "small_gemm" and not is_dense_from(dst, -1):
+            raise UnsupportedStrides("matmul: the rows of the destination must be contiguous")
+        axes = squash(batch, [broadcast_strides(info, batch + info.shape[-2:])[:-2] for info in (a, b, dst)])
+        inner = [(0, a.strides[-2]), (b.strides[-1], 0), dst.strides[-2:][:: 1 if transposes else -1]]
+        strides = {
+            f"{name}_strides": dims([*inner[index], *(axis.strides[index] for axis in axes)])
+            for index, name in enumerate("abc")
+        }
+        self._configure(
+            {
+                "rows": rows,
+                "depth": depth,
+                "b_stride": b.strides[-1 if row.op == "gemv_by_columns" else -2],
+                **strides,
+            },
+            [row],
+            [(Slot.SRC_0, a), (Slot.SRC_1, b), (Slot.DST, dst)],
+            Window([(0, columns, _COLUMN_STEP), (0, 1, 1), *((0, axis.size, 1) for axis in axes)]),
+            cycles=row.cost * math.prod(batch) * columns * depth * -(-rows // 2) / 8,
+            flops=2 * dst.size * depth,
+            # Narrow parts would cut the rows of b into runs too short for the prefetchers.
+            sharing=Sharing(most_rounds=1 if row.op == "gemv_by_rows" and not axes else math.inf),
+        )

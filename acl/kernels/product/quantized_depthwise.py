@@ -1,0 +1,73 @@
+"""Depthwise convolution of 8-bit images."""
+
+from __future__ import annotations
+
+from acl.core import registry
+from acl.core.dtypes import FP32, S8
+from acl.core.pack import Slot
+from acl.core.tensor_info import TensorInfo, is_dense_from
+from acl.core.window import Window
+from acl.kernels._quantized_loops import BLOCK_OUTPUTS, QuantizedDepthwiseLoop
+from acl.kernels.image.sliding import Banding, Slide, channels_last
+from acl.kernels.product.quantized_output import OutputStage, columns_scratch
+from acl.kernels.product.tiles import panel_width
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+
+# Short rows reach the output stage together, up to this many pixels at a time.
+_PIXELS_AT_ONCE = 56
+
+
+def channel_block() -> int:
+    return panel_width(registry.select("depthwise", "qs8"), FP32)
+
+
+class CpuQuantizedDepthwiseKernel(NativeKernel, QuantizedDepthwiseLoop):
+    """The weights are float32 less their zero points, as (blocks, taps, `channel_block()`)."""
+
+    def __init__(
+        self,
+        op: str,
+        src: TensorInfo,
+        zero_point: int | TensorInfo,
+        slides: tuple[Slide, Slide],
+        weights: TensorInfo,
+        stage: OutputStage,
+        dst: TensorInfo | None = None,
+    ) -> None:
+        (images, _, _, channels), strides = channels_last(op, src, "NHWC")
+        (v, h), block, row = slides, weights.shape[-1], registry.select("depthwise", "qs8")
+        dst = self._destination(op, dst, (images, v.output, h.output, channels), stage.dtype)
+        if not is_dense_from(dst, 1):
+            raise UnsupportedStrides(f"{op}: each image of the destination must be contiguous")
+        outputs = -(-h.output // BLOCK_OUTPUTS) * BLOCK_OUTPUTS
+        ring_pixels = max(h.before + h.input, (outputs - 1) * h.stride + h.reach)
+        block_rows, taps = max(1, _PIXELS_AT_ONCE // h.output), v.kernel * h.kernel
+        pixels = (v.kernel + 1) * ring_pixels + block_rows * h.output + BLOCK_OUTPUTS
+        self._banding = Banding(images, v)
+        at_run_time = zero_point if isinstance(zero_point, TensorInfo) else None
+        self._configure(
+            {
+                "vertical": v._asdict(),
+                "horizontal": h._asdict(),
+                "src": strides._asdict(),
+                "dst": channels_last(op, TensorInfo(dst.shape, dst.dtype), "NHWC")[1]
+                ._replace(image=dst.strides[0])
+                ._asdict(),
+                "output": stage.params(op, taps, 255 * 255),
+                "is_signed": src.dtype == S8,
+                "zero_point": 0 if at_run_time else zero_point,
+                "block": block,
+                "ring_pixels": ring_pixels,
+                "block_rows": block_rows,
+            },
+            [row, *stage.rows()],
+            [
+                *zip(Slot, [src, weights, stage.bias, stage.multipliers, at_run_time], strict=False),
+                (Slot.DST, dst),
+            ],
+            Window([(0, channels, block), (0, v.output, 1), (0, images, 1)]),
+            cycles=row.cost * dst.size * taps / 8 + stage.cycles(dst.size),
+            flops=2 * dst.size * taps,
+            scratch_bytes=pixels * block * FP32.itemsize + columns_scratch(channels),
+            split_dimension=Window.DIM_Y if v.output > images else None,
+        )

@@ -1,0 +1,210 @@
+"""Exact products of 8-bit matrices, and convolution on the same tiles."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from acl.core import registry
+from acl.core.cpu import cpu_info
+from acl.core.dtypes import S8, S32
+from acl.core.pack import Slot
+from acl.core.registry import Row
+from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides
+from acl.core.window import Window
+from acl.kernels._quantized_loops import QuantizedGemmLoop, QuantizedPackLoop
+from acl.kernels.image.sliding import Banding, Image, Slide
+from acl.kernels.product.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
+from acl.kernels.product.tiles import panel_width
+from acl.kernels.squash import dims, squash
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.scheduling.splitting import Sharing
+
+CACHE_LINE = 64
+# Shares of the caches: the gathered rows in L2, and in L1 a block of b and a block of sums.
+_ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.4
+# What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
+_FETCH_COST, _GATHER_COST = 2, 8
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple
+
+
+class Panels(NamedTuple):
+    """The layout of a packed matrix of (depth, columns); see csrc/loops/qgemm.h."""
+
+    tile: Row
+    depth: int
+    columns: int
+    has_zero_points: bool
+    magnitude: int
+
+    @property
+    def width(self) -> int:
+        return panel_width(self.tile, S32)
+
+    @property
+    def step(self) -> int:
+        """The elements of depth that one instruction sums."""
+        return {"dot": 4, "vnni": 4, "i8mm": 8}.get(
+            self.tile.variant, 2 if self.tile.compiled_for == "avx2" else 1
+        )
+
+    @property
+    def left_size(self) -> int:
+        """The bytes in which the tile takes an element of the other operand."""
+        return 1 if self.tile.variant else 2
+
+    @property
+    def weight_bytes(self) -> int:
+        return _round_up(self.depth, self.step) * self.width
+
+    @property
+    def shape(self) -> Shape:
+        return -(-self.columns // self.width), self.weight_bytes + 2 * self.width * S32.itemsize
+
+    @property
+    def params(self) -> dict[str, int]:
+        return {"depth": self.depth, "step": self.step, "width": self.width}
+
+
+def column_step(panels: Panels, dst: TensorInfo) -> int:
+    """Threads share out whole panels, and do not write to the same cache line."""
+    return _round_up(CACHE_LINE // dst.dtype.itemsize, panels.width)
+
+
+def gathering(
+    images: TensorInfo, zero_point: int, slides: tuple[Slide, Slide], left_size: int, staged_stride: int
+) -> dict[str, Any]:
+    return {
+        "depth": images.shape[-1],
+        "vertical": slides[0]._asdict(),
+        "horizontal": slides[1]._asdict(),
+        "image": Image(*images.strides[-4:])._asdict(),
+        "flip": flip_of(images.dtype),
+        "zero_point": zero_point + flip_of(images.dtype),
+        "left_size": left_size,
+        "staged_stride": staged_stride,
+    }
+
+
+class CpuQuantizedPackKernel(NativeKernel, QuantizedPackLoop):
+    """Packs (matrices, depth, columns), with zero points of the same type as (matrices, columns)."""
+
+    def __init__(self, src: TensorInfo, zero_points: TensorInfo, panels: Panels) -> None:
+        dst, row = TensorInfo((src.shape[0], *panels.shape), S8), registry.select("pack_weights", "qs8")
+        self._configure(
+            {
+                "panel": panels.params,
+                "flip": 0x80 - flip_of(src.dtype),
+                **dict(zip(("matrix_stride", "depth_stride", "column_stride"), src.strides, strict=True)),
+                "zero_point_stride": zero_points.strides[0],
+                "packed_stride": dst.strides[0],
+                "panel_stride": dst.strides[1],
+            },
+            [row],
+            [(Slot.SRC_0, src), (Slot.SRC_1, zero_points), (Slot.DST, dst)],
+            Window([(0, panels.columns, panels.width), (0, src.shape[0], 1)]),
+            cycles=row.cost * dst.size / 8,
+        )
+
+
+class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
+    """(batch..., N, H, W, depth) of bytes, seen through a sliding window, times packed matrices.
+
+    The result is (batch..., pixels, columns), or with `grouped` (pixels, batch, columns). A matrix is an
+    image of one row. The zero point of a is a number, or a tensor of one element.
+    """
+
+    def __init__(
+        self,
+        op: str,
+        a: TensorInfo,
+        zero_point: int | TensorInfo,
+        slides: tuple[Slide, Slide],
+        b: TensorInfo,
+        panels: Panels,
+        stage: OutputStage,
+        *,
+        addend: TensorInfo | None = None,
+        grouped: bool = False,
+        banding: Banding | None = None,
+        dst: TensorInfo | None = None,
+    ) -> None:
+        (v, h), batch, columns, tile = slides, a.shape[:-4], panels.columns, panels.tile
+        rows = a.shape[-4] * v.output * h.output
+        shape = (rows, *batch, columns) if grouped else (*batch, rows, columns)
+        dst = self._destination(op, dst, shape, stage.dtype)
+        if dst.size and columns > 1 and dst.strides[-1] != dst.dtype.itemsize:
+            raise UnsupportedStrides(f"{op}: the rows of the destination must be contiguous")
+
+        def batch_first(info: TensorInfo) -> Shape:
+            strides = broadcast_strides(info, shape)
+            return (*strides[1:-1], strides[0], strides[-1]) if grouped else strides
+
+        operands = {
+            "a": (*a.strides[:-4], 0, 0),
+            "b": (*broadcast_strides(b, batch + b.shape[-2:])[:-2], 0, b.strides[-2]),
+            "column": (columns * S32.itemsize * grouped,) * len(batch) + (0, 0),
+            "addend": batch_first(addend) if addend else (0,) * len(shape),
+            "c": batch_first(dst),
+        }
+        axes = squash(batch, [strides[:-2] for strides in operands.values()])
+        staged_stride = _round_up(max(1, panels.depth) * panels.left_size, 32)
+        block_rows, block_columns = self._blocking(panels, rows, staged_stride)
+        self._banding = banding
+        known = zero_point if isinstance(zero_point, int) else None
+        gather = registry.select("gather_windows", "qs8")
+        self._configure(
+            {
+                "rows": gathering(a, known or 0, slides, panels.left_size, staged_stride),
+                "panel": panels.params,
+                "output": stage.params(op, panels.depth, magnitude(a.dtype, known) * panels.magnitude),
+                "b_has_zero_points": panels.has_zero_points,
+                "pairs_rows": tile.variant == "i8mm",
+                "block_rows": block_rows,
+                "block_columns": block_columns,
+                "c_size": dst.dtype.itemsize,
+                **{
+                    f"{name}_strides": dims([strides[-1], strides[-2], *(x.strides[index] for x in axes)])
+                    for index, (name, strides) in enumerate(operands.items())
+                },
+            },
+            [tile, gather, *stage.rows()],
+            [
+                *zip(Slot, [a, b, stage.bias, stage.multipliers, addend], strict=False),
+                (Slot.SRC_5, zero_point if isinstance(zero_point, TensorInfo) else None),
+                (Slot.DST, dst),
+            ],
+            Window(
+                [
+                    (0, columns, column_step(panels, dst)),
+                    (0, rows, tile.tile_rows),
+                    *((0, x.size, 1) for x in axes),
+                ]
+            ),
+            cycles=math.prod(batch)
+            * panels.depth
+            * (tile.cost * (rows + _FETCH_COST) * max(columns, panels.width) + gather.cost * rows)
+            / 8
+            + stage.cycles(dst.size),
+            flops=2 * dst.size * panels.depth,
+            sharing=Sharing(load_b=_FETCH_COST, load_a=_GATHER_COST, most_columns=columns),
+            scratch_bytes=block_rows * (block_columns + 1) * S32.itemsize
+            + (block_rows + 2) * staged_stride
+            + columns_scratch(columns)
+            + CACHE_LINE,
+        )
+
+    @staticmethod
+    def _blocking(panels: Panels, rows: int, staged_stride: int) -> tuple[int, int]:
+        cpu, width, height = cpu_info(), panels.width, panels.tile.tile_rows
+        # More columns than a cache line of results would only leave room for fewer rows.
+        most = min(int(cpu.l1_bytes * _COLUMNS_SHARE) // panels.shape[1], -(-CACHE_LINE // width))
+        block_columns = max(1, min(most, panels.shape[0])) * width
+        fitting = min(
+            int(cpu.l2_bytes * _ROWS_SHARE) // staged_stride,
+            int(cpu.l1_bytes * _SUMS_SHARE) // (block_columns * S32.itemsize),
+        )
+        return max(2, min(fitting // height, -(-rows // height))) * height, block_columns

@@ -1,0 +1,1 @@
+"""Kernels that combine or rank elements along an axis."""

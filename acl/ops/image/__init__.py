@@ -1,0 +1,1 @@
+"""Operators on images, and on sequences seen as images."""

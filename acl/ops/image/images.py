@@ -1,0 +1,102 @@
+"""Pooling and resizing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from acl.core import arguments
+from acl.core.dtypes import FP32, S8, S16
+from acl.core.quantization import BYTES
+from acl.kernels.image.planar_pool import LONGEST_SIDE, CpuPlanarPoolKernel
+from acl.kernels.image.pool import CpuPool2dKernel
+from acl.kernels.image.scale import CpuScaleKernel
+from acl.kernels.image.sliding import LAYOUTS, Sliding
+from acl.ops import elementwise
+from acl.ops.image.layout import from_nhwc, to_nhwc
+from acl.ops.movement import memory
+from acl.ops.promotion import Literal, neural_type
+from acl.ops.reduction import reductions
+from acl.plan.tensor import Tensor, emit
+
+# From this many outputs in a row, or pixels in a plane, planes are pooled in place and not transposed.
+_WIDE_ROW, _LARGE_PLANE = 12, 32
+# Pixels of fewer bytes leave most of a vector empty.
+_FULL_PIXEL = 8
+_RESIZED_AS_FLOATS = S8, np.dtype(np.uint16), S16
+
+
+def _is_planar(images: Tensor) -> bool:
+    return images.size > 0 and images.moveaxis(3, 1).info.is_contiguous
+
+
+def _suits_planes(
+    op: str,
+    images: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    **_: Any,
+) -> bool:
+    """Whether planes are at hand or channels are few, with rows of results that fill a vector."""
+    sliding = Sliding.parse(op, kernel_size, kernel_size if stride is None else stride, padding, dilation)
+    reaches = [(size - 1) * step + 1 for size, step in zip(sliding.kernel, sliding.dilation, strict=True)]
+    is_wide = sliding.stride[1] <= 2 and (images.shape[2] - reaches[1]) // sliding.stride[1] + 1 >= _WIDE_ROW
+    has_planes = _is_planar(images) or (
+        images.size > 0 and images.shape[3] * images.dtype.itemsize < _FULL_PIXEL
+    )
+    return has_planes and is_wide and max(reaches) <= LONGEST_SIDE
+
+
+def pool(kind: str, x: Tensor, layout: str, **options: Any) -> Tensor:
+    op = f"{kind}_pool2d"
+    if kind != "max" or x.dtype not in BYTES:
+        neural_type(op, x)
+    images = to_nhwc(op, x, layout)
+    if _suits_planes(op, images, **options):
+        planes = memory.contiguous(memory.cast(images.moveaxis(3, 1), FP32))
+        y = emit(CpuPlanarPoolKernel.configure(planes.info, kind=kind, layout="NCHW", **options), planes)
+        return from_nhwc(memory.cast(y, x.dtype).moveaxis(1, 3), layout, x.ndim)
+    images = memory.contiguous(images, -1)
+    return from_nhwc(
+        emit(CpuPool2dKernel.configure(images.info, kind=kind, **options), images), layout, x.ndim
+    )
+
+
+def global_pool(kind: str, x: Tensor, layout: str) -> Tensor:
+    op = f"global_{kind}_pool2d"
+    if kind != "max" or x.dtype not in BYTES:
+        neural_type(op, x)
+    images = to_nhwc(op, x, layout)
+    if _is_planar(images) and images.shape[1] * images.shape[2] >= _LARGE_PLANE:
+        y = (
+            reductions.mean(images, (1, 2), True)
+            if kind == "avg"
+            else reductions.extreme(kind, images, (1, 2), True)
+        )
+        return from_nhwc(y, layout, x.ndim)
+    return pool(kind, x, layout, kernel_size=images.shape[1:3])
+
+
+def resize(x: Tensor, layout: str, **options: Any) -> Tensor:
+    if isinstance(x, Literal):
+        neural_type("resize", x)
+    if x.ndim == 2:
+        arguments.choice("resize", "layout", layout, LAYOUTS)
+        return resize(x[..., None], "NHWC", **options)[..., 0]
+    images = to_nhwc("resize", x, layout)
+    # Such as BGR seen as RGB. Reversing the result saves a copy of the input.
+    if images.strides[3] < 0 and images.shape[3] > 1:
+        resized = resize(images[..., ::-1], "NHWC", **options)
+        return from_nhwc(resized[..., ::-1], layout, x.ndim)
+    if x.dtype in _RESIZED_AS_FLOATS and options["method"] != "nearest":
+        return memory.cast(
+            elementwise.rounding("round", resize(memory.cast(x, FP32), layout, **options)), x.dtype
+        )
+    if layout == "NCHW" and images.strides[3] != x.dtype.itemsize:
+        planes = memory.contiguous(x)
+        return emit(CpuScaleKernel.configure(planes.info, layout=layout, **options), planes)
+    images = memory.contiguous(images, 2)
+    return from_nhwc(emit(CpuScaleKernel.configure(images.info, **options), images), layout, x.ndim)

@@ -1,0 +1,19 @@
+"""The kernels work on batches with channels last; these views lead there and back."""
+
+from __future__ import annotations
+
+from acl.kernels.image.sliding import image_axes
+from acl.plan.tensor import Tensor
+
+SEQUENCE_LAYOUTS = {"NLC": "NHWC", "NCL": "NCHW"}
+
+
+def to_nhwc(op: str, x: Tensor, layout: str) -> Tensor:
+    image_axes(op, x.shape, layout)
+    batch = x if x.ndim == 4 else x[None]
+    return batch if layout == "NHWC" else batch.transpose(0, 2, 3, 1)
+
+
+def from_nhwc(y: Tensor, layout: str, ndim: int) -> Tensor:
+    batch = y if layout == "NHWC" else y.transpose(0, 3, 1, 2)
+    return batch if ndim == 4 else batch[0]

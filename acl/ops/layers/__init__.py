@@ -1,0 +1,1 @@
+"""Operators that own their weights."""

@@ -1,0 +1,204 @@
+"""The public operator classes."""
+
+from __future__ import annotations
+
+import copy
+import copyreg
+from typing import TYPE_CHECKING, Any, Protocol, overload
+
+import numpy as np
+
+from acl.core import registry
+from acl.core.dtypes import FP32, Array, DType
+from acl.core.quantization import QTensor, QuantInfo
+from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.image.sliding import Padding, Pair
+from acl.ops.movement import memory
+from acl.ops.product.convolution import Convolution
+from acl.ops.product.matmul import Dense
+from acl.ops.product.transposed import TransposedConvolution
+from acl.ops.promotion import Literal, neural_type
+from acl.ops.quantized.convolution import QuantizedConvolution
+from acl.ops.quantized.product import QuantizedDense
+from acl.ops.quantized.tensor import Quantized
+from acl.ops.tracing import TracedCall
+from acl.plan.tensor import Tensor
+from acl.runtime._call import as_array
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_PICKLE_VERSION = 1
+
+
+class Layer(Protocol):
+    dtype: DType
+    bias: Tensor | None
+
+    def weights(self) -> Tensor: ...
+    def lower(self, x: Tensor) -> Tensor: ...
+
+
+QuantizedLayers = QuantizedDense | QuantizedConvolution
+
+
+def _given_array(value: Any) -> Array:
+    """A torch Parameter lends its memory only once it is detached, and this is a copy anyway."""
+    return as_array(value.detach() if getattr(value, "requires_grad", False) else value)
+
+
+def _array(constant: Tensor) -> Array:
+    return memory.evaluate(constant).copy()
+
+
+def _constants(op: str, weights: ArrayLike, bias: ArrayLike | None) -> tuple[Tensor, Tensor | None, DType]:
+    given = [weights] if bias is None else [weights, bias]
+    arrays = [_given_array(value) for value in given]
+    kinds = [Literal if isinstance(value, list | tuple) else Tensor.constant for value in given]
+    dtype = neural_type(op, *(kind(array) for kind, array in zip(kinds, arrays, strict=True)))
+    tensors = [Tensor.constant(array.astype(dtype, copy=not array.flags.aligned)) for array in arrays]
+    return tensors[0], None if bias is None else tensors[1], dtype
+
+
+def _quantized_constants(
+    op: str, weights: ArrayLike | QTensor, bias: ArrayLike | None
+) -> tuple[Quantized, Tensor | None]:
+    if not isinstance(weights, QTensor):
+        raise TypeError(f"{op}: requantize needs weights that are a QTensor; see acl.quantize")
+    dtype = FP32 if isinstance(bias, list | tuple) else None
+    offsets = None if bias is None else Tensor.constant(np.array(_given_array(bias), dtype))
+    return Quantized(Tensor.constant(weights.values), weights._quantization), offsets
+
+
+def _if_set(fast_math: bool) -> dict[str, Any]:
+    return {"fast_math": True} if fast_math else {}
+
+
+class Operator(TracedCall):
+    def __init__(self, name: str, layer: Layer | QuantizedLayers, options: dict[str, Any]) -> None:
+        isa = registry.current_isa.get()
+
+        def lower(x: Any) -> Tensor | Quantized:
+            if isinstance(x, Quantized) and not isinstance(layer, QuantizedLayers):
+                raise TypeError(f"{name}: these weights are not quantized; pass acl.dequantize(x)")
+            with registry.restricted_to(isa):
+                return layer.lower(x)
+
+        super().__init__(name, lower, {"x": "tensor", "out": "out"}, 1, set())
+        self._layer, self._options = layer, copy.deepcopy(options)
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __call__(self, x: QTensor, *, out: Array | QTensor | None = None) -> Any: ...
+        @overload
+        def __call__(self, x: ArrayLike, *, out: Array | None = None) -> Array: ...
+        def __call__(self, x: Any, *, out: Any = None) -> Any: ...
+
+    def _definition(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        layer = self._layer
+        weights: Array | QTensor
+        if isinstance(layer, QuantizedLayers):
+            weights, bias = layer.quantization.attach([_array(layer.weights().values)]), layer.bias
+        else:
+            weights, bias = _array(layer.weights()), layer.bias and memory.cast(layer.bias, layer.dtype)
+        return {"weights": weights, "bias": bias and _array(bias), **self._options}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), (_PICKLE_VERSION, self._definition())  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        version, definition = state
+        if version > _PICKLE_VERSION:
+            raise ValueError(
+                f"this {type(self).__name__} was pickled by a newer acl (format {version}); upgrade acl"
+            )
+        # A user's subclass may take other arguments.
+        built_in: Any = next(kind for kind in type(self).__mro__ if Operator in kind.__bases__)
+        built_in.__init__(self, **definition)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self._options.items())})"
+        )
+
+
+class Linear(Operator):
+    """`acl.linear` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
+
+    __module__ = "acl.ops"
+
+    def __init__(
+        self,
+        weights: ArrayLike | QTensor,
+        bias: ArrayLike | None = None,
+        *,
+        activation: ActivationLike = None,
+        fast_math: bool = False,
+        requantize: QuantInfo | None = None,
+    ) -> None:
+        if isinstance(weights, QTensor) or requantize is not None:
+            layer = QuantizedDense(*_quantized_constants("linear", weights, bias), activation, requantize)
+            super().__init__("linear", layer, {"activation": activation, "requantize": requantize})
+            return
+        matrix, offsets, dtype = _constants("linear", weights, bias)
+        super().__init__(
+            "linear",
+            Dense(matrix, offsets, activation, dtype, fast_math),
+            {"activation": activation} | _if_set(fast_math),
+        )
+
+
+class Conv2d(Operator):
+    """`acl.conv2d` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
+
+    __module__ = "acl.ops"
+
+    def __init__(
+        self,
+        weights: ArrayLike | QTensor,
+        bias: ArrayLike | None = None,
+        *,
+        stride: Pair = 1,
+        padding: Padding = 0,
+        dilation: Pair = 1,
+        groups: int = 1,
+        activation: ActivationLike = None,
+        layout: str = "NHWC",
+        fast_math: bool = False,
+        requantize: QuantInfo | None = None,
+    ) -> None:
+        options: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation}
+        options |= {"groups": groups, "activation": activation, "layout": layout}
+        if isinstance(weights, QTensor) or requantize is not None:
+            options["requantize"] = requantize
+            layer = QuantizedConvolution(*_quantized_constants("conv2d", weights, bias), **options)
+            super().__init__("conv2d", layer, options)
+            return
+        options |= _if_set(fast_math)
+        super().__init__("conv2d", Convolution(*_constants("conv2d", weights, bias), **options), options)
+
+
+class ConvTranspose2d(Operator):
+    """`acl.conv_transpose2d` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
+
+    __module__ = "acl.ops"
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        bias: ArrayLike | None = None,
+        *,
+        stride: Pair = 1,
+        padding: Padding = 0,
+        output_padding: Pair = 0,
+        dilation: Pair = 1,
+        groups: int = 1,
+        activation: ActivationLike = None,
+        layout: str = "NHWC",
+    ) -> None:
+        options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
+        options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}
+        name = "conv_transpose2d"
+        super().__init__(name, TransposedConvolution(*_constants(name, weights, bias), **options), options)

@@ -1,0 +1,121 @@
+"""Copies and casts of symbolic tensors, and getting results to where they are wanted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from acl.core.dtypes import FP32, FP64, U64, Array, DType, is_half
+from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
+from acl.kernels.elementwise.casts import cast_rows
+from acl.kernels.elementwise.maps import CpuCastKernel
+from acl.kernels.movement.copy import CpuCopyKernel, CpuReshapeKernel
+from acl.kernels.movement.indexing import CpuRangeKernel
+from acl.kernels.movement.pad import element_array
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Storage, Tensor, emit, emit_all
+from acl.runtime._engine import address_of
+from acl.runtime.arrays import aligned_empty, view_at
+from acl.runtime.native_kernel import CALLING_THREAD
+from acl.runtime.scheduling import current
+from acl.runtime.scheduling.built_in import OpenMPScheduler
+
+# From this size a constant is mostly page faults, which threads take in parallel.
+_SHARED_CONSTANT_BYTES = 1 << 19
+
+
+def copy(x: Tensor, dst: Tensor | None = None) -> Tensor:
+    return emit(CpuCopyKernel.configure(x.info, dst=dst and dst.info), x, dst=dst)
+
+
+def contiguous(x: Tensor, first_axis: int = 0) -> Tensor:
+    """`x` itself if it is contiguous from an axis onwards, or else a copy."""
+    return x if is_dense_from(x.info, first_axis) else copy(x)
+
+
+def reshape(x: Tensor, shape: Shape) -> Tensor:
+    return x.try_reshape(shape) or emit(CpuReshapeKernel.configure(x.info, shape=shape), x)
+
+
+def distinct(x: Tensor) -> Tensor:
+    """`x` with each broadcast axis cut to one element."""
+    return x[tuple(slice(None if stride else 1) for stride in x.strides)] if x.size else x
+
+
+def cast(x: Tensor, dtype: DType) -> Tensor:
+    if not cast_rows(x.dtype, dtype):
+        return x.viewed_as(dtype)
+    source = distinct(x)
+    converted = emit(CpuCastKernel.configure(source.info, dtype), source)
+    return converted if source.shape == x.shape else converted.broadcast_to(x.shape)
+
+
+def widened(x: Tensor) -> Tensor:
+    """fp16 and bf16 are storage types."""
+    return cast(x, FP32) if is_half(x.dtype) else x
+
+
+def cast_into(x: Tensor, dst: Tensor) -> None:
+    if cast_rows(x.dtype, dst.dtype):
+        emit(CpuCastKernel.configure(x.info, dst.dtype, dst=dst.info), x, dst=dst)
+    else:
+        copy(x.viewed_as(dst.dtype), dst)
+
+
+def sequence(start: float, step: float, count: int, dtype: DType) -> Tensor:
+    """`start + i * step`, worked out in float64, or in wrapping 64-bit integers."""
+    computed = U64 if dtype.kind != "f" else FP32 if dtype == FP32 else FP64
+    return cast(emit(CpuRangeKernel.configure(start, step, count, computed)), dtype)
+
+
+def scalar(value: object, dtype: DType, op: str = "fill") -> Tensor:
+    return Tensor.constant(element_array(op, value, dtype))
+
+
+def fill(dst: Tensor, value: object) -> None:
+    copy(scalar(value, dst.dtype).broadcast_to(dst.shape), dst)
+
+
+def is_whole(x: Tensor) -> bool:
+    """Whether `x` is all of a computed storage, in order."""
+    return x.is_computed and x.fills_storage
+
+
+def deliver(x: Tensor, target: Tensor) -> None:
+    """A copy that a plan leaves out, if nothing else reads `x` and it can be computed in `target`."""
+    emit_all(CpuCopyKernel.configure(x.info, dst=target.info), [x], target, is_delivery=True)
+
+
+def as_results(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Each tensor as a storage of its own, which a plan can then take as an argument."""
+    results: list[Tensor] = []
+    taken: set[Storage] = set()
+    for tensor in tensors:
+        results.append(tensor if is_whole(tensor) and tensor.storage not in taken else copy(tensor))
+        taken.add(results[-1].storage)
+    return results
+
+
+def evaluate(x: Tensor) -> Array:
+    """The values of a tensor that depends only on constants; a view, if it is a constant itself."""
+    if x.storage.constant is not None:
+        return view_at(address_of(x.storage.constant) + x.offset, x.info, x.storage.constant, False)
+    [result] = as_results([x])
+    array, plan = aligned_empty(x.shape, x.dtype), build_plan([result])
+    # Preparing constants is part of configuring, which other schedulers and profiles do not see.
+    scheduler = current.get_scheduler()
+    is_shared = array.nbytes >= _SHARED_CONSTANT_BYTES
+    plan._run([array], scheduler if is_shared and isinstance(scheduler, OpenMPScheduler) else CALLING_THREAD)
+    return array
+
+
+def frozen(x: Tensor) -> Tensor:
+    """A contiguous constant of its own, computed now."""
+    if not x.is_constant:
+        return Tensor.constant(evaluate(x))
+    array = aligned_empty(x.shape, x.dtype)
+    array[...] = evaluate(x)  # Most are biases, for which making a plan would take far longer.
+    return Tensor.constant(array)
+
+
+def placeholder(info: TensorInfo) -> Tensor:
+    return Tensor(info, Storage(info.nbytes))

@@ -1,0 +1,258 @@
+"""Transposed convolution, as an ordinary convolution for each phase of the stride.
+
+Tap t of input i lands at i * stride + t * dilation of the uncropped result. Positions with the same
+remainder by the stride, a phase, get the same taps, so no inserted zero is ever multiplied.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from acl.core import arguments
+from acl.core.dtypes import FP32, DType
+from acl.kernels.elementwise.activation import ActivationLike, formula_of
+from acl.kernels.image.sliding import LAYOUTS, Sliding
+from acl.kernels.product.tiles import panel_width, tile_for
+from acl.ops import elementwise
+from acl.ops.image.layout import from_nhwc, to_nhwc
+from acl.ops.movement import memory
+from acl.ops.movement.memory import widened
+from acl.ops.product.convolution import Convolution
+from acl.ops.product.matmul import check_bias
+from acl.ops.promotion import neural_type
+from acl.plan.tensor import Tensor
+
+_OP = "conv_transpose2d"
+# With fewer filters than this in a group, phases are joined so that they fill a GEMM panel.
+_FEW_FILTERS = 16
+
+
+class _Band(NamedTuple):
+    """Neighbouring phases that one convolution computes. `taps` are those of the first."""
+
+    phases: range
+    taps: range
+    lag: int  # Row q of a phase reads the inputs from q - lag onwards.
+    padding: tuple[int, int]
+
+
+class _Axis(NamedTuple):
+    kernel: int
+    stride: int
+    dilation: int
+    before: int  # Cropped from the start; negative to extend it.
+    growth: int  # The result's size is input * stride + growth.
+
+    @property
+    def input_dilation(self) -> int:
+        return self.dilation // math.gcd(self.stride, self.dilation)
+
+    def rows(self, phase: int, size: int) -> range:
+        """The q for which q * stride + phase is not cropped."""
+        first = self.before - phase
+        return range(-(-first // self.stride), size - (-(first + self.growth) // self.stride))
+
+    def bands(self, may_join: bool) -> list[_Band]:
+        step = self.stride // math.gcd(self.stride, self.dilation)
+        firsts = range(min(step, self.kernel))
+        is_joined = may_join and self.dilation == 1
+        bands = []
+        for _, run in itertools.groupby(
+            firsts, lambda t: len(range(t, self.kernel, step)) if is_joined else t
+        ):
+            first, *others = run
+            taps = range(first, self.kernel, step)
+            offset, phase = divmod(first * self.dilation, self.stride)
+            lag = offset + (len(taps) - 1) * self.input_dilation
+            start, end = self.rows(phase + len(others), 0).start, self.rows(phase, 0).stop
+            padding = max(0, lag - start), max(0, end - offset)
+            bands.append(_Band(range(phase, phase + 1 + len(others)), taps, lag, padding))
+        return bands
+
+    def pieces(self, band: _Band, size: int) -> list[tuple[slice, slice, int]]:
+        """The rows and phases of the band's convolution that are kept, and where the first of each goes."""
+        pieces = []
+        for (start, stop), run in itertools.groupby(
+            band.phases, lambda phase: (self.rows(phase, size).start, self.rows(phase, size).stop)
+        ):
+            phases, shift = list(run), band.padding[0] - band.lag
+            if start < stop:
+                kept = slice(phases[0] - band.phases.start, phases[-1] + 1 - band.phases.start)
+                position = start * self.stride + phases[0] - self.before
+                pieces.append((slice(start + shift, stop + shift), kept, position))
+        return pieces
+
+
+def _taps_of(filters: Tensor, bands: Sequence[_Band]) -> Tensor:
+    """(groups, I, H, W, O) as a view of (groups, phase y, phase x, O, tap y, tap x, I), taps reversed."""
+    groups, depth, _, _, outputs = filters.shape
+    by_group, by_input, by_row, by_column, by_output = filters.strides
+    v, h = bands
+    return filters.strided(
+        (groups, len(v.phases), len(h.phases), outputs, len(v.taps), len(h.taps), depth),
+        (by_group, by_row, by_column, by_output, -v.taps.step * by_row, -h.taps.step * by_column, by_input),
+        v.taps[-1] * by_row + h.taps[-1] * by_column,
+    )
+
+
+class TransposedConvolution:
+    """A transposed convolution's definition and weights, packed if they are constant.
+
+    `crop` is ((top, bottom), (left, right)) in place of the paddings, and may be negative.
+    """
+
+    def __init__(
+        self,
+        weights: Tensor,
+        bias: Tensor | None,
+        dtype: DType,
+        *,
+        stride: Any = 1,
+        padding: Any = 0,
+        output_padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+        activation: ActivationLike = None,
+        layout: str = "NHWC",
+        crop: Sequence[Sequence[int]] | None = None,
+    ) -> None:
+        self.dtype, self.activation, self.weights_shape = dtype, activation, weights.shape
+        self.layout = arguments.choice(_OP, "layout", layout, LAYOUTS)
+        self.groups = arguments.integer(_OP, "groups", groups, 1)
+        if weights.ndim != 4:
+            order = "(I, H, W, O/groups)" if layout == "NHWC" else "(I, O/groups, H, W)"
+            raise ValueError(
+                f"{_OP}: with layout {layout} the weights must be {order}, not shape {weights.shape}"
+            )
+        filters = to_nhwc(_OP, weights, layout)
+        self.inputs, height, width, self.per_group = filters.shape
+        if self.inputs % self.groups:
+            raise ValueError(
+                f"{_OP}: groups={groups} must divide the {self.inputs} inputs of {weights.shape}"
+            )
+        check_bias(_OP, bias, self.groups * self.per_group, weights)
+        formula_of(activation)
+        sliding = Sliding.parse(_OP, (height, width), stride, padding, dilation)
+        self.axes = tuple(_axes(sliding, output_padding, crop))
+        self.bias = bias and (memory.frozen if bias.is_constant else memory.contiguous)(widened(bias))
+        filters = filters.view(self.groups, self.inputs // self.groups, height, width, self.per_group)
+        # Joined phases also compute a border that only some of them keep.
+        is_worth_joining = self.per_group < _FEW_FILTERS and filters.shape[1] > 1
+        is_narrow = 2 * self.per_group <= panel_width(tile_for(FP32), FP32) and filters.shape[1] > 1
+        joins = [
+            is_worth_joining
+            or axis.stride > 2
+            or axis.kernel <= axis.stride
+            or (is_narrow and axis.kernel % 2 == 0)
+            for axis in self.axes
+        ]
+        # Where each vertical phase is whole rows of the result, it is transposed straight into them.
+        across = self.axes[1]
+        is_tiling = (
+            across.kernel == across.stride and across.dilation == 1 and across.growth == across.before == 0
+        )
+        self.writes_planes = layout == "NCHW" and is_tiling and self.groups == 1 and not is_worth_joining
+        bands = [self.axes[0].bands(joins[0] and not self.writes_planes), across.bands(joins[1])]
+        self.parts = [(pair, self._convolution(filters, pair)) for pair in itertools.product(*bands)]
+
+    def _convolution(self, filters: Tensor, bands: Sequence[_Band]) -> Convolution:
+        def flattened(x: Tensor, *shape: int) -> Tensor:
+            flat = memory.reshape(x, shape)
+            return memory.frozen(flat) if x.is_constant and not flat.is_constant else flat
+
+        taps = _taps_of(filters, bands)
+        outputs = math.prod(taps.shape[:4])
+        bias = self.bias and self.bias.view(self.groups, 1, 1, self.per_group).broadcast_to(taps.shape[:4])
+        return Convolution(
+            flattened(taps, outputs, *taps.shape[4:]),
+            bias and flattened(bias, outputs),
+            FP32,
+            padding=[band.padding for band in bands],
+            dilation=[axis.input_dilation for axis in self.axes],
+            groups=self.groups,
+            activation=self.activation,
+            op=_OP,
+        )
+
+    def weights(self) -> Tensor:
+        kernel = [axis.kernel for axis in self.axes]
+        filters = Tensor.empty((self.groups, self.inputs // self.groups, *kernel, self.per_group), FP32)
+        for bands, convolution in self.parts:
+            taps = _taps_of(filters, bands)
+            memory.copy(memory.reshape(convolution.weights(), taps.shape), taps)
+        return memory.cast(
+            from_nhwc(filters.view(self.inputs, *kernel, self.per_group), self.layout, 4), self.dtype
+        )
+
+    def lower(self, x: Tensor) -> Tensor:
+        neural_type(_OP, x, default=self.dtype)
+        images = to_nhwc(_OP, x, self.layout)
+        count, *sizes, channels = images.shape
+        if channels != self.inputs:
+            raise ValueError(
+                f"{_OP}: the {self.layout} input of shape {x.shape} has {channels} channels, but weights of "
+                f"shape {self.weights_shape} need {self.inputs}"
+            )
+        height, width = (
+            size * axis.stride + axis.growth for size, axis in zip(sizes, self.axes, strict=True)
+        )
+        if min(height, width, *sizes) < 1:
+            raise ValueError(
+                f"{_OP}: an image of {sizes[0]}x{sizes[1]} would become {height}x{width}; check the layout, "
+                "or use less padding"
+            )
+        images = memory.contiguous(widened(images), -1)
+        outputs = self.groups * self.per_group
+        if self.writes_planes:
+            y = Tensor.empty((count, outputs, height, width), FP32).transpose(0, 2, 3, 1)
+        else:
+            y = Tensor.empty((count, height, width, outputs), FP32)
+        if sum(len(v.phases) * len(h.phases) for (v, h), _ in self.parts) < math.prod(
+            a.stride for a in self.axes
+        ):
+            untouched = self.bias or memory.scalar(0, FP32)
+            if self.activation is not None:
+                untouched = elementwise.activate(untouched, self.activation)
+            memory.copy(untouched.broadcast_to(y.shape), y)
+        for bands, convolution in self.parts:
+            pieces = [axis.pieces(*pair) for axis, *pair in zip(self.axes, bands, sizes, strict=True)]  # type: ignore[arg-type]
+            if all(pieces):
+                self._scatter(convolution.lower(images), bands, pieces, y)
+        return from_nhwc(memory.cast(y, self.dtype), self.layout, x.ndim)
+
+    def _scatter(
+        self, part: Tensor, bands: Sequence[_Band], pieces: list[list[tuple[slice, slice, int]]], y: Tensor
+    ) -> None:
+        phases = [len(band.phases) for band in bands]
+        whole, part = (
+            part,
+            part.view(*part.shape[:3], self.groups, *phases, self.per_group).transpose(0, 1, 4, 2, 5, 3, 6),
+        )
+        image, row, pixel, channel = y.strides
+        v, h = (axis.stride for axis in self.axes)
+        strides = (image, v * row, row, h * pixel, pixel, self.per_group * channel, channel)
+        for (rows, row_phases, top), (columns, column_phases, left) in itertools.product(*pieces):
+            kept = part[:, rows, row_phases, columns, column_phases]
+            target = y.strided(kept.shape, strides, top * row + left * pixel)
+            if phases == [1, 1] and kept.size == whole.size:
+                memory.deliver(whole, target.view(*whole.shape))
+            else:
+                memory.copy(kept, target)
+
+
+def _axes(sliding: Sliding, output_padding: Any, crop: Sequence[Sequence[int]] | None) -> Iterator[_Axis]:
+    extras = arguments.integers(_OP, "output_padding", output_padding, 2, 0)
+    for index, extra in enumerate(extras):
+        kernel, stride, dilation = sliding.kernel[index], sliding.stride[index], sliding.dilation[index]
+        if extra >= max(stride, dilation):
+            raise ValueError(
+                f"{_OP}: output_padding {extras} must be less than the stride {sliding.stride} or the "
+                f"dilation {sliding.dilation}"
+            )
+        excess = (kernel - 1) * dilation + 1 - stride + extra
+        pads = crop or sliding.padding
+        before, after = pads[index] if pads else (max(0, excess // 2), excess - max(0, excess // 2))
+        yield _Axis(kernel, stride, dilation, before, excess - before - after)

@@ -1,0 +1,1 @@
+"""Operators that combine or rank elements along axes."""

@@ -1,0 +1,54 @@
+"""Non-maximum suppression."""
+
+from __future__ import annotations
+
+from acl.core import arguments
+from acl.kernels.reduction.suppression import CpuSuppressionKernel
+from acl.ops.movement import memory
+from acl.ops.movement.memory import widened
+from acl.ops.promotion import neural_type
+from acl.plan.tensor import Tensor, emit
+
+_OP = "non_max_suppression"
+
+
+def suppress(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: float,
+    score_threshold: float | None = None,
+    limit: int | None = None,
+    *,
+    is_centered: bool = False,
+) -> Tensor:
+    """For boxes (images, N, 4) and scores (images, classes, N): int64 (images, classes, 1 + min(limit, N)).
+
+    Each row holds the number of survivors, their indices from the best down, and then -1.
+    """
+    neural_type(_OP, boxes, scores)
+    if scores.ndim != 3 or boxes.shape != (scores.shape[0], scores.shape[2], 4):
+        raise ValueError(
+            f"{_OP}: boxes {boxes.shape} and scores {scores.shape} must be (images, N, 4) and "
+            f"(images, classes, N)"
+        )
+    count = scores.shape[2]
+    boxes, scores = memory.contiguous(widened(boxes)), memory.contiguous(widened(scores))
+    kernel = CpuSuppressionKernel.configure(
+        boxes.info,
+        scores.info,
+        arguments.real(_OP, "iou_threshold", iou_threshold),
+        None if score_threshold is None else arguments.real(_OP, "score_threshold", score_threshold),
+        count if limit is None else min(count, arguments.integer(_OP, "max_boxes", limit, 0)),
+        is_centered,
+    )
+    return emit(kernel, boxes, scores)
+
+
+def of_one_list(
+    boxes: Tensor, scores: Tensor, iou_threshold: float, score_threshold: float | None, limit: int | None
+) -> Tensor:
+    neural_type(_OP, boxes, scores)
+    boxes = boxes.view(0, 4) if boxes.shape == (0,) else boxes
+    if scores.ndim != 1 or boxes.shape != (*scores.shape, 4):
+        raise ValueError(f"{_OP}: boxes {boxes.shape} and scores {scores.shape} must be (N, 4) and (N,)")
+    return suppress(boxes[None], scores[None, None], iou_threshold, score_threshold, limit)[0, 0]

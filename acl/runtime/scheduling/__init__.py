@@ -1,0 +1,1 @@
+"""Who runs the work, on how many threads, and in which parts."""
