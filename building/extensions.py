@@ -49,10 +49,14 @@ def ukernel_jobs(compiler: Compiler, wanted: list[Target]) -> list[Job]:
             continue
         # GCC 12's range analysis crashes on some comparisons with SVE's lane count.
         flags = target.flags + (compiler.if_accepted("-fno-tree-vrp") if target.simd == "sve" else [])
-        for source in sorted(Path("csrc", target.folder).glob("*.c")):
-            if target.only and source.stem not in target.only:
+        for source in sorted(Path("csrc/ukernels").glob("*/*.c")):
+            prefix = source.stem.partition("_")[0]
+            group = (
+                prefix if prefix in ("generic", "fp16", "fhm", "bf16", "dot", "i8mm", "vnni") else "vector"
+            )
+            if group != target.group or (target.only and source.stem not in target.only):
                 continue
-            name = f"acl_{target.simd}_{target.folder}_{source.stem}"
+            name = f"acl_{target.simd}_{source.parent.name}_{source.stem}"
             defines = [f"-DACL_TARGET={target.simd}", f"-DACL_TARGET_IS_{target.simd}"]
             defines += [f"-DACL_TARGET_FEATURES={feature_mask(target.features)}", f"-DACL_TABLE_NAME={name}"]
             jobs.append(Job(source, name, flags + defines))

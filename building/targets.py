@@ -1,4 +1,4 @@
-"""The instruction sets, and the folders of csrc/ that are compiled for each."""
+"""The instruction sets, and the groups of micro-kernels that are compiled for each."""
 
 import importlib.metadata
 import os
@@ -7,8 +7,8 @@ from typing import NamedTuple
 from building.system import IS_MAC
 
 # Where 512-bit vectors pay. For the rest, the registry gives AVX-512 the rows of AVX2.
-AVX512_FILES = ["activation", "arithmetic", "cast", "fold", "power", "predicate", "suppression", "top_k"]
-AVX512_FILES += ["attention", "depthwise", "gemm", "gemv", "half", "planar_pool", "pool", "winograd"]
+AVX512_FILES = ["activation", "arithmetic", "cast", "reduce", "power", "predicate", "suppression", "top_k"]
+AVX512_FILES += ["attention", "depthwise", "fp32", "gemv", "half", "planar_pool", "pool", "winograd"]
 AVX512_FILES += ["channels", "local_response", "normalization", "scale", "softmax"]
 AVX512_FILES += ["qdepthwise", "qmap", "quantize", "requantize"]
 
@@ -29,10 +29,10 @@ PROBES = {
 
 class Target(NamedTuple):
     simd: str
-    folder: str
+    group: str
     flags: list[str]
     features: list[str]
-    only: list[str] | None = None  # The folder's files, if not all.
+    only: list[str] | None = None  # The group's files, if not all.
 
 
 def simde_include() -> str:
@@ -41,7 +41,7 @@ def simde_include() -> str:
 
 
 def targets(architecture: str) -> list[Target]:
-    """Each folder of csrc/ with an instruction set that it is compiled for."""
+    """Each group of files with an instruction set that it is compiled for."""
     if architecture == "aarch64":
         neon = [
             Target("neon", "vector", [], ["NEON"]),

@@ -14,7 +14,7 @@ from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides
 from acl.core.window import Window
-from acl.kernels._loops import ElementwiseLoop
+from acl.kernels.elementwise._loops import ElementwiseLoop
 from acl.kernels.elementwise.activation import ActivationLike, Formula, formula_of
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.movement.copy import copy_row

@@ -11,7 +11,7 @@ from acl.core.pack import Slot
 from acl.core.quantization import Quantization
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._quantized_loops import QuantizedMapLoop
+from acl.kernels.elementwise._loops import QuantizedMapLoop
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.product.quantized_output import quantized_bounds
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides

@@ -9,7 +9,7 @@ from acl.core.dtypes import Array
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
-from acl.kernels._product_loops import MAX_TENSORS, ChainLoop
+from acl.kernels.image._loops import MAX_TENSORS, ChainLoop
 from acl.kernels.image.sliding import Banding
 from acl.plan.arena import Lifetime, lay_out
 from acl.runtime import guards

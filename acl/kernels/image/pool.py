@@ -7,7 +7,7 @@ from acl.core.pack import Slot
 from acl.core.quantization import BYTES
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._loops import PoolLoop
+from acl.kernels.image._loops import PoolLoop
 from acl.kernels.image.sliding import (
     Banding,
     Image,

@@ -10,7 +10,7 @@ from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
-from acl.kernels._loops import ScaleLoop
+from acl.kernels.image._loops import ScaleLoop
 from acl.kernels.image.fixed_taps import UNFIXED, FixedTaps, has_groups
 from acl.kernels.image.resampling import METHODS, SAMPLINGS, Taps, taps_for
 from acl.kernels.image.sliding import Image, Pair, channels_last, image_axes, image_shape

@@ -11,7 +11,7 @@ from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.core.window import Window
-from acl.kernels._loops import CopyLoop
+from acl.kernels.movement._loops import CopyLoop
 from acl.kernels.squash import Axis, bring_to_y, dims, outermost_to_share, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 

@@ -6,8 +6,8 @@ from acl.core import dtypes
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._loops import Im2ColLoop
 from acl.kernels.image.sliding import Image, Padding, Pair, Sliding, image_axes
+from acl.kernels.movement._loops import Im2ColLoop
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.movement.pad import element_array
 from acl.runtime.native_kernel import NativeKernel

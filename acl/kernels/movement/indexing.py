@@ -10,7 +10,7 @@ from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, contiguous_strides
 from acl.core.window import Window
-from acl.kernels._array_loops import IndexLoop, SequenceLoop
+from acl.kernels.movement._loops import IndexLoop, SequenceLoop
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.squash import Axis, dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides

@@ -11,7 +11,7 @@ from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._loops import PadLoop
+from acl.kernels.movement._loops import PadLoop
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.squash import dims
 from acl.runtime.native_kernel import NativeKernel

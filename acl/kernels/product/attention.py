@@ -12,7 +12,7 @@ from acl.core.dtypes import BOOL, FP32
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, is_dense_from, round_up
 from acl.core.window import Window
-from acl.kernels._neural_loops import AttentionLoop
+from acl.kernels.product._loops import AttentionLoop
 from acl.kernels.product.tiles import panel_width, tile_for
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides

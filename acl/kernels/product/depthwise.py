@@ -7,10 +7,10 @@ from acl.core.dtypes import FP32
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._loops import DepthwiseLoop
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.pool import CHANNEL_STEP
 from acl.kernels.image.sliding import Banding, Padding, Pair, Sliding, channels_last
+from acl.kernels.product._loops import DepthwiseLoop
 from acl.kernels.product.epilogue import FusedActivation
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 

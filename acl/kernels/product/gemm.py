@@ -21,11 +21,11 @@ from acl.core.tensor_info import (
     reshaped_strides,
 )
 from acl.core.window import Window
-from acl.kernels._loops import GemmLoop
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.image.sliding import Banding, Image, Slide, as_one_row, channels_last
 from acl.kernels.movement.copy import copy_row
+from acl.kernels.product._loops import GemmLoop
 from acl.kernels.product.epilogue import FusedActivation
 from acl.kernels.product.tiles import blocking, panel_width, tile_for
 from acl.kernels.squash import dims, squash

@@ -10,7 +10,7 @@ from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides, is_dense_from
 from acl.core.window import Window
-from acl.kernels._product_loops import GemvLoop
+from acl.kernels.product._loops import GemvLoop
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 from acl.runtime.scheduling.splitting import Sharing

@@ -7,8 +7,8 @@ from acl.core.dtypes import FP32, S8
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, is_dense_from
 from acl.core.window import Window
-from acl.kernels._quantized_loops import BLOCK_OUTPUTS, QuantizedDepthwiseLoop
 from acl.kernels.image.sliding import Banding, Slide, channels_last
+from acl.kernels.product._loops import BLOCK_OUTPUTS, QuantizedDepthwiseLoop
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch
 from acl.kernels.product.tiles import panel_width
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides

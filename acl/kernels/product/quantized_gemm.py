@@ -12,8 +12,8 @@ from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides
 from acl.core.window import Window
-from acl.kernels._quantized_loops import QuantizedGemmLoop, QuantizedPackLoop
 from acl.kernels.image.sliding import Banding, Image, Slide
+from acl.kernels.product._loops import QuantizedGemmLoop, QuantizedPackLoop
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
 from acl.kernels.product.tiles import panel_width
 from acl.kernels.squash import dims, squash

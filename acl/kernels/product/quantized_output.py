@@ -11,8 +11,8 @@ from acl.core.dtypes import FP32, S8, S32, DType
 from acl.core.quantization import Quantization
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo
-from acl.kernels import _quantized_loops as loops
 from acl.kernels.elementwise.activation import ActivationLike, formula_of
+from acl.kernels.product import _loops as loops
 from acl.kernels.product.epilogue import FusedActivation
 
 _LARGEST_SUM = 2**31 - 1

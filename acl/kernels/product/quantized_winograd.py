@@ -10,8 +10,8 @@ from acl.core.dtypes import S16, S32
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._quantized_loops import QuantizedWinogradLoop
 from acl.kernels.image.sliding import Slide, channels_last
+from acl.kernels.product._loops import QuantizedWinogradLoop
 from acl.kernels.product.quantized_gemm import CACHE_LINE, Panels, column_step, gathering
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch, magnitude
 from acl.runtime.native_kernel import NativeKernel

@@ -12,15 +12,15 @@ from acl.core.dtypes import FP32, Array
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
-from acl.kernels._product_loops import WinogradLoop
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Slide, channels_last
+from acl.kernels.product._loops import WinogradLoop
 from acl.kernels.product.epilogue import FusedActivation
 from acl.kernels.product.tiles import panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.scheduling.splitting import Sharing
 
-# The finite points of interpolation for each side of a tile, as in csrc/vector/winograd.c.
+# The finite points of interpolation for each side of a tile, as in csrc/ukernels/product/winograd.c.
 _POINTS = {4: (0, 1, -1), 6: (0, 0.625, -0.625, 1.5, -1.5)}
 SIDES = tuple(_POINTS)
 

@@ -10,8 +10,8 @@ from acl.core.dtypes import DType
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._loops import AxisLoop
 from acl.kernels.elementwise.activation import Formula
+from acl.kernels.reduction._loops import AxisLoop
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
 
 _CYCLES_PER_SLICE = 40

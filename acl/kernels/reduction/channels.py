@@ -10,7 +10,7 @@ from acl.core import dtypes, registry
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._neural_loops import ChannelLoop
+from acl.kernels.reduction._loops import ChannelLoop
 from acl.runtime.native_kernel import NativeKernel
 
 _SLACK = 64  # ACL_CHANNEL_SLACK

@@ -7,10 +7,10 @@ from acl.core.dtypes import FP32, S64, DType
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, contiguous_strides
 from acl.core.window import Window
-from acl.kernels._array_loops import FOLD_COLUMNS, FoldLoop
 from acl.kernels.elementwise.activation import Formula
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.movement.copy import copy_row
+from acl.kernels.reduction._loops import FOLD_COLUMNS, FoldLoop
 from acl.kernels.reduction.axis import AxisKernel
 from acl.kernels.squash import Axis, dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
@@ -29,7 +29,7 @@ _STAGED_BLOCK = 4096
 # Threads share out adjacent columns in runs of this many, long enough for the prefetcher.
 _COLUMN_STEP = 256
 _CYCLES_PER_RUN = 10
-# As in csrc/vector/top_k.c.
+# As in csrc/ukernels/reduction/top_k.c.
 _RANKING_SPARE, _RANKING_ENTRY_BYTES = 1024, 16
 
 

@@ -10,7 +10,7 @@ from acl.core.dtypes import S64
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels._neural_loops import SuppressionLoop
+from acl.kernels.reduction._loops import SuppressionLoop
 from acl.runtime.native_kernel import NativeKernel
 
 # Cycles to rank a box and take it from the heap. Measured on Zen 3.

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
-from acl.kernels._product_loops import MAX_LINKS
+from acl.kernels.image._loops import MAX_LINKS
 from acl.kernels.image.chain import CpuChainKernel, Link, band_bytes, banding_of, can_link
 from acl.ops.movement import memory
 from acl.plan.tensor import Step, Storage, Tensor

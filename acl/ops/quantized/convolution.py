@@ -10,9 +10,9 @@ from acl.core import arguments
 from acl.core.dtypes import FP32
 from acl.core.quantization import QuantInfo, Quantization
 from acl.core.tensor_info import round_up
-from acl.kernels._quantized_loops import EXACT_TAPS
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import LAYOUTS, Banding, Slide, Sliding, as_one_row
+from acl.kernels.product._loops import EXACT_TAPS
 from acl.kernels.product.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
 from acl.kernels.product.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
 from acl.ops.image.layout import from_nhwc

@@ -1,0 +1,53 @@
+"""The elementwise loops of csrc/loops. Each class turns a dict into its loop's parameters."""
+
+from libc.stdint cimport int64_t
+
+from acl.kernels._structs cimport Dims, acl_scalars
+from acl.runtime._engine cimport Loop, acl_work
+
+
+cdef extern from "loops/elementwise.h" nogil:
+    enum: ACL_MAX_OPERANDS
+
+    ctypedef struct acl_operand:
+        Dims strides
+        int64_t stored_size, computed_size
+        int casts, staged
+
+    ctypedef struct acl_elementwise_params:
+        int inputs
+        acl_operand operands[ACL_MAX_OPERANDS]
+        int64_t run_rows
+        int64_t block_rows, block_columns
+        acl_scalars scalars
+
+    int acl_elementwise_loop(const acl_work *work)
+
+
+cdef class ElementwiseLoop(Loop):
+    cdef acl_elementwise_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_elementwise_loop
+
+
+cdef extern from "loops/qmap.h" nogil:
+    ctypedef struct acl_qoperand:
+        float scale
+        int zero_point, is_signed
+        int64_t size
+
+    ctypedef struct acl_qmap_params:
+        acl_qoperand a, b, dst
+        int low, high
+
+    int acl_qmap_loop(const acl_work *work)
+
+
+cdef class QuantizedMapLoop(Loop):
+    cdef acl_qmap_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_qmap_loop

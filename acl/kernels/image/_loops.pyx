@@ -1,0 +1,88 @@
+"""The image loops of csrc/loops. Each class turns a dict into its loop's parameters."""
+
+from libc.stdint cimport int64_t
+
+from acl.kernels._structs cimport acl_image_strides, acl_slide
+from acl.runtime._engine cimport ACL_MAX_TENSORS, Loop, acl_loop, acl_ukernel, acl_work
+
+
+cdef extern from "loops/pool.h" nogil:
+    ctypedef struct acl_pool_params:
+        acl_slide vertical, horizontal
+        acl_image_strides src, dst
+        int count_padding
+
+    int acl_pool_loop(const acl_work *work)
+
+
+cdef class PoolLoop(Loop):
+    cdef acl_pool_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_pool_loop
+
+
+cdef extern from "loops/scale.h" nogil:
+    ctypedef struct acl_fixed_scale:
+        int64_t group_size, groups, inner_groups, tail_start
+        int horizontal_shift, vertical_shift, is_deep, ceiling
+
+    ctypedef struct acl_scale_params:
+        int64_t channels, src_height, src_width, dst_width, horizontal_taps, vertical_taps
+        int64_t ring_rows, ring_offset, row_bytes, tail_bytes
+        acl_image_strides src, dst
+        int vertical_first, is_uniform, is_halving
+        acl_fixed_scale fixed
+
+    int acl_scale_loop(const acl_work *work)
+
+
+cdef class ScaleLoop(Loop):
+    cdef acl_scale_params values
+
+    def _set_params(self, values):
+        self.values = values
+        self.params, self.loop = &self.values, acl_scale_loop
+
+
+cdef extern from "loops/chain.h" nogil:
+    enum: ACL_MAX_LINKS
+
+    ctypedef struct acl_link_layout:
+        int places[ACL_MAX_TENSORS]
+        int64_t addresses[ACL_MAX_TENSORS]
+        acl_slide vertical
+        int64_t columns, pixels_per_row, groups, row_bytes, band_offset
+
+    ctypedef struct acl_link:
+        acl_loop loop
+        const void *params
+        const acl_ukernel *const *ukernels
+        acl_link_layout layout
+
+    ctypedef struct acl_chain_params:
+        int count
+        int64_t band_rows
+        acl_link links[ACL_MAX_LINKS]
+
+    int acl_chain_loop(const acl_work *work)
+
+
+MAX_LINKS = ACL_MAX_LINKS
+MAX_TENSORS = ACL_MAX_TENSORS
+
+
+cdef class ChainLoop(Loop):
+    cdef acl_chain_params values
+    cdef tuple links
+
+    def _set_params(self, values):
+        cdef Loop loop
+        cdef acl_link *link
+        self.links = tuple(values["links"][:MAX_LINKS])
+        self.values.count, self.values.band_rows = len(self.links), values["band_rows"]
+        for index, (loop, layout) in enumerate(self.links):
+            link = &self.values.links[<int>index]
+            link.loop, link.params, link.ukernels, link.layout = loop.loop, loop.params, loop.ukernels, layout
+        self.params, self.loop = &self.values, acl_chain_loop

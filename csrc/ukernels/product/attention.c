@@ -1,0 +1,322 @@
+/* Attention with a running softmax: each block of keys rescales what the earlier ones gave. */
+#include "loops/attention.h"
+
+#include <float.h>
+
+#include "simd/transpose.h"
+#include "ukernels/reduction/softmax.h"
+
+/* A block of keys, and the rows of queries that meet it now. */
+typedef struct {
+    const char *keys, *values;
+    int64_t first_key, key_count, first_query, rows;
+    float *scores;
+    int64_t score_stride;
+} meeting;
+
+ACL_INLINE float *row_of(const acl_attention_head *h, int tensor, int64_t row) {
+    return (float *)(h->tensors[tensor] + row * h->params->strides[tensor].row);
+}
+
+ACL_INLINE int64_t whole_panels(int64_t count, int64_t width) {
+    return acl_ceil_div(count, width) * width;
+}
+
+static void pack_keys(const acl_attention_params *p, const char *keys, int64_t count, float *dst) {
+    const int64_t width = p->panel_width, depth = p->depth, stride = p->strides[ACL_KEY].row;
+    for (int64_t first = 0; first < count; first += width, dst += depth * width) {
+        const int64_t columns = acl_min(width, count - first);
+        const int64_t squared = columns & -V_SQUARE, deep = depth & -V_SQUARE;
+        const char *src = keys + first * stride;
+        if (columns < width) memset(dst, 0, depth * width * sizeof(float));
+        for (int64_t j = 0; j < squared; j += V_SQUARE)
+            for (int64_t k = 0; k < deep; k += V_SQUARE)
+                v_transpose_strips(V_SQUARE, src + j * stride + k * sizeof(float), stride,
+                                   (char *)(dst + k * width + j), width * sizeof(float));
+        for (int64_t j = deep == depth ? squared : 0; j < columns; j++)
+            for (int64_t k = j < squared ? deep : 0; k < depth; k++)
+                dst[k * width + j] = ((const float *)(src + j * stride))[k];
+    }
+}
+
+static void pack_values(const acl_attention_params *p, const char *values, int64_t count,
+                        float *dst) {
+    const int64_t width = p->panel_width, depth = p->value_depth, lanes = v_lanes();
+    const int64_t stride = p->strides[ACL_VALUE].row;
+    for (int64_t c = 0; c < depth; c += lanes) {
+        const char *src = values + c * sizeof(float);
+        float *column = dst + c / width * width * count + c % width;
+#define COPY(lane_count)                                                                           \
+    for (int64_t j = 0; j < count; j++)                                                            \
+        v_store(column + j * width, v_load_some(src + j * stride, lane_count));
+        if (c + lanes <= depth) {
+#pragma GCC unroll 4
+            COPY(V_ALL)
+        } else {
+            COPY(depth - c)
+        }
+    }
+}
+
+/* c = a b, or c += a b, for a packed b. */
+ACL_INLINE void multiply(const acl_attention_head *h, int64_t rows, int64_t columns, int64_t depth,
+                         const void *a, int64_t a_stride, const void *b, int64_t panel_depth,
+                         void *c, int64_t c_stride, bool accumulate) {
+    const char *pointers[ACL_MAX_TILE_ROWS];
+    for (int64_t r = 0; r < rows; r++) pointers[r] = (const char *)a + r * a_stride;
+    const acl_tile tile = {
+        .rows = rows,
+        .columns = columns,
+        .taps = 1,
+        .depth = depth,
+        .a = pointers,
+        .b = b,
+        .panel_stride = panel_depth * h->params->panel_width * sizeof(float),
+        .c = c,
+        .c_stride = c_stride,
+        .prefetch = b,
+        .epilogue = {.addend = accumulate ? c : NULL,
+                     .addend_stride = c_stride,
+                     .alpha = 1,
+                     .beta = 1,
+                     .low = -INFINITY,
+                     .high = INFINITY},
+    };
+    ((acl_tile_fn)h->tile->function)(&tile);
+}
+
+static void score_directly(const acl_attention_params *p, const float *query, const char *keys,
+                           int64_t count, float *scores) {
+    const int64_t depth = p->depth, stride = p->strides[ACL_KEY].row;
+    for (int64_t j = 0; j < count; j += 2) {
+        const float *first = (const float *)(keys + j * stride);
+        const float *second = (const float *)(keys + acl_min(j + 1, count - 1) * stride);
+        vf32 a = v_zero(), b = a;
+        V_FOR_EACH(k, lanes, depth, {
+            const vf32 q = v_load_some(query + k, lanes);
+            a = v_fma(q, v_load_some(first + k, lanes), a);
+            b = v_fma(q, v_load_some(second + k, lanes), b);
+        });
+        scores[j] = v_reduce_add(a), scores[j + 1] = v_reduce_add(b);
+    }
+}
+
+static void blend_directly(const acl_attention_params *p, const float *weights, const char *values,
+                           int64_t count, float *out) {
+    const int64_t stride = p->strides[ACL_VALUE].row;
+    int64_t j = 0;
+#define TERM(t, sum)                                                                               \
+    v_fma(v_load_some(values + t * stride + 4 * c, lanes), v_set(weights[j + t]), sum)
+    for (; j + 4 <= count; j += 4, values += 4 * stride)
+        V_FOR_EACH(c, lanes, p->value_depth, {
+            const vf32 sum = TERM(3, TERM(2, TERM(1, TERM(0, v_zero()))));
+            v_store_some(out + c, v_add(sum, v_load_some(out + c, lanes)), lanes);
+        });
+    for (; j < count; j++, values += stride)
+        V_FOR_EACH(c, lanes, p->value_depth,
+                   v_store_some(out + c, TERM(0, v_load_some(out + c, lanes)), lanes));
+}
+
+/* `score * scale`, masked. */
+ACL_INLINE vf32 masked(int kind, acl_attention_mask how, vf32 score, vf32 scale, const char *mask,
+                       int64_t i, int64_t count) {
+    if (kind == ACL_MASK_NONE) return v_mul(score, scale);
+    if (kind == ACL_MASK_BOOL) {
+        const vmask hidden = v_equal(v_load_as(V_U8, mask, i, count), v_zero());
+        return v_fma(score, scale, v_select(hidden, v_set(-INFINITY), v_zero()));
+    }
+    const vf32 given = v_load_as(V_FP32, mask, i, count);
+    if (kind == ACL_MASK_ADDED) return v_add(v_mul(score, scale), given);
+    return v_select(v_equal(given, v_set(how.hiding)), v_set(how.fill), v_mul(score, scale));
+}
+
+/* Scales and masks a row, fills its last vector with -inf, and returns its peak. */
+ACL_INLINE float mask_row(int kind, int next_kind, const acl_attention_params *p, float *row,
+                          int64_t length, float factor, const char *mask, const char *next_mask) {
+    const acl_attention_mask how = p->masks[0], next_how = p->masks[1];
+    const vf32 scale = v_set(factor), lowest = v_set(-INFINITY);
+    vf32 peak = lowest, other = lowest;
+    V_FOR_EACH(i, count, length, {
+        vf32 x = masked(kind, how, v_load(row + i), scale, mask, i, count);
+        if (next_kind) x = masked(next_kind, next_how, x, v_set(1), next_mask, i, count);
+        x = v_keep(x, count, lowest);
+        v_store(row + i, x);
+        const vf32 raised = v_at_least(other, x); /* Two chains, in turn. */
+        other = peak, peak = raised;
+    });
+    return v_reduce_max(v_at_least(peak, other));
+}
+
+ACL_INLINE const char *mask_of(const acl_attention_head *h, int index, int kind, int64_t query,
+                               int64_t key) {
+    if (kind == ACL_MASK_NONE) return NULL;
+    return (char *)row_of(h, ACL_MASK + index, query) +
+           key * (kind == ACL_MASK_BOOL ? 1 : sizeof(float));
+}
+
+ACL_INLINE int64_t visible_keys(const acl_attention_params *p, const meeting *m, int64_t row) {
+    return acl_max(0, acl_min(m->key_count, m->first_query + row + p->horizon - m->first_key));
+}
+
+ACL_INLINE void mask_rows(int kind, int next_kind, const acl_attention_head *h, const meeting *m,
+                          float scale, float *peaks) {
+    for (int64_t r = 0; r < m->rows; r++)
+        peaks[r] = mask_row(kind, next_kind, h->params, m->scores + r * m->score_stride,
+                            visible_keys(h->params, m, r), scale,
+                            mask_of(h, 0, kind, m->first_query + r, m->first_key),
+                            mask_of(h, 1, next_kind, m->first_query + r, m->first_key));
+}
+
+ACL_INLINE void mask_rows_by_floats(int kind, const acl_attention_head *h, const meeting *m,
+                                    float scale, float *peaks) {
+    switch (h->params->masks[1].kind) {
+    case ACL_MASK_NONE: mask_rows(kind, ACL_MASK_NONE, h, m, scale, peaks); break;
+    case ACL_MASK_ADDED: mask_rows(kind, ACL_MASK_ADDED, h, m, scale, peaks); break;
+    default: mask_rows(kind, ACL_MASK_FILLING, h, m, scale, peaks);
+    }
+}
+
+/* Turns products into scores, and finds each row's peak. */
+static void prepare_rows(const acl_attention_head *h, const meeting *m, float *peaks) {
+    const acl_attention_params *p = h->params;
+    for (int64_t r = 0; p->softcap && r < m->rows; r++) {
+        float *row = m->scores + r * m->score_stride;
+        const int64_t length = visible_keys(p, m, r);
+        const vf32 slope = v_set(p->scale / p->softcap);
+        for (int64_t i = 0; i < length; i += v_lanes())
+            v_store(row + i, v_tanh(v_mul(v_load(row + i), slope)));
+    }
+    const float scale = p->softcap ? p->softcap : p->scale;
+    switch (p->masks[0].kind) {
+    case ACL_MASK_NONE: mask_rows(ACL_MASK_NONE, ACL_MASK_NONE, h, m, scale, peaks); break;
+    case ACL_MASK_BOOL: mask_rows(ACL_MASK_BOOL, ACL_MASK_NONE, h, m, scale, peaks); break;
+    case ACL_MASK_ADDED: mask_rows_by_floats(ACL_MASK_ADDED, h, m, scale, peaks); break;
+    default: mask_rows_by_floats(ACL_MASK_FILLING, h, m, scale, peaks);
+    }
+}
+
+/* Turns a row into weights, with zeros from `length` to `padded`, and returns their sum. No weight
+ * is subnormal, which would slow the products that follow. */
+ACL_INLINE float weigh_row(float *row, int64_t length, int64_t padded, float peak) {
+    const int64_t lanes = v_lanes();
+    const vf32 shift = v_set(peak);
+    vf32 sum = v_zero();
+    int64_t i = 0;
+    for (; i + 3 * lanes < length; i += 4 * lanes)
+        sum = v_add(sum, v_four_exponentials(true, row + i, shift, true, row + i));
+    for (; i < length; i += lanes) {
+        const vf32 weight = v_softmax_term(true, v_sub(v_load(row + i), shift));
+        v_store(row + i, weight);
+        sum = v_add(sum, weight);
+    }
+    for (; i < padded; i += lanes) v_store(row + i, v_zero());
+    return v_reduce_add(sum);
+}
+
+/* `peaks` and `sums` hold each row's state after the earlier blocks. */
+static void meet(const acl_attention_head *h, const meeting *m, float *peaks, float *sums) {
+    const acl_attention_params *p = h->params;
+    const int64_t columns = visible_keys(p, m, m->rows - 1), stride = m->score_stride;
+    const bool is_first = m->first_key == 0;
+    if (is_first && (p->is_direct || !columns))
+        for (int64_t r = 0; r < m->rows; r++)
+            memset(row_of(h, ACL_ATTENDED, m->first_query + r), 0, p->value_depth * sizeof(float));
+    if (!columns) return;
+
+    if (!p->is_direct)
+        multiply(h, m->rows, (columns + v_lanes() - 1) / v_lanes() * v_lanes(), p->depth,
+                 row_of(h, ACL_QUERY, m->first_query), p->strides[ACL_QUERY].row, m->keys, p->depth,
+                 m->scores, stride * sizeof(float), false);
+    for (int64_t r = 0; p->is_direct && r < m->rows; r++)
+        score_directly(p, row_of(h, ACL_QUERY, m->first_query + r), m->keys, columns,
+                       m->scores + r * stride);
+
+    /* Separate loops, so that one row's reduction overlaps the next row's work. */
+    float found[ACL_MAX_TILE_ROWS];
+    prepare_rows(h, m, found);
+    for (int64_t r = 0; r < m->rows; r++) {
+        const float peak = found[r] > peaks[r] ? found[r] : peaks[r];
+        if (!is_first && peak > peaks[r]) {
+            const float shrink = expf(peaks[r] - peak);
+            v_row_scale(row_of(h, ACL_ATTENDED, m->first_query + r), p->value_depth, shrink);
+            sums[r] *= shrink;
+        }
+        peaks[r] = peak;
+        sums[r] += weigh_row(m->scores + r * stride, visible_keys(p, m, r), columns, peak);
+    }
+
+    if (!p->is_direct)
+        multiply(h, m->rows, p->value_depth, columns, m->scores, stride * sizeof(float), m->values,
+                 m->key_count, row_of(h, ACL_ATTENDED, m->first_query),
+                 p->strides[ACL_ATTENDED].row, !is_first);
+    for (int64_t r = 0; p->is_direct && r < m->rows; r++)
+        blend_directly(p, m->scores + r * stride, m->values, columns,
+                       row_of(h, ACL_ATTENDED, m->first_query + r));
+}
+
+static bool is_guarded(const acl_attention_head *h, int64_t query, float sum) {
+    const acl_attention_params *p = h->params;
+    if (p->guard == ACL_GUARD_SCORES) return sum == 0;
+    if (p->guard != ACL_GUARD_MASK) return p->guard == ACL_GUARD_ALL;
+    const float *mask = row_of(h, ACL_MASK + (p->masks[1].kind != ACL_MASK_NONE), query);
+    for (int64_t j = 0; j < p->keys; j++)
+        if (mask[j] != -INFINITY) return false;
+    return true;
+}
+
+/* Finishes a row whose weights sum to zero or NaN. Zero times a value may still be NaN. */
+static void settle_row(const acl_attention_head *h, int64_t query, float sum) {
+    const acl_attention_params *p = h->params;
+    float *out = row_of(h, ACL_ATTENDED, query);
+    if (!is_guarded(h, query, sum)) {
+        v_row_scale(out, p->value_depth, NAN);
+    } else if (sum != 0) {
+        memset(out, 0, p->value_depth * sizeof(float));
+        for (int64_t j = 0; j < p->keys; j++) {
+            const float *value = row_of(h, ACL_VALUE, j);
+            for (int64_t c = 0; c < p->value_depth; c++) out[c] += 0 * value[c];
+        }
+    }
+}
+
+static void fp32_attention(acl_attention_head *h) {
+    const acl_attention_params *p = h->params;
+    const int64_t tile_rows = h->tile->tile_rows, queries = h->end_query - h->first_query;
+    float *const keys = h->scratch, *const values = keys + p->block_keys * p->depth;
+    meeting m = {
+        .scores = values + p->block_keys * whole_panels(p->value_depth, p->panel_width),
+        .score_stride = p->block_keys + p->panel_width,
+    };
+    float *const peaks = m.scores + tile_rows * m.score_stride, *const sums = peaks + queries;
+    /* A finite start keeps a row of -inf from becoming NaN. */
+    for (int64_t i = 0; i < queries; i++) peaks[i] = -FLT_MAX, sums[i] = 0;
+
+    const int64_t end_key = acl_max(1, acl_min(p->keys, h->end_query - 1 + p->horizon));
+    for (; m.first_key < end_key; m.first_key += p->block_keys) {
+        m.key_count = acl_min(p->block_keys, p->keys - m.first_key);
+        m.keys = (const char *)row_of(h, ACL_KEY, m.first_key);
+        m.values = (const char *)row_of(h, ACL_VALUE, m.first_key);
+        if (!p->is_direct) {
+            /* Grouped heads share a block, if it is the only one. */
+            const bool is_lone = p->keys <= p->block_keys;
+            if (!is_lone || h->packed_keys != m.keys) pack_keys(p, m.keys, m.key_count, keys);
+            if (!is_lone || h->packed_values != m.values)
+                pack_values(p, m.values, m.key_count, values);
+            h->packed_keys = m.keys, h->packed_values = m.values;
+            m.keys = (const char *)keys, m.values = (const char *)values;
+        }
+        for (int64_t i = 0; i < queries; i += tile_rows) {
+            m.first_query = h->first_query + i, m.rows = acl_min(tile_rows, queries - i);
+            meet(h, &m, peaks + i, sums + i);
+        }
+    }
+    for (int64_t i = 0; i < queries; i++) {
+        if (sums[i] > 0)
+            v_row_scale(row_of(h, ACL_ATTENDED, h->first_query + i), p->value_depth, 1 / sums[i]);
+        else
+            settle_row(h, h->first_query + i, sums[i]);
+    }
+}
+
+/* The cost is that of the softmax; the tile has its own. */
+ACL_TABLE(ACL_ROW(fp32, attention, fp32_attention, .cost = 10));

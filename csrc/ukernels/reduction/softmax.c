@@ -1,0 +1,85 @@
+/* Softmax and its logarithm. */
+#include "ukernels/reduction/softmax.h"
+#include "loops/axis.h"
+
+/* Short rows go through each stage together, so that one's reduction overlaps another's work. */
+enum { ROWS_AT_ONCE = 32, ELEMENTS_AT_ONCE = 1024 };
+/* Columns taken together, and the rows that are added up before they join the total. */
+enum { COLUMN_BLOCK = 512, ROW_BLOCK = 128 };
+
+/* What finishes a row, given the sum of its exponentials. */
+ACL_INLINE void factors_from_sums(bool logarithm, float *sums, int64_t length) {
+    V_FOR_EACH(i, count, length, {
+        const vf32 sum = v_keep(v_load(sums + i), count, v_set(1.0f));
+        v_store(sums + i, logarithm ? v_log(sum) : v_div(v_set(1.0f), sum));
+    });
+}
+
+ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t rows,
+                             int64_t length) {
+    float peaks[ROWS_AT_ONCE], factors[ROWS_AT_ONCE + V_MAX_LANES];
+    for (int64_t r = 0; r < rows; r++) peaks[r] = v_row_peak(x + r * length, length);
+    for (int64_t r = 0; r < rows; r++)
+        factors[r] =
+            v_row_exponentials(x + r * length, length, peaks[r], !logarithm, y + r * length);
+    factors_from_sums(logarithm, factors, rows);
+    for (int64_t r = 0; r < rows; r++, x += length, y += length) {
+        const vf32 peak = v_set(peaks[r]), factor = v_set(factors[r]);
+        if (logarithm)
+            V_FOR_EACH(
+                i, count, length,
+                v_store_some(y + i, v_sub(v_sub(v_load_some(x + i, count), peak), factor), count));
+        else
+            v_row_scale(y, length, factors[r]);
+    }
+}
+
+ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_t length,
+                                int64_t stride, int64_t columns) {
+    _Alignas(64) float peaks[COLUMN_BLOCK + V_MAX_LANES], part[COLUMN_BLOCK + V_MAX_LANES],
+        sums[COLUMN_BLOCK + V_MAX_LANES];
+#define LOAD(from) v_load_some(from + i * stride + c, count)
+    for (int64_t c = 0; c < columns; c += v_lanes()) {
+        v_store(peaks + c, v_set(-INFINITY));
+        v_store(part + c, v_zero()), v_store(sums + c, v_zero());
+    }
+    for (int64_t i = 0; i < length; i++)
+        V_FOR_EACH(c, count, columns, v_store(peaks + c, v_at_least(v_load(peaks + c), LOAD(x))));
+    for (int64_t i = 0; i < length; i++) {
+        V_FOR_EACH(c, count, columns, {
+            const vf32 e = v_softmax_term(false, v_sub(LOAD(x), v_load(peaks + c)));
+            v_store(part + c, v_add(v_load(part + c), e));
+            if (!logarithm) v_store_some(y + i * stride + c, e, count);
+        });
+        if ((i + 1) % ROW_BLOCK == 0 || i + 1 == length) v_row_carry(part, sums, columns);
+    }
+    factors_from_sums(logarithm, sums, columns);
+    for (int64_t i = 0; i < length; i++)
+        V_FOR_EACH(c, count, columns, {
+            const vf32 factor = v_load(sums + c);
+            v_store_some(y + i * stride + c,
+                         logarithm ? v_sub(v_sub(LOAD(x), v_load(peaks + c)), factor)
+                                   : v_mul(LOAD(y), factor),
+                         count);
+        });
+}
+
+ACL_INLINE void softmax(bool logarithm, const acl_axis_block *b) {
+    const int64_t length = b->length, inner = b->inner;
+    const int64_t step =
+        inner > 1 ? 1 : acl_max(1, acl_min(ROWS_AT_ONCE, ELEMENTS_AT_ONCE / length));
+    for (int64_t slice = 0; slice < b->slices; slice += step) {
+        const float *x = (const float *)b->src + slice * length * inner;
+        float *y = (float *)b->dst + slice * length * inner;
+        if (inner == 1) softmax_rows(logarithm, x, y, acl_min(step, b->slices - slice), length);
+        for (int64_t c = 0; inner > 1 && c < b->columns; c += COLUMN_BLOCK)
+            softmax_columns(logarithm, x + c, y + c, length, inner,
+                            acl_min(COLUMN_BLOCK, b->columns - c));
+    }
+}
+
+static void fp32_softmax(const acl_axis_block *block) { softmax(false, block); }
+static void fp32_log_softmax(const acl_axis_block *block) { softmax(true, block); }
+
+ACL_TABLE(ACL_ROW(fp32, softmax, fp32_softmax, .cost = 11)
+              ACL_ROW(fp32, log_softmax, fp32_log_softmax, .cost = 11));

@@ -1,0 +1,75 @@
+/* Greedy non-maximum suppression. A heap yields the boxes in order, so a limit ends the sort. */
+#include "loops/suppression.h"
+
+#include "ukernels/reduction/rows.h"
+
+enum { LEFT, TOP, RIGHT, BOTTOM, AREA, FIELDS };
+
+/* Orders by score, with NaN highest, and then by the lower index. */
+ACL_INLINE uint64_t rank_of(float score, int64_t index) {
+    uint32_t bits;
+    score += 0.0f; /* The two zeros are equal. */
+    memcpy(&bits, &score, sizeof bits);
+    bits = score != score ? UINT32_MAX : bits >> 31 ? ~bits : bits | 1u << 31;
+    return (uint64_t)bits << 32 | (uint32_t)~index;
+}
+
+ACL_INLINE void sift_down(uint64_t *heap, int64_t size, int64_t at, uint64_t rank) {
+    for (int64_t child; (child = 2 * at + 1) < size; at = child) {
+        child += heap[acl_min(child + 1, size - 1)] > heap[child];
+        if (heap[child] < rank) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = rank;
+}
+
+ACL_INLINE void read_box(const float *given, bool is_centered, float *box) {
+    for (int axis = 0; axis < 2; axis++) {
+        const float a = is_centered ? given[axis] - given[axis + 2] / 2 : given[axis];
+        const float b = is_centered ? given[axis] + given[axis + 2] / 2 : given[axis + 2];
+        box[LEFT + axis] = b < a ? b : a, box[RIGHT + axis] = b < a ? a : b;
+    }
+    box[AREA] = (box[RIGHT] - box[LEFT]) * (box[BOTTOM] - box[TOP]);
+}
+
+/* A NaN in either box is in its area too, so such a pair never overlaps. */
+ACL_INLINE bool overlaps_any(const float *box, const float *kept, int64_t stride, int64_t length,
+                             float threshold) {
+#define KEPT(field) v_load_some(kept + field * stride + i, count)
+#define SHARED(low, high)                                                                          \
+    v_at_least(                                                                                    \
+        v_sub(v_at_most(KEPT(high), v_set(box[high])), v_at_least(KEPT(low), v_set(box[low]))),    \
+        v_zero())
+    V_FOR_EACH(i, count, length, {
+        const vf32 shared = v_mul(SHARED(LEFT, RIGHT), SHARED(TOP, BOTTOM));
+        const vf32 iou = v_div(shared, v_sub(v_add(KEPT(AREA), v_set(box[AREA])), shared));
+        if (vm_any(v_less(v_set(threshold), v_keep(iou, count, v_set(-INFINITY))))) return true;
+    });
+    return false;
+}
+
+static void fp32_suppression(const acl_suppression_params *p, const float *boxes,
+                             const float *scores, int64_t *result, void *scratch) {
+    uint64_t *heap = scratch;
+    float *kept = (float *)(heap + p->boxes);
+    int64_t size = 0, count = 0;
+    for (int64_t i = 0; i < p->boxes; i++)
+        if (!p->has_score_threshold || scores[i] > p->score_threshold)
+            heap[size++] = rank_of(scores[i], i);
+    for (int64_t i = size / 2 - 1; i >= 0; i--) sift_down(heap, size, i, heap[i]);
+    while (size && count < p->limit) {
+        const int64_t index = (uint32_t)~heap[0];
+        size--;
+        sift_down(heap, size, 0, heap[size]);
+        float box[FIELDS];
+        read_box(boxes + 4 * index, p->is_centered, box);
+        if (overlaps_any(box, kept, p->limit, count, p->iou_threshold)) continue;
+        for (int field = 0; field < FIELDS; field++) kept[field * p->limit + count] = box[field];
+        result[++count] = index;
+    }
+    result[0] = count;
+    while (count < p->limit) result[++count] = -1;
+}
+
+/* The cost is for 8 pairs of boxes. */
+ACL_TABLE(ACL_ROW(fp32, suppression, fp32_suppression, .cost = 5));
