@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.elementwise.activation import Activation
 from acl.ops import elementwise
 
 
-@function
+@function_with(quantized=forms.activate)
 def activate(
     x: ArrayLike, activation: Activation | str, *, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -16,25 +18,25 @@ def activate(
     return elementwise.activate(x, activation)
 
 
-@function
+@function_with(quantized=partial(forms.activation, "identity"))
 def identity(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """A copy."""
     return elementwise.activate(x, Activation("identity"))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "relu"))
 def relu(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`max(x, 0)`."""
     return elementwise.activate(x, Activation("relu"))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "relu6"))
 def relu6(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x` limited to [0, 6]."""
     return elementwise.activate(x, Activation("relu6"))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "bounded_relu"))
 def bounded_relu(
     x: ArrayLike, max_val: float = 6.0, *, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -42,7 +44,7 @@ def bounded_relu(
     return elementwise.activate(x, Activation("bounded_relu", max_val=max_val))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "hardtanh"))
 def hardtanh(
     x: ArrayLike,
     min_val: float = -1.0,
@@ -55,7 +57,7 @@ def hardtanh(
     return elementwise.activate(x, Activation("hardtanh", min_val=min_val, max_val=max_val))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "leaky_relu"))
 def leaky_relu(
     x: ArrayLike, negative_slope: float = 0.01, *, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -63,7 +65,7 @@ def leaky_relu(
     return elementwise.activate(x, Activation("leaky_relu", negative_slope=negative_slope))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "affine"))
 def affine(
     x: ArrayLike, scale: float = 1.0, shift: float = 0.0, *, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -71,13 +73,13 @@ def affine(
     return elementwise.activate(x, Activation("affine", scale=scale, shift=shift))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "sigmoid"))
 def sigmoid(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`1 / (1 + exp(-x))`."""
     return elementwise.activate(x, Activation("sigmoid"))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "scaled_tanh"))
 def scaled_tanh(
     x: ArrayLike, scale: float = 1.0, slope: float = 1.0, *, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -85,7 +87,7 @@ def scaled_tanh(
     return elementwise.activate(x, Activation("scaled_tanh", scale=scale, slope=slope))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "softplus"))
 def softplus(
     x: ArrayLike,
     beta: float = 1.0,
@@ -98,7 +100,7 @@ def softplus(
     return elementwise.activate(x, Activation("softplus", beta=beta, threshold=threshold))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "elu"))
 def elu(
     x: ArrayLike, alpha: float = 1.0, *, scale: float = 1.0, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -106,31 +108,31 @@ def elu(
     return elementwise.activate(x, Activation("elu", alpha=alpha, scale=scale))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "selu"))
 def selu(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`elu` with the constants that make it self-normalising."""
     return elementwise.activate(x, Activation("selu"))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "hardsigmoid"))
 def hardsigmoid(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`relu6(x + 3) / 6`."""
     return elementwise.activate(x, Activation("hardsigmoid"))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "hardswish"))
 def hardswish(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * hardsigmoid(x)`."""
     return elementwise.activate(x, Activation("hardswish"))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "silu"))
 def silu(x: ArrayLike, *, beta: float = 1.0, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * sigmoid(beta * x)`, also called swish."""
     return elementwise.activate(x, Activation("silu", beta=beta))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "gelu"))
 def gelu(
     x: ArrayLike, approximate: str = "none", *, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -138,7 +140,7 @@ def gelu(
     return elementwise.activate(x, Activation("gelu", approximate=approximate))
 
 
-@function
+@function_with(quantized=partial(forms.activation, "mish"))
 def mish(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * tanh(softplus(x))`."""
     return elementwise.activate(x, Activation("mish"))

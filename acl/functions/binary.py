@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.elementwise.maps import CpuAddKernel, CpuMulKernel, CpuSubKernel
 from acl.ops import elementwise
 
 
-@function
+@function_with(quantized=partial(forms.binary, "add"))
 def add(
     a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -16,7 +18,7 @@ def add(
     return elementwise.arithmetic(CpuAddKernel, a, b, policy)
 
 
-@function
+@function_with(quantized=partial(forms.binary, "subtract"))
 def subtract(
     a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -24,7 +26,7 @@ def subtract(
     return elementwise.arithmetic(CpuSubKernel, a, b, policy)
 
 
-@function
+@function_with(quantized=partial(forms.binary, "multiply"))
 def multiply(
     a: ArrayLike, b: ArrayLike, *, policy: str = "wrap", requantize: Requantize = None, out: Out = None
 ) -> Result:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Padding, Pair
 from acl.kernels.movement.im2col import CpuIm2ColKernel
@@ -17,7 +17,7 @@ from acl.ops.promotion import neural_type
 from acl.plan.tensor import emit
 
 
-@function
+@function_with(quantized=forms.conv2d, bf16=True)
 def conv2d(
     x: ArrayLike,
     weights: ArrayLike,
@@ -38,21 +38,13 @@ def conv2d(
     The weights are (O, H, W, I/groups) for "NHWC" and (O, I/groups, H, W) for "NCHW". The batch axis may
     be left out. `padding` is an int, (h, w), ((top, bottom), (left, right)), "same" or "valid".
     """
-    dtype = neural_type("conv2d", x, weights, bias)
-    geometry: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation}
-    return Convolution(
-        weights,
-        bias,
-        dtype,
-        groups=groups,
-        activation=activation,
-        layout=layout,
-        fast_math=fast_math,
-        **geometry,
-    ).lower(x)
+    dtype = neural_type("conv2d", x, weights, bias, bf16=True)
+    options: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    options |= {"activation": activation, "layout": layout, "fast_math": fast_math}
+    return Convolution(weights, bias, dtype, **options).lower(x)
 
 
-@function
+@function_with(bf16=True)
 def conv1d(
     x: ArrayLike,
     weights: ArrayLike,
@@ -102,7 +94,7 @@ def conv_transpose2d(
     return TransposedConvolution(weights, bias, dtype, **options).lower(x)
 
 
-@function
+@function_with(quantized=forms.im2col)
 def im2col(
     x: ArrayLike,
     kernel_size: Pair,

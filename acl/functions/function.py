@@ -3,38 +3,51 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeAlias, cast, overload
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, ParamSpec, TypeAlias, overload
 
 from acl.core.dtypes import Array
 from acl.core.quantization import QTensor, QuantInfo
-from acl.ops.quantized import dispatch
+from acl.ops.quantized.dispatch import Form, lower
+from acl.ops.quantized.dispatch import forms as forms
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall
 from acl.plan.tensor import Tensor
+from acl.runtime._call import Role
 
 # An array, a buffer, a DLPack producer, a nested list or a number. The body sees a Tensor.
-ArrayLike: TypeAlias = Any
+ArrayLike: TypeAlias = Annotated[Any, Role.TENSOR]
 # What a body returns. The caller gets a new C-contiguous array, or `out`.
 Result: TypeAlias = Tensor
 # In a function that takes QTensors. Its body never sees either: acl/ops/quantized/dispatch.py does.
 Requantize: TypeAlias = QuantInfo | None
 Out: TypeAlias = "Array | QTensor | None"
 
-Parameters = ParamSpec("Parameters")
+P = ParamSpec("P")
 
-_ROLE_OF_ANNOTATION = {"ArrayLike": "tensor", "ArrayLike | None": "tensor", "Sequence[ArrayLike]": "tensors"}
+_ROLES: dict[object, Role] = {ArrayLike: Role.TENSOR, Sequence[ArrayLike]: Role.TENSORS}
+_ROLES[ArrayLike | None] = Role.TENSOR
+
+
+@functools.cache
+def _evaluated(annotation: str, module: str) -> object:
+    """As `typing.get_type_hints`, but once for each module, which keeps imports short."""
+    try:
+        return eval(annotation, vars(sys.modules[module]))
+    except (NameError, TypeError):  # Some options have types that only a checker can resolve.
+        return object
 
 
 class Function(TracedCall):
-    def __init__(self, body: Any) -> None:
-        annotations, code = body.__annotations__, body.__code__
+    def __init__(self, body: Any, quantized: Form | Literal[True] | None = None, bf16: bool = False) -> None:
+        code, self._quantized = body.__code__, quantized
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        roles = {n: "out" if n == "out" else _ROLE_OF_ANNOTATION.get(annotations[n], "option") for n in names}
-        optional = {name for name in names if annotations[name].endswith("| None")}
-        super().__init__(
-            body.__name__, functools.partial(dispatch.lower, body), roles, code.co_argcount, optional
-        )
+        types = {name: _evaluated(body.__annotations__[name], body.__module__) for name in names}
+        roles = {n: Role.OUT if n == "out" else _ROLES.get(types[n], Role.OPTION) for n in names}
+        optional = {name for name in names if types[name] == ArrayLike | None}
+        lowering = functools.partial(lower, body, body if quantized is True else quantized)
+        super().__init__(body.__name__, lowering, roles, code.co_argcount, optional, bf16)
         functools.update_wrapper(self, body)
         self.__module__ = "acl"
 
@@ -49,15 +62,22 @@ class Function(TracedCall):
         return f"<function acl.{self._name}>"
 
 
-@overload
-def function(body: Callable[Parameters, Quantized]) -> Callable[Parameters, QTensor]: ...
-@overload
-def function(body: Callable[Parameters, Tensor]) -> Callable[Parameters, Array]: ...
-@overload
-def function(
-    body: Callable[Parameters, tuple[Tensor, Tensor]],
-) -> Callable[Parameters, tuple[Array, Array]]: ...
-@overload
-def function(body: Callable[Parameters, list[Tensor]]) -> Callable[Parameters, list[Array]]: ...
-def function(body: Callable[Parameters, Any]) -> Callable[Parameters, Any]:
-    return cast("Callable[Parameters, Any]", Function(body))
+class function_with:
+    """`quantized` is the form that QTensors go to, or True for the body itself. `bf16` lets that type in."""
+
+    def __init__(self, quantized: Form | Literal[True] | None = None, bf16: bool = False) -> None:
+        self._takes = quantized, bf16
+
+    @overload
+    def __call__(self, body: Callable[P, Quantized]) -> Callable[P, QTensor]: ...
+    @overload
+    def __call__(self, body: Callable[P, Tensor]) -> Callable[P, Array]: ...
+    @overload
+    def __call__(self, body: Callable[P, tuple[Tensor, Tensor]]) -> Callable[P, tuple[Array, Array]]: ...
+    @overload
+    def __call__(self, body: Callable[P, list[Tensor]]) -> Callable[P, list[Array]]: ...
+    def __call__(self, body: Callable[P, Any]) -> Callable[P, Any]:
+        return Function(body, *self._takes)
+
+
+function = function_with()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function_with
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.ops.product import matmul as products
 from acl.ops.promotion import neural_type
 
 
-@function
+@function_with(quantized=forms.matmul, bf16=True)
 def matmul(
     a: ArrayLike, b: ArrayLike, *, fast_math: bool = False, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -20,7 +20,7 @@ def matmul(
     return products.matmul(a, b, fast_math)
 
 
-@function
+@function_with(quantized=forms.gemm, bf16=True)
 def gemm(
     a: ArrayLike,
     b: ArrayLike,
@@ -37,7 +37,7 @@ def gemm(
     return products.gemm(a, b, c, alpha, beta, activation, fast_math)
 
 
-@function
+@function_with(quantized=forms.linear, bf16=True)
 def linear(
     x: ArrayLike,
     weights: ArrayLike,
@@ -49,6 +49,5 @@ def linear(
     out: Out = None,
 ) -> Result:
     """`activation(x @ weights.T + bias)`, with weights of (out, in). `ops.Linear` packs them only once."""
-    return products.Dense(
-        weights, bias, activation, neural_type("linear", x, weights, bias), fast_math
-    ).lower(x)
+    dtype = neural_type("linear", x, weights, bias, bf16=True)
+    return products.Dense(weights, bias, activation, dtype, fast_math).lower(x)

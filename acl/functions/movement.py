@@ -7,24 +7,24 @@ from typing import Any
 
 from acl.core import dtypes
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.ops.movement import arrangement, indexing
 from acl.plan.tensor import Tensor
 
 
-@function
+@function_with(quantized=forms.moved)
 def reshape(x: ArrayLike, shape: int | Sequence[int], *, out: Array | None = None) -> Result:
     """A copy with another shape, in which one size may be -1."""
     return arrangement.reshape(x, shape)
 
 
-@function
+@function_with(quantized=forms.moved)
 def permute_dims(x: ArrayLike, axes: Sequence[int] | None = None, *, out: Array | None = None) -> Result:
     """A contiguous copy with the axes in another order; reversed by default."""
     return arrangement.permute_dims(x, axes)
 
 
-@function
+@function_with(quantized=forms.pad)
 def pad(
     x: ArrayLike,
     pad_width: Any,
@@ -38,7 +38,7 @@ def pad(
     return arrangement.pad(x, pad_width, mode, constant_values)
 
 
-@function
+@function_with(quantized=forms.concat)
 def concat(
     arrays: Sequence[ArrayLike], axis: int | None = 0, *, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -58,7 +58,7 @@ def split(x: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0)
     return arrangement.split(x, indices_or_sections, axis)
 
 
-@function
+@function_with(quantized=forms.moved)
 def strided_slice(
     x: ArrayLike,
     start: Any,
@@ -72,13 +72,13 @@ def strided_slice(
     return arrangement.strided_slice(x, start, stop, step, axes)
 
 
-@function
+@function_with(quantized=forms.moved)
 def flip(x: ArrayLike, axis: int | Sequence[int] | None = None, *, out: Array | None = None) -> Result:
     """A copy with the given axes reversed; all by default."""
     return arrangement.flip(x, axis)
 
 
-@function
+@function_with(quantized=forms.moved)
 def tile(x: ArrayLike, repetitions: int | Sequence[int], *, out: Array | None = None) -> Result:
     """Repeats the whole array along each axis, as `np.tile` does."""
     return arrangement.tile(x, repetitions)
@@ -142,7 +142,7 @@ def triu(x: ArrayLike, k: int = 0, *, out: Array | None = None) -> Result:
     return arrangement.triangle(x, k, upper=True)
 
 
-@function
+@function_with(quantized=forms.moved)
 def depth_to_space(
     x: ArrayLike, block_size: int, *, mode: str = "DCR", layout: str = "NHWC", out: Array | None = None
 ) -> Result:
@@ -154,7 +154,7 @@ def depth_to_space(
     return arrangement.depth_to_space(x, block_size, mode, layout)
 
 
-@function
+@function_with(quantized=forms.moved)
 def space_to_depth(
     x: ArrayLike, block_size: int, *, mode: str = "DCR", layout: str = "NHWC", out: Array | None = None
 ) -> Result:
@@ -162,7 +162,7 @@ def space_to_depth(
     return arrangement.space_to_depth(x, block_size, mode, layout)
 
 
-@function
+@function_with(quantized=forms.moved)
 def channel_shuffle(x: ArrayLike, groups: int, *, layout: str = "NHWC", out: Array | None = None) -> Result:
     """Interleaves the channels of `groups` equal groups, as in ShuffleNet."""
     return arrangement.channel_shuffle(x, groups, layout)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.ops.reduction import channels, normalization
 from acl.ops.reduction.channels import by_channel
 
 
-@function
+@function_with(quantized=forms.softmax)
 def softmax(x: ArrayLike, axis: int = -1, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`exp(x) / sum(exp(x))` along an axis, without overflow."""
     return normalization.softmax("softmax", x, axis)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.image.sliding import Padding, Pair
 from acl.ops.image import images, sequences
 from acl.ops.image.sequences import Padding1d
 
 
-@function
+@function_with(quantized=forms.max_pool)
 def max_pool2d(
     x: ArrayLike,
     kernel_size: Pair,
@@ -35,7 +35,7 @@ def max_pool2d(
     )
 
 
-@function
+@function_with(quantized=forms.average_pool)
 def avg_pool2d(
     x: ArrayLike,
     kernel_size: Pair,
@@ -70,7 +70,7 @@ def l2_pool2d(
     )
 
 
-@function
+@function_with(quantized=forms.global_average_pool)
 def global_avg_pool2d(
     x: ArrayLike, *, layout: str = "NHWC", requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -78,7 +78,7 @@ def global_avg_pool2d(
     return images.global_pool("avg", x, layout)
 
 
-@function
+@function_with(quantized=forms.max_pool)
 def global_max_pool2d(
     x: ArrayLike, *, layout: str = "NHWC", requantize: Requantize = None, out: Out = None
 ) -> Result:

@@ -8,13 +8,13 @@ import numpy as np
 
 from acl.core.dtypes import FP32, Array
 from acl.core.quantization import QTensor, Quantization
-from acl.functions.function import ArrayLike, Result, function
+from acl.functions.function import ArrayLike, Result, function_with
 from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
 
 
-@function
+@function_with(quantized=True)
 def quantize(
     x: ArrayLike,
     scale: Any,
@@ -35,7 +35,7 @@ def quantize(
     return conversion.quantize(x, Quantization.public("quantize", dtype, scale, zero_point, axis, x.shape))
 
 
-@function
+@function_with(quantized=True)
 def dequantize(q: ArrayLike, *, out: Array | None = None) -> Result:
     """`scale * (q.values - zero_point)` of a `QTensor`, as float32."""
     if not isinstance(q, Quantized):

@@ -6,7 +6,7 @@ from typing import Any
 
 from acl.core import dtypes
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.ops.reduction import reductions
 from acl.ops.reduction.reductions import Axes
 from acl.plan.tensor import Tensor
@@ -38,7 +38,7 @@ def sum_of_squares(
     )
 
 
-@function
+@function_with(quantized=forms.mean)
 def mean(
     x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, requantize: Requantize = None, out: Out = None
 ) -> Result:
@@ -46,13 +46,13 @@ def mean(
     return reductions.mean(x, axis, keepdims)
 
 
-@function
+@function_with(quantized=forms.moved)
 def min(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
     """The smallest element, or NaN if there is one."""
     return reductions.extreme("min", x, axis, keepdims)
 
 
-@function
+@function_with(quantized=forms.moved)
 def max(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Result:
     """The largest element, or NaN if there is one."""
     return reductions.extreme("max", x, axis, keepdims)

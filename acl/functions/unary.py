@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.ops import elementwise
 from acl.ops.movement import memory
 
@@ -46,7 +47,7 @@ def negative(x: ArrayLike, *, out: Array | None = None) -> Result:
     return elementwise.same_type("negative", x)
 
 
-@function
+@function_with(quantized=partial(forms.activation, "abs"))
 def abs(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """The absolute value."""
     return elementwise.same_type("abs", x)
@@ -58,7 +59,7 @@ def sign(x: ArrayLike, *, out: Array | None = None) -> Result:
     return elementwise.same_type("sign", x)
 
 
-@function
+@function_with(quantized=partial(forms.activation, "square"))
 def square(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """`x * x`."""
     return elementwise.square(x)
@@ -70,7 +71,7 @@ def reciprocal(x: ArrayLike, *, out: Array | None = None) -> Result:
     return elementwise.reciprocal(x)
 
 
-@function
+@function_with(quantized=partial(forms.activation, "sqrt"))
 def sqrt(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """The square root."""
     return elementwise.floating("sqrt", x)
@@ -106,7 +107,7 @@ def cos(x: ArrayLike, *, out: Array | None = None) -> Result:
     return elementwise.floating("cos", x)
 
 
-@function
+@function_with(quantized=partial(forms.activation, "tanh"))
 def tanh(x: ArrayLike, *, requantize: Requantize = None, out: Out = None) -> Result:
     """The hyperbolic tangent."""
     return elementwise.floating("tanh", x)
@@ -142,7 +143,7 @@ def bitwise_invert(x: ArrayLike, *, out: Array | None = None) -> Result:
     return elementwise.bitwise("invert", x, name="bitwise_invert")
 
 
-@function
+@function_with(bf16=True)
 def cast(x: ArrayLike, dtype: DTypeLike, *, out: Array | None = None) -> Result:
     """Convert to another type. Float to integer truncates and saturates, and NaN gives 0.
 

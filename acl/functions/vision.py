@@ -9,19 +9,20 @@ import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import FP32, U8, Array
-from acl.functions.function import ArrayLike, Out, Requantize, Result, function
+from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.image.sliding import Pair
 from acl.ops.image import images
 from acl.ops.movement import memory
 from acl.ops.reduction import channels, suppression
 from acl.ops.tracing import TracedCall, warn_if_within
 from acl.plan.tensor import Tensor
+from acl.runtime._call import Role
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
-@function
+@function_with(quantized=forms.resize)
 def resize(
     x: ArrayLike,
     size: Pair,
@@ -69,19 +70,9 @@ def normalize(
     return channels.normalize(x, mean, std, scale, layout, dtypes.argument("normalize", dtype, dtypes.NEURAL))
 
 
-_suppress = TracedCall(
-    "non_max_suppression",
-    suppression.of_one_list,
-    {
-        "boxes": "tensor",
-        "scores": "tensor",
-        "iou_threshold": "option",
-        "score_threshold": "option",
-        "limit": "option",
-    },
-    5,
-    set(),
-)
+_ROLES = dict.fromkeys(("boxes", "scores"), Role.TENSOR)
+_ROLES |= dict.fromkeys(("iou_threshold", "score_threshold", "limit"), Role.OPTION)
+_suppress = TracedCall("non_max_suppression", suppression.of_one_list, _ROLES, len(_ROLES), set())
 
 
 def non_max_suppression(

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import FP32, Array, DType
 from acl.core.tensor_info import TensorInfo
 from acl.plan.tensor import Storage, Tensor
-
-# "out" is the copy into an `out` that overlaps an input.
-_TAKES_BF16 = ("matmul", "gemm", "linear", "conv1d", "conv2d", "cast", "out")
 
 
 class NumberOutOfRange(ValueError, OverflowError):
@@ -54,12 +49,6 @@ class Literal(Tensor):
         return True
 
 
-def require_supported(op: str, dtype: DType, supported: Collection[DType] = dtypes.ALL) -> None:
-    """As `dtypes.require`, and bf16 too for the few operators that take it."""
-    if not (dtypes.is_bf16(dtype) and op in _TAKES_BF16):
-        dtypes.require(op, dtype, supported)
-
-
 def promote(op: str, *tensors: Tensor) -> DType:
     """NumPy 2's common type, in which Python numbers are weak."""
     for tensor in tensors:
@@ -83,13 +72,14 @@ def adopt_numbers(dtype: DType, *tensors: Tensor) -> None:
             tensor.adopt(dtype)
 
 
-def neural_type(op: str, *tensors: Tensor | None, default: DType | None = None) -> DType:
-    """The one float type of a neural function's arrays, which its lists and numbers adopt."""
+def neural_type(op: str, *tensors: Tensor | None, default: DType | None = None, bf16: bool = False) -> DType:
+    """The one float type of a neural function's arrays, which lists and numbers adopt. `bf16` allows it."""
     given = [tensor for tensor in tensors if tensor is not None]
     types = [tensor.dtype for tensor in given if not isinstance(tensor, Literal)]
     types += [] if default is None else [default]
     for dtype in types:
-        require_supported(op, dtype, dtypes.NEURAL)
+        if not (bf16 and dtypes.is_bf16(dtype)):
+            dtypes.require(op, dtype, dtypes.NEURAL)
     if len(set(types)) > 1:
         raise TypeError(
             f"{op} needs one type, but has both {' and '.join(sorted({str(dtype) for dtype in types}))}; "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,11 +11,11 @@ from acl.core.dtypes import Array
 from acl.core.quantization import QTensor
 from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops.movement import memory
-from acl.ops.promotion import Literal, require_supported
+from acl.ops.promotion import Literal
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor
-from acl.runtime._call import ROLES, CachedCall, DirectCall, Entry, as_keyed
+from acl.runtime._call import CachedCall, DirectCall, Entry, Role, as_keyed
 
 # The most plans that one function or operator keeps; the oldest goes first.
 _CACHED_PLANS = 256
@@ -24,19 +24,19 @@ _CACHED_PLANS = 256
 class Trace:
     """One call's arguments as symbolic tensors."""
 
-    def __init__(self, name: str, operands: Sequence[Any]) -> None:
-        self.name = name
+    def __init__(self, name: str, operands: Sequence[Any], bf16: bool) -> None:
+        self.name, self._takes_bf16 = name, bf16
         self.inputs: list[Tensor] = []
         self._operands: Iterator[Any] = iter(operands)
         self.positions: dict[str, int] = {}  # Among the inputs, of each tensor that was passed.
         self.cautions: list[tuple[int, float, float, bytes]] = []
 
-    def symbolic(self, role: str, value: Any, may_be_none: bool = True) -> Any:
-        if role == "tensors":
-            return [self.symbolic("tensor", item, False) for item in value]
-        if role == "tensor" and value is None and not may_be_none:
+    def symbolic(self, role: Role, value: Any, may_be_none: bool = True) -> Any:
+        if role is Role.TENSORS:
+            return [self.symbolic(Role.TENSOR, item, False) for item in value]
+        if role is Role.TENSOR and value is None and not may_be_none:
             raise TypeError(f"{self.name}: expected an array, not None")
-        if role != "tensor" or value is None:
+        if role is not Role.TENSOR or value is None:
             return as_keyed(value)
         operand = next(self._operands)
         if type(value) in (list, tuple):
@@ -44,7 +44,8 @@ class Trace:
         if type(value) in (int, float, list, tuple):
             self.inputs.append(Literal(operand))
             return self.inputs[-1]
-        require_supported(self.name, operand.dtype)
+        if not (self._takes_bf16 and dtypes.is_bf16(operand.dtype)):
+            dtypes.require(self.name, operand.dtype, dtypes.ALL)
         self.inputs.append(memory.placeholder(TensorInfo.of(operand)))
         tensor = self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
         return Quantized(tensor, value._quantization) if isinstance(value, QTensor) else tensor
@@ -104,36 +105,34 @@ def warn_if_within(parameter: str, low: float, high: float, message: str) -> Non
 
 
 class TracedCall(CachedCall, DirectCall):
-    """`roles` says which parameters are a "tensor", "tensors", an "option" or "out", in order."""
+    """`roles` has the parameters in order, `optional` those that may be None. `bf16` lets that type in."""
 
     def __init__(
         self,
         name: str,
         lower: Callable[..., Any],
-        roles: Mapping[str, str],
+        roles: dict[str, Role],
         positional: int,
         optional: set[str],
+        bf16: bool = False,
     ) -> None:
-        codes = {parameter: ROLES[role] for parameter, role in roles.items()}
-        super().__init__(name, bytes(list(codes.values())[:positional]), codes, _CACHED_PLANS)
+        super().__init__(name, bytes(list(roles.values())[:positional]), roles, _CACHED_PLANS)
         self._name, self._lower, self._roles, self._optional = name, lower, roles, optional
-        self._positional = list(roles)[:positional]
+        self._positional, self._takes_bf16 = list(roles)[:positional], bf16
 
     def _compile(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], operands: list[Any], out: Array | None
     ) -> Entry:
-        trace = Trace(self._name, operands)
+        trace = Trace(self._name, operands, self._takes_bf16)
 
         def symbolic(name: str, value: Any) -> Any:
-            role = self._roles.get(name, "option")
-            if role == "tensor" and value is not None:
+            role = self._roles.get(name, Role.OPTION)
+            if role is Role.TENSOR and value is not None:
                 trace.positions[name] = len(trace.inputs)
             return trace.symbolic(role, value, name in self._optional)
 
         positional = [*map(symbolic, self._positional, args), *args[len(self._positional) :]]
-        named = {
-            name: symbolic(name, value) for name, value in kwargs.items() if self._roles.get(name) != "out"
-        }
+        named = {k: symbolic(k, v) for k, v in kwargs.items() if self._roles.get(k) is not Role.OUT}
         token = _current_trace.set(trace)
         try:
             returned = self._lower(*positional, **named)
@@ -147,4 +146,4 @@ class TracedCall(CachedCall, DirectCall):
         return _copy(result, out=out)
 
 
-_copy = TracedCall("out", lambda x: x, {"x": "tensor", "out": "out"}, 1, set())
+_copy = TracedCall("out", lambda x: x, {"x": Role.TENSOR, "out": Role.OUT}, 1, set(), bf16=True)

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable
+from enum import IntEnum
 from typing import Any, final
 
 from typing_extensions import disjoint_base
@@ -7,7 +8,11 @@ from acl.core.dtypes import Array, DType
 from acl.core.tensor_info import TensorInfo
 from acl.runtime.plan import Plan
 
-ROLES: dict[str, int]
+class Role(IntEnum):
+    OPTION = 0
+    TENSOR = 1
+    TENSORS = 2
+    OUT = 3
 
 def as_array(value: object) -> Array: ...
 def as_keyed(value: object) -> object: ...
@@ -32,7 +37,7 @@ class Entry:
 @disjoint_base
 class CachedCall:
     def __init__(
-        self, name: str, positional_roles: bytes, keyword_roles: dict[str, int], capacity: int
+        self, name: str, positional_roles: bytes, keyword_roles: dict[str, Role], capacity: int
     ) -> None: ...
     def _cached_plans(self) -> list[Plan]: ...
 

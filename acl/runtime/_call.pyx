@@ -54,8 +54,8 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_Empty(int ndim, cnp.npy_intp *shape, cnp.dtype dtype, int fortran)
     bint is_plain_array "PyArray_CheckExact"(PyObject *value)
 
-cdef enum:
-    # The roles of parameters.
+cpdef enum Role:
+    # What a parameter takes.
     OPTION, TENSOR, TENSORS, OUT
 
 cdef enum:
@@ -64,8 +64,6 @@ cdef enum:
     # The key of this many arrays of this rank, and of `out`, fits on the stack.
     PLAIN_ARRAYS = 6
     PLAIN_RANK = 8
-
-ROLES = {"option": OPTION, "tensor": TENSOR, "tensors": TENSORS, "out": OUT}
 
 cdef object get_isa = current_isa.get
 cdef object get_context_scheduler = current.context_scheduler.get

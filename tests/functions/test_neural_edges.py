@@ -10,6 +10,7 @@ import acl
 from acl.ops.product import attention
 from acl.ops.reduction import channels
 from acl.ops.tracing import TracedCall
+from acl.runtime._call import Role
 
 attend = acl.scaled_dot_product_attention
 ones = np.ones(3, np.float32)
@@ -32,7 +33,7 @@ each_function = pytest.mark.parametrize("function", SHAPE_KEEPING.values(), ids=
 
 def traced(lower, count):
     """A lowering with options that only networks reach, as a function of arrays."""
-    return TracedCall("lowering", lower, {f"x{i}": "tensor" for i in range(count)}, count, set())
+    return TracedCall("lowering", lower, {f"x{i}": Role.TENSOR for i in range(count)}, count, set())
 
 
 @each_function

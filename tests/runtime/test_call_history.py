@@ -11,12 +11,13 @@ from support.calls import FUNCTIONS, calls_of
 
 import acl
 from acl.functions.function import Function
+from acl.runtime._call import Role
 
 PIXELS = np.full((2, 2, 3), 51, np.uint8)
 
 
 def fresh(function):
-    return Function(function.__wrapped__)
+    return Function(function.__wrapped__, function._quantized)
 
 
 def spellings_with_one_key(value):
@@ -39,7 +40,7 @@ def test_each_spelling_of_an_option_works_on_a_first_call(monkeypatch, name):
     expected = outcome()
     for option, parameter in call.signature.parameters.items():
         value = call.arguments.get(option, parameter.default)
-        if function._roles[option] == "option" and isinstance(value, int | float | str | tuple):
+        if function._roles[option] is Role.OPTION and isinstance(value, int | float | str | tuple):
             for spelling in spellings_with_one_key(value):
                 for ours, theirs in zip(outcome(**{option: spelling}), expected, strict=True):
                     assert_identical(ours, theirs)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import acl
-from acl.functions.function import function
+from acl.functions.function import ArrayLike, function
 from acl.ops import elementwise
 from support.compare import assert_identical, assert_ulp
 
@@ -102,7 +102,7 @@ UNARY = {
 def _traced(op):
     """A micro-kernel that only networks reach."""
 
-    def body(a: "ArrayLike", b: "ArrayLike"):  # noqa: F821
+    def body(a: "ArrayLike", b: "ArrayLike"):
         return elementwise.numeric(op, a, b)
 
     return function(body)

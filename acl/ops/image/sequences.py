@@ -52,7 +52,7 @@ def convolve(
     **options: Any,
 ) -> Tensor:
     op = "conv1d"
-    dtype = neural_type(op, x, weights, bias)
+    dtype = neural_type(op, x, weights, bias, bf16=True)
     rows = _as_images(op, x, layout)
     if weights.ndim != 3:
         order = "(O, K, I/groups)" if layout == "NLC" else "(O, I/groups, K)"

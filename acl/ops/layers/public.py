@@ -23,7 +23,7 @@ from acl.ops.quantized.product import QuantizedDense
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall
 from acl.plan.tensor import Tensor
-from acl.runtime._call import as_array
+from acl.runtime._call import Role, as_array
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -51,11 +51,11 @@ def _array(constant: Tensor) -> Array:
     return memory.evaluate(constant).copy()
 
 
-def _constants(op: str, weights: ArrayLike, bias: ArrayLike | None) -> tuple[Tensor, Tensor | None, DType]:
+def _constants(op: str, weights: Any, bias: Any, bf16: bool = True) -> tuple[Tensor, Tensor | None, DType]:
     given = [weights] if bias is None else [weights, bias]
     arrays = [_given_array(value) for value in given]
     kinds = [Literal if isinstance(value, list | tuple) else Tensor.constant for value in given]
-    dtype = neural_type(op, *(kind(array) for kind, array in zip(kinds, arrays, strict=True)))
+    dtype = neural_type(op, *(kind(array) for kind, array in zip(kinds, arrays, strict=True)), bf16=bf16)
     tensors = [Tensor.constant(array.astype(dtype, copy=not array.flags.aligned)) for array in arrays]
     return tensors[0], None if bias is None else tensors[1], dtype
 
@@ -84,7 +84,7 @@ class Operator(TracedCall):
             with registry.restricted_to(isa):
                 return layer.lower(x)
 
-        super().__init__(name, lower, {"x": "tensor", "out": "out"}, 1, set())
+        super().__init__(name, lower, {"x": Role.TENSOR, "out": Role.OUT}, 1, set(), bf16=True)
         self._layer, self._options = layer, copy.deepcopy(options)
 
     if TYPE_CHECKING:
@@ -200,5 +200,5 @@ class ConvTranspose2d(Operator):
     ) -> None:
         options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
         options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}
-        name = "conv_transpose2d"
-        super().__init__(name, TransposedConvolution(*_constants(name, weights, bias), **options), options)
+        layer = TransposedConvolution(*_constants("conv_transpose2d", weights, bias, bf16=False), **options)
+        super().__init__("conv_transpose2d", layer, options)

@@ -132,7 +132,7 @@ class Convolution:
 
     def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor:
         """`activation(convolution + addend)`; the addend has the result's shape."""
-        neural_type(self.op, x, default=self.dtype)
+        neural_type(self.op, x, default=self.dtype, bf16=True)
         images = images_of(self.op, x, self.weights_shape, self.groups, self.layout)
         slides = self.sliding.over(self.op, *images.shape[1:3])
         addend = addend and widened(to_nhwc(self.op, addend, self.layout))

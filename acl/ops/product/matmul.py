@@ -70,7 +70,7 @@ def check_product(op: str, a: Tensor, b: Tensor) -> None:
 
 def matmul(a: Tensor, b: Tensor, fast_math: bool = False) -> Tensor:
     is_bf16 = dtypes.is_bf16(a.dtype) or dtypes.is_bf16(b.dtype)
-    dtype = (neural_type if is_bf16 else promote)("matmul", a, b)
+    dtype = neural_type("matmul", a, b, bf16=True) if is_bf16 else promote("matmul", a, b)
     check_product("matmul", a, b)
     right = Matrix.of(memory.cast(b[:, None] if b.ndim == 1 else b, dtype), fast_math=fast_math)
     product = multiply(a[None] if a.ndim == 1 else a, right)
@@ -87,7 +87,7 @@ def gemm(
     activation: ActivationLike,
     fast_math: bool = False,
 ) -> Tensor:
-    dtype = neural_type("gemm", a, b, c)
+    dtype = neural_type("gemm", a, b, c, bf16=True)
     if min(a.ndim, b.ndim) < 2:
         raise ValueError(f"gemm: expected matrices, not shapes {a.shape} and {b.shape}; matmul takes vectors")
     check_product("gemm", a, b)
@@ -132,7 +132,7 @@ class Dense:
         return memory.cast(self.matrix.unpacked().transpose(1, 0), self.dtype)
 
     def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor:
-        neural_type("linear", x, default=self.dtype)
+        neural_type("linear", x, default=self.dtype, bf16=True)
         inputs, outputs = self.matrix.shape
         if x.shape[-1:] != (inputs,):
             raise ValueError(

@@ -1,4 +1,4 @@
-"""The quantized form of each public function that has one.
+"""The quantized form of each public function that has one, which its decorator names.
 
 Each takes the float function's body, the quantization that was asked for, and the named arguments.
 """
@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from acl.core import arguments
 from acl.core.dtypes import DType
 from acl.core.quantization import Quantization, requested
-from acl.kernels.elementwise.activation import NAMES, Activation, ActivationLike
+from acl.kernels.elementwise.activation import Activation, ActivationLike
 from acl.ops.quantized import arithmetic, images, movement, product, tables
 from acl.ops.quantized.conversion import requantize
 from acl.ops.quantized.convolution import QuantizedConvolution
@@ -24,23 +24,21 @@ Target: TypeAlias = Quantization | None
 Either: TypeAlias = Tensor | Quantized
 
 
-def _binary(body: Body, target: Target, a: Either, b: Either, policy: str) -> Either:
-    arguments.choice(body.__name__, "policy", policy, ("wrap", "saturate"))  # Either saturates.
-    return arithmetic.binary(body.__name__, a, b, target)
+def binary(op: str, body: Body, target: Target, a: Either, b: Either, policy: str) -> Either:
+    arguments.choice(op, "policy", policy, ("wrap", "saturate"))  # Either saturates.
+    return arithmetic.binary(op, a, b, target)
 
 
-def _activation(body: Body, target: Target, x: Quantized, **parameters: Any) -> Either:
-    name = body.__name__
-    activation = parameters["activation"] if name == "activate" else Activation(name, **parameters)
-    return tables.activate(x, activation, target)
+def activation(formula: str, body: Body, target: Target, x: Quantized, **parameters: Any) -> Either:
+    return tables.activate(x, Activation(formula, **parameters), target)
 
 
-def _moved(body: Body, target: Target, x: Quantized, **options: Any) -> Either:
+def moved(body: Body, target: Target, x: Quantized, **options: Any) -> Either:
     """Moving or picking elements commutes with quantization."""
     return requantize(Quantized(body(x.values, **options), x.per_tensor(body.__name__)), target)
 
 
-def _gemm(
+def gemm(
     body: Body,
     target: Target,
     a: Either,
@@ -55,11 +53,11 @@ def _gemm(
     return product.matmul(a, b, target, c if beta else None, activation, "gemm")
 
 
-def _linear(body: Body, target: Target, x: Either, **layer: Any) -> Either:
+def linear(body: Body, target: Target, x: Either, **layer: Any) -> Either:
     return product.QuantizedDense(**layer, requantize=target).lower(x)
 
 
-def _conv2d(body: Body, target: Target, x: Either, **layer: Any) -> Either:
+def conv2d(body: Body, target: Target, x: Either, **layer: Any) -> Either:
     return QuantizedConvolution(**layer, requantize=target).lower(x)
 
 
@@ -67,34 +65,17 @@ def _direct(function: Callable[..., Either]) -> Callable[..., Either]:
     return lambda body, target, **named: function(target=target, **named)
 
 
-_MOVING = "reshape permute_dims strided_slice flip tile depth_to_space space_to_depth channel_shuffle min max"
-_FORMS: dict[str, Callable[..., Either]] = {
-    **dict.fromkeys(("add", "subtract", "multiply"), _binary),
-    **dict.fromkeys((*NAMES, "activate"), _activation),
-    **dict.fromkeys(_MOVING.split(), _moved),
-    **dict.fromkeys(("max_pool2d", "global_max_pool2d"), images.max_pool),
-    "avg_pool2d": images.average_pool,
-    "global_avg_pool2d": _direct(images.global_average_pool),
-    "resize": _direct(images.resize),
-    "im2col": _direct(movement.im2col),
-    "pad": _direct(movement.pad),
-    "concat": _direct(movement.concat),
-    "mean": _direct(arithmetic.mean),
-    "softmax": _direct(tables.softmax),
-    "matmul": _direct(product.matmul),
-    "gemm": _gemm,
-    "linear": _linear,
-    "conv2d": _conv2d,
-}
+max_pool, average_pool = images.max_pool, images.average_pool
+global_average_pool, resize = _direct(images.global_average_pool), _direct(images.resize)
+im2col, pad, concat = _direct(movement.im2col), _direct(movement.pad), _direct(movement.concat)
+activate, softmax = _direct(tables.activate), _direct(tables.softmax)
+mean, matmul = _direct(arithmetic.mean), _direct(product.matmul)
 
 
-def lower(body: Body, args: tuple[Any, ...], kwargs: dict[str, Any], first_type: DType) -> Either:
-    name = body.__name__
-    if name not in _FORMS:
-        raise TypeError(f"{name} does not take a QTensor; pass acl.dequantize(q)")
+def lower(form: Body, body: Body, args: tuple[Any, ...], kwargs: dict[str, Any], first_type: DType) -> Any:
     bound = inspect.signature(body).bind(*args, **kwargs)
     bound.apply_defaults()
     for irrelevant in "out", "fast_math":
         bound.arguments.pop(irrelevant, None)
-    target = requested(name, bound.arguments.pop("requantize", None), first_type)
-    return _FORMS[name](body, target, **bound.arguments)
+    target = requested(body.__name__, bound.arguments.pop("requantize", None), first_type)
+    return form(body, target, **bound.arguments)
