@@ -16,7 +16,7 @@ X86_JOBS := $(if $(filter x86_64,$(MACHINE)),nehalem)
 
 .PHONY: all long install wheel-aarch64 wheel-x86_64 sysroot tests sanitized lint clang every-row pipelines
 .PHONY: toolchain-aarch64 toolchain-x86_64 onnx-cases plain-install benchmarks compile-only
-.PHONY: instructions nehalem $(ARM_CPUS) $(LONG_CPUS)
+.PHONY: quick quick-build quick-lint quick-tests instructions nehalem $(ARM_CPUS) $(LONG_CPUS)
 
 all: install sysroot wheel-aarch64 tests sanitized every-row clang $(X86_JOBS) lint pipelines
 all: onnx-cases plain-install benchmarks
@@ -36,6 +36,7 @@ sanitized: install
 	tools/test-sanitized
 
 lint: install
+lint quick-lint:
 	ruff check .
 	ruff format --check .
 	find acl -name '*.pyx' -o -name '*.px[di]' | xargs cython-lint
@@ -43,6 +44,24 @@ lint: install
 	mypy
 	find acl -name '*.pyx' | sed 's/\.pyx$$//; s,/,.,g' | xargs python -m mypy.stubtest \
 	    --allowlist .ci/stubtest-allowlist.txt --ignore-unused-allowlist
+
+# The quick tier works on the tree itself, and installs only when the requirements change.
+quick: quick-lint quick-tests
+quick-lint quick-tests: quick-build
+$(WORK)/installed: pyproject.toml .ci/requirements.txt
+	$(MAKE) -f .ci/jobs.mk install
+	touch $@
+
+quick-build: $(WORK)/installed
+	python setup.py -q build_ext --inplace
+
+# Every layer, but no fuzzer, and few tests that start a process or import PyTorch.
+QUICK_TESTS := core ops released test_layers.py test_public_api.py test_support_table.py kernels
+QUICK_TESTS += $(patsubst %,runtime/test_%.py,plans splitting call_history)
+QUICK_TESTS += $(patsubst %,functions/test_%.py,rules conv2d products quantized)
+QUICK_TESTS += $(patsubst %,graph/test_%.py,small_network network passes refusals quantized_networks)
+quick-tests:
+	PYTHONPATH=$(CURDIR) pytest -q -n auto $(QUICK_TESTS:%=tests/%)
 
 # From an sdist, with clang and without OpenMP, as on a stock Mac. -O1 halves the build's time.
 clang: install
