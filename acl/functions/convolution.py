@@ -11,8 +11,8 @@ from acl.kernels.image.sliding import Padding, Pair
 from acl.kernels.movement.im2col import CpuIm2ColKernel
 from acl.ops.image import sequences
 from acl.ops.image.sequences import Padding1d
-from acl.ops.product.convolution import Convolution
-from acl.ops.product.transposed import TransposedConvolution
+from acl.ops.layers.convolution import Convolution
+from acl.ops.layers.transposed import TransposedConvolution
 from acl.ops.promotion import neural_type
 from acl.plan.tensor import emit
 

@@ -7,8 +7,9 @@ pytest.importorskip("onnx")
 from support.onnx_text import after, assert_agrees, by_reference, check, feeds_for, floats, kernels, model
 
 import acl
+from acl.graph.execution import packing
 from acl.graph.ir import Graph
-from acl.graph.passes import activations, attention, constants, counting, layers, normalization, packing
+from acl.graph.passes import activations, attention, constants, counting, layers, normalization
 
 IMAGE = "(float[2, 4, 6, 5] x) => (y)"
 

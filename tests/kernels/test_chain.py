@@ -8,10 +8,10 @@ import acl
 from acl.core.dtypes import FP32, S8
 from acl.core.quantization import Quantization
 from acl.ops.image import bands, images
+from acl.ops.layers.byte_weights import QuantizedConvolution
+from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import memory
-from acl.ops.product.convolution import Convolution
 from acl.ops.quantized import conversion
-from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor

@@ -12,7 +12,7 @@ import numpy as np
 from acl.core import registry
 from acl.core.dtypes import Array
 from acl.core.tensor_info import TensorInfo
-from acl.graph import limits, lowering
+from acl.graph import interpreter, limits
 from acl.graph.ir import Graph, Node
 from acl.ops.image import bands
 from acl.ops.movement import memory
@@ -68,7 +68,7 @@ class _Builder:
         constants = {name: Tensor.constant(a.copy()) for name, a in zip(rest.awaited, known, strict=True)}
         self.arguments = {n: memory.placeholder(info) for n, info in rest.infos.items() if n not in constants}
         self.values = {**weights, **rest.constants, **constants, **self.arguments}
-        self.budget = lowering.Budget(sum(tensor.info.nbytes for tensor in weights.values()))
+        self.budget = interpreter.Budget(sum(tensor.info.nbytes for tensor in weights.values()))
         self.folded: dict[Hashable, list[Tensor]] = {}
 
     def build(self) -> Stage:
@@ -80,7 +80,7 @@ class _Builder:
     def _lower_nodes(self) -> list[str]:
         values = self.values
         while self.nodes:
-            needed = lowering.operator_of(self.nodes[-1]).valued_inputs(self.nodes[-1])
+            needed = interpreter.operator_of(self.nodes[-1]).valued_inputs(self.nodes[-1])
             if awaited := [name for name in dict.fromkeys(needed) if not values[name].is_constant]:
                 return awaited
             node = self.nodes.pop()
@@ -94,7 +94,7 @@ class _Builder:
         """Every layer works out the same shapes, so what is constant is computed once."""
         operands = [self.values[name] if name else None for name in node.inputs]
         if node.op != "Shape" and not all(x.is_constant for x in operands if x):
-            return lowering.lower(node, self.values)
+            return interpreter.lower(node, self.values)
         given = [x and x.shape for x in operands] if node.op == "Shape" else operands
         is_plain = all(isinstance(value, int | float | str | list) for value in node.attributes.values())
         key = (
@@ -103,7 +103,7 @@ class _Builder:
             else node
         )
         if key not in self.folded:
-            self.folded[key] = lowering.fold(node, lowering.lower(node, self.values), self.budget)
+            self.folded[key] = interpreter.fold(node, interpreter.lower(node, self.values), self.budget)
         return self.folded[key]
 
     def _results(self, names: Sequence[str]) -> list[tuple[str, Tensor]]:
@@ -128,7 +128,9 @@ class _Builder:
 def taken_branch(node: Node, condition: Array) -> list[Node]:
     """The nodes that stand for an If whose condition is known."""
     if condition.size != 1:
-        raise lowering.NodeError(f"{node}: the condition must have one element, not shape {condition.shape}")
+        raise interpreter.NodeError(
+            f"{node}: the condition must have one element, not shape {condition.shape}"
+        )
     branch: Graph = node.attributes["then_branch" if condition.item() else "else_branch"]
     pairs = zip(branch.outputs, node.outputs, strict=True)
     return branch.nodes + [Node("Identity", [inner], [outer], name=node.name) for inner, outer in pairs]

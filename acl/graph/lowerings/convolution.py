@@ -13,8 +13,8 @@ from acl.graph.lowerings.memory_order import order_of
 from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import operator
 from acl.kernels.elementwise.activation import Activation
+from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import arrangement
-from acl.ops.product.convolution import Convolution
 from acl.plan.tensor import Tensor
 
 

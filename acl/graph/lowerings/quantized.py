@@ -13,9 +13,9 @@ from acl.graph.lowerings import arithmetic, linear
 from acl.graph.lowerings.quantization import quantization_of
 from acl.graph.lowerings.windows import windows_of
 from acl.graph.schema import operator
+from acl.ops.layers.byte_weights import QuantizedConvolution
 from acl.ops.movement import memory
 from acl.ops.quantized import product
-from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor

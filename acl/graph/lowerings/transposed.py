@@ -9,7 +9,7 @@ from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.windows import per_axis, windows_of
 from acl.graph.schema import Ints, operator
-from acl.ops.product.transposed import TransposedConvolution
+from acl.ops.layers.transposed import TransposedConvolution
 from acl.plan.tensor import Tensor
 
 

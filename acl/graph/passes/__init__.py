@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from acl.graph.execution import packing
 from acl.graph.ir import Graph
 from acl.graph.passes import (
     activations,
@@ -10,7 +11,6 @@ from acl.graph.passes import (
     counting,
     layers,
     normalization,
-    packing,
     qdq,
     qlinear,
     quantized_layers,

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from acl.graph import lowering
+from acl.graph import interpreter
+from acl.graph.execution.packing import packed
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.passes.layers import ADDEND, BIAS, WEIGHTS, X
 from acl.graph.passes.matching import Match, Op, Pattern, matches
-from acl.graph.passes.packing import packed
 from acl.graph.passes.rewriting import LARGEST_MOVED, either_way, is_neural, kept_axes, rewrite, scalar
 from acl.kernels.product.attention import MOST_MASKS, Fill
 
@@ -90,7 +90,7 @@ def recognise_attention(graph: Graph, node: Node) -> Node | None:
     attributes = {
         "fills": tuple(fills),
         "scale": scale,
-        "axis": lowering.attribute_of(softmax, "axis"),
+        "axis": interpreter.attribute_of(softmax, "axis"),
         "flattens": (softmax.opset or 13) < 13,
         "guard": "none" if guard is None else "mask" if "mask" in guard else "all",
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from acl.graph import lowering
+from acl.graph import interpreter
 from acl.graph.execution.stages import taken_branch
 from acl.graph.ir import Graph, Node
 from acl.ops.movement import memory
@@ -12,7 +12,7 @@ from acl.plan.tensor import Tensor
 
 
 def _fold(graph: Graph, is_late: bool) -> None:
-    budget = lowering.Budget(
+    budget = interpreter.Budget(
         sum(array.nbytes for array in graph.constants.values() if 0 not in array.strides)
     )
     pending = graph.nodes[::-1]
@@ -32,13 +32,15 @@ def _fold(graph: Graph, is_late: bool) -> None:
             graph.replace(node, typed := node.but(inputs=[node.inputs[0], like]))
             if graph.are_constant(typed.inputs):
                 _fold_node(graph, typed, budget)
-        elif graph.are_constant(node.inputs) and (is_late or not lowering.operator_of(node).folds_late):
+        elif graph.are_constant(node.inputs) and (is_late or not interpreter.operator_of(node).folds_late):
             _fold_node(graph, node, budget)
 
 
-def _fold_node(graph: Graph, node: Node, budget: lowering.Budget) -> None:
-    values = {name: Tensor.constant(lowering.aligned(graph.constants[name])) for name in node.inputs if name}
-    results = lowering.fold(node, lowering.lower(node, values), budget)
+def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:
+    values = {
+        name: Tensor.constant(interpreter.aligned(graph.constants[name])) for name in node.inputs if name
+    }
+    results = interpreter.fold(node, interpreter.lower(node, values), budget)
     for name, result in zip(node.outputs, results, strict=False):
         if graph.uses(name):
             if 0 in result.strides:  # A broadcast is free now, but packing it will not be.

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from acl.graph import lowering
+from acl.graph import interpreter
 from acl.graph.ir import Graph, Node
 from acl.graph.passes.matching import Match, Op, Pattern, matches
 from acl.graph.passes.rewriting import either_way, is_neural, kept_axes, rewrite, scalar
@@ -90,7 +90,7 @@ def recognise_group_norm(graph: Graph, node: Node) -> Node | None:
         is_plain = ones.shape == zeros.shape == (ones.size,) and (ones == 1).all() and not zeros.any()
         copies_sizes = not any(found[role].attributes.get("allowzero") for role in ("split", "join"))
         if is_plain and copies_sizes and grouping.tolist() == [0, ones.size, -1]:
-            attributes = {"groups": ones.size, "epsilon": lowering.attribute_of(found["norm"], "epsilon")}
+            attributes = {"groups": ones.size, "epsilon": interpreter.attribute_of(found["norm"], "epsilon")}
             inputs = [found[role] for role in ("x", "shape", "weight", "bias")]
             return Node("acl.GroupNorm", inputs, node.outputs, attributes, found["norm"].name)
     return None

@@ -10,7 +10,7 @@ import numpy as np
 
 from acl.core.dtypes import FP32, FP64
 from acl.core.quantization import Quantization
-from acl.graph import lowering
+from acl.graph import interpreter
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
 from acl.graph.lowerings.quantization import QUANTIZED_TYPES, quantization_of
@@ -104,7 +104,7 @@ def _on_integers(graph: Graph, node: Node, source: Source) -> list[str] | None:
     is_cropping = node.attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize"
     if node.op == "Resize" and (mode not in (None, "nearest") or is_cropping):
         return None
-    return inputs if dtype in lowering.operator_of(node).types else None
+    return inputs if dtype in interpreter.operator_of(node).types else None
 
 
 @rewrite(*_PICKING)
@@ -169,7 +169,7 @@ def _softmax(x: Tensor, *, source: Quantization, target: Quantization, axis: int
 
 def _single_axis(softmax: Node) -> int | None:
     """Before opset 13 a softmax also took all the later axes."""
-    axis: int = lowering.attribute_of(softmax, "axis")
+    axis: int = interpreter.attribute_of(softmax, "axis")
     return axis if axis == -1 or (softmax.opset or 13) >= 13 else None
 
 
@@ -229,7 +229,7 @@ def fuse_averages(graph: Graph, node: Node) -> Node | None:
     if source is None:
         return None
     if node.op == "AveragePool":
-        average = functools.partial(lowering.operator_of(node).lower, **node.attributes)
+        average = functools.partial(interpreter.operator_of(node).lower, **node.attributes)
         lower = functools.partial(_average, source=source.quantization, average=average)
         return fused(lower, [source.name], node.outputs, node.name)
     axes = np.ravel(graph.constants.get(node.input(1), node.attributes.get("axes", []))).tolist() or None

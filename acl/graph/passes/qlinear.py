@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from acl.core.dtypes import FP32, S32
+from acl.graph.interpreter import NodeError
 from acl.graph.ir import Graph, Node
-from acl.graph.lowering import NodeError
 from acl.graph.lowerings.microsoft import MICROSOFT_QLINEAR
 from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, typed_name
 from acl.graph.passes.rewriting import rewrite

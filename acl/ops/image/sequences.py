@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from acl.core import arguments
 from acl.ops.image import images
 from acl.ops.image.layout import SEQUENCE_LAYOUTS
-from acl.ops.product.convolution import Convolution
+from acl.ops.layers.convolution import Convolution
 from acl.ops.promotion import neural_type
 from acl.plan.tensor import Tensor
 

@@ -13,12 +13,12 @@ from acl.core.dtypes import FP32, Array, DType
 from acl.core.quantization import QTensor, QuantInfo
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Padding, Pair
+from acl.ops.layers.byte_weights import QuantizedConvolution
+from acl.ops.layers.convolution import Convolution
+from acl.ops.layers.transposed import TransposedConvolution
 from acl.ops.movement import memory
-from acl.ops.product.convolution import Convolution
 from acl.ops.product.matmul import Dense
-from acl.ops.product.transposed import TransposedConvolution
 from acl.ops.promotion import Literal, neural_type
-from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.product import QuantizedDense
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall

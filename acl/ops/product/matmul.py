@@ -9,9 +9,9 @@ from acl.core.dtypes import DType
 from acl.core.tensor_info import broadcast_shapes, is_dense_from
 from acl.kernels.elementwise.activation import ActivationLike, formula_of
 from acl.kernels.product.gemm import CpuGemmKernel
+from acl.ops.layers.float_weights import Matrix
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
-from acl.ops.product.matrix import Matrix
 from acl.ops.product.thin_product import thin_product
 from acl.ops.promotion import neural_type, promote
 from acl.plan.tensor import Tensor, emit, info_of

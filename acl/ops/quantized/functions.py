@@ -13,9 +13,9 @@ from acl.core import arguments
 from acl.core.dtypes import DType
 from acl.core.quantization import Quantization, requested
 from acl.kernels.elementwise.activation import Activation, ActivationLike
+from acl.ops.layers.byte_weights import QuantizedConvolution
 from acl.ops.quantized import arithmetic, images, movement, product, tables
 from acl.ops.quantized.conversion import requantize
-from acl.ops.quantized.convolution import QuantizedConvolution
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor
 

@@ -18,9 +18,9 @@ from acl.kernels.image.sliding import LAYOUTS, Sliding
 from acl.kernels.product.tiles import panel_width, tile_for
 from acl.ops import elementwise
 from acl.ops.image.layout import from_nhwc, to_nhwc
+from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
-from acl.ops.product.convolution import Convolution
 from acl.ops.product.matmul import check_bias
 from acl.ops.promotion import neural_type
 from acl.plan.tensor import Tensor

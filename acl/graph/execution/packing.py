@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from acl.graph import lowering
+from acl.graph import interpreter
 from acl.graph.files import detached
 from acl.graph.ir import Graph, Node
 from acl.graph.lowerings.convolution import ConvLayer
@@ -22,7 +22,7 @@ def _packed_layer(kind: Callable[..., Layer], graph: Graph, node: Node) -> Layer
     try:
         return kind(weights, bias, **node.attributes)
     except (ValueError, TypeError) as error:
-        raise lowering.NodeError(f"{node}: {error}") from error
+        raise interpreter.NodeError(f"{node}: {error}") from error
 
 
 def packed(graph: Graph, node: Node) -> Node:

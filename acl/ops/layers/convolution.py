@@ -16,11 +16,11 @@ from acl.kernels.product.gemm import CpuConv2dKernel
 from acl.kernels.product.winograd import CpuWinogradKernel
 from acl.ops import elementwise
 from acl.ops.image.layout import from_nhwc, to_nhwc
+from acl.ops.layers.float_weights import Matrix
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
 from acl.ops.product import winograd
 from acl.ops.product.matmul import check_bias
-from acl.ops.product.matrix import Matrix
 from acl.ops.promotion import neural_type
 from acl.plan.tensor import Tensor, emit, info_of
 

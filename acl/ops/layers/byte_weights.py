@@ -16,8 +16,8 @@ from acl.kernels.product._loops import EXACT_TAPS
 from acl.kernels.product.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
 from acl.kernels.product.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
 from acl.ops.image.layout import from_nhwc
+from acl.ops.layers.convolution import filters_of, images_of, repeat_channels, suits_depthwise
 from acl.ops.movement import memory
-from acl.ops.product.convolution import filters_of, images_of, repeat_channels, suits_depthwise
 from acl.ops.product.matmul import matmul
 from acl.ops.quantized import conversion
 from acl.ops.quantized.product import PackedMatrix, QuantizedLayer, require_bytes
