@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function_with
 from acl.kernels.elementwise.activation import ActivationLike
+from acl.ops.layers.dense import Dense
 from acl.ops.product import matmul as products
 from acl.ops.promotion import neural_type
 
@@ -50,4 +51,4 @@ def linear(
 ) -> Result:
     """`activation(x @ weights.T + bias)`, with weights of (out, in). `ops.Linear` packs them only once."""
     dtype = neural_type("linear", x, weights, bias, bf16=True)
-    return products.Dense(weights, bias, activation, dtype, fast_math).lower(x)
+    return Dense(weights, bias, activation, dtype, fast_math).lower(x)

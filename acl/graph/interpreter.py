@@ -8,7 +8,8 @@ from typing import Any
 from acl.core.dtypes import Array
 from acl.graph import limits, schema
 from acl.graph.errors import ModelError
-from acl.graph.ir import Node
+from acl.graph.ir import Graph, Node
+from acl.ops.layers.layer import Layer
 from acl.ops.movement import memory
 from acl.plan.builder import steps_behind
 from acl.plan.tensor import Tensor, current_label
@@ -41,16 +42,19 @@ def attribute_of(node: Node, name: str) -> Any:
     return node.attributes.get(name, operator_of(node).signature.by_name[name].default)
 
 
-def lower(node: Node, values: Mapping[str, Tensor]) -> list[Tensor]:
-    """A node's outputs. The inputs whose values it needs must be constant."""
+def lower(node: Node, values: Mapping[str, Tensor], layer: Layer | None = None) -> list[Tensor]:
+    """A node's outputs. The inputs whose values it needs must be constant. Its layer may be made already."""
     operator = operator_of(node)
     parameters, _, by_name = operator.signature
     given = [values[name] if name else None for name in node.inputs]
-    while given and given[-1] is None:
-        given.pop()
-    extra = {"outputs": len(node.outputs)} if "outputs" in by_name else {}
+    extra: dict[str, object] = {"outputs": len(node.outputs)} if "outputs" in by_name else {}
     token = current_label.set(node.name)
     try:
+        if packing := operator.packing:
+            extra["layer"] = layer or packing.make(*given[packing.inputs], **packing.attributes(node))
+            del given[packing.inputs]
+        while given and given[-1] is None:
+            given.pop()
         arguments: list[object] = list(given)
         for index, (tensor, parameter) in enumerate(zip(given, parameters, strict=False)):
             if tensor is not None and parameter.conversion:
@@ -90,3 +94,12 @@ def fold(node: Node, results: Sequence[Tensor], budget: Budget) -> list[Tensor]:
 def aligned(array: Array) -> Array:
     """A weight inside a model's file may begin at any byte."""
     return array if array.flags.aligned else array.copy()
+
+
+def taken_branch(node: Node, condition: Array) -> list[Node]:
+    """The nodes that stand for an If whose condition is known."""
+    if condition.size != 1:
+        raise NodeError(f"{node}: the condition must have one element, not shape {condition.shape}")
+    branch: Graph = node.attributes["then_branch" if condition.item() else "else_branch"]
+    pairs = zip(branch.outputs, node.outputs, strict=True)
+    return branch.nodes + [Node("Identity", [inner], [outer], name=node.name) for inner, outer in pairs]

@@ -43,7 +43,7 @@ class Node:
 
     def but(self, **changes: Any) -> Node:
         """A copy with other `op`, `inputs`, `outputs`, `attributes` or `name`."""
-        fields = {field: getattr(self, field) for field in self.__slots__ if field != "position"}
+        fields = {field: getattr(self, field) for field in Node.__slots__ if field != "position"}
         return Node(**fields | changes)
 
     @property
@@ -111,14 +111,18 @@ class Graph:
         self.constants[name], self.dtypes[name] = array, array.dtype
         return name
 
-    def replace(self, old: Node, *new: Node) -> None:
-        """Put nodes where one was. Whatever only the old one needed is dropped, weights included."""
+    def replace(self, old: Node, *new: Node, absorbed: Sequence[Node] = ()) -> None:
+        """Put nodes where one was, which may also compute the outputs of later, `absorbed` ones.
+
+        Whatever only the old ones needed is dropped, weights included.
+        """
         for name in old.outputs:
             self._producers.pop(name, None)
         for index, node in enumerate(new):
             node.name = node.name or old.name
             self._add(node, (*old.position, index))
-        self._remove(old)
+        for node in (old, *absorbed):
+            self._remove(node)
 
     def redirect(self, old: str, new: str) -> None:
         """Make the readers of one value read an equal one. Branches keep the name that they captured."""

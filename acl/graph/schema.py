@@ -1,11 +1,11 @@
-"""An operator is one function on symbolic tensors, and its signature is its schema.
+"""An operator's lowering is one function on symbolic tensors, and its signature is the schema.
 
 Positional parameters are the inputs. One annotated `Tensor` stays symbolic. One annotated `Ints`,
 `Floats`, `int`, `float`, `bool` or `Array` gets its value, and if that depends on data the plan is cut
 there. Attributes bind by name, so one that later opsets made an input needs no second function.
-A `Literal` annotation lists the values that an attribute may have, and a parameter named `outputs`
-gets the node's number of outputs. Attributes that operators share are listed once, as the keyword-only
-parameters of the function that their `**options` go to.
+`Literal[...]` or `Annotated[DType, (...)]` lists the values that an attribute may have, and a parameter
+named `outputs` gets the node's number of outputs. Attributes that operators share are listed once, as the
+keyword-only parameters of the function that their `**options` go to.
 """
 
 from __future__ import annotations
@@ -13,14 +13,18 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
 from acl.core import dtypes
-from acl.core.dtypes import Array, DType
 from acl.graph.ir import Node
+from acl.plan.tensor import Tensor
 
+# As in `acl.core.dtypes`, but objects rather than text, so that a signature can hold them.
+DType: TypeAlias = np.dtype[Any]
+Array: TypeAlias = np.ndarray[Any, DType]
 Ints: TypeAlias = Sequence[int]
 Floats: TypeAlias = Sequence[float]
 Names: TypeAlias = Sequence[str]
@@ -29,36 +33,28 @@ Flag: TypeAlias = Literal[0, 1]
 TypeRule: TypeAlias = "DType | int | Callable[[Node, Sequence[DType | None]], DType | None] | None"
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
-# By their numbers in ONNX.
-ELEMENT_TYPES: dict[int, DType] = {
-    number: np.dtype(code)
-    for number, code in zip((1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13), "fBbHhil?edIL", strict=True)
+_CONVERSIONS: dict[object, Callable[[Array], Any]] = {
+    Ints: lambda array: [int(value) for value in array.reshape(-1).tolist()],
+    Floats: lambda array: array.reshape(-1).tolist(),
+    int: lambda array: int(array.item()),
+    float: lambda array: array.item(),
+    bool: lambda array: bool(array.item()),
+    Array: lambda array: array,
 }
-TypeNumber: TypeAlias = Literal[1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13]
-
-_CONVERSIONS: dict[str, Callable[[Array], Any]] = {
-    "Ints": lambda array: [int(value) for value in array.reshape(-1).tolist()],
-    "Floats": lambda array: array.reshape(-1).tolist(),
-    "int": lambda array: int(array.item()),
-    "float": lambda array: array.item(),
-    "bool": lambda array: bool(array.item()),
-    "Array": lambda array: array,
-}
-_ATTRIBUTE_TYPES: dict[str, type | tuple[type, ...]] = {
-    "Ints": list,
-    "Floats": list,
-    "int": int,
-    "float": (int, float),
-    "str": str,
-    "Array": np.ndarray,
-    "Names": list,
-    "Tensor": (),
+_ATTRIBUTE_TYPES: dict[object, type | tuple[type, ...]] = {
+    **dict.fromkeys((Ints, Floats, Names), list),
+    int: int,
+    float: (int, float),
+    str: str,
+    Array: np.ndarray,
+    DType: np.dtype,
+    Tensor: (),
 }
 
 
 class Parameter(NamedTuple):
     name: str
-    kind: str
+    kind: object
     default: object
     choices: tuple[Any, ...]
 
@@ -78,6 +74,17 @@ class Signature(NamedTuple):
 
 
 @functools.cache
+def _meaning(annotation: Any) -> tuple[object, tuple[Any, ...]]:
+    """The type, without any `| None`, and the values that it is limited to."""
+    origin, members = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType) and members[1:] == (NoneType,):
+        return _meaning(members[0])
+    if origin is Annotated:
+        return members[0], members[1]
+    return annotation, members if origin is Literal else ()
+
+
+@functools.cache
 def _signature(function: Callable[..., Any], forwards_to: Callable[..., Any] | None = None) -> Signature:
     inputs, by_name, is_variadic = [], {}, False
     if forwards_to is not None:
@@ -87,15 +94,28 @@ def _signature(function: Callable[..., Any], forwards_to: Callable[..., Any] | N
         if entry.kind in (entry.VAR_POSITIONAL, entry.VAR_KEYWORD):
             is_variadic |= entry.kind == entry.VAR_POSITIONAL
             continue
-        kind = entry.annotation.removesuffix(" | None")
-        meaning = function.__globals__.get(kind)
-        if kind.startswith("Literal["):
-            meaning = eval(kind, function.__globals__)
-        choices = get_args(meaning) if get_origin(meaning) is Literal else ()
+        if isinstance(entry.annotation, str):
+            raise TypeError(f"{function.__module__} defines operators, so it must not postpone annotations")
+        kind, choices = _meaning(entry.annotation)
         by_name[name] = Parameter(name, kind, entry.default, choices)
         if entry.kind != entry.KEYWORD_ONLY:
             inputs.append(by_name[name])
     return Signature(inputs, is_variadic, by_name)
+
+
+class Packing(NamedTuple):
+    """`make` turns some constant inputs, and the attributes that it names, into a layer.
+
+    The lowering takes that as `layer`, in place of those inputs.
+    """
+
+    make: Callable[..., Any]
+    inputs: slice
+
+    def attributes(self, node: Node) -> dict[str, Any]:
+        return {
+            name: value for name, value in node.attributes.items() if name in _signature(self.make).by_name
+        }
 
 
 class Operator(NamedTuple):
@@ -106,6 +126,7 @@ class Operator(NamedTuple):
     folds_late: bool
     check: Callable[[Node], str | None] | None
     forwards_to: Callable[..., Any] | None
+    packing: Packing | None
 
     @property
     def signature(self) -> Signature:
@@ -119,6 +140,8 @@ class Operator(NamedTuple):
     def given_attributes(self, node: Node) -> dict[str, Any]:
         """An optional list that is empty counts as left out, since a file stores no more for it."""
         by_name = self.signature.by_name
+        if self.packing:
+            return {name: value for name, value in node.attributes.items() if name in by_name}
         return {
             name: value
             for name, value in node.attributes.items()
@@ -178,6 +201,7 @@ def operator(
     folds_late: bool = False,
     check: Callable[[Node], str | None] | None = None,
     forwards_to: Callable[..., Any] | None = None,
+    packing: Packing | None = None,
 ) -> Callable[[Lowering], Lowering]:
     """Register a lowering, from opset `since` onwards. Names in other domains are "domain.Name".
 
@@ -186,13 +210,16 @@ def operator(
     folds_late: on constants it stays a node until the fusions are done, since they look for it.
     check: says at load why a node is unsupported, where the signature cannot.
     forwards_to: the function whose keyword-only parameters are further attributes.
+    packing: for an operator that is a layer, how its weights are packed.
     """
 
     def register(function: Lowering) -> Lowering:
         results = result if isinstance(result, tuple) else (result,)
         for name in names:
             versions = OPERATORS.setdefault(name, [])
-            versions.append(Operator(function, since, types, results, folds_late, check, forwards_to))
+            versions.append(
+                Operator(function, since, types, results, folds_late, check, forwards_to, packing)
+            )
             versions.sort(key=lambda version: -version.since)
         return function
 
@@ -210,8 +237,7 @@ def type_in(attribute: str, default: DType | None = None) -> TypeRule:
     """The rule for an output whose type an attribute gives, or else `default` or the first input."""
 
     def rule(node: Node, given: Sequence[DType | None]) -> DType | None:
-        if node.attributes.get(attribute):
-            return ELEMENT_TYPES.get(node.attributes[attribute])
-        return given[0] if default is None else default
+        dtype: DType | None = node.attributes.get(attribute, given[0] if default is None else default)
+        return dtype
 
     return rule

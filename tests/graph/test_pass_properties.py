@@ -14,10 +14,11 @@ from support.pass_patterns import PATTERNS  # noqa: E402
 
 import acl  # noqa: E402
 from acl.graph import passes  # noqa: E402
+from acl.graph.execution import packing  # noqa: E402
 from acl.graph.files import ModelFiles  # noqa: E402
 from acl.graph.onnx import reader  # noqa: E402
 
-PASSES = tuple(passes.PASSES)
+PASSES = (*passes.PASSES, *packing.PHASES)
 NAMES = sorted({apply.__name__ for apply in PASSES} | set(PATTERNS))
 # No network can run without these, so each is compared with a network that has no other passes.
 ESSENTIAL = "count_before_selecting", "spell_out_microsoft_operators"
@@ -33,6 +34,7 @@ def cases():
 def load(proto, chosen):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(passes, "PASSES", chosen)
+        patch.setattr(packing, "PHASES", [])
         return acl.load(proto)
 
 

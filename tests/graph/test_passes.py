@@ -108,7 +108,7 @@ def test_dense_layers_fuse(rng, x, r):
     text = f"(float{x} x, float{r} r) => (y) {{ p = MatMul(x, w) q = Add(b, p) s = Add(q, r) y = Tanh(s) }}"
     proto = model(text, w=floats(rng, 4, 5), b=floats(rng, 5))
     fusions = layers.fold_scales_and_shifts, layers.fuse_residuals, layers.fuse_activations
-    assert after(proto, layers.find_layers, *fusions, packing.pack_weights) == ["acl.Packed"]
+    assert after(proto, layers.find_layers, *fusions, packing.pack_weights) == ["acl.Dense"]
     check(rng, proto)
 
 
@@ -243,7 +243,7 @@ def test_projections_of_one_input_join(rng):
     )
     proto = model(text, a=floats(rng, 4, 5), b=floats(rng, 4, 2), c=floats(rng, 4, 7), d=floats(rng, 5))
     steps = layers.find_layers, layers.fold_scales_and_shifts, attention.join_projections
-    assert after(proto, *steps) == ["acl.Packed", "Split"]
+    assert after(proto, *steps) == ["acl.JoinedDense", "Split"]
     check(rng, proto)
 
 
@@ -251,7 +251,7 @@ def test_layers_write_straight_into_a_concatenation(rng):
     body = "a = Conv(x, w) c = Conv(x, w, b) d = Conv<strides=[1, 1]>(x, w) y = Concat<axis=1>(a, c, d, d)"
     proto = conv_model(rng, body)
     assert (
-        after(proto, layers.find_layers, packing.pack_weights, packing.concatenate_in_place)[-1]
+        after(proto, layers.find_layers, packing.pack_weights, layers.concatenate_in_place)[-1]
         == "acl.Concat"
     )
     check(rng, proto)

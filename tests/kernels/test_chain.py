@@ -8,7 +8,6 @@ import acl
 from acl.core.dtypes import FP32, S8
 from acl.core.quantization import Quantization
 from acl.ops.image import bands, images
-from acl.ops.layers.byte_weights import QuantizedConvolution
 from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import memory
 from acl.ops.quantized import conversion
@@ -45,7 +44,7 @@ def quantized_block(x):
     def layer(outputs, size, inputs, **options):
         values = Tensor.constant(sample((outputs, size, size, inputs), np.int8))
         weights = Quantized(values, Quantization("", S8, 0.004, 0, None, values.shape))
-        return QuantizedConvolution(weights, None, **options).lower
+        return Convolution(weights, None, **options).lower
 
     target = acl.QuantInfo(0.05, 3)
     y = conversion.quantize(x, Quantization("", S8, 0.03, -5, None, x.shape))

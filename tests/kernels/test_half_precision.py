@@ -65,7 +65,7 @@ def test_functions_and_pickles(rng, token, fast_math):
     a, b, c = (small_integers(rng, shape, dtype) for shape in [(2, 5, 9), (9, 19), (19,)])
     product = a.astype(float) @ b.astype(float)
     layer = pickle.loads(pickle.dumps(acl.ops.Linear(b.T, c, fast_math=fast_math)))
-    assert layer._layer.matrix.tensor.dtype == dtype
+    assert layer._layer.packed.tensor.dtype == dtype
     out = np.empty((19, 5, 2), dtype).T
     for result, expected in [
         (acl.matmul(a, b, fast_math=fast_math, out=out), product),

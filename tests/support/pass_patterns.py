@@ -173,7 +173,7 @@ PATTERNS = {
     ],
     "join_projections": [pattern(ROWS, "p = MatMul(x, w) a = Add(p, b) r = MatMul(x, w2) y = Mul(a, r)")],
     "pack_weights": [pattern(ROWS, "p = MatMul(x, w) r = Relu(p) y = MatMul(r, w)")],
-    "pack_transposed_weights": [pattern(IMAGE, "y = ConvTranspose<strides=[2, 2]>(x, filters, b)")],
+    "find_transposed_layers": [pattern(IMAGE, "y = ConvTranspose<strides=[2, 2]>(x, filters, b)")],
     "concatenate_in_place": [
         pattern(IMAGE, f"c = {CONV}(x, filters) y = Concat<axis=1>(c, x)"),
         pattern(ROWS, "p = MatMul(x, w) y = Concat<axis=2>(x, p)"),

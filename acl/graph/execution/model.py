@@ -9,6 +9,7 @@ from acl.core.dtypes import Array
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import passes
 from acl.graph.errors import ModelError
+from acl.graph.execution import packing
 from acl.graph.execution.stages import Runner, Stage
 from acl.graph.files import ModelFiles
 from acl.graph.onnx import reader
@@ -21,6 +22,7 @@ class Model:
         with files.loading():
             graph, inputs, outputs = reader.read(files)
             passes.simplify(graph)
+            packing.pack(graph)
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self.input_names = [spec.name for spec in inputs]
         self.files, self.runner = files, Runner(graph)

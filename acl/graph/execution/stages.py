@@ -13,6 +13,7 @@ from acl.core import registry
 from acl.core.dtypes import Array
 from acl.core.tensor_info import TensorInfo
 from acl.graph import interpreter, limits
+from acl.graph.execution.packing import PackedNode
 from acl.graph.ir import Graph, Node
 from acl.ops.image import bands
 from acl.ops.movement import memory
@@ -85,7 +86,9 @@ class _Builder:
                 return awaited
             node = self.nodes.pop()
             if node.op == "If":
-                self.nodes += reversed(taken_branch(node, memory.evaluate(values[node.inputs[0]])))
+                self.nodes += reversed(
+                    interpreter.taken_branch(node, memory.evaluate(values[node.inputs[0]]))
+                )
                 continue
             values.update(zip(node.outputs, self._outputs_of(node), strict=False))
         return []
@@ -93,17 +96,20 @@ class _Builder:
     def _outputs_of(self, node: Node) -> list[Tensor]:
         """Every layer works out the same shapes, so what is constant is computed once."""
         operands = [self.values[name] if name else None for name in node.inputs]
+        layer = node.layer if isinstance(node, PackedNode) else None
         if node.op != "Shape" and not all(x.is_constant for x in operands if x):
-            return interpreter.lower(node, self.values)
+            return interpreter.lower(node, self.values, layer)
         given = [x and x.shape for x in operands] if node.op == "Shape" else operands
         is_plain = all(isinstance(value, int | float | str | list) for value in node.attributes.values())
         key = (
             (node.op, node.opset, repr(node.attributes), *map(bool, node.outputs), *given)
-            if is_plain
+            if is_plain and not layer
             else node
         )
         if key not in self.folded:
-            self.folded[key] = interpreter.fold(node, interpreter.lower(node, self.values), self.budget)
+            self.folded[key] = interpreter.fold(
+                node, interpreter.lower(node, self.values, layer), self.budget
+            )
         return self.folded[key]
 
     def _results(self, names: Sequence[str]) -> list[tuple[str, Tensor]]:
@@ -123,17 +129,6 @@ class _Builder:
         infos = {name: TensorInfo(t.shape, t.dtype) for name, t in live.items() if name not in constants}
         results = self._results([name for name in infos if name not in self.arguments])
         return Stage(self.arguments, results, Rest(self.nodes, constants, infos, awaited))
-
-
-def taken_branch(node: Node, condition: Array) -> list[Node]:
-    """The nodes that stand for an If whose condition is known."""
-    if condition.size != 1:
-        raise interpreter.NodeError(
-            f"{node}: the condition must have one element, not shape {condition.shape}"
-        )
-    branch: Graph = node.attributes["then_branch" if condition.item() else "else_branch"]
-    pairs = zip(branch.outputs, node.outputs, strict=True)
-    return branch.nodes + [Node("Identity", [inner], [outer], name=node.name) for inner, outer in pairs]
 
 
 def _weights_of(graph: Graph) -> dict[str, Tensor]:

@@ -1,4 +1,4 @@
-"""The lowering of each ONNX operator. Importing a module here registers its operators."""
+"""The lowering of each operator. Importing a module here registers its operators."""
 
 from acl.graph.lowerings import (  # noqa: F401
     activations,
@@ -16,6 +16,7 @@ from acl.graph.lowerings import (  # noqa: F401
     pooling,
     quantization,
     quantized,
+    quantized_fusions,
     recurrent,
     reductions,
     resize,

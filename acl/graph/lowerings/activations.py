@@ -1,7 +1,5 @@
 """Activation functions. `ACTIVATIONS` also tells the passes which nodes a GEMM can absorb."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable
@@ -12,7 +10,7 @@ from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.arithmetic import number
 from acl.graph.lowerings.memory_order import mapped
 from acl.graph.schema import operator
-from acl.kernels.elementwise.activation import Activation
+from acl.kernels.elementwise.activation import Activation, ActivationLike
 from acl.ops import elementwise
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
@@ -38,7 +36,7 @@ ACTIVATIONS: dict[str, Callable[..., Activation | None]] = {
 }
 
 
-def activate(x: Tensor, activation: Activation | str | None) -> Tensor:
+def activate(x: Tensor, activation: ActivationLike) -> Tensor:
     return (
         x if activation is None else mapped(functools.partial(elementwise.activate, activation=activation), x)
     )

@@ -1,7 +1,5 @@
 """Elementwise arithmetic, comparisons, logic and casts."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable
@@ -9,7 +7,7 @@ from typing import Literal
 
 from acl.core.dtypes import BOOL, FLOATS, FP16, FP32, INTEGERS, NUMBERS
 from acl.graph.lowerings.memory_order import mapped
-from acl.graph.schema import ELEMENT_TYPES, Flag, TypeNumber, operator, type_in
+from acl.graph.schema import DType, Flag, operator, type_in
 from acl.kernels.elementwise.maps import CpuAddKernel, CpuMulKernel, CpuSubKernel
 from acl.ops import elementwise
 from acl.ops.movement import memory
@@ -170,8 +168,8 @@ def is_infinite(x: Tensor, *, detect_negative: Flag = 1, detect_positive: Flag =
 
 # Saturation and the rounding mode concern only the 8-bit floats, which are refused.
 @operator("Cast", result=type_in("to"))
-def cast(x: Tensor, *, to: TypeNumber, saturate: Flag = 1, round_mode: str = "up") -> Tensor:
-    return mapped(lambda x: memory.cast(x, ELEMENT_TYPES[to]), x)
+def cast(x: Tensor, *, to: DType, saturate: Flag = 1, round_mode: str = "up") -> Tensor:
+    return mapped(lambda x: memory.cast(x, to), x)
 
 
 @operator("CastLike", result=1)
@@ -180,11 +178,10 @@ def converted(x: Tensor, like: Tensor, *, saturate: Flag = 1, round_mode: str = 
 
 
 @operator("BitCast", result=type_in("to"))
-def bit_cast(x: Tensor, *, to: TypeNumber) -> Tensor:
-    dtype = ELEMENT_TYPES[to]
-    if dtype.itemsize != x.dtype.itemsize or (dtype == BOOL) > (x.dtype == BOOL):
-        raise ValueError(f"the bits cannot be read as {dtype}")
-    return x.viewed_as(dtype)
+def bit_cast(x: Tensor, *, to: DType) -> Tensor:
+    if to.itemsize != x.dtype.itemsize or (to == BOOL) > (x.dtype == BOOL):
+        raise ValueError(f"the bits cannot be read as {to}")
+    return x.viewed_as(to)
 
 
 def widened(x: Tensor) -> Tensor:

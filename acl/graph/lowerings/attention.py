@@ -1,7 +1,5 @@
 """Attention, by a kernel that never stores the whole matrix of scores."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Literal

@@ -1,12 +1,10 @@
 """Operators that choose or pass on values, and compute nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
-from acl.core.dtypes import BOOL, DType
+from acl.core.dtypes import BOOL
 from acl.graph.ir import Graph, Node
-from acl.graph.schema import operator
+from acl.graph.schema import DType, operator
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 

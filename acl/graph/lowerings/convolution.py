@@ -1,20 +1,17 @@
 """Convolutions. Their results are NCHW views of channels-last memory."""
 
-from __future__ import annotations
-
-import copy
 from typing import Any
 
 from acl.core.dtypes import NEURAL
-from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
 from acl.graph.lowerings.memory_order import order_of
 from acl.graph.lowerings.windows import Windows, windows_of
-from acl.graph.schema import operator
+from acl.graph.schema import Packing, operator
 from acl.kernels.elementwise.activation import Activation
 from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import arrangement
+from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
 
 
@@ -25,60 +22,51 @@ def zero_padded(x: Tensor, padding: tuple[tuple[int, int], ...]) -> Tensor:
     return arrangement.pad(x.transpose(*order), [widths[axis] for axis in order]).untransposed(order)
 
 
-class ConvLayer:
-    """A 1-D or 2-D convolution in ONNX's terms. Constant weights are packed once, for every plan."""
+def conv_layer(
+    weights: Tensor | Quantized,
+    bias: Tensor | None,
+    windows: Windows,
+    groups: int,
+    activation: Activation | None = None,
+) -> Convolution:
+    """A 1-D or 2-D convolution. The images of the former are one row high."""
+    values, windows = values_of(weights), windows.as_2d()
+    arithmetic.require_one_type(values, bias)
+    values = values[:, :, None] if values.ndim == 3 else values
+    return Convolution(
+        Quantized(values, weights.quantization) if isinstance(weights, Quantized) else values,
+        bias,
+        None if isinstance(weights, Quantized) else values.dtype,
+        stride=windows.strides,
+        padding="same" if windows.auto_pad == "SAME_UPPER" else windows.pads,
+        dilation=windows.dilations,
+        groups=groups,
+        activation=activation,
+        layout="NCHW",
+        op="Conv",
+    )
 
-    def __init__(
-        self,
-        weights: Tensor,
-        bias: Tensor | None,
-        windows: Windows,
-        groups: int,
-        activation: Activation | None = None,
-    ) -> None:
-        arithmetic.require_one_type(weights, bias)
-        self.is_1d, self.filters, self.activation = weights.ndim == 3, weights.shape[0], activation
-        self.windows = windows.as_2d()
-        self.convolution = Convolution(
-            weights[:, :, None] if self.is_1d else weights,
-            bias,
-            weights.dtype,
-            stride=self.windows.strides,
-            padding="same" if windows.auto_pad == "SAME_UPPER" else self.windows.pads,
-            dilation=self.windows.dilations,
-            groups=groups,
-            activation=activation,
-            layout="NCHW",
-            op="Conv",
-        )
 
-    def result_shape(self, x: Tensor) -> Shape:
-        windows, shape = self.windows, (*x.shape[:2], 1, *x.shape[2:]) if self.is_1d else x.shape
-        axes = zip(shape[2:], windows.padding(shape), windows.reaches, windows.strides, strict=True)
-        sizes = [(size + sum(pads) - reach) // stride + 1 for size, pads, reach, stride in axes]
-        return x.shape[0], self.filters, *sizes[self.is_1d :]
-
-    def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor:
-        """`activation(convolution + addend)`, for any addend that broadcasts."""
-        shape = self.result_shape(x)
-        if addend is not None and addend.shape != shape:
-            plain = copy.copy(self)
-            plain.convolution = copy.copy(self.convolution)
-            plain.convolution.activation = None
-            return activate(arithmetic.add(plain.lower(x), addend), self.activation)
-        arithmetic.require_one_type(x, addend)
-        if self.is_1d:
-            x, addend = x[:, :, None], addend and addend[:, :, None]
-        if self.windows.auto_pad == "SAME_LOWER":
-            x = zero_padded(x, self.windows.padding(x.shape))
-        y = self.convolution.lower(x, addend)
-        return y[:, :, 0] if self.is_1d else y
+@operator("acl.Conv", packing=Packing(conv_layer, slice(1, 3)))
+def fused_conv(x: Tensor, addend: Tensor | None = None, *, layer: Convolution, windows: Windows) -> Tensor:
+    """`activation(convolution + addend)`, for any addend that broadcasts."""
+    padding = windows.padding(x.shape)
+    axes = zip(x.shape[2:], padding, windows.reaches, windows.strides, strict=True)
+    sizes = [(size + sum(pads) - reach) // stride + 1 for size, pads, reach, stride in axes]
+    if addend is not None and addend.shape != (x.shape[0], layer.outputs, *sizes):
+        y = fused_conv(x, layer=layer.without_activation(), windows=windows)
+        return activate(arithmetic.add(y, addend), layer.terms.activation)
+    arithmetic.require_one_type(x, addend)
+    if is_1d := x.ndim == 3:
+        x, addend, padding = x[:, :, None], addend and addend[:, :, None], ((0, 0), *padding)
+    y = layer.lower(zero_padded(x, padding) if windows.auto_pad == "SAME_LOWER" else x, addend)
+    return y[:, :, 0] if is_1d else y
 
 
 def _by_planes(x: Tensor, weights: Tensor, bias: Tensor | None, windows: Windows, groups: int) -> Tensor:
     """Over three or more axes: for each tap along the first, a convolution over the rest, summed."""
     if weights.ndim <= 4:
-        return ConvLayer(weights, bias, windows, groups).lower(x)
+        return fused_conv(x, layer=conv_layer(weights, bias, windows, groups), windows=windows)
     first, *others = windows.padding(x.shape)
     x = zero_padded(x, (first, *[(0, 0)] * len(others)))
     inner = Windows(windows.kernel[1:], windows.strides[1:], windows.dilations[1:], tuple(others), "NOTSET")
@@ -99,17 +87,3 @@ def conv(
     x: Tensor, weights: Tensor, bias: Tensor | None = None, *, group: int = 1, **geometry: Any
 ) -> Tensor:
     return _by_planes(x, weights, bias, windows_of(weights.shape, **geometry), group)
-
-
-@operator("acl.Conv")
-def fused_conv(
-    x: Tensor,
-    weights: Tensor,
-    bias: Tensor | None = None,
-    addend: Tensor | None = None,
-    *,
-    windows: Windows,
-    groups: int,
-    activation: Activation | None = None,
-) -> Tensor:
-    return ConvLayer(weights, bias, windows, groups, activation).lower(x, addend)

@@ -1,7 +1,5 @@
 """Einsum, as matrix products from left to right."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import TypeAlias

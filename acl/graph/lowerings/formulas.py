@@ -1,7 +1,5 @@
 """Rare elementwise functions, composed from the common ones so that they stay accurate near zero."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable

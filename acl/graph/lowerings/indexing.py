@@ -1,7 +1,5 @@
 """Gathers and scatters. An index that is out of range raises an error that names the node."""
 
-from __future__ import annotations
-
 from typing import Literal, TypeAlias
 
 from acl.core import arguments

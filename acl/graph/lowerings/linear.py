@@ -1,16 +1,15 @@
 """Matrix products."""
 
-from __future__ import annotations
-
-import copy
-from typing import Protocol
+import numpy as np
 
 from acl.core.dtypes import NEURAL, NUMBERS
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
 from acl.graph.lowerings.arithmetic import number
-from acl.graph.schema import Flag, operator
+from acl.graph.schema import Flag, Packing, operator
 from acl.kernels.elementwise.activation import Activation
+from acl.ops.layers.dense import Dense
+from acl.ops.movement import memory
 from acl.ops.product import matmul as products
 from acl.plan.tensor import Tensor
 
@@ -43,40 +42,26 @@ def gemm(
     return y if c is None or not beta else arithmetic.add(y, arithmetic.multiply(c, number(beta, c)))
 
 
-class DenseLayer:
-    """`x @ weights + bias`. Constant weights are packed once, for every plan."""
-
-    def __init__(self, weights: Tensor, bias: Tensor | None, activation: Activation | None = None) -> None:
-        self.columns, self.activation = weights.shape[1], activation
-        self.dense = products.Dense(weights.transpose(1, 0), bias, activation, weights.dtype)
-
-    def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor:
-        """`activation(product + addend)`, for any addend that broadcasts."""
-        if addend is None or (addend.shape == (*x.shape[:-1], self.columns) and x.ndim > 1):
-            arithmetic.require_one_type(x, addend)
-            return self.dense.lower(x, addend)
-        plain = copy.copy(self.dense)
-        plain.activation = None
-        return activate(arithmetic.add(plain.lower(x), addend), self.activation)
+def dense_layer(weights: Tensor, bias: Tensor | None, activation: Activation | None = None) -> Dense:
+    """From weights of (in, out)."""
+    return Dense(weights.transpose(1, 0), bias, activation, weights.dtype)
 
 
-@operator("acl.Dense")
-def fused_dense(
-    x: Tensor,
-    weights: Tensor,
-    bias: Tensor | None = None,
-    addend: Tensor | None = None,
-    *,
-    activation: Activation | None = None,
-) -> Tensor:
-    return DenseLayer(weights, bias, activation).lower(x, addend)
+def _joined_layer(*parts: Tensor | None) -> Dense:
+    """From the weights and the bias of each layer in turn. The joined copy lives only until it is packed."""
+    matrices = [memory.evaluate(matrix) for matrix in parts[::2] if matrix]
+    biases = [
+        memory.evaluate(bias) if bias else np.zeros(matrix.shape[1], matrix.dtype)
+        for matrix, bias in zip(matrices, parts[1::2], strict=True)
+    ]
+    return dense_layer(Tensor.constant(np.concatenate(matrices, 1)), Tensor.constant(np.concatenate(biases)))
 
 
-class Layer(Protocol):
-    def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor: ...
-
-
-@operator("acl.Packed")
-def packed(x: Tensor, addend: Tensor | None = None, *, layer: Layer) -> Tensor:
-    """A convolution or a dense layer that owns its packed weights."""
-    return layer.lower(x, addend)
+@operator("acl.Dense", packing=Packing(dense_layer, slice(1, 3)))
+@operator("acl.JoinedDense", packing=Packing(_joined_layer, slice(1, None)))
+def dense(x: Tensor, addend: Tensor | None = None, *, layer: Dense) -> Tensor:
+    """`activation(x @ weights + bias + addend)`, for any addend that broadcasts."""
+    if addend is None or (addend.shape == (*x.shape[:-1], layer.outputs) and x.ndim > 1):
+        arithmetic.require_one_type(x, addend)
+        return layer.lower(x, addend)
+    return activate(arithmetic.add(layer.without_activation().lower(x), addend), layer.terms.activation)

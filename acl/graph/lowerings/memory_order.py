@@ -1,7 +1,5 @@
 """Results keep the memory order of their inputs, so that images stay channels-last between layers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from acl.core.tensor_info import broadcast_shapes

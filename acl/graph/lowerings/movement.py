@@ -1,7 +1,5 @@
 """Operators that move or make elements."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from typing import Literal
@@ -9,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from acl.core import arguments
-from acl.core.dtypes import NUMBERS, S64, Array
+from acl.core.dtypes import NUMBERS, S64
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
-from acl.graph.schema import ELEMENT_TYPES, Flag, Ints, TypeNumber, operator, type_in
+from acl.graph.schema import Array, DType, Flag, Ints, operator, type_in
 from acl.ops.movement import arrangement, memory
 from acl.plan.tensor import Tensor
 
@@ -95,12 +93,12 @@ def arange(start: Array, limit: Array, delta: Array, *, stash_type: Literal[1, 1
 
 
 @operator("EyeLike", result=type_in("dtype"))
-def eye_like(x: Tensor, *, dtype: TypeNumber | None = None, k: int = 0) -> Tensor:
+def eye_like(x: Tensor, *, dtype: DType | None = None, k: int = 0) -> Tensor:
     rows, columns = x.shape
     is_diagonal = arithmetic.equal(
         memory.sequence(k, 1, rows, S64)[:, None], memory.sequence(0, 1, columns, S64)
     )
-    return memory.cast(is_diagonal, x.dtype if dtype is None else ELEMENT_TYPES[dtype])
+    return memory.cast(is_diagonal, x.dtype if dtype is None else dtype)
 
 
 def _channels_last(x: Tensor) -> Tensor | None:

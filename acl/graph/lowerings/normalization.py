@@ -1,7 +1,5 @@
 """Softmax and the normalisations."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Literal

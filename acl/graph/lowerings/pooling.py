@@ -1,7 +1,5 @@
 """Pooling, over any number of axes."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,18 +1,16 @@
 """Conversions between floats and integers."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import numpy as np
 
 from acl.core import arguments
-from acl.core.dtypes import FP32, NEURAL, S16, S32, U8, Array, DType
+from acl.core.dtypes import FP16, FP32, NEURAL, S16, S32, U8
 from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Node
 from acl.graph.lowerings.memory_order import mapped
-from acl.graph.schema import ELEMENT_TYPES, Flag, operator
+from acl.graph.schema import Array, DType, Flag, operator
 from acl.ops import elementwise
 from acl.ops.movement import indexing, memory
 from acl.ops.quantized import conversion
@@ -60,12 +58,12 @@ def _spread(x: Tensor, parameter: Tensor | None, axis: int, block_size: int) -> 
 
 
 def _integer_type(node: Node, given: Sequence[DType | None]) -> DType | None:
-    return given[2] if node.input(2) else ELEMENT_TYPES.get(node.attributes.get("output_dtype") or 2)
+    return given[2] if node.input(2) else node.attributes.get("output_dtype", U8)
 
 
 def _float_type(node: Node, given: Sequence[DType | None]) -> DType | None:
-    chosen = node.attributes.get("output_dtype")
-    return ELEMENT_TYPES.get(chosen) if chosen else given[1]
+    chosen: DType | None = node.attributes.get("output_dtype", given[1])
+    return chosen
 
 
 @operator("QuantizeLinear", types=(*NEURAL, S32), result=_integer_type)
@@ -76,11 +74,11 @@ def quantize_linear(
     *,
     axis: int = 1,
     block_size: int = 0,
-    output_dtype: Literal[0, 2, 3, 4, 5] = 0,
+    output_dtype: Annotated[DType, QUANTIZED_TYPES] = U8,
     precision: Literal[0, 1] = 0,
     saturate: Flag = 1,
 ) -> Tensor:
-    dtype = y_zero_point.dtype if y_zero_point else ELEMENT_TYPES[output_dtype or 2]
+    dtype = y_zero_point.dtype if y_zero_point else output_dtype
     if dtype not in QUANTIZED_TYPES:
         raise TypeError(f"quantizing to {dtype} is not supported")
     known = _known("QuantizeLinear", x, dtype, y_scale, y_zero_point, axis, block_size)
@@ -98,7 +96,7 @@ def dequantize_linear(
     *,
     axis: int = 1,
     block_size: int = 0,
-    output_dtype: Literal[0, 1, 10] = 0,
+    output_dtype: Annotated[DType, (FP32, FP16)] | None = None,
 ) -> Tensor:
     known = _known("DequantizeLinear", x, x.dtype, x_scale, x_zero_point, axis, block_size)
     if known is not None and known.axis is None:
@@ -106,7 +104,7 @@ def dequantize_linear(
     else:
         parameters = (_spread(x, parameter, axis, block_size) for parameter in (x_scale, x_zero_point))
         y = mapped(conversion.dequantize_by, x, *parameters)
-    return mapped(lambda y: memory.cast(y, ELEMENT_TYPES[output_dtype] if output_dtype else x_scale.dtype), y)
+    return mapped(lambda y: memory.cast(y, x_scale.dtype if output_dtype is None else output_dtype), y)
 
 
 @operator("DynamicQuantizeLinear", types=[FP32], result=(U8, FP32, U8))
@@ -124,9 +122,3 @@ def dynamic_quantize_linear(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         lambda x, scale, offset: conversion.quantize_by(x, scale, offset, U8), x, scale, zero_point
     )
     return values, scale, zero_point
-
-
-@operator("acl.Quantized")
-def fused(*inputs: Tensor | None, lower: Callable[..., Tensor]) -> Tensor:
-    """An operator together with the conversions around it."""
-    return lower(*inputs)

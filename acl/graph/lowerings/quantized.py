@@ -1,65 +1,52 @@
 """The Integer and QLinear operators."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 
 import numpy as np
 
-from acl.core.dtypes import S32, Array
-from acl.core.quantization import BYTES
+from acl.core.dtypes import S32
+from acl.core.quantization import BYTES, Quantization
+from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic, linear
+from acl.graph.lowerings.convolution import conv_layer
 from acl.graph.lowerings.quantization import quantization_of
-from acl.graph.lowerings.windows import windows_of
-from acl.graph.schema import operator
-from acl.ops.layers.byte_weights import QuantizedConvolution
+from acl.graph.lowerings.windows import Windows, windows_of
+from acl.graph.schema import Array, DType, operator
+from acl.ops.layers.convolution import Convolution
+from acl.ops.layers.dense import Dense
+from acl.ops.layers.layer import Layer
 from acl.ops.movement import memory
 from acl.ops.quantized import product
 from acl.ops.quantized.scaling import Scaling
-from acl.ops.quantized.tensor import Quantized
+from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
 
 
-class IntegerConv:
-    """A 1-D or 2-D convolution of bytes in ONNX's terms."""
-
-    def __init__(self, weights: Quantized, *, group: int = 1, **geometry: Any) -> None:
-        values = weights.values
-        if values.ndim not in (3, 4):
-            raise ValueError("a quantized convolution must have one or two spatial axes")
-        self.is_1d, self.windows = values.ndim == 3, windows_of(values.shape, **geometry).as_2d()
-        self.convolution = QuantizedConvolution(
-            Quantized(values[:, :, None] if self.is_1d else values, weights.quantization),
-            None,
-            stride=self.windows.strides,
-            padding=self.windows.pads,
-            dilation=self.windows.dilations,
-            groups=group,
-            layout="NCHW",
-            op="Conv",
-        )
-
-    def apply(self, x: Tensor, zero_point: int | Tensor, scaling: Scaling) -> Tensor:
-        x = x[:, :, None] if self.is_1d else x
-        convolution = copy.copy(self.convolution)
-        convolution.sliding = convolution.sliding._replace(padding=self.windows.padding(x.shape))
-        y = convolution.convolve(x, zero_point, scaling)
-        return y[:, :, 0] if self.is_1d else y
+def integer_layer(
+    weights: Tensor,
+    quantization: Quantization,
+    windows: Windows | None = None,
+    groups: int = 1,
+    transposes: bool = False,
+) -> Layer:
+    """A convolution, or without windows a dense layer, whose weights `transposes` takes to (out, in)."""
+    if windows is None:
+        return Dense(Quantized(weights.transpose(1, 0) if transposes else weights, quantization), None)
+    if weights.ndim not in (3, 4):
+        raise ValueError("a quantized convolution must have one or two spatial axes")
+    return conv_layer(Quantized(weights, quantization), None, windows, groups)
 
 
-class IntegerDense:
-    """Bytes times constant weights of (in, out)."""
-
-    def __init__(self, weights: Quantized) -> None:
-        self.matrix = product.PackedMatrix.of(weights.values, weights.quantization.zero_point, True)
-
-    def apply(
-        self, x: Tensor, zero_point: int | Tensor, scaling: Scaling, addend: Tensor | None = None
-    ) -> Tensor:
-        if x.shape[-1:] != (self.matrix.panels.depth,):
-            raise ValueError(f"the weights need an input of (..., {self.matrix.panels.depth}), not {x.shape}")
-        return self.matrix.multiply("MatMul", x[..., None, :], zero_point, scaling, addend)[..., 0, :]
+def integer_product(x: Tensor, layer: Layer, windows: Windows | None, scaling: Scaling) -> Tensor:
+    if windows is None:
+        return layer.apply(x, scaling)
+    assert isinstance(layer, Convolution)
+    is_1d, padded = len(windows.kernel) == 1, copy.copy(layer)
+    x = x[:, :, None] if is_1d else x
+    padded.sliding = layer.sliding._replace(padding=windows.as_2d().padding(x.shape))
+    y = padded.apply(x, scaling)
+    return y[:, :, 0] if is_1d else y
 
 
 def zero_point_of(x: Tensor, zero_point: Tensor | None) -> int | Tensor:
@@ -70,9 +57,9 @@ def zero_point_of(x: Tensor, zero_point: Tensor | None) -> int | Tensor:
     return int(memory.evaluate(zero_point).item()) if zero_point.is_constant else zero_point
 
 
-def unscaled(weights: Tensor, zero_point: Array | None, axis: int) -> Quantized:
-    quantization = quantization_of("the weights", weights.dtype, np.ones(()), zero_point, axis, weights.shape)
-    return Quantized(weights, quantization)
+def unscaled(dtype: DType, shape: Shape, zero_point: Array | None) -> Quantization:
+    """For weights whose channels come first."""
+    return quantization_of("the weights", dtype, np.ones(()), zero_point, 0, shape)
 
 
 def _centered(x: Tensor, zero_point: Tensor | None) -> Tensor:
@@ -93,7 +80,7 @@ def matmul_integer(
         raise ValueError("the second zero point must have one element, or one for each column")
     offsets = b_zero_point or memory.scalar(0, b.dtype)
     known = memory.evaluate(offsets) if offsets.is_constant else offsets
-    return product.multiply_arrays("MatMul", a, zero_point_of(a, a_zero_point), b, known, Scaling())
+    return product.multiply_arrays("MatMul", a, b, known, Scaling(zero_point=zero_point_of(a, a_zero_point)))
 
 
 @operator("ConvInteger", types=BYTES, result=S32, forwards_to=windows_of)
@@ -106,8 +93,9 @@ def conv_integer(
     group: int = 1,
     **geometry: Any,
 ) -> Tensor:
-    layer = IntegerConv(unscaled(w, w_zero_point, 0), group=group, **geometry)
-    return layer.apply(x, zero_point_of(x, x_zero_point), Scaling())
+    windows = windows_of(w.shape, **geometry)
+    layer = integer_layer(w, unscaled(w.dtype, w.shape, w_zero_point), windows, group)
+    return integer_product(x, layer, windows, Scaling(zero_point=zero_point_of(x, x_zero_point)))
 
 
 @operator("QLinearMatMul", types=BYTES, result=7)
@@ -144,14 +132,11 @@ def qlinear_conv(
     **geometry: Any,
 ) -> Tensor:
     source = quantization_of("x", x.dtype, x_scale, x_zero_point)
-    weights = Quantized(w, quantization_of("w", w.dtype, w_scale, w_zero_point, 0, w.shape))
+    weights = quantization_of("w", w.dtype, w_scale, w_zero_point, 0, w.shape)
     target = quantization_of("y", y_zero_point.dtype, y_scale, y_zero_point)
-    layer = IntegerConv(weights, group=group, **geometry)
+    windows = windows_of(w.shape, **geometry)
+    layer = integer_layer(w, weights, windows, group)
     if bias is not None and (bias.dtype, bias.shape) != (S32, w.shape[:1]):
         raise ValueError(f"the bias must be int32 of shape {w.shape[:1]}")
-    scaling = Scaling.of("Conv", source, weights.quantization, w.shape[0], bias, None, target)
-    return layer.apply(x, int(source.zero_point), scaling)
-
-
-def values_of(result: Tensor | Quantized) -> Tensor:
-    return result.values if isinstance(result, Quantized) else result
+    scaling = Scaling.of("Conv", source, weights, w.shape[0], bias, None, target)
+    return integer_product(x, layer, windows, scaling)

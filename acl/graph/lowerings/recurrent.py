@@ -1,7 +1,5 @@
 """RNN, GRU and LSTM, unrolled over the sequence. The inputs of all steps take one GEMM."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -12,7 +10,7 @@ from acl.graph.ir import Node
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
 from acl.graph.lowerings.arithmetic import add, converted, multiply, number, subtract, where, widened
-from acl.graph.lowerings.linear import DenseLayer
+from acl.graph.lowerings.linear import dense, dense_layer
 from acl.graph.lowerings.repetition import repeat
 from acl.graph.schema import Flag, Names, operator
 from acl.kernels.elementwise.activation import Activation
@@ -37,6 +35,10 @@ class _Side(NamedTuple):
         if self.clip is not None:
             x = activate(x, Activation("hardtanh", min_val=-self.clip, max_val=self.clip))
         return activate(x, self.activations[index])
+
+
+def _dense(weights: Tensor, bias: Tensor | None) -> Callable[..., Tensor]:
+    return functools.partial(dense, layer=dense_layer(weights, bias))
 
 
 def _activation_fault(node: Node) -> str | None:
@@ -101,7 +103,7 @@ def _unrolled(
     outputs, finals = [], []
     for side in range(directions):
         bias, order = biases and widened(biases[side]), -1 if side or direction == "reverse" else 1
-        projected = DenseLayer(widened(weights[side]).transpose(1, 0), bias and bias[:width]).lower(x)
+        projected = dense_layer(widened(weights[side]).transpose(1, 0), bias and bias[:width]).lower(x)
         matrix = widened(recurrent[side]).transpose(1, 0)
         histories = _scan(
             cell(_Side(side, matrix, bias and bias[width:], names[side * each :], clip)),
@@ -131,8 +133,8 @@ def rnn(
     **options: Any,
 ) -> list[Tensor]:
     def cell(side: _Side) -> _Step:
-        layer = DenseLayer(side.recurrent, side.bias)
-        return lambda projected, states: [side.gate(0, layer.lower(states[0], projected))]
+        layer = _dense(side.recurrent, side.bias)
+        return lambda projected, states: [side.gate(0, layer(states[0], projected))]
 
     return _unrolled(cell, ["Tanh"], (x, weights, recurrent, bias, lengths), [initial], **options)
 
@@ -151,16 +153,16 @@ def gru(
 ) -> list[Tensor]:
     def cell(side: _Side) -> _Step:
         cut = 2 * side.recurrent.shape[0]
-        gating = DenseLayer(side.recurrent[:, :cut], side.bias and side.bias[:cut])
-        proposing = DenseLayer(side.recurrent[:, cut:], side.bias and side.bias[cut:])
+        gating = _dense(side.recurrent[:, :cut], side.bias and side.bias[:cut])
+        proposing = _dense(side.recurrent[:, cut:], side.bias and side.bias[cut:])
 
         def step(projected: Tensor, states: list[Tensor]) -> list[Tensor]:
             [state] = states
-            update, reset = arrangement.split(side.gate(0, gating.lower(state, projected[:, :cut])), 2, 1)
+            update, reset = arrangement.split(side.gate(0, gating(state, projected[:, :cut])), 2, 1)
             if linear_before_reset:
-                proposal = add(multiply(reset, proposing.lower(state)), projected[:, cut:])
+                proposal = add(multiply(reset, proposing(state)), projected[:, cut:])
             else:
-                proposal = proposing.lower(multiply(reset, state), projected[:, cut:])
+                proposal = proposing(multiply(reset, state), projected[:, cut:])
             proposal = side.gate(1, proposal)
             return [add(proposal, multiply(update, subtract(state, proposal)))]
 
@@ -184,12 +186,12 @@ def lstm(
     **options: Any,
 ) -> list[Tensor]:
     def cell(side: _Side) -> _Step:
-        layer, cut = DenseLayer(side.recurrent, side.bias), 3 * side.recurrent.shape[0]
+        layer, cut = _dense(side.recurrent, side.bias), 3 * side.recurrent.shape[0]
         looks = peepholes and arrangement.split(widened(peepholes[side.number]), 3)
 
         def step(projected: Tensor, states: list[Tensor]) -> list[Tensor]:
             hidden, stored = states
-            sums = layer.lower(hidden, projected)
+            sums = layer(hidden, projected)
             # Without peepholes, one kernel computes the input, output and forget gates.
             terms = arrangement.split(sums[:, :cut] if looks else side.gate(0, sums[:, :cut]), 3, 1)
 

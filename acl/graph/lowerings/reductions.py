@@ -1,36 +1,34 @@
 """Reductions, running sums and selection."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Collection
 
 import numpy as np
 
 from acl.core import arguments, dtypes
-from acl.core.dtypes import BOOL, FLOATS, FP64, NEURAL, NUMBERS, S64, DType
+from acl.core.dtypes import BOOL, FLOATS, FP64, NEURAL, NUMBERS, S64
 from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.arithmetic import converted, number, widened
-from acl.graph.schema import Flag, Ints, operator
+from acl.graph.schema import DType, Flag, Ints, operator
 from acl.ops.image import images
 from acl.ops.movement import memory
 from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor
 
-_Fold = Callable[[Tensor, Shape], Tensor]
+_Reduce = Callable[[Tensor, Shape], Tensor]
 
 
-def _reduction(name: str, types: Collection[DType] = NUMBERS) -> Callable[[_Fold], Callable[..., Tensor]]:
+def _reduction(name: str, types: Collection[DType] = NUMBERS) -> Callable[[_Reduce], Callable[..., Tensor]]:
     """Make an operator of a function that reduces some axes to size 1."""
 
-    def register(fold: _Fold) -> Callable[..., Tensor]:
+    def register(reduce: _Reduce) -> Callable[..., Tensor]:
         @operator(name, types=types)
         def lower(
             x: Tensor, axes: Ints | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
         ) -> Tensor:
             chosen = arguments.axis_indices(name, axes or (() if noop_with_empty_axes else None), x.ndim)
-            y = converted(fold(x, chosen), x)
+            y = converted(reduce(x, chosen), x)
             return y if keepdims else y[tuple(0 if axis in chosen else slice(None) for axis in range(x.ndim))]
 
         return lower

@@ -1,7 +1,5 @@
 """Loops in a plan, which is a flat list: one round is lowered, and its steps are emitted again."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from acl.plan.builder import steps_behind

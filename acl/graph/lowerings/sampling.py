@@ -1,7 +1,5 @@
 """Sampling of images at positions that are data, by gathering whole pixels."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -74,8 +72,8 @@ def _interpolated(op: str, x: Tensor, images: Tensor, taps: Sequence[list[_Tap]]
 
 
 def _reflected(positions: Tensor, low: float, span: float) -> Tensor:
-    folded = arithmetic.modulo(_line(positions, 1, -low), number(2 * span or 1, positions))
-    return _line(arithmetic.absolute(_line(folded, 1, -span)), -1, low + span)
+    wrapped = arithmetic.modulo(_line(positions, 1, -low), number(2 * span or 1, positions))
+    return _line(arithmetic.absolute(_line(wrapped, 1, -span)), -1, low + span)
 
 
 @operator("GridSample", types=FLOATS)

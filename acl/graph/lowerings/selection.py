@@ -4,8 +4,6 @@ A pass splits each into nodes that mark what is kept, count that, and collect it
 the plan, so that one later plan serves all data with the same count.
 """
 
-from __future__ import annotations
-
 import math
 
 from acl.core import arguments

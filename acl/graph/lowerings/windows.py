@@ -1,7 +1,5 @@
 """The window attributes that convolution and pooling share."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple, TypeAlias
 
 from acl.core.tensor_info import Shape
@@ -42,7 +40,7 @@ class Windows(NamedTuple):
         before = total // 2 if self.auto_pad == "SAME_UPPER" else total - total // 2
         return before, total - before
 
-    def as_2d(self) -> Windows:
+    def as_2d(self) -> "Windows":
         """A 1-D window as one over images that are one row high."""
         if len(self.kernel) != 1:
             return self

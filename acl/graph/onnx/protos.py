@@ -16,11 +16,14 @@ from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
 from acl.graph.onnx.messages import pb
 from acl.graph.onnx.skeleton import without_weights
-from acl.graph.schema import ELEMENT_TYPES
 from acl.graph.spec import TensorSpec
 
 # The tag of `ir_version`, with which every writer begins.
 _FIRST_BYTE = b"\x08"
+ELEMENT_TYPES: dict[int, DType] = {
+    number: np.dtype(code)
+    for number, code in zip((1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13), "fBbHhil?edIL", strict=True)
+}
 _LISTS = {
     "float32": ("float_data", "float32"),
     "float64": ("double_data", "float64"),

@@ -14,6 +14,7 @@ from acl.core import lazy
 from acl.core.dtypes import FP32, S64, Array, DType
 from acl.graph import (
     limits,
+    lowerings,  # noqa: F401 (it registers the operators)
     schema,
 )
 from acl.graph.errors import ModelError
@@ -221,11 +222,14 @@ class _Reader:
         raise Unsupported(shortfall)
 
     def check(self, node: Node, operator: schema.Operator) -> str | None:
-        """Records the types of the outputs, and returns the operator's shortfall."""
+        """Turns type numbers into types, records the outputs' types, and returns the shortfall."""
+        for key, number in list(node.attributes.items()):
+            parameter = operator.signature.by_name.get(key)
+            if parameter and parameter.kind == schema.DType and isinstance(number, int):
+                del node.attributes[key]
+                if number:  # 0 is a type that is left out.
+                    node.attributes[key] = protos.element_type(number)
         if mismatches := operator.mismatches(node):
-            for key in ("to", "dtype", "output_dtype"):
-                if isinstance(number := node.attributes.get(key), int) and number:
-                    protos.element_type(number)
             raise Unsupported(*mismatches)
         given = [self.dtypes.get(name) for name in node.inputs]
         for name, dtype in zip(node.outputs, operator.result_types(node, given), strict=True):

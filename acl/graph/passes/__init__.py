@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from acl.graph.execution import packing
 from acl.graph.ir import Graph
 from acl.graph.passes import (
     activations,
@@ -46,11 +45,9 @@ PASSES: list[Pass] = [
     layers.fuse_residuals,
     layers.fuse_activations,
     attention.join_projections,
-    packing.pack_weights,
-    packing.pack_transposed_weights,
-    packing.concatenate_in_place,
+    layers.find_transposed_layers,
+    layers.concatenate_in_place,
     Graph.drop_unused,
-    packing.own_constants,
 ]
 
 

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from acl.graph import interpreter
-from acl.graph.execution.packing import packed
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.passes.layers import ADDEND, BIAS, WEIGHTS, X
 from acl.graph.passes.matching import Match, Op, Pattern, matches
@@ -102,7 +99,7 @@ def _is_plain_projection(node: Node, x: str) -> bool:
 
 
 @rewrite("acl.Dense")
-def join_projections(graph: Graph, node: Node) -> list[Node] | None:
+def join_projections(graph: Graph, node: Node) -> None:
     """Dense layers on one input, such as those of queries, keys and values, become views of one result."""
     x = node.inputs[X]
     siblings = sorted({n for n in graph.readers(x) if _is_plain_projection(n, x)}, key=lambda n: n.position)
@@ -111,27 +108,12 @@ def join_projections(graph: Graph, node: Node) -> list[Node] | None:
         or node is not siblings[0]
         or any(graph.uses(n.inputs[WEIGHTS]) > 1 for n in siblings)
     ):
-        return None
+        return
     matrices = [graph.constants[sibling.inputs[WEIGHTS]] for sibling in siblings]
     if len({(matrix.shape[0], matrix.dtype) for matrix in matrices}) > 1:
-        return None
-    biases = [
-        graph.constants.get(sibling.inputs[BIAS], np.zeros(matrix.shape[1], matrix.dtype))
-        for sibling, matrix in zip(siblings, matrices, strict=True)
-    ]
-    inputs = [
-        x,
-        graph.add_constant(np.concatenate(matrices, axis=1)),
-        graph.add_constant(np.concatenate(biases)),
-        "",
-    ]
+        return
+    inputs = [x, *(name for sibling in siblings for name in sibling.inputs[WEIGHTS : BIAS + 1])]
     joined, widths = fresh_name(node.name), [matrix.shape[1] for matrix in matrices]
-    for sibling in siblings[1:]:
-        graph.replace(sibling)
-    # Packing at once frees the joined copy, so that the next one reuses its memory.
-    dense = packed(
-        graph, Node("acl.Dense", inputs, [joined], name=f"{node.name} and {len(siblings) - 1} more")
-    )
-    for name in inputs[WEIGHTS : BIAS + 1]:
-        del graph.constants[name]
-    return [dense, Node("Split", [joined], [n.outputs[0] for n in siblings], {"axis": -1, "split": widths})]
+    dense = Node("acl.JoinedDense", inputs, [joined], name=f"{node.name} and {len(siblings) - 1} more")
+    split = Node("Split", [joined], [n.outputs[0] for n in siblings], {"axis": -1, "split": widths})
+    graph.replace(node, dense, split, absorbed=siblings[1:])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from acl.graph import interpreter
-from acl.graph.execution.stages import taken_branch
 from acl.graph.ir import Graph, Node
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
@@ -22,7 +21,7 @@ def _fold(graph: Graph, is_late: bool) -> None:
             continue
         if node.op == "If":
             if node.inputs[0] in graph.constants:
-                nodes = taken_branch(node, graph.constants[node.inputs[0]])
+                nodes = interpreter.taken_branch(node, graph.constants[node.inputs[0]])
                 for branch in node.branches:
                     graph.constants |= branch.constants
                 graph.replace(node, *nodes)

@@ -7,6 +7,7 @@ are constant; those of "acl.Dense" are (in, out).
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -24,16 +25,21 @@ _LEAST_REMAINDER = 2.0**-8
 _TINY = np.finfo(FP32).tiny  # Products may take anything less as zero.
 
 
+def convolution_attributes(weights: Array, given: dict[str, Any]) -> dict[str, Any] | None:
+    geometry = dict(given)
+    groups = geometry.pop("group", 1)
+    try:
+        return {"windows": windows_of(weights.shape, **geometry), "groups": groups}
+    except (ValueError, TypeError):
+        return None  # Lowering the node as it is will report this.
+
+
 def _conv_layer(graph: Graph, node: Node, weights: Array) -> Node | None:
     bias = graph.constants.get(node.input(BIAS))
     if weights.ndim not in (3, 4) or (node.input(BIAS) and (bias is None or bias.shape != weights.shape[:1])):
         return None
-    geometry = dict(node.attributes)
-    groups = geometry.pop("group", 1)
-    try:
-        attributes = {"windows": windows_of(weights.shape, **geometry), "groups": groups}
-    except (ValueError, TypeError):
-        return None  # Lowering the node as it is will report this.
+    if (attributes := convolution_attributes(weights, node.attributes)) is None:
+        return None
     return node.but(op="acl.Conv", inputs=[*node.inputs[:BIAS], node.input(BIAS), ""], attributes=attributes)
 
 
@@ -212,3 +218,24 @@ def precompute_batch_norms(graph: Graph, node: Node) -> Node | None:
     scale = gain / np.sqrt(variance.astype(FP64) + node.attributes.get("epsilon", 1e-5))
     names = [graph.add_constant(table.astype(FP32)) for table in (mean, scale, shift)]
     return Node("acl.Rescale", [node.inputs[0], *names], node.outputs[:1])
+
+
+@rewrite("ConvTranspose")
+def find_transposed_layers(graph: Graph, node: Node) -> Node | None:
+    """With an output_shape the padding, and so the packing, depends on the input's size."""
+    if "output_shape" in node.attributes or not graph.are_constant(node.inputs[1:]):
+        return None
+    geometry = dict(node.attributes)
+    extras = tuple(geometry.pop("output_padding", ()))
+    if (attributes := convolution_attributes(graph.constants[node.inputs[WEIGHTS]], geometry)) is None:
+        return None
+    inputs = [*node.inputs[:BIAS], node.input(BIAS)]
+    return Node("acl.ConvTranspose", inputs, node.outputs, attributes | {"output_padding": extras})
+
+
+@rewrite("Concat")
+def concatenate_in_place(graph: Graph, node: Node) -> Node | None:
+    """A layer whose only reader is a Concat writes straight into that result."""
+    writers = *LAYERS, "acl.ConvTranspose", "acl.QuantizedLayer"
+    spent = [index for index, name in enumerate(node.inputs) if graph.sole_producer(name, *writers)]
+    return node.but(op="acl.Concat", attributes=node.attributes | {"spent": spent}) if spent else None

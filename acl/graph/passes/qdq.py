@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +12,8 @@ from acl.graph import interpreter
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
 from acl.graph.lowerings.quantization import QUANTIZED_TYPES, quantization_of
-from acl.graph.lowerings.quantized import values_of
 from acl.graph.passes.rewriting import activation_of, rewrite, scalar
-from acl.kernels.elementwise.activation import Activation, formula_of
-from acl.ops.quantized import arithmetic, conversion, tables
-from acl.ops.quantized.tensor import Quantized
-from acl.plan.tensor import Tensor
+from acl.kernels.elementwise.activation import formula_of
 
 QUANTIZE, DEQUANTIZE = "QuantizeLinear", "DequantizeLinear"
 # Each element of their results is an element of the first input.
@@ -70,10 +64,6 @@ def source_of(graph: Graph, name: str, per_axis: bool = False) -> Source | None:
     if node is None or quantization is None or not (per_axis or quantization.axis is None):
         return None
     return Source(node.inputs[0], quantization)
-
-
-def fused(lower: Callable[..., Tensor], inputs: Sequence[str], outputs: Sequence[str], name: str) -> Node:
-    return Node("acl.Quantized", inputs, outputs, {"lower": lower}, name)
 
 
 def typed_name(graph: Graph, hint: str, dtype: Any) -> str:
@@ -142,31 +132,6 @@ def quantize_before_joining(graph: Graph, node: Node) -> list[Node] | None:
     return [*conversions, concat.but(inputs=parts, outputs=node.outputs)]
 
 
-def _requantize(x: Tensor, *, source: Quantization, target: Quantization) -> Tensor:
-    return conversion.requantize(Quantized(x, source), target).values
-
-
-def _activate(x: Tensor, *, source: Quantization, target: Quantization, activation: Activation) -> Tensor:
-    return values_of(tables.activate(Quantized(x, source), activation, target))
-
-
-def _binary(
-    a: Tensor,
-    b: Tensor,
-    *,
-    name: str,
-    sources: list[Quantization],
-    target: Quantization,
-    clamp: Activation | None,
-) -> Tensor:
-    left, right = map(Quantized, (a, b), sources)
-    return values_of(arithmetic.binary(name, left, right, target, clamp))
-
-
-def _softmax(x: Tensor, *, source: Quantization, target: Quantization, axis: int) -> Tensor:
-    return values_of(tables.softmax(Quantized(x, source), axis, target))
-
-
 def _single_axis(softmax: Node) -> int | None:
     """Before opset 13 a softmax also took all the later axes."""
     axis: int = interpreter.attribute_of(softmax, "axis")
@@ -180,11 +145,9 @@ def _fused_binary(graph: Graph, node: Node, inner: Node, target: Quantization) -
     sources = [source for name in inner.inputs if (source := source_of(graph, name))]
     if inner.op not in _BINARY or len(sources) != 2:
         return None
-    quantizations = [source.quantization for source in sources]
-    lower = functools.partial(
-        _binary, name=_BINARY[inner.op], sources=quantizations, target=target, clamp=clamp
-    )
-    return fused(lower, [source.name for source in sources], node.outputs, inner.name)
+    names, quantizations = zip(*sources, strict=True)
+    attributes = {"name": _BINARY[inner.op], "sources": quantizations, "target": target, "clamp": clamp}
+    return Node("acl.QuantizedBinary", names, node.outputs, attributes, inner.name)
 
 
 @rewrite(QUANTIZE)
@@ -192,34 +155,25 @@ def fuse_elementwise(graph: Graph, node: Node) -> Node | None:
     target = described(graph, node)
     if target is None:
         return None
-    lower: Callable[..., Tensor]
+    ends: dict[str, Any]
     if source := source_of(graph, node.inputs[0]):
         if source.quantization == target:
             return Node("Identity", [source.name], node.outputs)
-        lower = functools.partial(_requantize, source=source.quantization, target=target)
-        return fused(lower, [source.name], node.outputs, node.name)
+        ends = {"source": source.quantization, "target": target}
+        return Node("acl.QuantizedCopy", [source.name], node.outputs, ends)
     inner = graph.sole_producer(node.inputs[0], "Softmax", "Clip", *ACTIVATIONS, *_BINARY)
     if inner is None:
         return None
     if inner.op in _BINARY or not (source := source_of(graph, inner.inputs[0])):
         return _fused_binary(graph, node, inner, target)
-    ends: dict[str, Any] = {"source": source.quantization, "target": target}
+    ends = {"source": source.quantization, "target": target}
     if activation := activation_of(graph, inner):
-        lower = functools.partial(_activate, activation=activation, **ends)
+        op, attributes = "acl.QuantizedActivation", ends | {"activation": activation}
     elif inner.op == "Softmax" and (axis := _single_axis(inner)) is not None:
-        lower = functools.partial(_softmax, axis=axis, **ends)
+        op, attributes = "acl.QuantizedSoftmax", ends | {"axis": axis}
     else:
         return None
-    return fused(lower, [source.name], node.outputs, inner.name)
-
-
-def _average(x: Tensor, *, source: Quantization, average: Callable[..., Tensor]) -> Tensor:
-    return values_of(arithmetic.scaled(average(conversion.centered(Quantized(x, source))), source, None))
-
-
-def _mean(x: Tensor, *, source: Quantization, axes: Sequence[int] | None, keepdims: bool) -> Tensor:
-    axes = range(2, x.ndim) if axes is None else axes
-    return values_of(arithmetic.mean(Quantized(x, source), axes, keepdims, None))
+    return Node(op, [source.name], node.outputs, attributes, inner.name)
 
 
 @rewrite("AveragePool", "GlobalAveragePool", "ReduceMean")
@@ -229,15 +183,17 @@ def fuse_averages(graph: Graph, node: Node) -> Node | None:
     if source is None:
         return None
     if node.op == "AveragePool":
-        average = functools.partial(interpreter.operator_of(node).lower, **node.attributes)
-        lower = functools.partial(_average, source=source.quantization, average=average)
-        return fused(lower, [source.name], node.outputs, node.name)
+        attributes = node.attributes | {"source": source.quantization}
+        return Node("acl.QuantizedAveragePool", [source.name], node.outputs, attributes)
     axes = np.ravel(graph.constants.get(node.input(1), node.attributes.get("axes", []))).tolist() or None
     if node.op == "ReduceMean" and axes is None:
         return None
-    keepdims = bool(node.attributes.get("keepdims", 1))
-    lower = functools.partial(_mean, source=source.quantization, axes=axes, keepdims=keepdims)
-    return fused(lower, [source.name], node.outputs, node.name)
+    attributes = {
+        "source": source.quantization,
+        "axes": axes,
+        "keepdims": bool(node.attributes.get("keepdims", 1)),
+    }
+    return Node("acl.QuantizedMean", [source.name], node.outputs, attributes)
 
 
 def left_in_float(graph: Graph) -> list[Node]:
@@ -248,7 +204,7 @@ def left_in_float(graph: Graph) -> list[Node]:
 
     conversions = (QUANTIZE, DEQUANTIZE, "DynamicQuantizeLinear")
     nodes = [node for nested in graph.with_branches() for node in nested.nodes]
-    if not any(node.op in (*conversions, "acl.Quantized") for node in nodes):
+    if not any(node.op in conversions or node.op.startswith("acl.Quantized") for node in nodes):
         return []
     views = ("Shape", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Identity")
     return [node for node in nodes if node.op not in (*conversions, *views) and not reads(node, "iub")]

@@ -1,35 +1,28 @@
-"""Turns convolutions and matrix products of quantized values into integer layers, packed once."""
+"""Turns convolutions and matrix products of quantized values into integer layers."""
 
 from __future__ import annotations
 
-import functools
-import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from acl.core.dtypes import FP32, S32, Array
 from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Graph, Node
-from acl.graph.lowerings import arithmetic, linear
-from acl.graph.lowerings.activations import activate
-from acl.graph.lowerings.quantized import IntegerConv, IntegerDense, unscaled, values_of, zero_point_of
-from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, fused, source_of
+from acl.graph.lowerings.quantized import unscaled
+from acl.graph.lowerings.quantized_fusions import SUM_LIMIT, largest_sum
+from acl.graph.passes.layers import convolution_attributes
+from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, source_of
 from acl.graph.passes.rewriting import activation_of, either_way
 from acl.kernels.elementwise.activation import Activation
-from acl.kernels.product.quantized_output import magnitude
 from acl.ops.movement import memory
-from acl.ops.quantized import conversion, product
 from acl.ops.quantized.scaling import Scaling
-from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor
 
 # A file's bias scale is the product of the other two, rounded in its exporter's way.
 _BIAS_SCALE_TOLERANCE = 1e-6
 # A float bias is rounded to the sums' unit only if that is at most this share of the result's step.
 _FINE_UNIT = 1 / 128
-# Sums are int32, and their unit over any result's scale must be a float32.
-_SUM_LIMIT, _SMALLEST_UNIT = 1 << 31, 2.0**-94
 
 
 def _sole_reader(graph: Graph, name: str, *ops: str) -> Node | None:
@@ -58,16 +51,6 @@ def _bias(graph: Graph, name: str, unit: Array) -> Array | None:
     return array.copy() if array is not None and (array.dtype, array.shape) == (FP32, unit.shape) else None
 
 
-class QuantizedLayer(NamedTuple):
-    layer: IntegerConv | IntegerDense
-    zero_point: int
-    scaling: Scaling
-
-    def lower(self, x: Tensor, addend: Tensor | None = None) -> Tensor:
-        assert addend is None
-        return self.layer.apply(x, self.zero_point, self.scaling)
-
-
 def _ending(graph: Graph, last: Node) -> tuple[Node, Activation | None, Quantization | None]:
     """The activation and the quantization that follow a node, and the last node among them."""
     activation = target = None
@@ -79,47 +62,34 @@ def _ending(graph: Graph, last: Node) -> tuple[Node, Activation | None, Quantiza
     return last, activation, target
 
 
-def _largest_sum(depth: int, a: Source, b: Source) -> int:
-    return depth * math.prod(magnitude(q.dtype, q.zero_point) for q in (a.quantization, b.quantization))
-
-
-def _product_of_values(
-    a: Tensor, b: Tensor, *, sources: list[Source], target: Quantization | None, activation: Activation | None
-) -> Tensor:
-    left, right = (Quantized(x, source.quantization) for x, source in zip((a, b), sources, strict=True))
-    is_unit_normal = float(left.quantization.scale) * float(right.quantization.scale) >= _SMALLEST_UNIT
-    if is_unit_normal and a.ndim and _largest_sum(a.shape[-1], *sources) < _SUM_LIMIT:
-        return values_of(product.matmul(left, right, target, activation=activation))
-    y = activate(linear.matmul(conversion.dequantize(left), conversion.dequantize(right)), activation)
-    return values_of(conversion.concluded(y, target))
-
-
-def _weights(graph: Graph, node: Node, source: Source) -> tuple[Quantized, int] | None:
-    """The weights as the layer takes them, and their axis of channels."""
-    array, q = graph.constants[source.name], source.quantization
-    axis = 0 if node.op == "Conv" or node.attributes.get("transB") else 1
-    if (
-        array.ndim not in ((3, 4) if node.op == "Conv" else (2,))
-        or not array.size
-        or q.axis not in (None, axis)
-    ):
+def _layer_attributes(node: Node, array: Array, zero_point: Array | None) -> dict[str, Any] | None:
+    """Those from which `integer_layer` is made. None if the node must run, or be reported, as it is."""
+    is_conv = node.op in ("Conv", "ConvInteger")
+    if array.ndim not in ((3, 4) if is_conv else (2,)):
         return None
-    values = Tensor.constant(array.T if node.attributes.get("transB") else array)
-    return Quantized(values, q), int(node.op != "Conv")
+    transposes = not is_conv and not node.attributes.get("transB")
+    attributes = convolution_attributes(array, node.attributes) if is_conv else {"transposes": transposes}
+    try:
+        quantization = unscaled(array.dtype, array.shape[:: -1 if transposes else 1], zero_point)
+    except (ValueError, TypeError):
+        return None
+    return attributes and attributes | {"quantization": quantization}
 
 
 def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node, Node] | None:
     """The layer, and the last node that it stands for."""
     options = {"alpha": 1, "beta": 1, "transA": 0} | node.attributes
-    found = _weights(graph, node, w)
-    if found is None or (options["alpha"], options["beta"], options["transA"]) != (1, 1, 0):
+    array, q, source, last = graph.constants[w.name], w.quantization, x.quantization, node
+    axis = 0 if node.op == "Conv" or node.attributes.get("transB") else 1
+    if (options["alpha"], options["beta"], options["transA"]) != (1, 1, 0) or q.axis not in (None, axis):
         return None
-    (weights, axis), source, last = found, x.quantization, node
-    channels = weights.values.shape[axis]
-    largest = _largest_sum(weights.values.size // channels, x, w)
+    if not array.size or not (attributes := _layer_attributes(node, array, q.zero_point.astype(q.dtype))):
+        return None
+    channels = array.shape[axis]
+    largest = largest_sum(array.size // channels, source, q)
     unit = np.broadcast_to(source.scale * w.quantization.scale, channels)
     bias = _bias(graph, node.input(2), unit)
-    if (node.input(2) and bias is None) or largest >= _SUM_LIMIT:
+    if (node.input(2) and bias is None) or largest >= SUM_LIMIT:
         return None
     if bias is None and node.op != "Conv" and (add := _sole_reader(graph, node.outputs[0], "Add")):
         bias = _bias(graph, _other_operand(add, node.outputs[0]), unit)
@@ -133,11 +103,13 @@ def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node,
         scaling = Scaling.of(
             node.op, source, w.quantization, channels, offsets, activation, None if is_coarse else target
         )._replace(target=target)
-        layer = IntegerConv(weights, **node.attributes) if node.op == "Conv" else IntegerDense(weights)
     except (ValueError, TypeError):
         return None  # In float it either works or is reported.
-    packed = QuantizedLayer(layer, int(source.zero_point), scaling)
-    return Node("acl.Packed", [x.name, ""], last.outputs, {"layer": packed}, node.name), last
+    tables = [
+        graph.add_constant(memory.evaluate(t)) if t else "" for t in (scaling.multipliers, scaling.bias)
+    ]
+    attributes["scaling"] = scaling._replace(multipliers=None, bias=None)
+    return Node("acl.QuantizedLayer", [x.name, w.name, *tables], last.outputs, attributes, node.name), last
 
 
 @np.errstate(all="ignore")
@@ -152,40 +124,14 @@ def fuse_static_layers(graph: Graph) -> None:
             graph.replace(found[1], found[0])
         elif node.op == "MatMul" and w.name not in graph.constants:
             last, activation, target = _ending(graph, node)
-            lower = functools.partial(
-                _product_of_values, sources=[x, w], target=target, activation=activation
+            attributes = {
+                "sources": (x.quantization, w.quantization),
+                "target": target,
+                "activation": activation,
+            }
+            graph.replace(
+                last, Node("acl.QuantizedMatMul", [x.name, w.name], last.outputs, attributes, node.name)
             )
-            graph.replace(last, fused(lower, [x.name, w.name], last.outputs, node.name))
-
-
-class DynamicLayer(NamedTuple):
-    """`activation(float(integer product) * scale + bias + addend)`, or without a scale the product."""
-
-    layer: IntegerConv | IntegerDense
-    channels: int
-    bias: Tensor | None = None
-    activation: Activation | None = None
-
-    def lower(
-        self,
-        x: Tensor,
-        zero_point: Tensor | None = None,
-        scale: Tensor | None = None,
-        addend: Tensor | None = None,
-    ) -> Tensor:
-        offset, is_dense = zero_point_of(x, zero_point), isinstance(self.layer, IntegerDense)
-        if scale is None:
-            return self.layer.apply(x, offset, Scaling())
-        if scale.shape in ((), (1,), (self.channels if is_dense else 1,)):
-            multipliers = memory.contiguous(scale.broadcast_to((self.channels,)))
-            scaling = Scaling(multipliers, self.bias, activation=self.activation)
-            if addend is None:
-                return self.layer.apply(x, offset, scaling)
-            if isinstance(self.layer, IntegerDense) and addend.shape == (*x.shape[:-1], self.channels):
-                return self.layer.apply(x, offset, scaling, addend)
-        y = arithmetic.multiply(memory.cast(self.layer.apply(x, offset, Scaling()), FP32), scale)
-        bias = self.bias and self.bias.view(self.channels, *[1] * (0 if is_dense else x.ndim - 2))
-        return activate(arithmetic.total(y, *filter(None, (bias, addend))), self.activation)
 
 
 def _has_one_element(graph: Graph, name: str) -> bool:
@@ -193,34 +139,26 @@ def _has_one_element(graph: Graph, name: str) -> bool:
     return bool(not name or is_dynamic or (name in graph.constants and graph.constants[name].size == 1))
 
 
-def _packed_integers(graph: Graph, node: Node) -> DynamicLayer | None:
+def _dynamic_attributes(graph: Graph, node: Node) -> dict[str, Any] | None:
     array, zero_point = graph.constants.get(node.inputs[1]), graph.constants.get(node.input(3))
-    is_conv = node.op == "ConvInteger"
-    if array is None or array.dtype not in BYTES or not (is_conv or array.ndim == 2):
+    if array is None or array.dtype not in BYTES:
         return None
     if (node.input(3) and zero_point is None) or not _has_one_element(graph, node.input(2)):
         return None
     if zero_point is not None and zero_point.ndim > 1:
         return None  # Its axes may add to the result's.
-    try:
-        weights = unscaled(Tensor.constant(array), zero_point, int(not is_conv))
-        layer = IntegerConv(weights, **node.attributes) if is_conv else IntegerDense(weights)
-    except (ValueError, TypeError):
-        return None
-    return DynamicLayer(layer, array.shape[not is_conv])
+    return _layer_attributes(node, array, zero_point)
 
 
-def _with_epilogue(
-    graph: Graph, node: Node, layer: DynamicLayer, last: Node
-) -> tuple[Node, DynamicLayer, str]:
-    """Absorbs the bias, the addend and the activation after the scaling. Returns the addend's name too."""
-    spatial = (1,) * (graph.constants[node.inputs[1]].ndim - 2)
-    shapes, addend = [(layer.channels, *spatial), (1, layer.channels, *spatial)][: 1 + bool(spatial)], ""
+def _epilogue(graph: Graph, weights: Array, last: Node) -> tuple[Node, str, str, Activation | None]:
+    """The last node of the bias, the addend and the activation that follow the scaling, and those three."""
+    spatial, bias, addend = (1,) * (weights.ndim - 2), "", ""
+    shapes = [(len(weights), *spatial), (1, len(weights), *spatial)] if spatial else [weights.shape[1:]]
     while not addend and (add := _sole_reader(graph, last.outputs[0], "Add")):
         other = _other_operand(add, last.outputs[0])
-        bias = graph.constants.get(other)
-        if layer.bias is None and bias is not None and bias.shape in shapes and bias.dtype == FP32:
-            layer = layer._replace(bias=Tensor.constant(bias.reshape(-1).copy()))
+        array = graph.constants.get(other)
+        if not bias and array is not None and array.shape in shapes and array.dtype == FP32:
+            bias = graph.add_constant(array.reshape(-1).copy())
         elif spatial:
             break
         else:
@@ -228,18 +166,26 @@ def _with_epilogue(
         last = add
     reader = _sole_reader(graph, last.outputs[0])
     if reader and reader.inputs[0] == last.outputs[0] and (activation := activation_of(graph, reader)):
-        return reader, layer._replace(activation=activation), addend
-    return last, layer, addend
+        return reader, bias, addend, activation
+    return last, bias, addend, None
 
 
 def fuse_dynamic_layers(graph: Graph) -> None:
     """An Integer operator, and the Cast, Mul and Add with which dynamic quantization follows it."""
     for node in graph.nodes:
-        if node.op not in ("MatMulInteger", "ConvInteger") or not (layer := _packed_integers(graph, node)):
+        if node.op not in ("MatMulInteger", "ConvInteger") or not (
+            attributes := _dynamic_attributes(graph, node)
+        ):
             continue
-        inputs, last = [node.inputs[0], node.input(2)], node
+        inputs, last = [*node.inputs[:2], node.input(2)], node
         cast = _sole_reader(graph, node.outputs[0], "Cast")
-        if cast and cast.attributes["to"] == 1 and (scaling := _sole_reader(graph, cast.outputs[0], "Mul")):
-            last, layer, addend = _with_epilogue(graph, node, layer, scaling)
-            inputs += [_other_operand(scaling, cast.outputs[0]), addend]
-        graph.replace(last, fused(layer.lower, inputs, last.outputs, node.name))
+        if (
+            cast
+            and cast.attributes["to"] == FP32
+            and (scaling := _sole_reader(graph, cast.outputs[0], "Mul"))
+        ):
+            last, bias, addend, attributes["activation"] = _epilogue(
+                graph, graph.constants[inputs[1]], scaling
+            )
+            inputs += [_other_operand(scaling, cast.outputs[0]), bias, addend]
+        graph.replace(last, Node("acl.QuantizedDynamicLayer", inputs, last.outputs, attributes, node.name))

@@ -1,1 +1,1 @@
-"""Operators that own their weights."""
+"""Layers: products and convolutions that own their weights."""

@@ -1,144 +1,207 @@
-"""Quantized convolution."""
+"""8-bit weights: their panels, and the choice of algorithm for them."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from typing import Self
 
 import numpy as np
 
-from acl.core import arguments
-from acl.core.dtypes import FP32
-from acl.core.quantization import QuantInfo, Quantization
-from acl.core.tensor_info import round_up
-from acl.kernels.elementwise.activation import ActivationLike
-from acl.kernels.image.sliding import LAYOUTS, Banding, Slide, Sliding, as_one_row
+from acl.core import dtypes, registry
+from acl.core.dtypes import FP32, U8, Array, DType
+from acl.core.quantization import QuantInfo, Quantization, requested
+from acl.core.tensor_info import Shape, TensorInfo, broadcast_shapes, round_up
+from acl.kernels.image.sliding import Banding, Slide, Sliding, as_one_row
 from acl.kernels.product._loops import EXACT_TAPS
 from acl.kernels.product.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
+from acl.kernels.product.quantized_gemm import CpuQuantizedGemmKernel, CpuQuantizedPackKernel, Panels
+from acl.kernels.product.quantized_output import flip_of, magnitude
 from acl.kernels.product.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
-from acl.ops.image.layout import from_nhwc
-from acl.ops.layers.convolution import filters_of, images_of, repeat_channels, suits_depthwise
+from acl.ops import elementwise
+from acl.ops.layers.weights import PackedWeights, Terms, as_matrices, suits_depthwise
 from acl.ops.movement import memory
 from acl.ops.product.matmul import matmul
 from acl.ops.quantized import conversion
-from acl.ops.quantized.product import PackedMatrix, QuantizedLayer, require_bytes
-from acl.ops.quantized.scaling import Scaling
-from acl.ops.quantized.tensor import Quantized
-from acl.plan.tensor import Tensor, emit
+from acl.ops.quantized.scaling import Scaling, checked_bias
+from acl.ops.quantized.tensor import Quantized, require_bytes
+from acl.plan.tensor import Tensor, emit, info_of
 
 # The depthwise kernel holds whole padded rows, which a larger step would make mostly padding.
 _LARGEST_DEPTHWISE_STEP = 1024
 
 
-class QuantizedConvolution(QuantizedLayer):
-    """A convolution's definition and weights, packed if they are constant."""
+def _zero_point(scaling: Scaling) -> tuple[int | TensorInfo, Tensor | None]:
+    """As a kernel is configured with it, and as its operand if only a run can tell."""
+    zero_point = scaling.zero_point
+    return (zero_point.info, zero_point) if isinstance(zero_point, Tensor) else (zero_point, None)
 
-    def __init__(
-        self,
-        weights: Tensor | Quantized,
-        bias: Tensor | None,
-        *,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
-        groups: int = 1,
-        activation: ActivationLike = None,
-        layout: str = "NHWC",
-        requantize: QuantInfo | Quantization | None = None,
-        op: str = "conv2d",
-    ) -> None:
-        values = weights.values if isinstance(weights, Quantized) else weights
-        self.layout = arguments.choice(op, "layout", layout, LAYOUTS)
-        self.groups = arguments.integer(op, "groups", groups, 1)
-        channels_last = filters_of(op, values, self.groups, layout)
-        super().__init__(op, weights, bias, activation, requantize)
-        _, height, width, self.depth = channels_last.shape
-        self.sliding = Sliding.parse(op, (height, width), stride, padding, dilation)
-        per_group, taps = self.outputs // self.groups, height * width
-        filters = memory.reshape(channels_last, (self.groups, per_group, taps * self.depth))
-        steps = self.sliding.stride[1], self.sliding.dilation[1], *(self.sliding.padding or [(), ()])[1]
-        self.matrix: PackedMatrix | None = None
-        self._transformed: list[Tensor] = []  # Derived when an image size first needs them.
-        if (
-            suits_depthwise(channels_last, self.groups)
-            and taps <= EXACT_TAPS
-            and max(steps) <= _LARGEST_DEPTHWISE_STEP
-        ):
-            self._prepare_depthwise(memory.reshape(filters, (self.outputs, taps)), values.is_constant)
-        else:
-            zero_points = np.broadcast_to(self.quantization.zero_point, self.outputs)
-            zero_points = zero_points.reshape(self.groups, per_group)
-            self.matrix = PackedMatrix.of(filters.transpose(0, 2, 1), zero_points, values.is_constant)
 
-    def _prepare_depthwise(self, filters: Tensor, is_constant: bool) -> None:
-        block, taps = channel_block(), filters.shape[1]
-        padded = Tensor.empty((round_up(self.outputs, block), taps), FP32)
-        memory.copy(conversion.centered(Quantized(filters, self.quantization)), padded[: self.outputs])
-        memory.fill(padded[self.outputs :], 0)
+class ByteWeights(PackedWeights[Scaling]):
+    """Bytes of (..., depth, columns), as (..., panels, bytes). Depthwise filters are blocks of float32."""
+
+    panels: Panels
+    _filters: Tensor  # The bytes behind depthwise blocks.
+
+    def __init__(self, tensor: Tensor, dtype: DType, is_constant: bool) -> None:
+        self.tensor, self.dtype = memory.frozen(tensor) if is_constant else tensor, dtype
+        self._transformed: Tensor | None = None  # Derived when an image size first needs it.
+
+    @classmethod
+    def of(cls, matrix: Tensor, zero_points: Array | Tensor, is_constant: bool) -> Self:
+        """The zero points broadcast to (..., columns). A constant matrix is packed now."""
+        *batch, depth, columns = matrix.shape
+        known = None if isinstance(zero_points, Tensor) else zero_points
+        is_centered = known is not None and not np.any(known != 0x80 - flip_of(matrix.dtype))
+        tile = registry.select("gemm", "qs8")
+        panels = Panels(tile, depth, columns, not is_centered, magnitude(matrix.dtype, known))
+        if not isinstance(zero_points, Tensor):
+            zero_points = Tensor.constant(np.full((*zero_points.shape[:-1], columns), known, matrix.dtype))
+        count = math.prod(batch)
+        offsets = memory.reshape(zero_points.broadcast_to((*batch, columns)), (count, columns))
+        offsets, matrices = memory.contiguous(offsets, -1), memory.reshape(matrix, (count, depth, columns))
+        kernel = CpuQuantizedPackKernel.configure(matrices.info, offsets.info, panels)
+        packed = cls(emit(kernel, matrices, offsets).view(*batch, *panels.shape), matrix.dtype, is_constant)
+        packed.panels = panels
+        return packed
+
+    @staticmethod
+    def checked(weights: Tensor | Quantized, terms: Terms) -> Terms:
+        weights, bias = require_bytes(terms.op, "the weights", weights, 0), checked_bias(terms.op, terms.bias)
+        if not isinstance(terms.requantize, QuantInfo | Quantization):
+            requested(terms.op, terms.requantize, dtypes.S8)
+        bias = memory.frozen(bias) if bias and bias.is_constant else bias
+        return terms._replace(bias=bias, quantization=weights.quantization)
+
+    @classmethod
+    def for_product(cls, matrix: Tensor, terms: Terms) -> Self:
+        assert terms.quantization is not None
+        return cls.of(matrix, terms.quantization.zero_point, matrix.is_constant)
+
+    @classmethod
+    def for_convolution(cls, filters: Tensor, groups: int, sliding: Sliding, terms: Terms) -> Self:
+        assert terms.quantization is not None
+        outputs, taps, is_constant = filters.shape[0], math.prod(sliding.kernel), filters.is_constant
+        steps = sliding.stride[1], sliding.dilation[1], *(sliding.padding or [(), ()])[1]
+        if not suits_depthwise(filters, groups) or taps > EXACT_TAPS or max(steps) > _LARGEST_DEPTHWISE_STEP:
+            zero_points = np.broadcast_to(terms.quantization.zero_point, outputs)
+            return cls.of(
+                as_matrices(filters, groups), zero_points.reshape(groups, outputs // groups), is_constant
+            )
+        block, filters = channel_block(), memory.reshape(filters, (outputs, taps))
+        padded = Tensor.empty((round_up(outputs, block), taps), FP32)
+        memory.copy(conversion.centered(Quantized(filters, terms.quantization)), padded[:outputs])
+        memory.fill(padded[outputs:], 0)
         blocks = memory.copy(padded.view(padded.shape[0] // block, block, taps).transpose(0, 2, 1))
-        self.filters = memory.frozen(filters) if is_constant else filters
-        self.blocks = memory.frozen(blocks) if is_constant else blocks
+        packed = cls(blocks, filters.dtype, is_constant)
+        packed.is_depthwise, packed._filters = True, memory.frozen(filters) if is_constant else filters
+        return packed
 
-    def weights(self) -> Quantized:
-        filters = self.filters if self.matrix is None else self.matrix.unpacked().transpose(0, 2, 1)
-        filters = memory.reshape(filters, (self.outputs, *self.sliding.kernel, self.depth))
-        return Quantized(from_nhwc(filters, self.layout, 4), self.quantization)
+    def unpacked(self) -> Tensor:
+        if self.is_depthwise:
+            return self._filters
+        batch, panels = self.tensor.shape[:-2], self.panels
+        count, width, step = panels.shape[0], panels.width, panels.step
+        steps = -(-panels.depth // step)
+        runs = self.tensor[..., : panels.weight_bytes].view(*batch, count, steps, width, step)
+        matrix = memory.reshape(runs.moveaxis(-1, -2).moveaxis(-4, -2), (*batch, steps * step, count * width))
+        matrix = matrix[..., : panels.depth, : panels.columns].viewed_as(self.dtype).moveaxis(-1, -2)
+        return matrix if self.dtype != U8 else elementwise.bitwise("xor", matrix, memory.scalar(0x80, U8))
 
-    def lower(self, x: Tensor | Quantized) -> Tensor | Quantized:
-        x = require_bytes(self.op, "x", x)
-        scaling = self.scaling(x)
-        return scaling.result(self.convolve(x.values, int(x.quantization.zero_point), scaling))
-
-    def convolve(self, x: Tensor, zero_point: int | Tensor, scaling: Scaling) -> Tensor:
-        images = images_of(self.op, x, self.weights_shape, self.groups, self.layout)
-        slides = self.sliding.over(self.op, *images.shape[1:3])
-        shape = images.shape[0], slides[0].output, slides[1].output, self.outputs
-        y = (self._by_gemm if self.matrix else self._depthwise)(images, zero_point, slides, scaling)
-        return from_nhwc(y.view(*shape), self.layout, x.ndim)
-
-    def _depthwise(
-        self, x: Tensor, zero_point: int | Tensor, slides: tuple[Slide, Slide], scaling: Scaling
-    ) -> Tensor:
-        x = repeat_channels(x, self.outputs // self.groups)
-        at_run_time = zero_point if isinstance(zero_point, Tensor) else None
-        known = zero_point.info if isinstance(zero_point, Tensor) else zero_point
-        kernel = CpuQuantizedDepthwiseKernel.configure(
-            self.op, x.info, known, slides, self.blocks.info, scaling.stage
+    @staticmethod
+    def operands(x: Tensor | Quantized, terms: Terms, outputs: int) -> tuple[Tensor, Scaling]:
+        assert terms.quantization is not None
+        op, target, x = terms.op, terms.requantize, require_bytes(terms.op, "x", x)
+        if not isinstance(target, Quantization):
+            target = requested(op, target, x.values.dtype)
+        scaling = Scaling.of(
+            op, x.quantization, terms.quantization, outputs, terms.bias, terms.activation, target
         )
-        return scaling.finish(emit(kernel, x, self.blocks, scaling.bias, scaling.multipliers, at_run_time))
+        return x.values, scaling
+
+    @staticmethod
+    def result(y: Tensor, terms: Terms, scaling: Scaling) -> Tensor | Quantized:
+        return scaling.result(y)
+
+    def _multiply_windows(
+        self,
+        op: str,
+        images: Tensor,
+        slides: tuple[Slide, Slide],
+        scaling: Scaling,
+        addend: Tensor | None = None,
+        grouped: bool = False,
+        banding: Banding | None = None,
+    ) -> Tensor:
+        """See `CpuQuantizedGemmKernel`."""
+        zero_point, at_run_time = _zero_point(scaling)
+        kernel = CpuQuantizedGemmKernel.configure(
+            op,
+            images.info,
+            zero_point,
+            slides,
+            self.tensor.info,
+            self.panels,
+            scaling.stage,
+            addend=info_of(addend),
+            grouped=grouped,
+            banding=banding,
+        )
+        sources = images, self.tensor, scaling.bias, scaling.multipliers, addend, at_run_time
+        return scaling.finish(emit(kernel, *sources))
+
+    def multiply(self, op: str, a: Tensor, scaling: Scaling, addend: Tensor | None = None) -> Tensor:
+        batch: Shape = broadcast_shapes(op, a.shape[:-2], self.tensor.shape[:-2])
+        (rows, depth), columns = a.shape[-2:], self.panels.columns
+        shape, a = (*batch, rows, columns), memory.contiguous(a, -1)
+        if self.tensor.ndim == 2:  # Then the batch is only more rows.
+            batch, rows = (), math.prod(shape[:-1])
+            a = memory.reshape(a, (rows, depth))
+        addend = addend and memory.contiguous(memory.reshape(addend, (*batch, rows, columns)), -1)
+        images = a.broadcast_to((*batch, rows, depth))[..., None, None, :, :]
+        slides = Slide(1, 1), Slide(rows, rows)
+        return self._multiply_windows(op, images, slides, scaling, addend).view(*shape)
+
+    def convolve(
+        self, op: str, x: Tensor, slides: tuple[Slide, Slide], scaling: Scaling, addend: Tensor | None
+    ) -> Tensor:
+        assert addend is None
+        if self.is_depthwise:
+            zero_point, at_run_time = _zero_point(scaling)
+            kernel = CpuQuantizedDepthwiseKernel.configure(
+                op, x.info, zero_point, slides, self.tensor.info, scaling.stage
+            )
+            y = scaling.finish(emit(kernel, x, self.tensor, scaling.bias, scaling.multipliers, at_run_time))
+            outputs = self._filters.shape[0]
+        else:
+            y = self._by_gemm(op, memory.contiguous(x, -1), slides, scaling)
+            outputs = self.tensor.shape[0] * self.panels.columns
+        return y.view(x.shape[0], slides[0].output, slides[1].output, outputs)
 
     def _by_winograd(
-        self, x: Tensor, zero_point: int, slides: tuple[Slide, Slide], scaling: Scaling
+        self, op: str, x: Tensor, zero_point: int, slides: tuple[Slide, Slide], scaling: Scaling
     ) -> Tensor:
-        assert self.matrix is not None
-        panels = self.matrix.panels
-        if not self._transformed:
-            taps = self.matrix.tensor[0, :, : panels.weight_bytes].view(
-                panels.shape[0], 9, panels.weight_bytes // 9
-            )
-            self._transformed.append(memory.frozen(matmul(Tensor.constant(FILTER_TRANSFORM), taps)))
-        [weights] = self._transformed
+        panels = self.panels
+        if self._transformed is None:
+            taps = self.tensor[0, :, : panels.weight_bytes].view(panels.shape[0], 9, panels.weight_bytes // 9)
+            self._transformed = memory.frozen(matmul(Tensor.constant(FILTER_TRANSFORM), taps))
         kernel = CpuQuantizedWinogradKernel.configure(
-            self.op, x.info, zero_point, slides, weights.info, panels, scaling.stage
+            op, x.info, zero_point, slides, self._transformed.info, panels, scaling.stage
         )
-        return scaling.finish(emit(kernel, x, weights, scaling.bias, scaling.multipliers))
+        return scaling.finish(emit(kernel, x, self._transformed, scaling.bias, scaling.multipliers))
 
-    def _by_gemm(
-        self, x: Tensor, zero_point: int | Tensor, slides: tuple[Slide, Slide], scaling: Scaling
-    ) -> Tensor:
-        assert self.matrix is not None
-        x = memory.contiguous(x, -1)
+    def _by_gemm(self, op: str, x: Tensor, slides: tuple[Slide, Slide], scaling: Scaling) -> Tensor:
+        groups = self.tensor.shape[0]
         if (
-            self.groups == 1
-            and self.matrix.tensor.is_constant
-            and isinstance(zero_point, int)
-            and winograd_pays(x.info, slides, self.matrix.panels)
+            groups == 1
+            and self.tensor.is_constant
+            and isinstance(scaling.zero_point, int)
+            and winograd_pays(x.info, slides, self.panels)
         ):
-            return self._by_winograd(x, zero_point, slides, scaling)
-        banding = Banding(x.shape[0], slides[0], slides[1].output) if self.groups == 1 else None
+            return self._by_winograd(op, x, scaling.zero_point, slides, scaling)
+        banding = Banding(x.shape[0], slides[0], slides[1].output) if groups == 1 else None
         if as_one_row(x.info, slides):
             pixels = x.shape[0] * x.shape[1] * x.shape[2]
             x, slides = x.view(1, 1, pixels, x.shape[3]), (Slide(1, 1), Slide(pixels, pixels))
-        by_group = x.strided((self.groups, *x.shape[:3], self.depth), (self.depth, *x.strides))
-        return self.matrix.multiply_windows(
-            self.op, by_group, zero_point, slides, scaling, grouped=True, banding=banding
-        )
+        depth = x.shape[3] // groups
+        by_group = x.strided((groups, *x.shape[:3], depth), (depth, *x.strides))
+        return self._multiply_windows(op, by_group, slides, scaling, grouped=True, banding=banding)

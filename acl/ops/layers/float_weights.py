@@ -1,106 +1,274 @@
-"""The right-hand side of a GEMM, packed once if it is constant."""
+"""Float weights: their panels, and the choice of algorithm for them."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from acl.core import dtypes
-from acl.core.dtypes import FP32, Array, DType
+from acl.core.dtypes import FP32, DType
 from acl.core.registry import Row
-from acl.core.tensor_info import Shape
+from acl.core.tensor_info import broadcast_shapes, is_dense_from
+from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.elementwise.maps import CpuAddKernel
+from acl.kernels.image.sliding import Slide, Sliding
+from acl.kernels.movement.pad import CpuPadKernel
+from acl.kernels.product.depthwise import CpuDepthwiseConv2dKernel
+from acl.kernels.product.gemm import CpuConv2dKernel, CpuGemmKernel
 from acl.kernels.product.tiles import half_tile, left_type, panel_width, tile_for
+from acl.kernels.product.winograd import CpuWinogradKernel
+from acl.ops import elementwise
+from acl.ops.layers.weights import PackedWeights, Terms, as_matrices, suits_depthwise
 from acl.ops.movement import memory
-from acl.plan.tensor import Tensor
+from acl.ops.movement.memory import widened
+from acl.ops.product import winograd
+from acl.ops.product.thin_product import thin_product
+from acl.ops.promotion import neural_type
+from acl.ops.quantized.tensor import Quantized
+from acl.plan.tensor import Tensor, emit, info_of
 from acl.runtime.arrays import aligned_empty
 
 # Up to this many elements, NumPy moves a constant in less time than a plan takes to make.
 _SMALL = 1 << 18
+# With fewer channels than this a tap is too short for a tile, and a padded copy of the input pays.
+_FEW_CHANNELS = 16
+# So few filters of a single channel would leave a tile nearly empty, so vectors run along its rows.
+_FEW_FILTERS = 4
 
 
-def _matching_parts(matrix: Tensor, packed: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Views of the same elements in (..., depth, columns) and in (..., panels, depth, width)."""
-    width = packed.shape[-1]
+def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
+    """View each row of a window as one pixel with all its channels, so that it is a single tap."""
+    images, height, _, channels = x.shape
+    if h.before or h.after:
+        padded = Tensor.empty((images, height, h.before + h.input + h.after, channels), x.dtype)
+        if is_dense_from(x.info, 2):
+            widths = ((0, 0), (0, 0), (h.before, h.after), (0, 0))
+            emit(CpuPadKernel.configure(x.info, pad_width=widths), x, dst=padded)
+        else:
+            memory.fill(padded[:, :, : h.before], 0)
+            memory.fill(padded[:, :, h.before + h.input :], 0)
+            memory.copy(x, padded[:, :, h.before : h.before + h.input])
+        x = padded
+    x, size = memory.contiguous(x, 2), x.dtype.itemsize
+    strides = (*x.strides[:2], h.stride * channels * size, size)
+    return x.strided((images, height, h.output, h.kernel * channels), strides), Slide(h.output, h.output)
+
+
+def _matching_parts(matrix: Any, packed: Any) -> Iterator[tuple[Any, Any]]:
+    """The same elements of (..., depth, columns) and (..., panels, depth, width), as tensors or arrays."""
+    width, last = packed.shape[-1], matrix.ndim
     panels, rest = divmod(matrix.shape[-1], width)
     if panels:
-        whole = matrix[..., : panels * width].view(*matrix.shape[:-1], panels, width)
-        yield whole.moveaxis(-2, -3), packed[..., :panels, :, :]
+        whole = matrix[..., : panels * width]
+        whole = (whole.view if isinstance(whole, Tensor) else whole.reshape)(*whole.shape[:-1], panels, width)
+        yield whole.transpose(*range(last - 2), last - 1, last - 2, last), packed[..., :panels, :, :]
     if rest:
         yield matrix[..., -rest:], packed[..., panels, :, :rest]
 
 
-def _tile_and_width(dtype: DType, fast_math: bool) -> tuple[Row | None, int]:
-    tile = half_tile(dtype, fast_math) if dtypes.is_half(dtype) else None
-    return tile, panel_width(tile, FP32) if tile else panel_width(tile_for(dtype), dtype)
-
-
-def _in_panels(matrix: Array, width: int) -> Array:
+def _in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
+    """Packed now, or else each time that the plan runs. Zeros fill the last panel."""
     *batch, depth, columns = matrix.shape
-    panels, rest = divmod(columns, width)
-    packed = aligned_empty((*batch, panels + bool(rest), depth, width), matrix.dtype)
-    by_row = packed.swapaxes(-2, -3)
-    by_row[..., :panels, :] = matrix[..., : panels * width].reshape(*batch, depth, panels, width)
-    if rest:
-        by_row[..., panels, :rest], by_row[..., panels, rest:] = matrix[..., -rest:], 0
-    return packed
+    shape = *batch, -(-columns // width), depth, width
+    spare = ..., -1, slice(None), slice(columns % width, None)
+    if now and matrix.is_constant and matrix.size <= _SMALL:
+        array = aligned_empty(shape, matrix.dtype)
+        for source, target in _matching_parts(memory.evaluate(matrix), array):
+            target[...] = source
+        if columns % width:
+            array[spare] = 0
+        return Tensor.constant(array)
+    packed = Tensor.empty(shape, matrix.dtype)
+    for source, target in _matching_parts(matrix, packed):
+        memory.copy(source, target)
+    if columns % width:
+        memory.fill(packed[spare], 0)
+    return memory.frozen(packed) if now else packed
 
 
-class Matrix(NamedTuple):
+class Epilogue(NamedTuple):
+    """`activation(alpha * (sums + bias) + beta * addend)`."""
+
+    bias: Tensor | None = None
+    activation: ActivationLike = None
+    alpha: float = 1
+    beta: float = 1
+
+
+class FloatWeights(PackedWeights[Epilogue]):
     """(..., depth, columns); or, with `packed_columns`, the same as (..., panels, depth, panel width).
 
-    Only a packed matrix can be fp16 or bf16, and then it has a tile of its own, whose results are fp32.
+    Only packed weights can be fp16 or bf16, and then they have a tile of their own, whose results are fp32.
     """
 
-    tensor: Tensor
-    packed_columns: int | None = None
-    half_tile: Row | None = None
+    def __init__(self, matrix: Tensor, is_constant: bool = False, fast_math: bool = False) -> None:
+        """Halves that are used only once are widened, unless `fast_math` gains."""
+        self.shape, dtype = matrix.shape, matrix.dtype
+        self.packed_columns: int | None = None
+        self.half_tile: Row | None = None
+        self._transformed: dict[int, Tensor] = {}  # Derived when an image size first needs them.
+        tile = half_tile(dtype, fast_math) if dtypes.is_half(dtype) else None
+        if is_constant or (tile and tile != half_tile(dtype)):
+            width = panel_width(tile, FP32) if tile else panel_width(tile_for(dtype), dtype)
+            self.tensor = _in_panels(matrix, width, is_constant)
+            self.packed_columns, self.half_tile = matrix.shape[-1], tile
+        else:
+            self.tensor = widened(matrix)
+
+    @staticmethod
+    def checked(weights: Tensor | Quantized, terms: Terms) -> Terms:
+        bias = terms.bias
+        return terms._replace(
+            bias=bias and (memory.frozen(widened(bias)) if bias.is_constant else widened(bias))
+        )
 
     @classmethod
-    def of(cls, matrix: Tensor, is_constant: bool = False, fast_math: bool = False) -> Matrix:
-        """In the form that suits it. Halves that are used only once are widened, unless `fast_math` gains."""
-        if is_constant:
-            return cls.packed(matrix, fast_math)
-        if not dtypes.is_half(matrix.dtype):
-            return cls(matrix)
-        if half_tile(matrix.dtype, fast_math) != half_tile(matrix.dtype):
-            return cls.packing(matrix, fast_math)
-        return cls(memory.cast(matrix, FP32))
+    def for_product(cls, matrix: Tensor, terms: Terms) -> Self:
+        return cls(matrix, matrix.is_constant, terms.fast_math)
 
     @classmethod
-    def packed(cls, matrix: Tensor, fast_math: bool = False) -> Matrix:
-        """Pack, now, a tensor that depends only on constants."""
-        if matrix.is_constant and matrix.size <= _SMALL:
-            tile, width = _tile_and_width(matrix.dtype, fast_math)
-            return cls(Tensor.constant(_in_panels(memory.evaluate(matrix), width)), matrix.shape[-1], tile)
-        packing = cls.packing(matrix, fast_math)
-        return packing._replace(tensor=memory.frozen(packing.tensor))
+    def for_convolution(cls, filters: Tensor, groups: int, sliding: Sliding, terms: Terms) -> Self:
+        outputs, _, _, depth = filters.shape
+        filters_a_plane = depth == 1 and 0 < outputs <= _FEW_FILTERS and sliding.stride[1] == 1
+        if not (suits_depthwise(filters, groups) or filters_a_plane):
+            return cls(as_matrices(filters, groups), filters.is_constant, terms.fast_math)
+        prepare = memory.frozen if filters.is_constant else memory.contiguous
+        taps = cls(prepare(widened(filters[..., 0].transpose(1, 2, 0))))
+        taps.is_depthwise = True
+        return taps
 
-    @classmethod
-    def packing(cls, matrix: Tensor, fast_math: bool = False) -> Matrix:
-        """Pack a tensor each time that the plan runs."""
-        *batch, depth, columns = matrix.shape
-        tile, width = _tile_and_width(matrix.dtype, fast_math)
-        packed = Tensor.empty((*batch, -(-columns // width), depth, width), matrix.dtype)
-        for source, target in _matching_parts(matrix, packed):
-            memory.copy(source, target)
-        if columns % width:
-            memory.fill(packed[..., -1, :, columns % width :], 0)
-        return cls(packed, columns, tile)
+    def unpacked(self) -> Tensor:
+        matrix = self.tensor
+        if self.packed_columns is not None:
+            matrix = Tensor.empty(self.shape, self.tensor.dtype)
+            for target, source in _matching_parts(matrix, self.tensor):
+                memory.copy(source, target)
+        return matrix.moveaxis(-1, 0 if self.is_depthwise else -2)
+
+    @staticmethod
+    def operands(x: Tensor | Quantized, terms: Terms, outputs: int) -> tuple[Tensor, Epilogue]:
+        if isinstance(x, Quantized):
+            raise TypeError(f"{terms.op}: these weights are not quantized; pass acl.dequantize(x)")
+        neural_type(terms.op, x, default=terms.dtype, bf16=True)
+        return x, Epilogue(terms.bias, terms.activation)
+
+    @staticmethod
+    def result(y: Tensor, terms: Terms, epilogue: Epilogue) -> Tensor:
+        assert terms.dtype is not None
+        return memory.cast(y, terms.dtype)
 
     @property
-    def left_type(self) -> DType:
+    def _left_type(self) -> DType:
         """The type that the other operand must have."""
         return left_type(self.half_tile, self.tensor.dtype) if self.half_tile else self.tensor.dtype
 
-    @property
-    def shape(self) -> Shape:
-        shape = self.tensor.shape
-        return shape if self.packed_columns is None else (*shape[:-3], shape[-2], self.packed_columns)
+    def multiply(self, op: str, a: Tensor, epilogue: Epilogue, addend: Tensor | None = None) -> Tensor:
+        (bias, activation, alpha, beta), addend = epilogue, addend and widened(addend)
+        a, columns = memory.cast(a, self._left_type), self.shape[-1]
+        shape = (*broadcast_shapes(op, a.shape[:-2], self.shape[:-2]), a.shape[-2], columns)
+        is_plain = self.packed_columns is None and addend is None and alpha == 1
+        if is_plain and (product := thin_product(a, self.tensor, bias, activation)):
+            return product
+        a = memory.contiguous(a, -1)
+        if addend is not None:
+            addend = memory.contiguous(addend.broadcast_to((*addend.shape[:-1], columns)), -1).broadcast_to(
+                shape
+            )
+        if len(self.shape) == 2:  # Then the batch is only more rows.
+            rows = math.prod(a.shape[:-1])
+            flat_a = a.try_reshape((rows, a.shape[-1]))
+            flat_addend = addend and addend.try_reshape((rows, columns))
+            if flat_a is not None and is_dense_from(flat_a.info, -1) and (addend is None or flat_addend):
+                a, addend = flat_a, flat_addend
+        bias = bias and memory.contiguous(bias)
+        kernel = CpuGemmKernel.configure(
+            a.info,
+            self.tensor.info,
+            bias=info_of(bias),
+            c=info_of(addend),
+            alpha=alpha,
+            beta=beta,
+            activation=activation,
+            _packed_columns=self.packed_columns,
+            _half_tile=self.half_tile,
+        )
+        return emit(kernel, a, self.tensor, bias, addend if beta else None).view(*shape)
 
-    def unpacked(self) -> Tensor:
+    def convolve(
+        self, op: str, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
+    ) -> Tensor:
+        epilogue = epilogue._replace(bias=epilogue.bias and memory.contiguous(epilogue.bias))
+        addend, x = addend and widened(addend), memory.cast(x, self._left_type)
+        return (self._depthwise if self.is_depthwise else self._by_gemm)(x, slides, epilogue, addend)
+
+    def _depthwise(
+        self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
+    ) -> Tensor:
+        kernel = CpuDepthwiseConv2dKernel.configure(
+            x.info,
+            self.tensor.info,
+            bias=info_of(epilogue.bias),
+            stride=[axis.stride for axis in slides],
+            padding=[(axis.before, axis.after) for axis in slides],
+            dilation=[axis.dilation for axis in slides],
+            activation=None if addend else epilogue.activation,
+        )
+        y = emit(kernel, x, self.tensor, epilogue.bias)
+        if addend is None:
+            return y
+        y = elementwise.arithmetic(CpuAddKernel, y, addend)
+        return y if epilogue.activation is None else elementwise.activate(y, epilogue.activation)
+
+    def _transformed_weights(self, side: int) -> Tensor:
         if self.packed_columns is None:
-            return self.tensor
-        matrix = Tensor.empty(self.shape, self.tensor.dtype)
-        for target, source in _matching_parts(matrix, self.tensor):
-            memory.copy(source, target)
-        return matrix
+            width = panel_width(tile_for(FP32), FP32)
+            return winograd.transformed(_in_panels(self.tensor[0], width, now=False), side)
+        if side not in self._transformed:
+            self._transformed[side] = memory.frozen(winograd.transformed(self.tensor[0], side))
+        return self._transformed[side]
+
+    def _by_winograd(
+        self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None, side: int
+    ) -> Tensor:
+        x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend, -1)
+        weights = self._transformed_weights(side)
+        kernel = CpuWinogradKernel.configure(
+            x.info,
+            weights.info,
+            bias=info_of(epilogue.bias),
+            addend=info_of(addend),
+            side=side,
+            outputs=self.shape[-1],
+            slides=slides,
+            activation=epilogue.activation,
+        )
+        return emit(kernel, x, weights, epilogue.bias, addend)
+
+    def _by_gemm(
+        self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
+    ) -> Tensor:
+        (v, h), (groups, _, outputs), depth = slides, self.shape, x.shape[3]
+        is_constant = self.packed_columns is not None
+        # Transformed weights would take several times the memory that half precision saves.
+        if (
+            groups == 1
+            and not self.half_tile
+            and (side := winograd.best_side(x.shape[0], slides, depth, outputs, is_constant))
+        ):
+            return self._by_winograd(x, slides, epilogue, addend, side)
+        is_free = not (h.before or h.after) and is_dense_from(x.info, 2)
+        if groups == 1 and h.kernel > 1 and h.dilation == 1 and x.size and (is_free or depth < _FEW_CHANNELS):
+            x, h = _join_taps(x, h)
+        x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend)
+        kernel = CpuConv2dKernel.configure(
+            x.info,
+            self.tensor.info,
+            bias=info_of(epilogue.bias),
+            addend=info_of(addend),
+            slides=(v, h),
+            activation=epilogue.activation,
+            packed_columns=self.packed_columns,
+            half_tile=self.half_tile,
+        )
+        return emit(kernel, x, self.tensor, epilogue.bias, addend)

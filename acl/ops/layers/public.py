@@ -1,10 +1,10 @@
-"""The public operator classes."""
+"""The public classes of `acl.ops`, each of which calls one layer."""
 
 from __future__ import annotations
 
 import copy
 import copyreg
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from acl.core.dtypes import FP32, Array, DType
 from acl.core.quantization import QTensor, QuantInfo
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Padding, Pair
-from acl.ops.layers.byte_weights import QuantizedConvolution
 from acl.ops.layers.convolution import Convolution
+from acl.ops.layers.dense import Dense
+from acl.ops.layers.layer import Layer
 from acl.ops.layers.transposed import TransposedConvolution
 from acl.ops.movement import memory
-from acl.ops.product.matmul import Dense
 from acl.ops.promotion import Literal, neural_type
-from acl.ops.quantized.product import QuantizedDense
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall
 from acl.plan.tensor import Tensor
@@ -29,17 +28,6 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _PICKLE_VERSION = 1
-
-
-class Layer(Protocol):
-    dtype: DType
-    bias: Tensor | None
-
-    def weights(self) -> Tensor: ...
-    def lower(self, x: Tensor) -> Tensor: ...
-
-
-QuantizedLayers = QuantizedDense | QuantizedConvolution
 
 
 def _given_array(value: Any) -> Array:
@@ -74,13 +62,11 @@ def _if_set(fast_math: bool) -> dict[str, Any]:
     return {"fast_math": True} if fast_math else {}
 
 
-class Operator(TracedCall):
-    def __init__(self, name: str, layer: Layer | QuantizedLayers, options: dict[str, Any]) -> None:
+class LayerCall(TracedCall):
+    def __init__(self, name: str, layer: Layer, options: dict[str, Any]) -> None:
         isa = registry.current_isa.get()
 
-        def lower(x: Any) -> Tensor | Quantized:
-            if isinstance(x, Quantized) and not isinstance(layer, QuantizedLayers):
-                raise TypeError(f"{name}: these weights are not quantized; pass acl.dequantize(x)")
+        def lower(x: Tensor | Quantized) -> Tensor | Quantized:
             with registry.restricted_to(isa):
                 return layer.lower(x)
 
@@ -97,12 +83,11 @@ class Operator(TracedCall):
 
     def _definition(self) -> dict[str, Any]:
         """The constructor's arguments."""
-        layer = self._layer
-        weights: Array | QTensor
-        if isinstance(layer, QuantizedLayers):
-            weights, bias = layer.quantization.attach([_array(layer.weights().values)]), layer.bias
-        else:
-            weights, bias = _array(layer.weights()), layer.bias and memory.cast(layer.bias, layer.dtype)
+        terms, values = self._layer.terms, self._layer.unpacked()
+        bias = terms.bias
+        if terms.dtype is not None:  # Halves may have been widened.
+            values, bias = memory.cast(values, terms.dtype), bias and memory.cast(bias, terms.dtype)
+        weights = terms.quantization.attach([_array(values)]) if terms.quantization else _array(values)
         return {"weights": weights, "bias": bias and _array(bias), **self._options}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -115,7 +100,7 @@ class Operator(TracedCall):
                 f"this {type(self).__name__} was pickled by a newer acl (format {version}); upgrade acl"
             )
         # A user's subclass may take other arguments.
-        built_in: Any = next(kind for kind in type(self).__mro__ if Operator in kind.__bases__)
+        built_in: Any = next(kind for kind in type(self).__mro__ if LayerCall in kind.__bases__)
         built_in.__init__(self, **definition)
 
     def __repr__(self) -> str:
@@ -124,7 +109,7 @@ class Operator(TracedCall):
         )
 
 
-class Linear(Operator):
+class Linear(LayerCall):
     """`acl.linear` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
 
     __module__ = "acl.ops"
@@ -139,7 +124,7 @@ class Linear(Operator):
         requantize: QuantInfo | None = None,
     ) -> None:
         if isinstance(weights, QTensor) or requantize is not None:
-            layer = QuantizedDense(*_quantized_constants("linear", weights, bias), activation, requantize)
+            layer = Dense(*_quantized_constants("linear", weights, bias), activation, requantize=requantize)
             super().__init__("linear", layer, {"activation": activation, "requantize": requantize})
             return
         matrix, offsets, dtype = _constants("linear", weights, bias)
@@ -150,7 +135,7 @@ class Linear(Operator):
         )
 
 
-class Conv2d(Operator):
+class Conv2d(LayerCall):
     """`acl.conv2d` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
 
     __module__ = "acl.ops"
@@ -173,14 +158,14 @@ class Conv2d(Operator):
         options |= {"groups": groups, "activation": activation, "layout": layout}
         if isinstance(weights, QTensor) or requantize is not None:
             options["requantize"] = requantize
-            layer = QuantizedConvolution(*_quantized_constants("conv2d", weights, bias), **options)
+            layer = Convolution(*_quantized_constants("conv2d", weights, bias), **options)
             super().__init__("conv2d", layer, options)
             return
         options |= _if_set(fast_math)
         super().__init__("conv2d", Convolution(*_constants("conv2d", weights, bias), **options), options)
 
 
-class ConvTranspose2d(Operator):
+class ConvTranspose2d(LayerCall):
     """`acl.conv_transpose2d` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
 
     __module__ = "acl.ops"

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, DType
-from acl.kernels.elementwise.activation import ActivationLike, formula_of
+from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import LAYOUTS, Sliding
 from acl.kernels.product.tiles import panel_width, tile_for
 from acl.ops import elementwise
 from acl.ops.image.layout import from_nhwc, to_nhwc
 from acl.ops.layers.convolution import Convolution
+from acl.ops.layers.layer import Layer
+from acl.ops.layers.weights import Terms
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
-from acl.ops.product.matmul import check_bias
-from acl.ops.promotion import neural_type
 from acl.plan.tensor import Tensor
 
 _OP = "conv_transpose2d"
@@ -98,11 +98,8 @@ def _taps_of(filters: Tensor, bands: Sequence[_Band]) -> Tensor:
     )
 
 
-class TransposedConvolution:
-    """A transposed convolution's definition and weights, packed if they are constant.
-
-    `crop` is ((top, bottom), (left, right)) in place of the paddings, and may be negative.
-    """
+class TransposedConvolution(Layer):
+    """`crop` is ((top, bottom), (left, right)) in place of the paddings, and may be negative."""
 
     def __init__(
         self,
@@ -119,7 +116,6 @@ class TransposedConvolution:
         layout: str = "NHWC",
         crop: Sequence[Sequence[int]] | None = None,
     ) -> None:
-        self.dtype, self.activation, self.weights_shape = dtype, activation, weights.shape
         self.layout = arguments.choice(_OP, "layout", layout, LAYOUTS)
         self.groups = arguments.integer(_OP, "groups", groups, 1)
         if weights.ndim != 4:
@@ -133,11 +129,9 @@ class TransposedConvolution:
             raise ValueError(
                 f"{_OP}: groups={groups} must divide the {self.inputs} inputs of {weights.shape}"
             )
-        check_bias(_OP, bias, self.groups * self.per_group, weights)
-        formula_of(activation)
+        super().__init__(weights, self.groups * self.per_group, Terms(_OP, bias, activation, dtype))
         sliding = Sliding.parse(_OP, (height, width), stride, padding, dilation)
         self.axes = tuple(_axes(sliding, output_padding, crop))
-        self.bias = bias and (memory.frozen if bias.is_constant else memory.contiguous)(widened(bias))
         filters = filters.view(self.groups, self.inputs // self.groups, height, width, self.per_group)
         # Joined phases also compute a border that only some of them keep.
         is_worth_joining = self.per_group < _FEW_FILTERS and filters.shape[1] > 1
@@ -164,8 +158,8 @@ class TransposedConvolution:
             return memory.frozen(flat) if x.is_constant and not flat.is_constant else flat
 
         taps = _taps_of(filters, bands)
-        outputs = math.prod(taps.shape[:4])
-        bias = self.bias and self.bias.view(self.groups, 1, 1, self.per_group).broadcast_to(taps.shape[:4])
+        outputs, bias = math.prod(taps.shape[:4]), self.terms.bias
+        bias = bias and bias.view(self.groups, 1, 1, self.per_group).broadcast_to(taps.shape[:4])
         return Convolution(
             flattened(taps, outputs, *taps.shape[4:]),
             bias and flattened(bias, outputs),
@@ -173,22 +167,20 @@ class TransposedConvolution:
             padding=[band.padding for band in bands],
             dilation=[axis.input_dilation for axis in self.axes],
             groups=self.groups,
-            activation=self.activation,
+            activation=self.terms.activation,
             op=_OP,
         )
 
-    def weights(self) -> Tensor:
+    def unpacked(self) -> Tensor:
         kernel = [axis.kernel for axis in self.axes]
         filters = Tensor.empty((self.groups, self.inputs // self.groups, *kernel, self.per_group), FP32)
         for bands, convolution in self.parts:
             taps = _taps_of(filters, bands)
-            memory.copy(memory.reshape(convolution.weights(), taps.shape), taps)
-        return memory.cast(
-            from_nhwc(filters.view(self.inputs, *kernel, self.per_group), self.layout, 4), self.dtype
-        )
+            memory.copy(memory.reshape(widened(convolution.unpacked()), taps.shape), taps)
+        return from_nhwc(filters.view(self.inputs, *kernel, self.per_group), self.layout, 4)
 
-    def lower(self, x: Tensor) -> Tensor:
-        neural_type(_OP, x, default=self.dtype)
+    def apply(self, x: Tensor, epilogue: Any, addend: Tensor | None = None) -> Tensor:
+        assert addend is None
         images = to_nhwc(_OP, x, self.layout)
         count, *sizes, channels = images.shape
         if channels != self.inputs:
@@ -205,23 +197,22 @@ class TransposedConvolution:
                 "or use less padding"
             )
         images = memory.contiguous(widened(images), -1)
-        outputs = self.groups * self.per_group
         if self.writes_planes:
-            y = Tensor.empty((count, outputs, height, width), FP32).transpose(0, 2, 3, 1)
+            y = Tensor.empty((count, self.outputs, height, width), FP32).transpose(0, 2, 3, 1)
         else:
-            y = Tensor.empty((count, height, width, outputs), FP32)
+            y = Tensor.empty((count, height, width, self.outputs), FP32)
         if sum(len(v.phases) * len(h.phases) for (v, h), _ in self.parts) < math.prod(
             a.stride for a in self.axes
         ):
-            untouched = self.bias or memory.scalar(0, FP32)
-            if self.activation is not None:
-                untouched = elementwise.activate(untouched, self.activation)
+            untouched = epilogue.bias or memory.scalar(0, FP32)
+            if epilogue.activation is not None:
+                untouched = elementwise.activate(untouched, epilogue.activation)
             memory.copy(untouched.broadcast_to(y.shape), y)
         for bands, convolution in self.parts:
             pieces = [axis.pieces(*pair) for axis, *pair in zip(self.axes, bands, sizes, strict=True)]  # type: ignore[arg-type]
             if all(pieces):
                 self._scatter(convolution.lower(images), bands, pieces, y)
-        return from_nhwc(memory.cast(y, self.dtype), self.layout, x.ndim)
+        return from_nhwc(memory.cast(y, x.dtype), self.layout, x.ndim)
 
     def _scatter(
         self, part: Tensor, bands: Sequence[_Band], pieces: list[list[tuple[slice, slice, int]]], y: Tensor

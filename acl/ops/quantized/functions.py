@@ -13,7 +13,8 @@ from acl.core import arguments
 from acl.core.dtypes import DType
 from acl.core.quantization import Quantization, requested
 from acl.kernels.elementwise.activation import Activation, ActivationLike
-from acl.ops.layers.byte_weights import QuantizedConvolution
+from acl.ops.layers.convolution import Convolution
+from acl.ops.layers.dense import Dense
 from acl.ops.quantized import arithmetic, images, movement, product, tables
 from acl.ops.quantized.conversion import requantize
 from acl.ops.quantized.tensor import Quantized
@@ -54,11 +55,11 @@ def gemm(
 
 
 def linear(body: Body, target: Target, x: Either, **layer: Any) -> Either:
-    return product.QuantizedDense(**layer, requantize=target).lower(x)
+    return Dense(**layer, requantize=target).lower(x)
 
 
 def conv2d(body: Body, target: Target, x: Either, **layer: Any) -> Either:
-    return QuantizedConvolution(**layer, requantize=target).lower(x)
+    return Convolution(**layer, requantize=target).lower(x)
 
 
 def _direct(function: Callable[..., Either]) -> Callable[..., Either]:

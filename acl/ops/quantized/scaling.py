@@ -45,6 +45,7 @@ class Scaling(NamedTuple):
     bias_is_whole: bool = False
     target: Quantization | None = None
     activation: ActivationLike = None
+    zero_point: int | Tensor = 0  # The left operand's, for which the sums are corrected.
 
     @classmethod
     def of(
@@ -57,14 +58,15 @@ class Scaling(NamedTuple):
         activation: ActivationLike,
         target: Quantization | None,
     ) -> Scaling:
-        unit = a.scale.astype(FP64) * b.scale.astype(FP64)
+        unit, zero_point = a.scale.astype(FP64) * b.scale.astype(FP64), int(a.zero_point)
         bias = bias and memory.contiguous(bias)
         if target is None or formula_of(activation).bounds is None:
-            return cls(_constant(op, unit, columns), bias, False, target, activation)
+            return cls(_constant(op, unit, columns), bias, False, target, activation, zero_point)
         if bias is not None and bias.dtype == FP32:
             steps = conversion.quantize_by(bias, _constant(op, unit, columns), memory.scalar(0, FP32), FP32)
             bias = memory.frozen(steps) if bias.is_constant else steps
-        return cls(_constant(op, unit / target.scale.astype(FP64), columns), bias, True, target, activation)
+        multipliers = _constant(op, unit / target.scale.astype(FP64), columns)
+        return cls(multipliers, bias, True, target, activation, zero_point)
 
     @property
     def stage(self) -> OutputStage:

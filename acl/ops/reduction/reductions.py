@@ -17,12 +17,12 @@ from acl.plan.tensor import Tensor, emit, emit_all
 
 Axes: TypeAlias = int | Sequence[int] | None
 
-# A contiguous run of this many elements is folded first, even if another is longer.
+# A contiguous run of this many elements is reduced first, even if another is longer.
 _AMPLE_RUN = 64
 
 
 def _best_run(x: Tensor, axes: Sequence[int]) -> list[int]:
-    """Axes that one stride walks, outermost first: those that are cheapest to fold away."""
+    """Axes that one stride walks, outermost first: those that are cheapest to reduce."""
     runs: list[list[int]] = []
     for axis in sorted((axis for axis in axes if x.shape[axis] > 1), key=lambda axis: abs(x.strides[axis])):
         if runs and x.strides[axis] == x.strides[runs[-1][0]] * x.shape[runs[-1][0]]:
@@ -37,7 +37,7 @@ def _best_run(x: Tensor, axes: Sequence[int]) -> list[int]:
     return max(runs, key=merit, default=[])
 
 
-def _fold_once(op: str, x: Tensor, run: list[int], dtype: DType) -> list[Tensor]:
+def _reduce_once(op: str, x: Tensor, run: list[int], dtype: DType) -> list[Tensor]:
     """The kernel's results with the axes of `x`. The first axis of the run counts the chunks."""
     others = sorted((d for d in range(x.ndim) if d not in run), key=lambda d: -abs(x.strides[d]))
     kept = [x.shape[d] for d in others]
@@ -48,21 +48,21 @@ def _fold_once(op: str, x: Tensor, run: list[int], dtype: DType) -> list[Tensor]
     return [result.view(*counts, *kept).transpose(*order) for result in results]
 
 
-def _fold(op: str, x: Tensor, axes: Sequence[int], dtype: DType) -> Tensor:
-    """The folded axes stay, with size 1."""
+def _reduce(op: str, x: Tensor, axes: Sequence[int], dtype: DType) -> Tensor:
+    """The reduced axes stay, with size 1."""
     if not x.size:
         shape = tuple(1 if d in axes else size for d, size in enumerate(x.shape))
         return memory.scalar(op in ("reduce_prod", "reduce_min"), dtype).broadcast_to(shape)
     if op == "reduce_sum" and x.dtype.itemsize == 1 and dtype.itemsize == 8:
         # fp32 holds the sum of a chunk of bytes exactly, at half the width.
-        [x] = _fold_once(op, x, _best_run(x, axes), FP32)
+        [x] = _reduce_once(op, x, _best_run(x, axes), FP32)
         x = memory.cast(x, FP64 if dtype == FP64 else S64).viewed_as(dtype)
-        return _fold(op, x, axes, dtype) if _best_run(x, axes) else x
+        return _reduce(op, x, axes, dtype) if _best_run(x, axes) else x
     if len(cast_rows(x.dtype, dtype)) > 1:
         x = memory.cast(x, dtype)
-    [x] = _fold_once(op, x, _best_run(x, axes), dtype)
+    [x] = _reduce_once(op, x, _best_run(x, axes), dtype)
     while run := _best_run(x, axes):
-        [x] = _fold_once(merging_op(op), x, run, dtype)
+        [x] = _reduce_once(merging_op(op), x, run, dtype)
     return x
 
 
@@ -88,13 +88,13 @@ def total(
     """`op` is "sum", "prod" or "sum_of_squares". The elements are converted to `dtype` first."""
     indices = arguments.axis_indices(op, axes, x.ndim)
     x, dtype = _summand(x, dtype)
-    return _finish(_fold(f"reduce_{op}", x, indices, summing_type(dtype)), indices, keepdims, dtype)
+    return _finish(_reduce(f"reduce_{op}", x, indices, summing_type(dtype)), indices, keepdims, dtype)
 
 
 def mean(x: Tensor, axes: Axes = None, keepdims: bool = False) -> Tensor:
     indices = arguments.axis_indices("mean", axes, x.ndim)
     dtype = x.dtype if x.dtype.kind == "f" else FP64
-    sums = _fold("reduce_sum", x, indices, summing_type(dtype))
+    sums = _reduce("reduce_sum", x, indices, summing_type(dtype))
     count = memory.scalar(math.prod(x.shape[axis] for axis in indices), sums.dtype)
     return _finish(elementwise.apply("div", sums.dtype, sums, count, result=dtype), indices, keepdims, dtype)
 
@@ -110,20 +110,20 @@ def extreme(op: str, x: Tensor, axes: Axes = None, keepdims: bool = False) -> Te
     _require_elements(op, x, indices)
     if x.dtype == BOOL:
         return truth("all" if op == "min" else "any", x, indices, keepdims)
-    folded = _fold(f"reduce_{op}", x, indices, FP32 if x.dtype == FP16 else x.dtype)
-    return _finish(folded, indices, keepdims, x.dtype)
+    reduced = _reduce(f"reduce_{op}", x, indices, FP32 if x.dtype == FP16 else x.dtype)
+    return _finish(reduced, indices, keepdims, x.dtype)
 
 
 def truth(op: str, x: Tensor, axes: Axes = None, keepdims: bool = False) -> Tensor:
     """`op` is "any" or "all"."""
     indices = arguments.axis_indices(op, axes, x.ndim)
     flags = memory.cast(x, BOOL).viewed_as(U8)
-    folded = _fold("reduce_max" if op == "any" else "reduce_min", flags, indices, U8)
-    return _finish(folded.viewed_as(BOOL), indices, keepdims, BOOL)
+    reduced = _reduce("reduce_max" if op == "any" else "reduce_min", flags, indices, U8)
+    return _finish(reduced.viewed_as(BOOL), indices, keepdims, BOOL)
 
 
 def _positions(op: str, x: Tensor, axis: int) -> Tensor:
-    values, positions = _fold_once(op, x, [axis], {BOOL: U8, FP16: FP32}.get(x.dtype, x.dtype))
+    values, positions = _reduce_once(op, x, [axis], {BOOL: U8, FP16: FP32}.get(x.dtype, x.dtype))
     if values.shape[axis] == 1:
         return positions
     return indexing.take_along_axis(positions, _positions(op, values, axis), axis)
