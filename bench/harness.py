@@ -28,6 +28,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,6 +63,19 @@ class Result(NamedTuple):
 def threads() -> int:
     """The thread count under test."""
     return int(os.environ.get("OMP_NUM_THREADS", "1"))
+
+
+def use_threads(count: int) -> None:
+    """For the processes started from now on."""
+    for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
+        os.environ.pop(name, None)
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(count)))
+
+
+def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The process has ended, and its threads with it, when this returns."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def random(*shape: int, seed: int = 0) -> np.ndarray:
@@ -214,23 +228,21 @@ def format_time(seconds: float) -> str:
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} us"
 
 
-def _report(result: Result) -> None:
+def report(result: Result, more: str = "") -> None:
     ours = next(iter(result.seconds.values()))
     missed = "MISS" if result.target is not None and result.ratio < result.target else ""
     rate = f"  {result.flops / ours / 1e9:.0f} GFLOP/s" if result.flops else ""
     peers = ", ".join(f"{name} {format_time(t)}" for name, t in list(result.seconds.items())[1:])
     verdict = f"{result.threads}t {result.ratio:5.2f} {missed:4}"
-    print(f"{result.name:<40} {verdict} {format_time(ours):>10}{rate}  ({peers})", flush=True)
+    print(f"{result.name:<40} {verdict} {format_time(ours):>10}{rate}  ({peers}){more}", flush=True)
 
 
 def run(script: str, pattern: str, thread_counts: list[int], rounds: int, without: str = "") -> list[Result]:
-    for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
-        os.environ.pop(name, None)
     # Turns a termination into an exception, so that no stopped process is left behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     results = []
     for count in thread_counts:
-        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(count)))
+        use_threads(count)
         workers: dict[str, _Worker] = {}
         try:
             for case in load_cases(script):
@@ -239,7 +251,7 @@ def run(script: str, pattern: str, thread_counts: list[int], rounds: int, withou
                 }
                 if re.search(pattern, case.name) and len(kept) > 1:
                     results.append(_measure(case._replace(contestants=kept), workers, script, rounds))
-                    _report(results[-1])
+                    report(results[-1])
         finally:
             for worker in workers.values():
                 worker.close()

@@ -8,7 +8,6 @@ The error is against onnxruntime.
 """
 
 import argparse
-import functools
 import importlib
 import json
 import os
@@ -52,15 +51,10 @@ def inputs(model: Path) -> Iterator[Feeds]:
 
 
 def loader(library: str, first: Feeds) -> Callable[[Path], Callable[[Feeds], Any]]:
-    if library == "acl":
-        import acl.graph.network
-
-        acl.graph.network.import_reader()
-        return lambda path: acl.load(path).run
+    if library in COMPARED:
+        return runtimes.loader(library)
     runtimes.keep_openvino_offline()
     importlib.import_module(library)
-    if library == "onnxruntime":
-        return lambda path: functools.partial(harness.onnxruntime_session(path).run, None)
 
     def load(path: Path) -> Callable[[Feeds], Any]:
         run = runtimes.RUNTIMES[library](path, first)
@@ -89,7 +83,7 @@ def measure(library: str, model: Path, outputs: str) -> None:
     print(json.dumps(figures | {"peak": peak_mib(), "added": peak_mib() - idle}))
     if outputs:
         results = map(run, feeds)
-        np.savez(outputs, *(next(iter(r.values() if isinstance(r, dict) else r)) for r in results))
+        np.savez(outputs, *(next(iter(r.values())) for r in results))
 
 
 def compare(model: Path, rounds: int, scratch: Path) -> None:

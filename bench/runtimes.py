@@ -1,5 +1,6 @@
 """One ONNX file on each runtime, in fp32, with the harness's thread count."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -14,11 +15,35 @@ import acl
 
 Feeds = dict[str, np.ndarray]
 Run = Callable[[], Any]
+Network = Callable[[Feeds], Feeds]
 
 
 def models() -> Path:
     """The folder that bench/export_models.py filled."""
     return Path(os.environ.get("ACL_BENCH_MODELS", "build/models"))
+
+
+def read_into_cache(stem: str) -> None:
+    """So that whoever loads the model first does not wait for the disk."""
+    for path in models().glob(f"{stem}.onnx*"):
+        with path.open("rb") as file:
+            while file.read(1 << 24):
+                pass
+
+
+def loader(library: str) -> Callable[[Path], Network]:
+    """Imports acl or onnxruntime now, so that a clock around the load leaves that out."""
+    if library == "acl":
+        importlib.import_module("acl.graph.network").import_reader()
+        return lambda model: acl.load(model).run
+    importlib.import_module("onnxruntime")
+
+    def load(model: Path) -> Network:
+        session = harness.onnxruntime_session(model)
+        names = [output.name for output in session.get_outputs()]
+        return lambda feeds: dict(zip(names, session.run(names, feeds), strict=True))
+
+    return load
 
 
 def on_acl(model: Path, feeds: Feeds) -> Run:
@@ -54,8 +79,6 @@ def converted_for_ncnn(model: Path, shape: tuple[int, ...]) -> Path:
     """The stem of ncnn's two files, made by its own converter the first time."""
     stem = model.parent / "ncnn" / model.stem
     if not Path(f"{stem}.ncnn.bin").exists():
-        import importlib.util
-
         import onnx
 
         stem.parent.mkdir(exist_ok=True)

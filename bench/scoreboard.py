@@ -1,4 +1,4 @@
-"""Measures the networks and the machine in one run, and writes the table and chart in docs/.
+"""Measures the jobs, the networks and the machine in one run, and writes the table and chart in docs/.
 
 python bench/export_models.py build/models      # once
 python bench/scoreboard.py
@@ -11,7 +11,9 @@ from pathlib import Path
 import harness
 import machine
 import matplotlib.pyplot as plt
+import workloads
 from harness import Result
+from jobs import JOBS
 
 HERE = Path(__file__).parent
 PEERS = ("onnxruntime", "openvino", "ncnn")
@@ -19,7 +21,7 @@ COLOURS = {1: "#1f6f8b", 2: "#99c4d1"}
 
 
 def table(results: list[Result]) -> str:
-    peers = [peer for peer in PEERS if any(peer in result.seconds for result in results)]
+    peers = [peer for peer in (*PEERS, "opencv") if any(peer in result.seconds for result in results)]
     lines = [f"| Work | acl | {' | '.join(peers)} | Ratio | Target |", "|---" * (len(peers) + 4) + "|"]
     for name in dict.fromkeys(result.name for result in results):
         runs = [result for result in results if result.name == name]
@@ -40,8 +42,11 @@ def table(results: list[Result]) -> str:
 
 def page(results: list[Result], limits: machine.Limits) -> str:
     versions = ", ".join(f"{peer} {importlib.metadata.version(peer)}" for peer in PEERS)
+    versions += f", opencv {harness.opencv().__version__}"
+    jobs = {job.title for job in JOBS.values()}
+    fixed = [result for result in results if result.name not in jobs]
     others = [result for result in results if result.name.startswith("other")]
-    error = max(result.error for result in results if not result.name.startswith(("int8", "1080p")))
+    error = max(result.error for result in fixed if not result.name.startswith(("int8", "1080p")))
     return f"""# Scoreboard
 
 `python bench/scoreboard.py` measures everything on this page in one run, and writes it.
@@ -51,7 +56,9 @@ Measured on {limits.cpu}. One core's limits there: {limits.gflops:.0f} GFLOP/s o
 {limits.gigabytes_per_second:.0f} GB/s from memory. Peers: {versions}.
 
 Times are in ms, at batch 1, on one / two threads. The ratio is the fastest peer's time over `acl`'s.
-The fp32 networks' outputs are within {error:.0e} of a peer's, relative to the largest. The int8 rows
+The first {len(jobs)} rows are whole jobs on inputs of changing shape, timed from a fresh load with all their
+planning. The rest are single runs on a repeated shape.
+There the fp32 networks' outputs are within {error:.0e} of a peer's, relative to the largest. The int8 rows
 set `acl`'s exact arithmetic against the peers' fastest modes, which can saturate. In the 1080p row
 onnxruntime works with OpenCV and NumPy.
 
@@ -94,6 +101,7 @@ def main() -> None:
     # A shared machine has slow spells, so its limits are the best of several measurements.
     samples, results = [machine.measure()], []
     for threads in COLOURS:
+        results += workloads.run(JOBS, [threads], options.rounds)
         results += harness.run(str(HERE / "networks.py"), "", [threads], options.rounds)
         samples.append(machine.measure())
     limits = machine.Limits(*map(max, zip(*samples, strict=True)))
