@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array, DType
@@ -85,6 +85,13 @@ class Graph:
         for node in self.nodes:
             for branch in node.branches:
                 yield from branch.with_branches()
+
+    def apply(self, changes: Sequence[Callable[[Graph], None]]) -> None:
+        """Each in turn, to this graph and to those of its branches."""
+        has_branches = any(node.op == "If" for node in self._nodes)
+        for change in changes:
+            for nested in self.with_branches() if has_branches else [self]:
+                change(nested)
 
     def producer(self, name: str, *ops: str) -> Node | None:
         """The node that computes a value, if it is one of `ops` (or any, if none is given)."""

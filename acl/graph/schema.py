@@ -113,9 +113,8 @@ class Packing(NamedTuple):
     inputs: slice
 
     def attributes(self, node: Node) -> dict[str, Any]:
-        return {
-            name: value for name, value in node.attributes.items() if name in _signature(self.make).by_name
-        }
+        named = _signature(self.make).by_name
+        return {name: value for name, value in node.attributes.items() if name in named}
 
 
 class Operator(NamedTuple):

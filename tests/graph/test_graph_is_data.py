@@ -64,7 +64,7 @@ def test_equal_layers_share_a_packing_and_each_original_goes_at_once(rng, monkey
         construct(*arguments)
 
     monkeypatch.setattr(Dense, "__init__", recording)
-    packing.pack(graph)
+    packing.pack_weights(graph)
     first, second, third = (node.layer for node in graph.nodes)
     assert first is second is not third
     assert alive == [[True, True], [False, True]] and not graph.constants

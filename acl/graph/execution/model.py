@@ -22,7 +22,7 @@ class Model:
         with files.loading():
             graph, inputs, outputs = reader.read(files)
             passes.simplify(graph)
-            packing.pack(graph)
+            graph.apply(packing.PHASES)
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self.input_names = [spec.name for spec in inputs]
         self.files, self.runner = files, Runner(graph)

@@ -21,23 +21,18 @@ class PackedNode(Node):
         self.layer = layer
 
 
-def _layer_of(graph: Graph, node: Node, packing: Packing) -> Layer:
-    weights = [Tensor.constant(graph.constants[n]) if n else None for n in node.inputs[packing.inputs]]
-    try:
-        layer: Layer = packing.make(*weights, **packing.attributes(node))
-    except (ValueError, TypeError) as error:
-        raise interpreter.NodeError(f"{node}: {error}") from error
-    return layer
-
-
 def pack_weights(graph: Graph) -> None:
     """Each original goes as soon as it is packed. Layers that are the same share one packing."""
     shared: dict[object, Layer] = {}
     for node in graph.nodes:
         if packing := interpreter.operator_of(node).packing:
-            key = packing.make, *node.inputs[packing.inputs], *packing.attributes(node).items()
-            if key not in shared:
-                shared[key] = _layer_of(graph, node, packing)
+            names, attributes = node.inputs[packing.inputs], packing.attributes(node)
+            if (key := (packing.make, *names, *attributes.items())) not in shared:
+                weights = (Tensor.constant(graph.constants[name]) if name else None for name in names)
+                try:
+                    shared[key] = packing.make(*weights, **attributes)
+                except (ValueError, TypeError) as error:
+                    raise interpreter.NodeError(f"{node}: {error}") from error
             graph.replace(node, PackedNode(node, packing, shared[key]))
 
 
@@ -48,9 +43,3 @@ def own_constants(graph: Graph) -> None:
 
 
 PHASES = [pack_weights, own_constants]
-
-
-def pack(graph: Graph) -> None:
-    for apply in PHASES:
-        for nested in graph.with_branches():
-            apply(nested)

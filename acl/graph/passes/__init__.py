@@ -52,7 +52,4 @@ PASSES: list[Pass] = [
 
 
 def simplify(graph: Graph) -> None:
-    has_branches = any(node.op == "If" for node in graph.nodes)
-    for apply in PASSES:
-        for nested in graph.with_branches() if has_branches else [graph]:
-            apply(nested)
+    graph.apply(PASSES)

@@ -62,18 +62,21 @@ def _ending(graph: Graph, last: Node) -> tuple[Node, Activation | None, Quantiza
     return last, activation, target
 
 
-def _layer_attributes(node: Node, array: Array, zero_point: Array | None) -> dict[str, Any] | None:
-    """Those from which `integer_layer` is made. None if the node must run, or be reported, as it is."""
+def _layer_attributes(node: Node, array: Array, given: Quantization | Array | None) -> dict[str, Any] | None:
+    """Those from which `integer_layer` is made, given the weights' quantization or only their zero point."""
     is_conv = node.op in ("Conv", "ConvInteger")
     if array.ndim not in ((3, 4) if is_conv else (2,)):
         return None
     transposes = not is_conv and not node.attributes.get("transB")
     attributes = convolution_attributes(array, node.attributes) if is_conv else {"transposes": transposes}
+    if isinstance(given, Quantization) and given.axis:
+        given = given.zero_point.astype(given.dtype)  # The layer has its channels first.
     try:
-        quantization = unscaled(array.dtype, array.shape[:: -1 if transposes else 1], zero_point)
+        if not isinstance(given, Quantization):
+            given = unscaled(array.dtype, array.shape[:: -1 if transposes else 1], given)
     except (ValueError, TypeError):
-        return None
-    return attributes and attributes | {"quantization": quantization}
+        return None  # Lowering the node as it is will report this.
+    return attributes and attributes | {"quantization": given}
 
 
 def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node, Node] | None:
@@ -83,7 +86,7 @@ def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node,
     axis = 0 if node.op == "Conv" or node.attributes.get("transB") else 1
     if (options["alpha"], options["beta"], options["transA"]) != (1, 1, 0) or q.axis not in (None, axis):
         return None
-    if not array.size or not (attributes := _layer_attributes(node, array, q.zero_point.astype(q.dtype))):
+    if not array.size or not (attributes := _layer_attributes(node, array, q)):
         return None
     channels = array.shape[axis]
     largest = largest_sum(array.size // channels, source, q)

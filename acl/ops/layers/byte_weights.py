@@ -118,10 +118,6 @@ class ByteWeights(PackedWeights[Scaling]):
         )
         return x.values, scaling
 
-    @staticmethod
-    def result(y: Tensor, terms: Terms, scaling: Scaling) -> Tensor | Quantized:
-        return scaling.result(y)
-
     def _multiply_windows(
         self,
         op: str,

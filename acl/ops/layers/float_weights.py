@@ -90,10 +90,14 @@ def _in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
 class Epilogue(NamedTuple):
     """`activation(alpha * (sums + bias) + beta * addend)`."""
 
+    dtype: DType
     bias: Tensor | None = None
     activation: ActivationLike = None
     alpha: float = 1
     beta: float = 1
+
+    def result(self, y: Tensor) -> Tensor:
+        return memory.cast(y, self.dtype)
 
 
 class FloatWeights(PackedWeights[Epilogue]):
@@ -150,13 +154,8 @@ class FloatWeights(PackedWeights[Epilogue]):
     def operands(x: Tensor | Quantized, terms: Terms, outputs: int) -> tuple[Tensor, Epilogue]:
         if isinstance(x, Quantized):
             raise TypeError(f"{terms.op}: these weights are not quantized; pass acl.dequantize(x)")
-        neural_type(terms.op, x, default=terms.dtype, bf16=True)
-        return x, Epilogue(terms.bias, terms.activation)
-
-    @staticmethod
-    def result(y: Tensor, terms: Terms, epilogue: Epilogue) -> Tensor:
-        assert terms.dtype is not None
-        return memory.cast(y, terms.dtype)
+        dtype = neural_type(terms.op, x, default=terms.dtype, bf16=True)
+        return x, Epilogue(dtype, terms.bias, terms.activation)
 
     @property
     def _left_type(self) -> DType:
@@ -164,7 +163,7 @@ class FloatWeights(PackedWeights[Epilogue]):
         return left_type(self.half_tile, self.tensor.dtype) if self.half_tile else self.tensor.dtype
 
     def multiply(self, op: str, a: Tensor, epilogue: Epilogue, addend: Tensor | None = None) -> Tensor:
-        (bias, activation, alpha, beta), addend = epilogue, addend and widened(addend)
+        (_, bias, activation, alpha, beta), addend = epilogue, addend and widened(addend)
         a, columns = memory.cast(a, self._left_type), self.shape[-1]
         shape = (*broadcast_shapes(op, a.shape[:-2], self.shape[:-2]), a.shape[-2], columns)
         is_plain = self.packed_columns is None and addend is None and alpha == 1

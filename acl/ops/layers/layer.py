@@ -51,7 +51,8 @@ class Layer(ABC):
     def lower(self, x: Quantized) -> Tensor | Quantized: ...
     def lower(self, x: Tensor | Quantized, addend: Tensor | None = None) -> Tensor | Quantized:
         values, epilogue = self.format.operands(x, self.terms, self.outputs)
-        return self.format.result(self.apply(values, epilogue, addend), self.terms, epilogue)
+        y: Tensor | Quantized = epilogue.result(self.apply(values, epilogue, addend))
+        return y
 
     def without_activation(self) -> Self:
         """A layer that shares the packed weights."""

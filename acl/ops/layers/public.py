@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from acl.core import registry
-from acl.core.dtypes import FP32, Array, DType
+from acl.core.dtypes import FP32, Array
 from acl.core.quantization import QTensor, QuantInfo
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Padding, Pair
@@ -39,27 +39,31 @@ def _array(constant: Tensor) -> Array:
     return memory.evaluate(constant).copy()
 
 
-def _constants(op: str, weights: Any, bias: Any, bf16: bool = True) -> tuple[Tensor, Tensor | None, DType]:
+def _constants(op: str, weights: Any, bias: Any, bf16: bool = True) -> dict[str, Any]:
     given = [weights] if bias is None else [weights, bias]
     arrays = [_given_array(value) for value in given]
     kinds = [Literal if isinstance(value, list | tuple) else Tensor.constant for value in given]
     dtype = neural_type(op, *(kind(array) for kind, array in zip(kinds, arrays, strict=True)), bf16=bf16)
     tensors = [Tensor.constant(array.astype(dtype, copy=not array.flags.aligned)) for array in arrays]
-    return tensors[0], None if bias is None else tensors[1], dtype
+    return {"weights": tensors[0], "bias": None if bias is None else tensors[1], "dtype": dtype}
 
 
-def _quantized_constants(
-    op: str, weights: ArrayLike | QTensor, bias: ArrayLike | None
-) -> tuple[Quantized, Tensor | None]:
-    if not isinstance(weights, QTensor):
+def _operands(
+    op: str,
+    weights: ArrayLike | QTensor,
+    bias: ArrayLike | None,
+    fast_math: bool,
+    requantize: QuantInfo | None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A layer's weights, bias and type, and those of the two options that apply to them."""
+    if isinstance(weights, QTensor):
+        dtype = FP32 if isinstance(bias, list | tuple) else None
+        offsets = None if bias is None else Tensor.constant(np.array(_given_array(bias), dtype))
+        values = Quantized(Tensor.constant(weights.values), weights._quantization)
+        return {"weights": values, "bias": offsets}, {"requantize": requantize}
+    if requantize is not None:
         raise TypeError(f"{op}: requantize needs weights that are a QTensor; see acl.quantize")
-    dtype = FP32 if isinstance(bias, list | tuple) else None
-    offsets = None if bias is None else Tensor.constant(np.array(_given_array(bias), dtype))
-    return Quantized(Tensor.constant(weights.values), weights._quantization), offsets
-
-
-def _if_set(fast_math: bool) -> dict[str, Any]:
-    return {"fast_math": True} if fast_math else {}
+    return _constants(op, weights, bias), {"fast_math": True} if fast_math else {}
 
 
 class LayerCall(TracedCall):
@@ -123,16 +127,9 @@ class Linear(LayerCall):
         fast_math: bool = False,
         requantize: QuantInfo | None = None,
     ) -> None:
-        if isinstance(weights, QTensor) or requantize is not None:
-            layer = Dense(*_quantized_constants("linear", weights, bias), activation, requantize=requantize)
-            super().__init__("linear", layer, {"activation": activation, "requantize": requantize})
-            return
-        matrix, offsets, dtype = _constants("linear", weights, bias)
-        super().__init__(
-            "linear",
-            Dense(matrix, offsets, activation, dtype, fast_math),
-            {"activation": activation} | _if_set(fast_math),
-        )
+        operands, extras = _operands("linear", weights, bias, fast_math, requantize)
+        options: dict[str, Any] = {"activation": activation} | extras
+        super().__init__("linear", Dense(**operands, **options), options)
 
 
 class Conv2d(LayerCall):
@@ -154,15 +151,10 @@ class Conv2d(LayerCall):
         fast_math: bool = False,
         requantize: QuantInfo | None = None,
     ) -> None:
+        operands, extras = _operands("conv2d", weights, bias, fast_math, requantize)
         options: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation}
-        options |= {"groups": groups, "activation": activation, "layout": layout}
-        if isinstance(weights, QTensor) or requantize is not None:
-            options["requantize"] = requantize
-            layer = Convolution(*_quantized_constants("conv2d", weights, bias), **options)
-            super().__init__("conv2d", layer, options)
-            return
-        options |= _if_set(fast_math)
-        super().__init__("conv2d", Convolution(*_constants("conv2d", weights, bias), **options), options)
+        options |= {"groups": groups, "activation": activation, "layout": layout} | extras
+        super().__init__("conv2d", Convolution(**operands, **options), options)
 
 
 class ConvTranspose2d(LayerCall):
@@ -185,5 +177,5 @@ class ConvTranspose2d(LayerCall):
     ) -> None:
         options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
         options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}
-        layer = TransposedConvolution(*_constants("conv_transpose2d", weights, bias, bf16=False), **options)
+        layer = TransposedConvolution(**_constants("conv_transpose2d", weights, bias, bf16=False), **options)
         super().__init__("conv_transpose2d", layer, options)

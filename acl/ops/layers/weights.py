@@ -15,7 +15,7 @@ from acl.plan.tensor import Tensor
 
 # With more filters than this for each channel, a GEMM for each channel beats repeating the input.
 _LARGEST_DEPTH_MULTIPLIER = 8
-# What follows the sums, in the form that one format's kernels take.
+# What follows the sums, in the form that one format's kernels take. Its `result` is the layer's.
 Epilogue = TypeVar("Epilogue")
 
 
@@ -70,11 +70,6 @@ class PackedWeights(ABC, Generic[Epilogue]):
         self, op: str, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
     ) -> Tensor:
         """On NHWC images."""
-
-    @staticmethod
-    @abstractmethod
-    def result(y: Tensor, terms: Terms, epilogue: Epilogue) -> Tensor | Quantized:
-        """What the layer returns for the kernels' values."""
 
 
 def suits_depthwise(filters: Tensor, groups: int) -> bool:

@@ -27,7 +27,7 @@ def matmul(a: Tensor, b: Tensor, fast_math: bool = False) -> Tensor:
     dtype = neural_type("matmul", a, b, bf16=True) if is_bf16 else promote("matmul", a, b)
     check_product("matmul", a, b)
     right = FloatWeights(memory.cast(b[:, None] if b.ndim == 1 else b, dtype), fast_math=fast_math)
-    product = right.multiply("matmul", a[None] if a.ndim == 1 else a, Epilogue())
+    product = right.multiply("matmul", a[None] if a.ndim == 1 else a, Epilogue(dtype))
     product = product[..., 0 if a.ndim == 1 else slice(None), 0 if b.ndim == 1 else slice(None)]
     return memory.cast(product, dtype)
 
@@ -49,7 +49,5 @@ def gemm(
     if c is not None and broadcast_shapes("gemm", c.shape, shape) != shape:
         raise ValueError(f"gemm: c of shape {c.shape} must broadcast to the result's {shape}")
     alpha, beta = arguments.real("gemm", "alpha", alpha), arguments.real("gemm", "beta", beta)
-    product = FloatWeights(b, fast_math=fast_math).multiply(
-        "gemm", a, Epilogue(None, activation, alpha, beta), c
-    )
-    return memory.cast(product, dtype)
+    epilogue = Epilogue(dtype, None, activation, alpha, beta)
+    return epilogue.result(FloatWeights(b, fast_math=fast_math).multiply("gemm", a, epilogue, c))
