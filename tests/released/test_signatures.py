@@ -30,7 +30,7 @@ def parameters(function):
 
 def members(kind):
     own = [base for base in kind.__mro__ if base.__module__.startswith("acl")]
-    names = {name for base in own for name in (*vars(base), *vars(base).get("__annotations__", ()))}
+    names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
     names |= set(vars(INSTANCES[kind])) if kind in INSTANCES else set()
     return sorted(name for name in names if not name.startswith("_") or name == "__call__")
 
