@@ -15,11 +15,11 @@ MACHINE := $(firstword $(subst -, ,$(MAKE_HOST)))
 X86_JOBS := $(if $(filter x86_64,$(MACHINE)),nehalem)
 
 .PHONY: all long install wheel-aarch64 wheel-x86_64 sysroot tests sanitized lint clang every-row pipelines
-.PHONY: toolchain-aarch64 toolchain-x86_64 onnx-cases plain-install benchmarks compile-only
 .PHONY: quick quick-build quick-lint quick-tests instructions nehalem $(ARM_CPUS) $(LONG_CPUS)
+.PHONY: toolchain-aarch64 toolchain-x86_64 onnx-cases plain-install wheel-kernels benchmarks compile-only
 
 all: install sysroot wheel-aarch64 tests sanitized every-row clang $(X86_JOBS) lint pipelines
-all: onnx-cases plain-install benchmarks
+all: onnx-cases plain-install wheel-kernels benchmarks
 long: all $(LONG_CPUS) instructions compile-only
 
 install:
@@ -118,6 +118,12 @@ plain-install: wheel-$(MACHINE)
 	export PYTHONSAFEPATH=1
 	python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("onnx") and "onnx is installed")'
 	pytest -q -p no:cacheprovider --noconftest tests/process/test_plain_install.py
+
+# The wheel has another compiler than `tests` has, and QEMU cannot run its widest x86-64 rows.
+wheel-kernels: wheel-$(MACHINE)
+	pip install -q --upgrade --no-deps --target $(WORK)/wheel wheelhouse/*_$(MACHINE).whl
+	export PYTHONSAFEPATH=1 PYTHONPATH=$(WORK)/wheel
+	ACL_TEST_EMULATED=1 pytest -q -p no:cacheprovider tests/kernels
 
 # They only have to run: no time is judged.
 benchmarks: install
