@@ -49,15 +49,10 @@ def ukernel_jobs(compiler: Compiler, wanted: list[Target]) -> list[Job]:
             continue
         # GCC 12's range analysis crashes on some comparisons with SVE's lane count.
         flags = target.flags + (compiler.if_accepted("-fno-tree-vrp") if target.simd == "sve" else [])
-        for source in sorted(Path("csrc/ukernels").glob("*/*.c")):
-            prefix = source.stem.partition("_")[0]
-            group = (
-                prefix if prefix in ("generic", "fp16", "fhm", "bf16", "dot", "i8mm", "vnni") else "vector"
-            )
-            if group != target.group or (target.only and source.stem not in target.only):
-                continue
-            name = f"acl_{target.simd}_{source.parent.name}_{source.stem}"
+        for source in target.sources:
+            name = "_".join(["acl", target.simd, *target.features[-1:], source.parent.name, source.stem])
             defines = [f"-DACL_TARGET={target.simd}", f"-DACL_TARGET_IS_{target.simd}"]
+            defines += [f"-DACL_HAS_{feature}" for feature in target.features]
             defines += [f"-DACL_TARGET_FEATURES={feature_mask(target.features)}", f"-DACL_TABLE_NAME={name}"]
             jobs.append(Job(source, name, flags + defines))
     tables = " ".join(f"ACL_EACH({job.name})" for job in jobs)
@@ -106,7 +101,7 @@ class BuildExtensions(build_ext):
 
     def build_extensions(self) -> None:
         platform = target_platform()
-        wanted = targets(architecture_of(platform))
+        wanted = list(targets(architecture_of(platform)))
         compiler = Compiler(self.compiler, platform, self.build_temp)
         flags, openmp = kernel_flags(compiler), openmp_flags(compiler)
         ukernels = ukernel_jobs(compiler, wanted)

@@ -1,16 +1,13 @@
-"""The instruction sets, and the groups of micro-kernels that are compiled for each."""
+"""Which files of micro-kernels are compiled for each instruction set, and with what flags."""
 
 import importlib.metadata
 import os
+import runpy
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from building.system import IS_MAC
-
-# Where 512-bit vectors pay. For the rest, the registry gives AVX-512 the rows of AVX2.
-AVX512_FILES = ["activation", "arithmetic", "cast", "reduce", "power", "predicate", "suppression", "top_k"]
-AVX512_FILES += ["attention", "depthwise", "fp32", "gemv", "half", "planar_pool", "pool", "winograd"]
-AVX512_FILES += ["channels", "local_response", "normalization", "scale", "softmax"]
-AVX512_FILES += ["qdepthwise", "qmap", "quantize", "requantize"]
 
 # For each feature that a build can do without: a header, and a function that needs the compiler and
 # the assembler to know it. The first target that lists the feature supplies the flags.
@@ -29,10 +26,9 @@ PROBES = {
 
 class Target(NamedTuple):
     simd: str
-    group: str
+    sources: list[Path]
     flags: list[str]
     features: list[str]
-    only: list[str] | None = None  # The group's files, if not all.
 
 
 def simde_include() -> str:
@@ -40,32 +36,21 @@ def simde_include() -> str:
     return override or str(importlib.metadata.distribution("cmeel-simde").locate_file("cmeel.prefix/include"))
 
 
-def targets(architecture: str) -> list[Target]:
-    """Each group of files with an instruction set that it is compiled for."""
-    if architecture == "aarch64":
-        neon = [
-            Target("neon", "vector", [], ["NEON"]),
-            Target("neon", "fp16", ["-march=armv8.2-a+fp16"], ["NEON", "FP16"]),
-            Target("neon", "fhm", ["-march=armv8.2-a+fp16+fp16fml"], ["NEON", "FP16", "FHM"]),
-            Target("neon", "dot", ["-march=armv8.2-a+dotprod"], ["NEON", "DOT"]),
-            Target("neon", "i8mm", ["-march=armv8.2-a+dotprod+i8mm"], ["NEON", "DOT", "I8MM"]),
-            Target("neon", "bf16", ["-march=armv8.2-a+bf16"], ["NEON", "BF16"]),
-            Target("generic", "generic", [], []),
-        ]
-        sve = [
-            Target("sve", "vector", ["-march=armv8.2-a+sve"], ["SVE"]),
-            Target("sve", "dot", ["-march=armv8.2-a+sve"], ["SVE"]),
-            Target("sve", "i8mm", ["-march=armv8.2-a+sve+i8mm"], ["SVE", "I8MM"]),
-        ]
-        return neon if IS_MAC else neon + sve
-    avx2, avx2_features = ["-mavx2", "-mfma", "-mf16c"], ["AVX2", "FMA", "F16C"]
-    avx512 = [f"-mavx512{part}" for part in ("f", "vl", "bw", "dq")]
-    avx512 += ["-mtune=skylake-avx512", "-mprefer-vector-width=512"]
-    return [
-        Target("neon", "vector", ["-msse4.2", "-isystem", simde_include()], ["SSE42"]),
-        Target("avx2", "vector", [*avx2, "-mtune=haswell"], avx2_features),
-        Target("avx512", "vector", avx2 + avx512, [*avx2_features, "AVX512"], AVX512_FILES),
-        Target("avx2", "vnni", [*avx2, "-mavxvnni"], [*avx2_features, "AVX_VNNI"]),
-        Target("avx512", "vnni", [*avx2, *avx512, "-mavx512vnni"], [*avx2_features, "AVX512", "AVX512_VNNI"]),
-        Target("generic", "generic", ["-msse4.2"], ["SSE42"]),
-    ]
+def targets(architecture: str) -> Iterator[Target]:
+    # Importing acl would need the extensions that are being built.
+    sets = runpy.run_path("acl/core/instruction_sets.py")["INSTRUCTION_SETS"]
+    sources = sorted(Path("csrc/ukernels").glob("*/*.c"))
+    generic = {source.stem for source in sources if source.stem.startswith("generic")}
+    extended = {extension.file for isa in sets for extension in isa.extensions}
+    portable = {source.stem for source in sources} - generic - extended
+    for isa in sets:
+        if isa.architecture != architecture or (IS_MAC and isa.name == "sve"):
+            continue
+        flags, features = isa.flags.split(), isa.features.split()
+        if (isa.name, architecture) == ("neon", "x86_64"):
+            flags += ["-isystem", simde_include()]
+        files = generic if isa.name == "generic" else isa.own_files.split() or portable
+        yield Target(isa.name, [source for source in sources if source.stem in files], flags, features)
+        for file, more_flags, more_features in isa.extensions:
+            found = [source for source in sources if source.stem == file]
+            yield Target(isa.name, found, flags + more_flags.split(), features + more_features.split())

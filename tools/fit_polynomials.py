@@ -1,4 +1,4 @@
-"""Print the polynomial coefficients and tables of csrc/simd/ and csrc/ukernels/elementwise/power.c, highest power first.
+"""Print the polynomial coefficients and tables of csrc/simd/ and of power.c, highest power first.
 
 Each is a minimax fit in relative error (Lawson's reweighted least squares). Those for fp32 are rounded
 one coefficient at a time, so that the later ones make up for the rounding of the earlier.

@@ -4,6 +4,8 @@ from libc.stdint cimport uint32_t, uintptr_t
 
 
 cdef extern from "core/ukernel.h":
+    enum: ACL_CACHE_LINE
+
     ctypedef struct acl_ukernel:
         const char *simd
         const char *dtype
@@ -12,14 +14,17 @@ cdef extern from "core/ukernel.h":
         const char *variant
         uint32_t features
         float cost
-        int tile_rows
-        int tile_vectors
+        int tile_rows, tile_vectors, depth_step, left_size
+        bint pairs_rows
 
     const acl_ukernel *const *acl_tables
     const char *const *acl_feature_names
     const uint32_t acl_features_left_out
     uint32_t acl_cpu_features()
     int acl_sve_bytes()
+
+
+CACHE_LINE = ACL_CACHE_LINE
 
 
 cdef str text(const char *string):
@@ -57,7 +62,8 @@ def rows():
         while row.op != NULL:
             found.append((
                 text(row.simd), text(row.dtype), text(row.layout), text(row.op), text(row.variant),
-                feature_names(row.features), row.cost, row.tile_rows, row.tile_vectors, <uintptr_t>row,
+                feature_names(row.features), row.cost, row.tile_rows, row.tile_vectors,
+                row.depth_step, row.left_size, row.pairs_rows, <uintptr_t>row,
             ))
             row += 1
         table += 1

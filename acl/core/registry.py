@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 from acl.core import _native
 from acl.core.cpu import CPUInfo, cpu_info
+from acl.core.instruction_sets import INSTRUCTION_SETS
+
+_SETS = {isa.name: isa for isa in INSTRUCTION_SETS}
 
 # Holds an instruction set, or "" for any. Tests may put a whole selector here, to prefer that row.
 _ISA_FROM_ENVIRONMENT = os.environ.get("ACL_ISA", "")
@@ -27,6 +30,9 @@ class Row(NamedTuple):
     cost: float  # Cycles for 8 elements.
     tile_rows: int
     tile_vectors: int
+    depth_step: int  # These three are as acl_ukernel describes them.
+    left_size: int
+    pairs_rows: bool
     address: int
     compiled_for: str  # `simd`, unless the row is borrowed from a narrower instruction set.
 
@@ -36,25 +42,28 @@ class Row(NamedTuple):
 
     @property
     def vector_bytes(self) -> int:
-        return {"avx512": 64, "avx2": 32, "sve": cpu_info().sve_bits // 8}.get(self.compiled_for, 16)
+        return _vector_bytes(self.compiled_for, cpu_info())
 
     def is_short_run(self, floats: int) -> bool:
         """Whether runs this long are worth transposing. Measured with AVX2 and AVX-512."""
         return 1 < floats < min(16, self.vector_bytes // 2)
 
 
+def _vector_bytes(name: str, cpu: CPUInfo) -> int:
+    isa = _SETS[name]
+    return max(isa.vector_bytes, cpu.sve_bits // 8 if isa.is_scalable else 0)
+
+
 def preference(cpu: CPUInfo) -> list[str]:
-    # At 128 bits SVE does the same work as NEON, and cannot load a pair of registers at once.
-    return ["avx512", "avx2", *(["sve", "neon"] if cpu.sve_bits > 128 else ["neon", "sve"]), "generic"]
+    return sorted(_SETS, key=lambda name: -_vector_bytes(name, cpu))
 
 
-def _borrowed_by_avx512(rows: list[Row]) -> list[Row]:
-    """AVX-512 has code of its own only where wider vectors pay, and runs AVX2's for the rest."""
-    own = {(row.op, row.dtype, row.variant) for row in rows if row.simd == "avx512"}
+def _borrowed_by(name: str, rows: list[Row]) -> list[Row]:
+    own = {(row.op, row.dtype, row.variant) for row in rows if row.simd == name}
     return [
-        row._replace(simd="avx512", features=row.features | {"avx512"})
+        row._replace(simd=name, features=row.features.union(_SETS[name].features.lower().split()))
         for row in rows
-        if row.simd == "avx2" and (row.op, row.dtype, row.variant) not in own
+        if row.simd == _SETS[name].borrows_from and (row.op, row.dtype, row.variant) not in own
     ]
 
 
@@ -63,7 +72,7 @@ def compiled_rows() -> tuple[Row, ...]:
     """Every row in this build, best first, whether or not this CPU can run it."""
     order = preference(cpu_info())
     rows = [Row(*fields, compiled_for=fields[0]) for fields in _native.rows()]
-    rows += _borrowed_by_avx512(rows)
+    rows += [row for name in order for row in _borrowed_by(name, rows)]
     return tuple(sorted(rows, key=lambda row: (order.index(row.simd), -len(row.features))))
 
 

@@ -147,6 +147,8 @@ cdef int check_signals() except -1 with gil:
 cdef class Loop:
     """A loop nest with its parameters and micro-kernels. Subclasses fill in the first two."""
 
+    _names = (), ()  # Of its tensors and of its micro-kernels, in order.
+
     def _set_ukernels(self, addresses):
         if self.loop != NULL:
             raise TypeError("a configured kernel cannot be configured again")

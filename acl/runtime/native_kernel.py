@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -30,9 +31,28 @@ _PLAIN_SHARING = Sharing()
 CALLING_THREAD = Team()
 CALLING_THREAD._requested_threads = 1
 
+# What a loop is given as a tensor: a slot of the pack, a table of the kernel's own, or nothing.
+Operand: TypeAlias = "tuple[Slot, TensorInfo | None] | Array | None"
+_Entry = TypeVar("_Entry")
+
 
 class UnsupportedStrides(ValueError):
     """The kernel could do this work on a contiguous copy."""
+
+
+def in_slots(dst: TensorInfo, **sources: TensorInfo | None) -> dict[str, Operand]:
+    """A loop's tensors by name. The sources take the pack's slots in the order given."""
+    numbered = {name: (Slot(index), info) for index, (name, info) in enumerate(sources.items())}
+    return {**numbered, "dst": (Slot.DST, dst)}
+
+
+def _in_order(entries: dict[str, _Entry] | Sequence[_Entry], names: Sequence[str]) -> Sequence[_Entry | None]:
+    if not isinstance(entries, dict):
+        return entries
+    ordered: list[_Entry | None] = [None] * len(names)
+    for name, entry in entries.items():
+        ordered[names.index(name)] = entry
+    return ordered
 
 
 def _overlaps(a: Array, b: Array) -> bool:
@@ -97,20 +117,29 @@ class NativeKernel(Kernel, Loop):
     def _configure(
         self,
         params: Mapping[str, Any],
-        ukernels: Sequence[Row | None],
-        tensors: Sequence[tuple[Slot, TensorInfo | None] | Array | None],
+        ukernels: dict[str, Row | None] | Sequence[Row | None],
+        tensors: dict[str, Operand] | Sequence[Operand],
         window: Window,
         *,
         cycles: float,
         flops: float = 0,
-        scratch_bytes: int = 0,
+        scratch_bytes: int | dict[str, int] = 0,
         scratch_holes: Sequence[int] = (),
         split_dimension: int | None = None,
         sharing: Sharing = _PLAIN_SHARING,
     ) -> None:
-        """`tensors` are in the loop's order: a slot of the pack, a table of the kernel's own, or absent."""
+        """Micro-kernels and tensors go by the names in the loop's ACL_LOOP, or as a list if all are alike.
+
+        Named regions of scratch lie end to end, and the loop gets the place of each as `<name>_offset`.
+        """
         if len(window) > MAX_DIMS:
             raise ValueError(f"{type(self).__name__} handles at most {MAX_DIMS} axes that cannot be merged")
+        tensor_names, ukernel_names = self._names
+        tensors, ukernels = _in_order(tensors, tensor_names), _in_order(ukernels, ukernel_names)
+        if isinstance(scratch_bytes, dict):
+            *offsets, total = itertools.accumulate(scratch_bytes.values(), initial=0)
+            places = {f"{name}_offset": offset for name, offset in zip(scratch_bytes, offsets, strict=True)}
+            params, scratch_bytes = {**params, **places}, total
         self._set_ukernels([row.address if row else 0 for row in ukernels])
         self._set_params(params)  # type: ignore[attr-defined]
         split_dimension = _widest_dimension(window) if split_dimension is None else split_dimension

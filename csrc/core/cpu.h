@@ -1,6 +1,5 @@
 /* Run-time detection of instruction set features. */
-#ifndef ACL_CPU_H
-#define ACL_CPU_H
+#pragma once
 
 #include <stdint.h>
 
@@ -29,5 +28,3 @@ uint32_t acl_cpu_features(void);
 
 /* The SVE vector length in bytes, or 0 without SVE. */
 int acl_sve_bytes(void);
-
-#endif

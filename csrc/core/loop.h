@@ -1,6 +1,5 @@
 /* The one contract between the runtime and every loop nest. */
-#ifndef ACL_LOOP_H
-#define ACL_LOOP_H
+#pragma once
 
 #include "core/ukernel.h"
 
@@ -18,11 +17,29 @@ typedef struct {
     const acl_ukernel *const *ukernels;
     char *tensors[ACL_MAX_TENSORS]; /* NULL where an optional tensor is absent. */
     const acl_window *window;
-    char *scratch; /* This worker's own, aligned to a cache line. */
+    /* This worker's own, aligned to a cache line. Python lays it out, and gives the place of each
+     * region as a parameter `<region>_offset`, in bytes. */
+    char *scratch;
 } acl_work;
 
 /* Returns 0, or nonzero if a tensor holds a value that the kernel must refuse. */
 typedef int (*acl_loop)(const acl_work *work);
+
+/* A loop, with the names of its tensors and micro-kernels in order. */
+typedef struct {
+    acl_loop run;
+    const char *tensors, *ukernels;
+} acl_named_loop;
+
+/* Each list, in brackets, becomes an enum for the function `<name>_loop`, and text for Python,
+ * which gives each tensor and micro-kernel under its name in lower case. */
+#define ACL_LOOP(name, tensors, ukernels)                                                          \
+    enum { ACL_LIST tensors };                                                                     \
+    enum { ACL_LIST ukernels };                                                                    \
+    static int name##_loop(const acl_work *work);                                                  \
+    const acl_named_loop acl_##name##_loop = {name##_loop, ACL_TEXT tensors, ACL_TEXT ukernels}
+#define ACL_LIST(...) __VA_ARGS__
+#define ACL_TEXT(...) #__VA_ARGS__
 
 /* Visits every index of a window's dimensions from `first` upwards. */
 typedef struct {
@@ -58,5 +75,3 @@ ACL_INLINE char *acl_locate(const acl_work *work, int tensor, const acl_cursor *
     char *data = work->tensors[tensor];
     return data ? data + acl_cursor_offset(cursor, strides) : NULL;
 }
-
-#endif

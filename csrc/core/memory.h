@@ -1,6 +1,5 @@
 /* Copies of long runs of bytes. */
-#ifndef ACL_MEMORY_H
-#define ACL_MEMORY_H
+#pragma once
 
 #include "core/ukernel.h"
 
@@ -17,5 +16,3 @@ ACL_INLINE void acl_copy_bytes(char *dst, const char *src, int64_t bytes) {
 #endif
     memcpy(dst, src, bytes);
 }
-
-#endif

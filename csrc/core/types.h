@@ -1,6 +1,5 @@
 /* Scalar types under their selector tokens. They may sit at any address, as NumPy's can. */
-#ifndef ACL_TYPES_H
-#define ACL_TYPES_H
+#pragma once
 
 #include "core/ukernel.h"
 
@@ -17,5 +16,3 @@ typedef int64_t ACL_UNALIGNED s64;
 typedef uint16_t ACL_UNALIGNED fp16; /* Storage only. */
 typedef float ACL_UNALIGNED fp32;
 typedef double ACL_UNALIGNED fp64;
-
-#endif

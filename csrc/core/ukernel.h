@@ -1,6 +1,5 @@
 /* A registry row, and the macros with which a source file lists its rows. */
-#ifndef ACL_UKERNEL_H
-#define ACL_UKERNEL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,6 +22,8 @@
 #define ACL_VECTORIZE _Pragma("omp simd")
 #define ACL_UNROLL _Pragma("GCC unroll 32")
 
+enum { ACL_CACHE_LINE = 64 };
+
 typedef void (*acl_function)(void);
 
 typedef struct {
@@ -32,6 +33,9 @@ typedef struct {
     acl_function function; /* Its real type is the contract in the loop's header. */
     float cost;            /* Cycles for 8 elements with the data in L2, measured on Zen 3. */
     int tile_rows, tile_vectors;
+    int depth_step;  /* The elements of depth that an integer tile sums at once, and b groups. */
+    int left_size;   /* The bytes in which a tile takes an element of a. */
+    bool pairs_rows; /* Whether it takes each two rows of a interleaved, a step at a time. */
 } acl_ukernel;
 
 /* The build defines ACL_TARGET, ACL_TARGET_FEATURES and a distinct ACL_TABLE_NAME for each object.
@@ -53,5 +57,3 @@ extern const uint32_t acl_features_left_out;
 ACL_INLINE int64_t acl_min(int64_t a, int64_t b) { return a < b ? a : b; }
 ACL_INLINE int64_t acl_max(int64_t a, int64_t b) { return a > b ? a : b; }
 ACL_INLINE int64_t acl_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
-#endif

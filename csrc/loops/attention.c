@@ -1,10 +1,11 @@
 #include "loops/attention.h"
 
-int acl_attention_loop(const acl_work *work) {
+ACL_LOOP(attention, (ACL_ATTENTION_NAMES), (ATTEND, TILE));
+
+static int attention_loop(const acl_work *work) {
     const acl_attention_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
-    acl_attention_head head = {
-        .params = p, .tile = work->ukernels[1], .scratch = (float *)work->scratch};
+    acl_attention_head head = {.params = p, .tile = work->ukernels[TILE], .scratch = work->scratch};
     for (int64_t index = start[ACL_Y]; index < end[ACL_Y]; index++) {
         memcpy(head.tensors, work->tensors, sizeof head.tensors);
         for (int64_t d = 0, rest = index; d < p->batch_rank; rest /= p->batch[d++])
@@ -13,7 +14,7 @@ int acl_attention_loop(const acl_work *work) {
         for (int64_t query = start[ACL_X]; query < end[ACL_X]; query += p->block_queries) {
             head.first_query = query;
             head.end_query = acl_min(end[ACL_X], query + p->block_queries);
-            ((acl_attention_fn)work->ukernels[0]->function)(&head);
+            ((acl_attention_fn)work->ukernels[ATTEND]->function)(&head);
         }
     }
     return 0;

@@ -1,19 +1,11 @@
 /* Scaled dot-product attention, a few rows of scores at a time, on the GEMM tile. */
-#ifndef ACL_ATTENTION_H
-#define ACL_ATTENTION_H
+#pragma once
 
 #include "core/loop.h"
 #include "loops/tile.h"
 
-enum { ACL_ATTENTION_MASKS = 2 };
-enum {
-    ACL_QUERY,
-    ACL_KEY,
-    ACL_VALUE,
-    ACL_MASK,
-    ACL_ATTENDED = ACL_MASK + ACL_ATTENTION_MASKS,
-    ACL_ATTENTION_TENSORS
-};
+#define ACL_ATTENTION_NAMES QUERY, KEY, VALUE, MASK, NEXT_MASK, DST
+enum { ACL_ATTENTION_MASKS = 2, ACL_ATTENTION_TENSORS = 4 + ACL_ATTENTION_MASKS };
 
 /* A bool mask adds -inf where it is false. A filling one holds floats, which are quicker to load,
  * and where they equal `hiding` it puts `fill` in the score's place, whatever that was. */
@@ -33,7 +25,7 @@ typedef struct {
 } acl_attention_strides;
 
 /* Query i sees the keys before i + horizon. Scratch holds floats: a block of keys and one of
- * values, both in whole panels, a tile's rows of scores, and two for each query of a block. */
+ * values, both in whole panels, a tile's rows of scores, and each query's peak and sum. */
 typedef struct {
     int64_t keys, depth, value_depth, horizon;
     int64_t block_queries, block_keys, panel_width;
@@ -43,6 +35,7 @@ typedef struct {
     int guard;
     int is_direct; /* Too few queries to repay packing, so the tile is not used. */
     float scale, softcap;
+    int64_t keys_offset, values_offset, scores_offset, peaks_offset, sums_offset, score_stride;
 } acl_attention_params;
 
 /* Some queries of one head. The tensors point at the head's first row. */
@@ -51,13 +44,11 @@ typedef struct {
     const acl_ukernel *tile;
     char *tensors[ACL_ATTENTION_TENSORS];
     int64_t first_query, end_query;
-    float *scratch;
+    char *scratch;
     const char *packed_keys, *packed_values; /* Where the blocks in scratch came from. */
 } acl_attention_head;
 
 typedef void (*acl_attention_fn)(acl_attention_head *head);
 
-/* The window is (queries, heads). Micro-kernels: attention, and the tile. */
-int acl_attention_loop(const acl_work *work);
-
-#endif
+/* The window is (queries, heads). */
+extern const acl_named_loop acl_attention_loop;

@@ -1,6 +1,8 @@
 #include "loops/axis.h"
 
-int acl_axis_loop(const acl_work *work) {
+ACL_LOOP(axis, (SRC, WEIGHT, BIAS, DST), (OPERATOR));
+
+static int axis_loop(const acl_work *work) {
     const acl_axis_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
     const int64_t slice = start[ACL_Y], column = start[ACL_X];
@@ -9,13 +11,15 @@ int acl_axis_loop(const acl_work *work) {
         .columns = end[ACL_X] - column,
         .length = p->length,
         .inner = p->inner,
-        .src = work->tensors[0] + (slice * p->length * p->inner + column) * p->src_size,
-        .weight = work->tensors[1],
-        .bias = work->tensors[2],
-        .dst = work->tensors[3] + (slice * p->dst_length * p->inner + column) * p->dst_size,
-        .scratch = work->scratch,
+        .src = work->tensors[SRC] + (slice * p->length * p->inner + column) * p->src_size,
+        .weight = work->tensors[WEIGHT],
+        .bias = work->tensors[BIAS],
+        .dst = work->tensors[DST] + (slice * p->dst_length * p->inner + column) * p->dst_size,
+        .ranking = work->scratch + p->ranking_offset,
+        .spare = work->scratch + p->spare_offset,
+        .capacity = p->capacity,
         .scalars = &p->scalars,
     };
-    ((acl_axis_fn)work->ukernels[0]->function)(&block);
+    ((acl_axis_fn)work->ukernels[OPERATOR]->function)(&block);
     return 0;
 }

@@ -1,8 +1,9 @@
 /* Operators along one axis of a contiguous tensor, seen as (outer, length, inner). */
-#ifndef ACL_AXIS_H
-#define ACL_AXIS_H
+#pragma once
 
 #include "loops/elementwise.h"
+
+enum { ACL_RANKING_ENTRY_BYTES = 16 };
 
 /* Some columns of some slices. Where inner is 1 the axis is contiguous, and vectors run along it;
  * otherwise they run across the columns. The pointers are at the first slice and column. */
@@ -11,19 +12,18 @@ typedef struct {
     const void *src;
     const void *weight, *bias; /* Whole, or NULL. */
     void *dst;
-    void *scratch;
+    void *ranking, *spare; /* Two lists in scratch for top_k, each of `capacity` entries. */
+    int64_t capacity;
     const acl_scalars *scalars;
 } acl_axis_block;
 
 typedef void (*acl_axis_fn)(const acl_axis_block *block);
 
-/* The window is (inner, outer). Tensors: source, weight, bias, destination. The destination is
- * (outer, dst_length, inner). */
+/* The window is (inner, outer). The destination is (outer, dst_length, inner). */
 typedef struct {
     int64_t length, inner, dst_length, src_size, dst_size;
     acl_scalars scalars;
+    int64_t capacity, ranking_offset, spare_offset;
 } acl_axis_params;
 
-int acl_axis_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_axis_loop;

@@ -1,8 +1,7 @@
 /* Runs a few image kernels one after another on bands of rows, so that what passes between them
  * stays in cache. Each link is an ordinary loop, which is given a window of the rows that are due
  * and a pointer placed so that those rows fall in a band of scratch. */
-#ifndef ACL_CHAIN_H
-#define ACL_CHAIN_H
+#pragma once
 
 #include "loops/sliding.h"
 
@@ -36,5 +35,3 @@ typedef struct {
 } acl_chain_params;
 
 int acl_chain_loop(const acl_work *work);
-
-#endif

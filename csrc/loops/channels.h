@@ -1,9 +1,10 @@
 /* Operators with statistics or coefficients for each channel. An image is (pixels, channels) or,
  * if planar, (channels, pixels), and is contiguous. */
-#ifndef ACL_CHANNELS_H
-#define ACL_CHANNELS_H
+#pragma once
 
 #include "core/loop.h"
+
+enum { ACL_CHANNEL_TABLES = 3, ACL_CHANNEL_SLACK = 64 };
 
 typedef struct {
     int64_t pixels, channels, groups;
@@ -13,6 +14,7 @@ typedef struct {
     int64_t height;       /* For `to_planes`, whose "images" are the rows of images this high. */
     int64_t before, span; /* The channels that a local response reads. */
     float epsilon, alpha, beta;
+    int64_t row_offsets[ACL_CHANNEL_TABLES];
 } acl_channel_params;
 
 /* Steps [first, end) of images [first_image, end_image). Each micro-kernel says what a step is. */
@@ -20,16 +22,12 @@ typedef struct {
     const acl_channel_params *params;
     int64_t first, end, first_image, end_image;
     const void *src;
-    const float *tables[3]; /* NULL where absent. */
+    const float *tables[ACL_CHANNEL_TABLES]; /* NULL where absent. */
     void *dst;
-    float *scratch; /* Three rows of period + ACL_CHANNEL_SLACK floats. */
+    float *scratch; /* For each table, a row of period + ACL_CHANNEL_SLACK floats. */
 } acl_channel_block;
-
-enum { ACL_CHANNEL_SLACK = 64 };
 
 typedef void (*acl_channel_fn)(const acl_channel_block *block);
 
-/* The window is (steps, images). Tensors: source, three tables, destination. */
-int acl_channel_loop(const acl_work *work);
-
-#endif
+/* The window is (steps, images). */
+extern const acl_named_loop acl_channel_loop;

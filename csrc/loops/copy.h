@@ -1,6 +1,5 @@
 /* Data movement. All of it rests on one micro-kernel: a strided copy of a stack of planes. */
-#ifndef ACL_COPY_H
-#define ACL_COPY_H
+#pragma once
 
 #include "core/loop.h"
 
@@ -43,11 +42,8 @@ ACL_INLINE void acl_copy(const acl_ukernel *copy, int64_t rows, int64_t columns,
         ((acl_copy_fn)copy->function)(&(acl_copy_block){1, rows, columns, src, dst, 0, 0});
 }
 
-/* Tensors: source, destination. */
 typedef struct {
     int64_t src_strides[ACL_MAX_DIMS], dst_strides[ACL_MAX_DIMS];
 } acl_copy_params;
 
-int acl_copy_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_copy_loop;

@@ -1,17 +1,19 @@
 #include "loops/depthwise.h"
 
+ACL_LOOP(depthwise, (SRC, WEIGHTS, BIAS, DST), (CONVOLVE, ACTIVATION));
+
 static void activate(const acl_work *work, const acl_depthwise_row *row) {
     const acl_depthwise_params *p = work->params;
     const bool dense = p->dst.pixel == row->channels * p->dst.channel;
     for (int64_t x = 0; x < (dense ? 1 : p->horizontal.output); x++) {
         void *pixel = row->dst + x * p->dst.pixel;
-        ((acl_elementwise_fn)work->ukernels[1]->function)(
+        ((acl_elementwise_fn)work->ukernels[ACTIVATION]->function)(
             row->channels * (dense ? p->horizontal.output : 1), (const void *const *)&pixel, pixel,
             &p->activation);
     }
 }
 
-int acl_depthwise_loop(const acl_work *work) {
+static int depthwise_loop(const acl_work *work) {
     const acl_depthwise_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
     const int64_t channel = start[ACL_X] * (int64_t)sizeof(float);
@@ -21,7 +23,7 @@ int acl_depthwise_loop(const acl_work *work) {
         .src_row_stride = p->src.row * p->vertical.dilation,
         .src_pixel_stride = p->src.pixel,
         .weight_stride = p->weight_stride,
-        .bias = work->tensors[2] ? work->tensors[2] + channel : NULL,
+        .bias = work->tensors[BIAS] ? work->tensors[BIAS] + channel : NULL,
         .dst_pixel_stride = p->dst.pixel,
         .low = p->low,
         .high = p->high,
@@ -30,13 +32,13 @@ int acl_depthwise_loop(const acl_work *work) {
         for (int64_t y = start[ACL_Y]; y < end[ACL_Y]; y++) {
             const acl_taps taps = acl_taps_at(&p->vertical, y);
             row.kernel_rows = taps.end - taps.first;
-            row.src = work->tensors[0] + image * p->src.image + channel +
+            row.src = work->tensors[SRC] + image * p->src.image + channel +
                       (taps.origin + taps.first * p->vertical.dilation) * p->src.row;
-            row.weights =
-                work->tensors[1] + taps.first * p->horizontal.kernel * p->weight_stride + channel;
-            row.dst = work->tensors[3] + image * p->dst.image + y * p->dst.row + channel;
-            ((acl_depthwise_fn)work->ukernels[0]->function)(&row);
-            if (work->ukernels[1]) activate(work, &row);
+            row.weights = work->tensors[WEIGHTS] +
+                          taps.first * p->horizontal.kernel * p->weight_stride + channel;
+            row.dst = work->tensors[DST] + image * p->dst.image + y * p->dst.row + channel;
+            ((acl_depthwise_fn)work->ukernels[CONVOLVE]->function)(&row);
+            if (work->ukernels[ACTIVATION]) activate(work, &row);
         }
     }
     return 0;

@@ -1,6 +1,5 @@
 /* Depthwise convolution, channels last. */
-#ifndef ACL_DEPTHWISE_H
-#define ACL_DEPTHWISE_H
+#pragma once
 
 #include "loops/elementwise.h"
 #include "loops/sliding.h"
@@ -22,8 +21,7 @@ typedef struct {
 
 typedef void (*acl_depthwise_fn)(const acl_depthwise_row *row);
 
-/* The window is (channels, output rows, images). Tensors: source, weights, bias, destination.
- * Micro-kernels: the row, and an activation or NULL. */
+/* The window is (channels, output rows, images). */
 typedef struct {
     acl_slide vertical, horizontal;
     acl_image_strides src, dst;
@@ -32,6 +30,4 @@ typedef struct {
     acl_scalars activation;
 } acl_depthwise_params;
 
-int acl_depthwise_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_depthwise_loop;

@@ -2,7 +2,8 @@
 
 #include "loops/copy.h"
 
-enum { UKERNELS_PER_OPERAND = 3, LINE = 64 };
+enum { OPERATOR, FIRST_HELPER };
+enum { COPY, FIRST_CAST }; /* Among an operand's helpers. */
 
 /* What an input's scratch block holds. A broadcast input is staged once and then reused. */
 typedef struct {
@@ -10,15 +11,15 @@ typedef struct {
     int64_t rows, columns;
 } staged_block;
 
-static char *scratch_block(const acl_work *work, int index) {
+static char *scratch_block(const acl_work *work, int64_t offset) {
     const acl_elementwise_params *p = work->params;
     /* Micro-kernels align their stores, so blocks copy the destination's place in a cache line. */
-    const uintptr_t skew = (uintptr_t)work->tensors[p->inputs] & (LINE - 16);
-    return work->scratch + skew + index * p->run_rows * p->block_columns * sizeof(double);
+    const uintptr_t skew = (uintptr_t)work->tensors[p->inputs] & (ACL_CACHE_LINE - 16);
+    return work->scratch + skew + offset;
 }
 
 static const acl_ukernel *const *helpers_of(const acl_work *work, int operand) {
-    return work->ukernels + 1 + UKERNELS_PER_OPERAND * operand;
+    return work->ukernels + FIRST_HELPER + ACL_OPERAND_UKERNELS * operand;
 }
 
 static void cast(const acl_ukernel *ukernel, int64_t count, const void *src, void *dst) {
@@ -34,18 +35,19 @@ static void stage_input(const acl_work *work, int index, staged_block block) {
     const acl_elementwise_params *p = work->params;
     const acl_operand *operand = &p->operands[index];
     const acl_ukernel *const *helpers = helpers_of(work, index);
-    char *staged = scratch_block(work, index);
+    char *staged = scratch_block(work, operand->scratch_offset);
     const char *source = block.source;
     if (operand->casts == 0 || !is_dense(operand, block.rows, block.columns)) {
-        char *gathered = operand->casts ? scratch_block(work, p->inputs + 1) : staged;
+        char *gathered = operand->casts ? scratch_block(work, p->gathered_offset) : staged;
         const int64_t size = operand->stored_size;
-        acl_copy(helpers[0], block.rows, block.columns,
+        acl_copy(helpers[COPY], block.rows, block.columns,
                  (acl_grid){(char *)source, operand->strides[ACL_Y], operand->strides[ACL_X]},
                  (acl_grid){gathered, block.columns * size, size});
         source = gathered;
     }
     for (int step = 1; step <= operand->casts; step++) {
-        char *converted = step == operand->casts ? staged : scratch_block(work, p->inputs + 2);
+        char *converted =
+            step == operand->casts ? staged : scratch_block(work, p->converted_offset);
         cast(helpers[step], block.rows * block.columns, source, converted);
         source = converted;
     }
@@ -55,16 +57,16 @@ static void unstage_output(const acl_work *work, char *target, int64_t rows, int
     const acl_elementwise_params *p = work->params;
     const acl_operand *operand = &p->operands[p->inputs];
     const acl_ukernel *const *helpers = helpers_of(work, p->inputs);
-    char *source = scratch_block(work, p->inputs);
+    char *source = scratch_block(work, operand->scratch_offset);
     if (operand->casts) {
         const bool dense = is_dense(operand, rows, columns);
-        char *converted = dense ? target : scratch_block(work, p->inputs + 1);
-        cast(helpers[1], rows * columns, source, converted);
+        char *converted = dense ? target : scratch_block(work, p->gathered_offset);
+        cast(helpers[FIRST_CAST], rows * columns, source, converted);
         if (dense) return;
         source = converted;
     }
     const int64_t size = operand->stored_size;
-    acl_copy(helpers[0], rows, columns, (acl_grid){source, columns * size, size},
+    acl_copy(helpers[COPY], rows, columns, (acl_grid){source, columns * size, size},
              (acl_grid){target, operand->strides[ACL_Y], operand->strides[ACL_X]});
 }
 
@@ -87,12 +89,12 @@ static void run_block(const acl_work *work, char *const *corners, int64_t rows, 
             stage_input(work, i, held[i] = wanted);
         const bool repeated = p->scalars.repeated >> i & 1;
         const int64_t dense_stride = repeated ? 0 : columns * operand->computed_size;
-        data[i] = operand->staged ? scratch_block(work, i) : corners[i];
+        data[i] = operand->staged ? scratch_block(work, operand->scratch_offset) : corners[i];
         row_strides[i] = operand->staged ? dense_stride : operand->strides[ACL_Y];
         rows_join &= row_strides[i] == dense_stride;
         if (operand->strides[ACL_Y] == 0) row_strides[i] = 0;
     }
-    const acl_elementwise_fn compute = (acl_elementwise_fn)work->ukernels[0]->function;
+    const acl_elementwise_fn compute = (acl_elementwise_fn)work->ukernels[OPERATOR]->function;
     const int64_t step = rows_join ? acl_min(rows, p->run_rows) : 1;
     for (int64_t y = 0; y < rows; y += step) {
         const void *src[] = {data[0] + y * row_strides[0], data[1] + y * row_strides[1],
@@ -134,7 +136,7 @@ int acl_elementwise_loop(const acl_work *work) {
     char *data[ACL_MAX_OPERANDS];
     for (int i = 0; i <= p->inputs; i++)
         data[i] = work->tensors[i] + first * p->operands[i].strides[ACL_X];
-    ((acl_elementwise_fn)work->ukernels[0]->function)(
+    ((acl_elementwise_fn)work->ukernels[OPERATOR]->function)(
         work->window->end[ACL_X] - first, (const void *const *)data, data[p->inputs], &p->scalars);
     return 0;
 }

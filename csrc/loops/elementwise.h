@@ -1,10 +1,9 @@
 /* Elementwise operators on any strides and mixture of types. */
-#ifndef ACL_ELEMENTWISE_H
-#define ACL_ELEMENTWISE_H
+#pragma once
 
 #include "core/loop.h"
 
-enum { ACL_MAX_OPERANDS = 4 };
+enum { ACL_MAX_OPERANDS = 4, ACL_OPERAND_UKERNELS = 3 };
 
 /* An operator's parameters, such as a slope or a pair of bounds. */
 typedef struct {
@@ -23,11 +22,11 @@ typedef struct {
     int64_t stored_size, computed_size; /* Bytes of an element in memory, and after its casts. */
     int casts;
     int staged; /* Whether it passes through scratch, a block at a time. */
+    int64_t scratch_offset;
 } acl_operand;
 
-/* The tensors are the inputs, then the output. Micro-kernel 0 is the operator; each operand then
- * has three: a copy and up to two casts. Scratch holds `inputs + 3` blocks of 8-byte elements, and
- * a cache line. */
+/* The tensors are the inputs, then the output. The first micro-kernel is the operator; each
+ * operand then has ACL_OPERAND_UKERNELS: a copy and up to two casts. */
 typedef struct {
     int inputs;
     acl_operand operands[ACL_MAX_OPERANDS];
@@ -36,8 +35,7 @@ typedef struct {
      * same for every row. */
     int64_t run_rows;
     acl_scalars scalars;
+    int64_t gathered_offset, converted_offset;
 } acl_elementwise_params;
 
 int acl_elementwise_loop(const acl_work *work);
-
-#endif

@@ -6,6 +6,8 @@
 
 #include "loops/copy.h"
 
+ACL_LOOP(gemm, (A, B, BIAS, ADDEND, DST, ZEROS), (TILE, PACK, ACTIVATION));
+
 typedef struct {
     const char *a, *b, *bias, *addend;
     char *c;
@@ -61,16 +63,17 @@ static void pack_block(const acl_work *work, const char *source, block b) {
     const int64_t column_stride = p->b_strides[ACL_X], step_stride = p->b_strides[ACL_Y];
     const int64_t whole = b.columns - b.columns % p->panel_width;
     source += b.column * column_stride + first_step(p, b) * step_stride;
-    if (whole < b.columns) memset(work->scratch + whole * steps * size, 0, steps * row_bytes);
+    char *const packed = work->scratch + p->block_offset;
+    if (whole < b.columns) memset(packed + whole * steps * size, 0, steps * row_bytes);
     const int64_t by_rows = column_stride == size ? whole : 0;
     if (by_rows && row_bytes == ACL_CACHE_LINE)
-        pack_rows(work->scratch, source, step_stride, steps, by_rows * size, ACL_CACHE_LINE);
+        pack_rows(packed, source, step_stride, steps, by_rows * size, ACL_CACHE_LINE);
     else if (by_rows)
-        pack_rows(work->scratch, source, step_stride, steps, by_rows * size, row_bytes);
+        pack_rows(packed, source, step_stride, steps, by_rows * size, row_bytes);
     for (int64_t x = by_rows; x < b.columns; x += p->panel_width)
-        acl_copy(work->ukernels[1], steps, acl_min(p->panel_width, b.columns - x),
+        acl_copy(work->ukernels[PACK], steps, acl_min(p->panel_width, b.columns - x),
                  (acl_grid){(char *)source + x * column_stride, step_stride, column_stride},
-                 (acl_grid){work->scratch + x * steps * size, row_bytes, size});
+                 (acl_grid){packed + x * steps * size, row_bytes, size});
 }
 
 /* For a tile that takes b only as fp32. */
@@ -78,11 +81,11 @@ static void widen_block(const acl_work *work, const char *packed, block b) {
     const acl_gemm_params *p = work->params;
     const int64_t count = b.taps * b.depth * p->panel_width;
     const char *panel = packed_block(p, packed, b);
-    float *widened = (float *)work->scratch;
+    float *widened = (float *)(work->scratch + p->block_offset);
     for (int64_t x = 0; x < b.columns;
          x += p->panel_width, panel += p->b_strides[ACL_X], widened += count)
-        ((acl_elementwise_fn)work->ukernels[1]->function)(count, (const void *const *)&panel,
-                                                          widened, NULL);
+        ((acl_elementwise_fn)work->ukernels[PACK]->function)(count, (const void *const *)&panel,
+                                                             widened, NULL);
 }
 
 static void move_along(const acl_gemm_params *p, pixel *at, int64_t pixels) {
@@ -104,9 +107,9 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
     const acl_gemm_params *p = work->params;
     const acl_slide v = p->vertical, h = p->horizontal;
     const acl_image_strides strides = p->image;
-    const int64_t tile_rows = work->ukernels[0]->tile_rows;
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows;
     const int64_t first_ky = b.tap ? b.tap / h.kernel : 0, first_kx = b.tap - first_ky * h.kernel;
-    const char *zeros = work->tensors[ACL_GEMM_ZEROS];
+    const char *zeros = work->tensors[ZEROS];
     const int64_t leftmost = at->x * h.stride - h.before;
     const int64_t rightmost = leftmost + (rows - 1) * h.stride + (h.kernel - 1) * h.dilation;
     if (at->x + rows <= h.output && leftmost >= 0 && rightmost < h.input) {
@@ -211,7 +214,7 @@ static void activate(const acl_work *work, const acl_tile *tile) {
     const bool dense = tile->c_stride == tile->columns * p->element_size;
     for (int64_t row = 0; row < (dense ? 1 : tile->rows); row++) {
         void *c = tile->c + row * tile->c_stride;
-        ((acl_elementwise_fn)work->ukernels[2]->function)(
+        ((acl_elementwise_fn)work->ukernels[ACTIVATION]->function)(
             dense ? tile->rows * tile->columns : tile->columns, (const void *const *)&c, c,
             &p->activation);
     }
@@ -219,13 +222,12 @@ static void activate(const acl_work *work, const acl_tile *tile) {
 
 static void multiply_block(const acl_work *work, const matrices *m, block b, block next) {
     const acl_gemm_params *p = work->params;
-    const int64_t size = p->element_size, tile_rows = work->ukernels[0]->tile_rows;
+    const int64_t size = p->element_size, tile_rows = work->ukernels[TILE]->tile_rows;
     const int64_t first_row = work->window->start[ACL_Y], end_row = work->window->end[ACL_Y];
     const bool is_first = b.tap == 0 && b.k == 0, is_last = next.tap == 0 && next.k == 0;
     const int64_t panel_bytes = b.taps * b.depth * p->panel_width * size;
-    const int64_t block_bytes = p->block_taps * p->block_depth * p->block_columns * size;
     const bool is_in_place = p->b_is_packed && !p->widens_b;
-    const char **pointers = (const char **)(work->scratch + (is_in_place ? 0 : block_bytes));
+    const char **pointers = (const char **)(work->scratch + p->pointers_offset);
     if (p->widens_b) widen_block(work, m->b, b);
     if (!p->b_is_packed) pack_block(work, m->b, b);
 
@@ -238,7 +240,7 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         .depth = b.depth,
         .is_one_panel = p->is_one_panel,
         .a = pointers,
-        .b = is_in_place ? packed_block(p, m->b, b) : work->scratch,
+        .b = is_in_place ? packed_block(p, m->b, b) : work->scratch + p->block_offset,
         .panel_stride = is_in_place ? p->b_strides[ACL_X] : panel_bytes,
         .c = NULL,
         .c_stride = p->c_strides[ACL_Y],
@@ -286,21 +288,21 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
             tile.prefetch_step = a_step;
         }
         if (rows_are_apart && row + 2 * tile_rows <= end_row) warm_next_rows(p, &tile);
-        ((acl_tile_fn)work->ukernels[0]->function)(&tile);
-        if (is_last && work->ukernels[2]) activate(work, &tile);
+        ((acl_tile_fn)work->ukernels[TILE]->function)(&tile);
+        if (is_last && work->ukernels[ACTIVATION]) activate(work, &tile);
     }
 }
 
-int acl_gemm_loop(const acl_work *work) {
+static int gemm_loop(const acl_work *work) {
     const acl_gemm_params *p = work->params;
     acl_cursor cursor;
     acl_cursor_start(&cursor, work->window, ACL_Z);
     do {
-        const matrices m = {acl_locate(work, ACL_GEMM_A, &cursor, p->a_strides),
-                            acl_locate(work, ACL_GEMM_B, &cursor, p->b_strides),
-                            acl_locate(work, ACL_GEMM_BIAS, &cursor, p->bias_strides),
-                            acl_locate(work, ACL_GEMM_ADDEND, &cursor, p->addend_strides),
-                            acl_locate(work, ACL_GEMM_C, &cursor, p->c_strides)};
+        const matrices m = {acl_locate(work, A, &cursor, p->a_strides),
+                            acl_locate(work, B, &cursor, p->b_strides),
+                            acl_locate(work, BIAS, &cursor, p->bias_strides),
+                            acl_locate(work, ADDEND, &cursor, p->addend_strides),
+                            acl_locate(work, DST, &cursor, p->c_strides)};
         for (block b = block_at(work, work->window->start[ACL_X], 0, 0); b.columns > 0;) {
             const block next = next_block(work, b);
             multiply_block(work, &m, b, next);

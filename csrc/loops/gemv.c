@@ -1,12 +1,14 @@
 #include "loops/gemv.h"
 
+ACL_LOOP(gemv, (A, B, DST), (MULTIPLY));
+
 static float *locate(const acl_work *work, int tensor, const acl_cursor *cursor,
                      const int64_t *strides) {
     const int64_t offset = work->window->start[ACL_X] * strides[ACL_X];
     return (float *)(work->tensors[tensor] + offset + acl_cursor_offset(cursor, strides));
 }
 
-int acl_gemv_loop(const acl_work *work) {
+static int gemv_loop(const acl_work *work) {
     const acl_gemv_params *p = work->params;
     const int64_t size = sizeof(float);
     acl_cursor cursor;
@@ -16,15 +18,15 @@ int acl_gemv_loop(const acl_work *work) {
             .rows = p->rows,
             .columns = work->window->end[ACL_X] - work->window->start[ACL_X],
             .depth = p->depth,
-            .a = locate(work, 0, &cursor, p->a_strides),
-            .b = locate(work, 1, &cursor, p->b_strides),
-            .c = locate(work, 2, &cursor, p->c_strides),
+            .a = locate(work, A, &cursor, p->a_strides),
+            .b = locate(work, B, &cursor, p->b_strides),
+            .c = locate(work, DST, &cursor, p->c_strides),
             .a_stride = p->a_strides[ACL_Y] / size,
             .b_stride = p->b_stride / size,
             .c_row_stride = p->c_strides[ACL_Y] / size,
             .c_column_stride = p->c_strides[ACL_X] / size,
         };
-        ((acl_gemv_fn)work->ukernels[0]->function)(&product);
+        ((acl_gemv_fn)work->ukernels[MULTIPLY]->function)(&product);
     } while (acl_cursor_next(&cursor));
     return 0;
 }

@@ -1,7 +1,6 @@
 /* Products of a few rows, or of tiny matrices, with a matrix that is read in place. Packing it
  * would cost more than the product does. */
-#ifndef ACL_GEMV_H
-#define ACL_GEMV_H
+#pragma once
 
 #include "core/loop.h"
 
@@ -17,14 +16,10 @@ typedef struct {
 
 typedef void (*acl_gemv_fn)(const acl_gemv *product);
 
-/* The window is (columns, 1, batch...). Tensors: a, b, c. Strides are in bytes, by window
- * dimension.
- */
+/* The window is (columns, 1, batch...). Strides are in bytes, by window dimension. */
 typedef struct {
     int64_t rows, depth, b_stride;
     int64_t a_strides[ACL_MAX_DIMS], b_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];
 } acl_gemv_params;
 
-int acl_gemv_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_gemv_loop;

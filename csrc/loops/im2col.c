@@ -2,14 +2,16 @@
 
 #include "loops/copy.h"
 
+ACL_LOOP(im2col, (SRC, DST, PADDING), (COPY));
+
 /* Copies taps by channels, in the order that is contiguous in the patch. */
 static void copy_taps(const acl_work *work, int64_t taps, acl_grid src, char *dst) {
     const acl_im2col_params *p = work->params;
     if (p->channels_last)
-        acl_copy(work->ukernels[0], taps, p->channels, src,
+        acl_copy(work->ukernels[COPY], taps, p->channels, src,
                  (acl_grid){dst, p->patch.pixel, p->patch.channel});
     else
-        acl_copy(work->ukernels[0], p->channels, taps,
+        acl_copy(work->ukernels[COPY], p->channels, taps,
                  (acl_grid){src.data, src.column_stride, src.row_stride},
                  (acl_grid){dst, p->patch.channel, p->patch.pixel});
 }
@@ -19,7 +21,7 @@ static void write_patch(const acl_work *work, char *image, int64_t position, cha
     const acl_slide *vertical = &p->vertical, *horizontal = &p->horizontal;
     const acl_taps ys = acl_taps_at(vertical, position / horizontal->output);
     const acl_taps xs = acl_taps_at(horizontal, position % horizontal->output);
-    const acl_grid padding = {work->tensors[2], 0, 0};
+    const acl_grid padding = {work->tensors[PADDING], 0, 0};
     for (int64_t ky = 0; ky < vertical->kernel; ky++, patch += p->patch.row) {
         if (ky < ys.first || ky >= ys.end || xs.first == xs.end) {
             copy_taps(work, horizontal->kernel, padding, patch);
@@ -54,22 +56,22 @@ static void write_plain_patches(const acl_work *work, char *image, int64_t posit
     const acl_taps ys = acl_taps_at(vertical, position / horizontal->output);
     image += acl_taps_at(horizontal, position % horizontal->output).origin * p->src.pixel;
     for (int64_t ky = 0; ky < vertical->kernel; ky++) {
-        acl_grid src = {work->tensors[2], 0, 0};
+        acl_grid src = {work->tensors[PADDING], 0, 0};
         if (ky >= ys.first && ky < ys.end)
             src = (acl_grid){image + (ys.origin + ky * vertical->dilation) * p->src.row,
                              horizontal->stride * p->src.pixel, p->src.channel};
-        acl_copy(work->ukernels[0], count, horizontal->kernel * p->channels, src,
+        acl_copy(work->ukernels[COPY], count, horizontal->kernel * p->channels, src,
                  (acl_grid){patch + ky * p->patch.row, p->patch.image, p->patch.channel});
     }
 }
 
-int acl_im2col_loop(const acl_work *work) {
+static int im2col_loop(const acl_work *work) {
     const acl_im2col_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
     for (int64_t n = start[ACL_Z]; n < end[ACL_Z]; n++) {
-        char *image = work->tensors[0] + n * p->src.image;
+        char *image = work->tensors[SRC] + n * p->src.image;
         for (int64_t position = start[ACL_Y]; position < end[ACL_Y];) {
-            char *patch = work->tensors[1] + n * p->dst_image_stride + position * p->patch.image;
+            char *patch = work->tensors[DST] + n * p->dst_image_stride + position * p->patch.image;
             const int64_t count = acl_min(plain_positions(p, position), end[ACL_Y] - position);
             if (count)
                 write_plain_patches(work, image, position, count, patch);

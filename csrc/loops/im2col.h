@@ -1,10 +1,9 @@
 /* One row of the destination for each position of a sliding window. */
-#ifndef ACL_IM2COL_H
-#define ACL_IM2COL_H
+#pragma once
 
 #include "loops/sliding.h"
 
-/* The window is (1, positions, images). Tensors: source, destination, padding value. */
+/* The window is (1, positions, images). */
 typedef struct {
     acl_slide vertical, horizontal;
     int64_t channels;
@@ -14,6 +13,4 @@ typedef struct {
     int channels_last;
 } acl_im2col_params;
 
-int acl_im2col_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_im2col_loop;

@@ -1,6 +1,5 @@
 /* Gathers and scatters: one tensor is walked plainly, and the other by indices along one axis. */
-#ifndef ACL_INDEXING_H
-#define ACL_INDEXING_H
+#pragma once
 
 #include "loops/copy.h"
 
@@ -8,20 +7,21 @@
 typedef struct {
     int64_t planes, rows, columns, lowest, length, axis_stride;
     acl_grid indices, plain, indexed; /* The first plane's. */
-    int64_t plane_strides[3];
+    int64_t indices_plane_stride, plain_plane_stride, indexed_plane_stride;
 } acl_index_block;
 
 /* Visits planes, rows and columns, in order. Returns nonzero at an invalid index, without using it.
  */
 typedef int (*acl_index_fn)(const acl_index_block *block);
 
-/* Tensors: indices, plain, indexed. The check of indices has only the first. */
+/* The check of indices has no plain or indexed tensor. The verdict only orders the steps. */
 typedef struct {
     int64_t lowest, length, axis_stride;
-    int64_t strides[3][ACL_MAX_DIMS];
+    int64_t indices_strides[ACL_MAX_DIMS], plain_strides[ACL_MAX_DIMS];
+    int64_t indexed_strides[ACL_MAX_DIMS];
 } acl_index_params;
 
-int acl_index_loop(const acl_work *work);
+extern const acl_named_loop acl_index_loop;
 
 /* Element i of an arithmetic sequence is start + i * step, in the one form that suits its type. */
 typedef struct {
@@ -32,6 +32,4 @@ typedef struct {
 typedef void (*acl_sequence_fn)(int64_t first, int64_t end, void *dst,
                                 const acl_sequence_params *params);
 
-int acl_sequence_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_sequence_loop;

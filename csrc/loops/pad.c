@@ -2,6 +2,8 @@
 
 #include "loops/copy.h"
 
+ACL_LOOP(pad, (SRC, DST, CONSTANTS), (COPY));
+
 /* Consecutive padded positions that read index, index + direction, and so on. */
 typedef struct {
     int64_t index, direction, length;
@@ -26,7 +28,7 @@ static run run_from(int mode, int64_t i, int64_t size) {
 static char *constant_at(const acl_work *work, int dimension, int64_t i) {
     const acl_pad_params *p = work->params;
     if (p->mode != ACL_PAD_CONSTANT || (i >= 0 && i < p->src_shape[dimension])) return NULL;
-    return work->tensors[2] + (2 * dimension + (i >= 0)) * p->element_size;
+    return work->tensors[CONSTANTS] + (2 * dimension + (i >= 0)) * p->element_size;
 }
 
 /* One copy for each run of rows and of columns. In a corner the innermost constant wins. */
@@ -44,16 +46,16 @@ static void pad_plane(const acl_work *work, int64_t src_offset, char *outer_cons
             acl_grid src = {constant_at(work, ACL_X, x - p->before[ACL_X]), 0, 0};
             if (!src.data) src.data = row_constant ? row_constant : outer_constant;
             if (!src.data)
-                src = (acl_grid){work->tensors[0] + (src_offset + down.index * from[ACL_Y] +
-                                                     across.index * from[ACL_X]),
+                src = (acl_grid){work->tensors[SRC] + (src_offset + down.index * from[ACL_Y] +
+                                                       across.index * from[ACL_X]),
                                  down.direction * from[ACL_Y], across.direction * from[ACL_X]};
-            acl_copy(work->ukernels[0], rows, columns, src,
+            acl_copy(work->ukernels[COPY], rows, columns, src,
                      (acl_grid){dst + y * to[ACL_Y] + x * to[ACL_X], to[ACL_Y], to[ACL_X]});
         }
     }
 }
 
-int acl_pad_loop(const acl_work *work) {
+static int pad_loop(const acl_work *work) {
     const acl_pad_params *p = work->params;
     acl_cursor cursor;
     acl_cursor_start(&cursor, work->window, ACL_Z);
@@ -67,7 +69,7 @@ int acl_pad_loop(const acl_work *work) {
             src_offset += run_from(p->mode, i, p->src_shape[d]).index * p->src_strides[d];
         }
         pad_plane(work, src_offset, outer_constant,
-                  work->tensors[1] + acl_cursor_offset(&cursor, p->dst_strides));
+                  work->tensors[DST] + acl_cursor_offset(&cursor, p->dst_strides));
     } while (acl_cursor_next(&cursor));
     return 0;
 }

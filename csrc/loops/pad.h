@@ -1,13 +1,12 @@
 /* Padding, as np.pad does it. */
-#ifndef ACL_PAD_H
-#define ACL_PAD_H
+#pragma once
 
 #include "core/loop.h"
 
 enum { ACL_PAD_CONSTANT, ACL_PAD_EDGE, ACL_PAD_REFLECT, ACL_PAD_SYMMETRIC, ACL_PAD_WRAP };
 
-/* The window is the destination's. Any dimension may be padded.
- * Tensors: source, destination, and the constants as [dimension][before, after]. */
+/* The window is the destination's. Any dimension may be padded. The constants are
+ * [dimension][before, after]. */
 typedef struct {
     int mode;
     int64_t element_size;
@@ -15,6 +14,4 @@ typedef struct {
     int64_t src_strides[ACL_MAX_DIMS], dst_strides[ACL_MAX_DIMS];
 } acl_pad_params;
 
-int acl_pad_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_pad_loop;

@@ -1,6 +1,8 @@
 #include "loops/pool.h"
 
-int acl_pool_loop(const acl_work *work) {
+ACL_LOOP(pool, (SRC, DST), (POOL));
+
+static int pool_loop(const acl_work *work) {
     const acl_pool_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
     acl_pool_row row = {
@@ -16,11 +18,11 @@ int acl_pool_loop(const acl_work *work) {
             const acl_taps taps = acl_taps_at(&p->vertical, y);
             row.kernel_rows = taps.end - taps.first;
             row.counted_rows = acl_counted_taps(&p->vertical, taps, p->count_padding);
-            row.src = work->tensors[0] + image * p->src.image + start[ACL_X] * p->src.channel +
+            row.src = work->tensors[SRC] + image * p->src.image + start[ACL_X] * p->src.channel +
                       (taps.origin + taps.first * p->vertical.dilation) * p->src.row;
-            row.dst = work->tensors[1] + image * p->dst.image + start[ACL_X] * p->dst.channel +
+            row.dst = work->tensors[DST] + image * p->dst.image + start[ACL_X] * p->dst.channel +
                       y * p->dst.row;
-            ((acl_pool_fn)work->ukernels[0]->function)(&row);
+            ((acl_pool_fn)work->ukernels[POOL]->function)(&row);
         }
     }
     return 0;

@@ -1,6 +1,5 @@
 /* Pooling, channels last. */
-#ifndef ACL_POOL_H
-#define ACL_POOL_H
+#pragma once
 
 #include "loops/sliding.h"
 
@@ -26,13 +25,11 @@ ACL_INLINE int64_t acl_counted_taps(const acl_slide *axis, acl_taps taps, bool c
                                                       : acl_ceil_div(room, axis->dilation);
 }
 
-/* The window is (channels, output rows, images). Tensors: source, destination. */
+/* The window is (channels, output rows, images). */
 typedef struct {
     acl_slide vertical, horizontal;
     acl_image_strides src, dst;
     int count_padding;
 } acl_pool_params;
 
-int acl_pool_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_pool_loop;

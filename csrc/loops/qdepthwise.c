@@ -1,5 +1,8 @@
 #include "loops/qdepthwise.h"
 
+ACL_LOOP(qdepthwise, (SRC, WEIGHTS, BIAS, MULTIPLIERS, ZERO_POINT, DST),
+         (CONVOLVE, REQUANTIZE, ACTIVATION));
+
 typedef struct {
     float *rows, *zeros;
     int64_t row_floats, slots;
@@ -11,7 +14,7 @@ static void convolve_image(const acl_work *work, const ring *r, const acl_qcolum
     const acl_qdepthwise_params *p = work->params;
     const acl_slide v = p->vertical, h = p->horizontal;
     const int64_t *start = work->window->start, *end = work->window->end;
-    const char *src = work->tensors[0] + image * p->src.image + channel, *sources[ACL_EXACT_TAPS];
+    const char *src = work->tensors[SRC] + image * p->src.image + channel, *sources[ACL_EXACT_TAPS];
     const float *rows[ACL_EXACT_TAPS];
     float *targets[ACL_EXACT_TAPS];
     int64_t held[ACL_EXACT_TAPS];
@@ -26,10 +29,10 @@ static void convolve_image(const acl_work *work, const ring *r, const acl_qcolum
         .is_signed = p->is_signed,
         .zero_point = p->zero_point,
         .rows = rows,
-        .weights = (const float *)work->tensors[1] + channel * v.kernel * h.kernel,
+        .weights = (const float *)work->tensors[WEIGHTS] + channel * v.kernel * h.kernel,
         .offsets = columns->offsets + (channel - start[ACL_X]),
     };
-    const void *zero_point = work->tensors[4];
+    const void *zero_point = work->tensors[ZERO_POINT];
     if (zero_point)
         row.zero_point = p->is_signed ? *(const s8 *)zero_point : *(const u8 *)zero_point;
     acl_qblock block = {
@@ -58,29 +61,28 @@ static void convolve_image(const acl_work *work, const ring *r, const acl_qcolum
                 targets[row.new_rows++] = target + h.before * p->block;
             }
             row.sums = (int32_t *)r->sums + (y - first) * h.output * p->block;
-            ((acl_qdepthwise_fn)work->ukernels[0]->function)(&row);
+            ((acl_qdepthwise_fn)work->ukernels[CONVOLVE]->function)(&row);
             first_slot += advance - (first_slot + advance >= r->slots ? r->slots : 0);
         }
         block.rows = (last - first) * h.output;
-        block.dst =
-            work->tensors[5] + image * p->dst.image + first * p->dst.row + channel * p->dst.channel;
-        acl_qblock_store(block, columns, channel - start[ACL_X], work->ukernels[1],
-                         work->ukernels[2]);
+        block.dst = work->tensors[DST] + image * p->dst.image + first * p->dst.row +
+                    channel * p->dst.channel;
+        acl_qblock_store(block, columns, channel - start[ACL_X], work->ukernels[REQUANTIZE],
+                         work->ukernels[ACTIVATION]);
     }
 }
 
-int acl_qdepthwise_loop(const acl_work *work) {
+static int qdepthwise_loop(const acl_work *work) {
     const acl_qdepthwise_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
-    ring r = {.zeros = (float *)work->scratch, .slots = p->vertical.kernel};
+    ring r = {.zeros = (float *)(work->scratch + p->ring_offset), .slots = p->vertical.kernel};
     r.row_floats = p->ring_pixels * p->block;
     r.rows = r.zeros + r.row_floats;
-    r.sums = (char *)(r.rows + r.slots * r.row_floats);
-    memset(r.zeros, 0, r.sums - work->scratch);
-    const int64_t outputs = p->block_rows * p->horizontal.output + ACL_BLOCK_OUTPUTS;
+    r.sums = work->scratch + p->sums_offset;
+    memset(r.zeros, 0, (1 + r.slots) * r.row_floats * sizeof(float));
     const acl_qcolumns columns =
-        acl_qcolumns_make(&p->output, work->tensors[2], work->tensors[3], work->window,
-                          r.sums + outputs * p->block * sizeof(s32));
+        acl_qcolumns_make(&p->output, work->tensors[BIAS], work->tensors[MULTIPLIERS], work->window,
+                          work->scratch + p->columns_offset);
     for (int64_t image = start[ACL_Z]; image < end[ACL_Z]; image++)
         for (int64_t channel = start[ACL_X]; channel < end[ACL_X]; channel += p->block)
             convolve_image(work, &r, &columns, image, channel);

@@ -3,8 +3,7 @@
  * It multiplies in fp32, where sums of up to ACL_EXACT_TAPS products of bytes are exact, and FMA is
  * as fast as a widening multiply. Each input row is converted once, with its padding, into a ring
  * in scratch. A pixel there, like a tap of the weights, is a block of four vectors of channels. */
-#ifndef ACL_QDEPTHWISE_H
-#define ACL_QDEPTHWISE_H
+#pragma once
 
 #include "loops/qoutput.h"
 #include "loops/sliding.h"
@@ -29,17 +28,15 @@ typedef struct {
 
 typedef void (*acl_qdepthwise_fn)(const acl_qdepthwise_row *row);
 
-/* The window is (channels, output rows, images). Tensors: source, weights less their zero points as
- * [block][tap][channel] of fp32, bias, multipliers, the zero point or NULL, destination.
- * Micro-kernels: the row, the output stage, and an activation or NULL. */
+/* The window is (channels, output rows, images). The weights, less their zero points, are
+ * [block][tap][channel] of fp32. The ring's first row holds zeros. */
 typedef struct {
     acl_slide vertical, horizontal;
     acl_image_strides src, dst;
     acl_qoutput output;
     int is_signed, zero_point;
     int64_t block, ring_pixels, block_rows;
+    int64_t ring_offset, sums_offset, columns_offset;
 } acl_qdepthwise_params;
 
-int acl_qdepthwise_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_qdepthwise_loop;

@@ -2,12 +2,15 @@
  * Sums may wrap on the way, since the corrections for zero points are exact modulo 2^32 too. */
 #include "loops/qgemm.h"
 
+ACL_LOOP(qgemm, (A, B, BIAS, MULTIPLIERS, ADDEND, ZERO_POINT, DST),
+         (TILE, GATHER, REQUANTIZE, ACTIVATION));
+
 typedef struct {
     acl_qrows rows;
     const char *a, *b, *addend;
     char *c;
     acl_qcolumns columns;
-    char *staged, *sums;
+    char *staged, *pairs, *sums;
     uint32_t *row_sums;
     int64_t depth, panel_bytes; /* Of the weights alone, with the depth filled out. */
 } product;
@@ -59,13 +62,14 @@ static void subtract_row_sums(const acl_qgemm_params *p, const product *m, const
     }
 }
 
-/* Interleaves each two rows in runs of 8 bytes, which moves them into the two spare rows before. */
+/* Interleaves each two rows in runs of 8 bytes. The pairs start two rows before the rows that
+ * they overwrite. */
 static void pair_rows(const product *m, int64_t rows) {
     const int64_t stride = m->rows.staged_stride, runs = m->depth / 8;
     for (int64_t row = 0; row < rows; row += 2) {
         const u64 *first = (const u64 *)(m->staged + row * stride);
         const u64 *second = (const u64 *)(m->staged + (row + 1) * stride);
-        u64 *pair = (u64 *)(m->staged + (row - 2) * stride);
+        u64 *pair = (u64 *)(m->pairs + row * stride);
         ACL_VECTORIZE
         for (int64_t i = 0; i < runs; i++) pair[2 * i] = first[i], pair[2 * i + 1] = second[i];
     }
@@ -75,9 +79,9 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
                            int64_t column) {
     const acl_qgemm_params *p = work->params;
     const int64_t start = work->window->start[ACL_X], end = work->window->end[ACL_X];
-    const int64_t tile_rows = work->ukernels[0]->tile_rows, stride = p->rows.staged_stride;
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows, stride = p->rows.staged_stride;
     const int64_t columns = acl_min(p->block_columns, end - column);
-    const char *pointers[ACL_MAX_TILE_ROWS], *staged = m->staged - 2 * stride * p->pairs_rows;
+    const char *pointers[ACL_MAX_TILE_ROWS], *staged = p->pairs_rows ? m->pairs : m->staged;
 
     /* Between them, the tiles of this block fetch the next one. They take a step for each 16 bytes
      * of a row. */
@@ -100,7 +104,7 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
         tile.rows = p->pairs_rows ? acl_min(rows - row, tile_rows)
                                   : acl_next_tile_rows(rows - row, tile_rows);
         for (int64_t i = 0; i < tile.rows; i++) pointers[i] = staged + (row + i) * stride;
-        ((acl_tile_fn)work->ukernels[0]->function)(&tile);
+        ((acl_tile_fn)work->ukernels[TILE]->function)(&tile);
         tile.c += tile.rows * tile.c_stride;
         tile.prefetch += steps * tile.prefetch_step;
     }
@@ -118,17 +122,18 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
         .dst_stride = c_stride,
     };
     if (p->b_has_zero_points) subtract_row_sums(p, m, &block, column);
-    acl_qblock_store(block, &m->columns, column - start, work->ukernels[2], work->ukernels[3]);
+    acl_qblock_store(block, &m->columns, column - start, work->ukernels[REQUANTIZE],
+                     work->ukernels[ACTIVATION]);
 }
 
 static void multiply(const acl_work *work, const product *m) {
     const acl_qgemm_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
-    const int64_t tile_rows = work->ukernels[0]->tile_rows;
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows;
     subtract_column_sums(work, m);
     for (int64_t row = start[ACL_Y], rows; row < end[ACL_Y]; row += rows) {
         rows = acl_next_block_rows(end[ACL_Y] - row, p->block_rows, tile_rows);
-        ((acl_qgather_fn)work->ukernels[1]->function)(&m->rows, m->a, row, rows, m->staged);
+        ((acl_qgather_fn)work->ukernels[GATHER]->function)(&m->rows, m->a, row, rows, m->staged);
         if (p->b_has_zero_points) sum_rows(p, m, rows);
         if (p->pairs_rows) pair_rows(m, rows);
         for (int64_t column = start[ACL_X]; column < end[ACL_X]; column += p->block_columns)
@@ -136,28 +141,28 @@ static void multiply(const acl_work *work, const product *m) {
     }
 }
 
-int acl_qgemm_loop(const acl_work *work) {
+static int qgemm_loop(const acl_work *work) {
     const acl_qgemm_params *p = work->params;
-    const int64_t capacity = acl_qcolumns_capacity(work->window);
-    product m = {.rows = p->rows, .sums = work->scratch};
+    product m = {.rows = p->rows, .sums = work->scratch + p->sums_offset};
     m.depth = acl_ceil_div(p->panel.depth, p->panel.step) * p->panel.step;
     m.panel_bytes = m.depth * p->panel.width;
-    m.staged = m.sums + p->block_rows * p->block_columns * sizeof(s32) + 2 * p->rows.staged_stride;
-    char *const tables = m.staged + p->block_rows * p->rows.staged_stride + ACL_CACHE_LINE;
-    m.row_sums = (uint32_t *)(tables + capacity * ACL_QCOLUMN_BYTES);
-    if (work->tensors[ACL_Q_ZERO_POINT])
-        m.rows.zero_point = *(const u8 *)work->tensors[ACL_Q_ZERO_POINT] ^ p->rows.flip;
+    m.staged = work->scratch + p->staged_offset;
+    m.pairs = work->scratch + p->pairs_offset;
+    m.row_sums = (uint32_t *)(work->scratch + p->row_sums_offset);
+    if (work->tensors[ZERO_POINT])
+        m.rows.zero_point = *(const u8 *)work->tensors[ZERO_POINT] ^ p->rows.flip;
 
     acl_cursor cursor;
     acl_cursor_start(&cursor, work->window, ACL_Z);
     do {
-        m.a = acl_locate(work, ACL_Q_A, &cursor, p->a_strides);
-        m.b = acl_locate(work, ACL_Q_B, &cursor, p->b_strides);
-        m.addend = acl_locate(work, ACL_Q_ADDEND, &cursor, p->addend_strides);
-        m.c = acl_locate(work, ACL_Q_C, &cursor, p->c_strides);
-        m.columns = acl_qcolumns_make(
-            &p->output, acl_locate(work, ACL_Q_BIAS, &cursor, p->column_strides),
-            acl_locate(work, ACL_Q_MULTIPLIERS, &cursor, p->column_strides), work->window, tables);
+        m.a = acl_locate(work, A, &cursor, p->a_strides);
+        m.b = acl_locate(work, B, &cursor, p->b_strides);
+        m.addend = acl_locate(work, ADDEND, &cursor, p->addend_strides);
+        m.c = acl_locate(work, DST, &cursor, p->c_strides);
+        m.columns =
+            acl_qcolumns_make(&p->output, acl_locate(work, BIAS, &cursor, p->column_strides),
+                              acl_locate(work, MULTIPLIERS, &cursor, p->column_strides),
+                              work->window, work->scratch + p->columns_offset);
         multiply(work, &m);
     } while (acl_cursor_next(&cursor));
     return 0;

@@ -4,8 +4,7 @@
  * settles padding, signedness and ragged depths in one place. The tile then has the contract of
  * loops/tile.h with one tap, a depth that is a multiple of its step, int32 for the bias and for c,
  * and no other epilogue. It writes whole panels, and may read 16 bytes past a row or a panel. */
-#ifndef ACL_QGEMM_H
-#define ACL_QGEMM_H
+#pragma once
 
 #include "loops/qoutput.h"
 #include "loops/sliding.h"
@@ -38,10 +37,7 @@ typedef struct {
     int64_t depth, step, width;
 } acl_qpanel;
 
-/* The window is (columns, rows, batch...). Micro-kernels: the tile, the gather, the output stage,
- * and an activation or NULL. Strides are in bytes, by window dimension. */
-enum { ACL_Q_A, ACL_Q_B, ACL_Q_BIAS, ACL_Q_MULTIPLIERS, ACL_Q_ADDEND, ACL_Q_ZERO_POINT, ACL_Q_C };
-
+/* The window is (columns, rows, batch...). Strides are in bytes, by window dimension. */
 typedef struct {
     acl_qrows rows;
     acl_qpanel panel;
@@ -50,8 +46,7 @@ typedef struct {
     int64_t block_rows, block_columns, c_size;
     int64_t a_strides[ACL_MAX_DIMS], b_strides[ACL_MAX_DIMS], column_strides[ACL_MAX_DIMS];
     int64_t addend_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];
+    int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset;
 } acl_qgemm_params;
 
-int acl_qgemm_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_qgemm_loop;

@@ -1,6 +1,5 @@
 /* Elementwise work on contiguous quantized tensors that each have one scale. */
-#ifndef ACL_QMAP_H
-#define ACL_QMAP_H
+#pragma once
 
 #include "core/loop.h"
 
@@ -11,8 +10,7 @@ typedef struct {
     int64_t size; /* Bytes of an element; 0 for a table, which is not stepped along. */
 } acl_qoperand;
 
-/* The window is the elements. Tensors: two sources, of which the second may be NULL, and the
- * destination. `low` and `high` bound an 8-bit result, in its own type. */
+/* The window is the elements. `low` and `high` bound an 8-bit result, in its own type. */
 typedef struct {
     acl_qoperand a, b, dst;
     int low, high;
@@ -21,6 +19,4 @@ typedef struct {
 typedef void (*acl_qmap_fn)(int64_t count, const char *a, const char *b, char *dst,
                             const acl_qmap_params *params);
 
-int acl_qmap_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_qmap_loop;

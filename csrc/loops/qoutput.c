@@ -30,7 +30,7 @@ static bool narrow_bias(const acl_qoutput *stage, const char *bias, int64_t colu
 acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
                                const acl_window *window, char *scratch) {
     const int64_t columns = window->end[ACL_X] - window->start[ACL_X];
-    const int64_t capacity = acl_qcolumns_capacity(window);
+    const int64_t capacity = (columns + ACL_SPARE_COLUMNS) & ~(int64_t)15;
     const int64_t shift = window->start[ACL_X] * sizeof(float);
     float *const floats = (float *)scratch;
     acl_qcolumns made = {(int32_t *)scratch, floats + capacity, floats + 2 * capacity, NULL};

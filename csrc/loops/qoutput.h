@@ -1,6 +1,5 @@
 /* The output stage of every integer product: from exact sums to what is stored. */
-#ifndef ACL_QOUTPUT_H
-#define ACL_QOUTPUT_H
+#pragma once
 
 #include <math.h>
 
@@ -48,11 +47,7 @@ typedef struct {
 
 enum { ACL_QCOLUMN_BYTES = 16 };
 
-ACL_INLINE int64_t acl_qcolumns_capacity(const acl_window *window) {
-    return (window->end[ACL_X] - window->start[ACL_X] + ACL_SPARE_COLUMNS) & ~(int64_t)15;
-}
-
-/* Takes ACL_QCOLUMN_BYTES for each column of the capacity. Bias and multipliers start at column
+/* Takes ACL_QCOLUMN_BYTES for each column and each spare one. Bias and multipliers start at column
  * 0, not at the window, and may be NULL. */
 acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
                                const acl_window *window, char *scratch);
@@ -60,5 +55,3 @@ acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const
 /* Stores a block whose first column is `first` of `columns`. `activation` may be NULL. */
 void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t first,
                       const acl_ukernel *requantize, const acl_ukernel *activation);
-
-#endif

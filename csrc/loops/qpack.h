@@ -1,6 +1,5 @@
 /* Packs 8-bit weights into the panels of loops/qgemm.h. */
-#ifndef ACL_QPACK_H
-#define ACL_QPACK_H
+#pragma once
 
 #include "loops/qgemm.h"
 
@@ -15,8 +14,7 @@ typedef struct {
 
 typedef void (*acl_qpack_fn)(const acl_qpacking *packing);
 
-/* The window is (columns, matrices). Tensors: the weights, their zero points, the destination.
- * Strides are in bytes: of a column, of a matrix, and of a step of depth. */
+/* The window is (columns, matrices). Strides are in bytes. */
 typedef struct {
     acl_qpanel panel;
     int flip;
@@ -24,6 +22,4 @@ typedef struct {
     int64_t panel_stride, packed_stride;
 } acl_qpack_params;
 
-int acl_qpack_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_qpack_loop;

@@ -2,8 +2,7 @@
  *
  * The filter transform is doubled along each axis to keep it whole, so the sums come out exactly
  * four times too large. Transformed bytes fit in int16. */
-#ifndef ACL_QWINOGRAD_H
-#define ACL_QWINOGRAD_H
+#pragma once
 
 #include "loops/qgemm.h"
 
@@ -18,16 +17,14 @@ typedef void (*acl_transform_tiles_fn)(char *tiles, int64_t count, int64_t strid
 typedef void (*acl_transform_sums_fn)(const int32_t *sums, int32_t *pixels, const int32_t *offsets,
                                       int64_t count, int64_t capacity, int64_t columns);
 
-/* The window is (columns, tiles), and `rows` gathers the tiles as 4x4 windows. Tensors: source,
- * weights as [panel][position] of int16, bias, multipliers, destination. Micro-kernels: the tile,
- * the gather, the two transforms, the output stage, and an activation or NULL. */
+/* The window is (columns, tiles), and `rows` gathers the tiles as 4x4 windows. The weights are
+ * [panel][position] of int16. */
 typedef struct {
     acl_qrows rows;
     acl_qoutput output;
     acl_image_strides dst;
     int64_t height, width, panel_width, block_rows, block_columns;
+    int64_t sums_offset, pixels_offset, staged_offset, columns_offset;
 } acl_qwinograd_params;
 
-int acl_qwinograd_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_qwinograd_loop;

@@ -1,6 +1,5 @@
 /* Resizing, channels last, as two passes of a filter whose taps come from tables. */
-#ifndef ACL_SCALE_H
-#define ACL_SCALE_H
+#pragma once
 
 #include "loops/sliding.h"
 
@@ -26,17 +25,18 @@ typedef struct {
     int ceiling; /* If not 0, the first pass saturates at 0 and here, as Pillow's does. */
 } acl_fixed_scale;
 
-/* Rows of pixels are contiguous. Scratch holds a pointer and a tag for each of ring_rows rows,
- * which is a power of two, and from ring_offset the rows, each of row_bytes. For uint8, two copies
- * of a tail follow, each of tail_bytes, or two whole rows of words if vertical_first. */
+/* Rows of pixels are contiguous. Scratch holds a pointer, a tag and row_bytes for each of
+ * ring_rows rows, which is a power of two. The spare region holds a row of the source as floats or,
+ * for uint8, two copies of a tail (whole rows of words if vertical_first), each of tail_bytes. */
 typedef struct {
     int64_t channels, src_height, src_width, dst_width, horizontal_taps, vertical_taps;
-    int64_t ring_rows, ring_offset, row_bytes, tail_bytes;
+    int64_t ring_rows, row_bytes, tail_bytes;
     acl_image_strides src, dst;
     int vertical_first;
     int is_uniform; /* Every column has horizontal_taps taps. */
     int is_halving; /* Each output is the mean of a square of four, with few channels. */
     acl_fixed_scale fixed;
+    int64_t pointers_offset, tags_offset, ring_offset, spare_offset;
 } acl_scale_params;
 
 typedef struct {
@@ -51,8 +51,5 @@ typedef struct {
 
 typedef void (*acl_scale_fn)(const acl_scale_band *band);
 
-/* The window is (1, output rows, images). Tensors: source, destination, the spans and weights of
- * the columns and of the rows, and the groups' shuffles. */
-int acl_scale_loop(const acl_work *work);
-
-#endif
+/* The window is (1, output rows, images). */
+extern const acl_named_loop acl_scale_loop;

@@ -1,6 +1,5 @@
 /* The geometry that convolution, pooling and im2col share. */
-#ifndef ACL_SLIDING_H
-#define ACL_SLIDING_H
+#pragma once
 
 #include "core/loop.h"
 
@@ -27,5 +26,3 @@ ACL_INLINE acl_taps acl_taps_at(const acl_slide *axis, int64_t position) {
         taps.end = acl_max(taps.first, acl_ceil_div(axis->input - taps.origin, axis->dilation));
     return taps;
 }
-
-#endif

@@ -1,10 +1,9 @@
 /* The contract of every GEMM tile. Convolution uses the same tiles, through row pointers. */
-#ifndef ACL_TILE_H
-#define ACL_TILE_H
+#pragma once
 
 #include "core/ukernel.h"
 
-enum { ACL_MAX_TILE_ROWS = 8, ACL_CACHE_LINE = 64 };
+enum { ACL_MAX_TILE_ROWS = 8 };
 
 /* c = clamp(alpha * (a b + bias) + beta * addend). The addend may be c itself. */
 typedef struct {
@@ -47,5 +46,3 @@ ACL_INLINE int64_t acl_next_block_rows(int64_t left, int64_t block_rows, int64_t
     const int64_t blocks = acl_ceil_div(left, block_rows);
     return acl_min(left, acl_ceil_div(left, blocks * tile_rows) * tile_rows);
 }
-
-#endif

@@ -4,8 +4,9 @@
 
 #include "loops/tile.h"
 
-enum { SRC, WEIGHTS, BIAS, ADDEND, DST, ZEROS };
-enum { TRANSFORM_INPUT, MULTIPLY, TRANSFORM_OUTPUT, ACTIVATE };
+ACL_LOOP(winograd, (SRC, WEIGHTS, BIAS, ADDEND, DST, ZEROS),
+         (TRANSFORM_INPUT, TILE, TRANSFORM_OUTPUT, ACTIVATION));
+
 enum { MOST_PIXELS = ACL_WINOGRAD_LARGEST_SIDE * ACL_WINOGRAD_LARGEST_SIDE };
 
 typedef struct {
@@ -40,18 +41,13 @@ static void point_at(float **pixels, int side, char *data, acl_image_strides str
         }
 }
 
-static float *sum_planes(const acl_work *work) {
-    const acl_winograd_params *p = work->params;
-    return (float *)work->scratch + p->side * p->side * p->input_plane_stride;
-}
-
 static void transform_inputs(const acl_work *work, block b) {
     const acl_winograd_params *p = work->params;
     float *pixels[MOST_PIXELS];
     acl_winograd_tile tile = {.side = p->side,
                               .channels = p->channels,
                               .plane_stride = p->input_plane_stride,
-                              .planes = (float *)work->scratch,
+                              .planes = (float *)(work->scratch + p->inputs_offset),
                               .pixels = pixels};
     corner at = corner_of(p, b.first_tile);
     for (int64_t i = 0; i < b.tiles; i++, tile.planes += p->input_row_stride, advance(p, &at)) {
@@ -69,7 +65,7 @@ static void multiply(const acl_work *work, block b, int64_t next_column) {
     const int64_t panel_bytes = p->channels * p->panel_width * size;
     const int64_t position_bytes = p->panels * panel_bytes;
     const int64_t block_bytes = acl_ceil_div(b.columns, p->panel_width) * panel_bytes;
-    const int64_t row_tiles = acl_ceil_div(b.tiles, work->ukernels[MULTIPLY]->tile_rows);
+    const int64_t row_tiles = acl_ceil_div(b.tiles, work->ukernels[TILE]->tile_rows);
     const int64_t fetches = acl_ceil_div(b.columns, p->panel_width) * (p->channels / 4);
     const int64_t step = acl_ceil_div(block_bytes, acl_max(1, row_tiles * fetches));
     const char *rows[ACL_MAX_TILE_ROWS];
@@ -86,8 +82,9 @@ static void multiply(const acl_work *work, block b, int64_t next_column) {
         .epilogue = {.alpha = 1, .low = -INFINITY, .high = INFINITY},
     };
     for (int64_t position = 0; position < positions; position++, tile.b += position_bytes) {
-        const float *inputs = (float *)work->scratch + position * p->input_plane_stride;
-        tile.c = (char *)(sum_planes(work) + position * p->sum_plane_stride);
+        const float *inputs =
+            (float *)(work->scratch + p->inputs_offset) + position * p->input_plane_stride;
+        tile.c = work->scratch + p->sums_offset + position * p->sum_plane_stride * size;
         tile.prefetch = position + 1 < positions
                             ? tile.b + position_bytes
                             : work->tensors[WEIGHTS] + next_column / p->panel_width * panel_bytes;
@@ -95,7 +92,7 @@ static void multiply(const acl_work *work, block b, int64_t next_column) {
             tile.rows = (uint32_t)(left + calls - 1) / (uint32_t)calls;
             for (int64_t i = 0; i < tile.rows; i++, inputs += p->input_row_stride)
                 rows[i] = (const char *)inputs;
-            ((acl_tile_fn)work->ukernels[MULTIPLY]->function)(&tile);
+            ((acl_tile_fn)work->ukernels[TILE]->function)(&tile);
             tile.c += tile.rows * tile.c_stride;
             tile.prefetch += fetches * step;
         }
@@ -112,7 +109,7 @@ static void transform_outputs(const acl_work *work, block b) {
         .side = p->side,
         .channels = b.columns,
         .plane_stride = p->sum_plane_stride,
-        .planes = sum_planes(work),
+        .planes = (float *)(work->scratch + p->sums_offset),
         .pixels = pixels,
         .addends = work->tensors[ADDEND] ? (const float *const *)addends : NULL,
         .bias = work->tensors[BIAS] ? (const float *)work->tensors[BIAS] + b.column : NULL,
@@ -126,17 +123,17 @@ static void transform_outputs(const acl_work *work, block b) {
             point_at(addends, m, work->tensors[ADDEND] + offset, p->addend, at, height, width,
                      NULL);
         ((acl_winograd_fn)work->ukernels[TRANSFORM_OUTPUT]->function)(&tile);
-        for (int pixel = 0; work->ukernels[ACTIVATE] && pixel < m * m; pixel++)
+        for (int pixel = 0; work->ukernels[ACTIVATION] && pixel < m * m; pixel++)
             if (pixels[pixel])
-                ((acl_elementwise_fn)work->ukernels[ACTIVATE]->function)(
+                ((acl_elementwise_fn)work->ukernels[ACTIVATION]->function)(
                     b.columns, (const void *const *)&pixels[pixel], pixels[pixel], &p->activation);
     }
 }
 
-int acl_winograd_loop(const acl_work *work) {
+static int winograd_loop(const acl_work *work) {
     const acl_winograd_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
-    const int64_t tile_rows = work->ukernels[MULTIPLY]->tile_rows;
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows;
     for (block b = {.first_tile = start[ACL_Y]}; b.first_tile < end[ACL_Y];
          b.first_tile += b.tiles) {
         b.tiles = acl_next_block_rows(end[ACL_Y] - b.first_tile, p->block_tiles, tile_rows);

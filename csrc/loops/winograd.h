@@ -2,13 +2,17 @@
  *
  * A block of tiles is transformed, multiplied and transformed back while it stays in cache. Each of
  * the (m + 2)^2 positions of a transformed tile is a GEMM over the channels, on the usual tile. */
-#ifndef ACL_WINOGRAD_H
-#define ACL_WINOGRAD_H
+#pragma once
 
 #include "loops/elementwise.h"
 #include "loops/sliding.h"
 
 enum { ACL_WINOGRAD_LARGEST_SIDE = 6 };
+
+/* F(4, 3) interpolates at 0, +-NEAR, +-FAR and infinity. These points give about a third of the
+ * error of the usual 1 and 2, and their powers are exact. */
+#define ACL_WINOGRAD_NEAR 0.625f
+#define ACL_WINOGRAD_FAR 1.5f
 
 /* One tile. Position i of its transform is at planes + i * plane_stride floats, and has room for
  * whole vectors. */
@@ -26,11 +30,8 @@ typedef struct {
 
 typedef void (*acl_winograd_fn)(const acl_winograd_tile *tile);
 
-/* The window is (output channels, tiles across the images). Tensors: source, weights packed as
- * [position][panel][channel][panel width], bias, addend, destination, zeros. Micro-kernels: the
- * input transform, the GEMM tile, the output transform, and an activation or NULL. Scratch holds
- * the planes of the inputs, and then those of the sums. Strides of planes and of their rows are in
- * floats. */
+/* The window is (output channels, tiles across the images). The weights are packed as
+ * [position][panel][channel][panel width]. Strides of planes and of their rows are in floats. */
 typedef struct {
     int side;
     acl_slide vertical, horizontal;
@@ -39,8 +40,7 @@ typedef struct {
     int64_t input_row_stride, input_plane_stride, sum_plane_stride;
     float low, high;
     acl_scalars activation;
+    int64_t inputs_offset, sums_offset;
 } acl_winograd_params;
 
-int acl_winograd_loop(const acl_work *work);
-
-#endif
+extern const acl_named_loop acl_winograd_loop;

@@ -1,6 +1,5 @@
 /* Multiply-adds for tiles whose sums fill the registers. */
-#ifndef ACL_SIMD_ACCUMULATE_H
-#define ACL_SIMD_ACCUMULATE_H
+#pragma once
 
 #include "simd/simd.h"
 
@@ -38,5 +37,3 @@ ACL_INLINE void v_accumulate_lane(vf32 *sum, vf32 a, vquad quad, int lane) {
     *sum = v_fma_lane(a, quad, lane, *sum);
 #endif
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A signed byte is handled as the unsigned one that lies 128 higher: `flip` is 0x80 for a signed
  * tensor and 0 for an unsigned one, and zero points and bounds are in the unsigned range. */
-#ifndef ACL_SIMD_BYTES_H
-#define ACL_SIMD_BYTES_H
+#pragma once
 
 #include "simd/narrow.h"
 
@@ -126,5 +125,3 @@ ACL_INLINE void vb_copy_few(void *to, const void *from, int64_t count) {
     if (count & 2) memcpy(dst, src, 2), dst += 2, src += 2;
     if (count & 1) *dst = *src;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Exponentials and logarithms on the vector vocabulary. math.h says where the bounds and the
  * coefficients come from. */
-#ifndef ACL_SIMD_EXP_LOG_H
-#define ACL_SIMD_EXP_LOG_H
+#pragma once
 
 #include "simd/simd.h"
 
@@ -202,6 +201,4 @@ ACL_INLINE vf32 v_log_usual(vf32 x) {
     const vf32 m = v_split_exponent(x, &n);
     return v_log_of_parts(m, n);
 }
-#endif
-
 #endif

@@ -1,7 +1,6 @@
 /* Elementary functions on the vector vocabulary. Each bound is from sweeps of fp32, with fused and
  * unfused v_fma. tools/fit_polynomials.py gives the coefficients. */
-#ifndef ACL_SIMD_MATH_H
-#define ACL_SIMD_MATH_H
+#pragma once
 
 #include "simd/exp_log.h"
 
@@ -96,5 +95,3 @@ ACL_INLINE vf32 v_sinusoid(vf32 x, bool cosine) {
     const vf32 y = v_sinusoid_usual(x, cosine);
     return vm_any(v_less(v_set(TRIG_LIMIT), v_abs(x))) ? v_mend_large_angles(x, y, cosine) : y;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Stores floats as one byte each: as flags, or as pixels. Four vectors narrow to a whole one. */
-#ifndef ACL_SIMD_NARROW_H
-#define ACL_SIMD_NARROW_H
+#pragma once
 
 #include "simd/simd.h"
 
@@ -94,5 +93,3 @@ ACL_INLINE void v_store_four_pixels(uint8_t *dst, vf32 x0, vf32 x1, vf32 x2, vf3
     vst1q_u8(dst, v_low_bytes(a, b, c, d));
 #endif
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Four floats whatever the vector length: a pixel's channels, or four taps of a grey image. */
-#ifndef ACL_SIMD_PIXEL_H
-#define ACL_SIMD_PIXEL_H
+#pragma once
 
 #include "simd/simd.h"
 
@@ -39,5 +38,3 @@ ACL_INLINE vpixel pixel_load(const float *p) {
     return x;
 }
 ACL_INLINE void pixel_store(float *p, vpixel x) { memcpy(p, &x, sizeof x); }
-
-#endif

@@ -9,8 +9,7 @@
  * v_at_least and v_at_most are cheaper, and may ignore a bound that is NaN.
  * v_to_int truncates and saturates, and NaN gives 0.
  */
-#ifndef ACL_SIMD_H
-#define ACL_SIMD_H
+#pragma once
 
 #include <math.h>
 
@@ -81,5 +80,3 @@ ACL_INLINE vmask v_is_nan(vf32 x) { return vm_not(v_equal(x, x)); }
 ACL_INLINE vf32 v_with_sign_of(vf32 magnitude, vf32 x) {
     return v_from_bits(vi_or(v_bits(magnitude), vi_and(v_bits(x), vi_set(INT32_MIN))));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Shuffles bytes, and transposes a square of elements, in registers. Strides are in bytes. */
-#ifndef ACL_SIMD_TRANSPOSE_H
-#define ACL_SIMD_TRANSPOSE_H
+#pragma once
 
 #include "simd/simd.h"
 
@@ -89,5 +88,3 @@ ACL_INLINE void v_transpose_strips(int length, const char *src, int64_t src_stri
     for (int i = 0; i < length; i += 4)
         v_transpose_strip(src + 4 * i, src_stride, dst + i * dst_stride, dst_stride);
 }
-
-#endif

@@ -4,8 +4,7 @@
  *   vsums    four 32-bit sums in each segment
  *   vpairs   four 32-bit sums in each segment, each over neighbouring pairs of words
  */
-#ifndef ACL_SIMD_WORDS_H
-#define ACL_SIMD_WORDS_H
+#pragma once
 
 #include "simd/simd.h"
 
@@ -134,5 +133,3 @@ ACL_INLINE vwords w_narrow_pairs(vpairs first, vpairs second, int shift) {
 #endif
 
 enum { W_LANES = 8 * W_SEGMENTS };
-
-#endif

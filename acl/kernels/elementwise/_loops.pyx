@@ -2,16 +2,16 @@
 
 from libc.stdint cimport int64_t
 
-from acl.kernels._structs cimport Dims, acl_scalars
+from acl.kernels._structs cimport Dims, acl_named_loop, acl_scalars, names_of
 from acl.runtime._engine cimport Loop, acl_work
 
 
 cdef extern from "loops/elementwise.h" nogil:
-    enum: ACL_MAX_OPERANDS
+    enum: ACL_MAX_OPERANDS, ACL_OPERAND_UKERNELS
 
     ctypedef struct acl_operand:
         Dims strides
-        int64_t stored_size, computed_size
+        int64_t stored_size, computed_size, scratch_offset
         int casts, staged
 
     ctypedef struct acl_elementwise_params:
@@ -20,8 +20,11 @@ cdef extern from "loops/elementwise.h" nogil:
         int64_t run_rows
         int64_t block_rows, block_columns
         acl_scalars scalars
+        int64_t gathered_offset, converted_offset
 
     int acl_elementwise_loop(const acl_work *work)
+
+MAX_OPERANDS, OPERAND_UKERNELS = ACL_MAX_OPERANDS, ACL_OPERAND_UKERNELS
 
 
 cdef class ElementwiseLoop(Loop):
@@ -42,12 +45,13 @@ cdef extern from "loops/qmap.h" nogil:
         acl_qoperand a, b, dst
         int low, high
 
-    int acl_qmap_loop(const acl_work *work)
+    const acl_named_loop acl_qmap_loop
 
 
 cdef class QuantizedMapLoop(Loop):
     cdef acl_qmap_params values
+    _names = names_of(acl_qmap_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_qmap_loop
+        self.params, self.loop = &self.values, acl_qmap_loop.run

@@ -9,28 +9,27 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from acl.core import arguments, dtypes, registry
+from acl.core._native import CACHE_LINE
 from acl.core.dtypes import BOOL, FP16, FP32, DType
 from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides
 from acl.core.window import Window
-from acl.kernels.elementwise._loops import ElementwiseLoop
+from acl.kernels.elementwise._loops import MAX_OPERANDS, OPERAND_UKERNELS, ElementwiseLoop
 from acl.kernels.elementwise.activation import ActivationLike, Formula, formula_of
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.squash import Axis, bring_to_y, dims, outermost_to_share, squash, unsquashed
 from acl.runtime.native_kernel import NativeKernel
 
-_MAX_OPERANDS = 4
 # Elements staged at a time: a few such blocks stay in L1.
 _BLOCK = 2048
 # A block for a transposed operand has this many rows, so that it reads whole cache lines.
 _TRANSPOSED_ROWS = 32
 # Rows shorter than this cost more in calls than gathering them into one run does.
 _SHORT_ROW = 40
-_LINE_BYTES, _LINE_ELEMENTS = 64, 16
+_LINE_ELEMENTS = CACHE_LINE // FP32.itemsize
 _UNBLOCKED = 1 << 60
-_ABSENT = {"strides": dims([]), "stored_size": 0, "computed_size": 0, "casts": 0, "staged": False}
 
 
 class _Staging(NamedTuple):
@@ -96,8 +95,9 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         axes = axes or [Axis(1, tuple(sizes))]
         ukernels: list[Row | None] = [row]
         operands, cost = [], row.cost
+        block = any(staged) * rows * columns * 8  # In bytes, for the widest type.
         for index, (info, route) in enumerate(zip(infos, casts, strict=True)):
-            ukernels += [copy_row(info.dtype), *route, None, None][:3]
+            ukernels += [copy_row(info.dtype), *route, None, None][:OPERAND_UKERNELS]
             operands.append(
                 {
                     "strides": dims(axis.strides[index] for axis in axes),
@@ -105,6 +105,7 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
                     "computed_size": computed[index].itemsize,
                     "casts": len(route),
                     "staged": staged[index],
+                    "scratch_offset": index * block,
                 }
             )
             is_repeated = not any(axis.strides[index] for axis in axes[1:] or axes)
@@ -112,7 +113,7 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         self._configure(
             {
                 "inputs": len(sources),
-                "operands": operands + [_ABSENT] * (_MAX_OPERANDS - len(operands)),
+                "operands": operands + operands[-1:] * (MAX_OPERANDS - len(operands)),
                 "block_rows": _UNBLOCKED if is_staged_once else rows,
                 "run_rows": rows,
                 "block_columns": columns,
@@ -123,7 +124,12 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
             Window((0, axis.size, 1) for axis in axes),
             cycles=cost * dst.size / 8,
             split_dimension=outermost_to_share(axes),
-            scratch_bytes=any(staged) * ((len(sources) + 3) * rows * columns * 8 + _LINE_BYTES),
+            # The loop moves every block by up to a line.
+            scratch_bytes={
+                "operands": len(infos) * block,
+                "gathered": block,
+                "converted": block + any(staged) * CACHE_LINE,
+            },
         )
 
     def _compute(

@@ -7,14 +7,13 @@ from typing import Any
 
 from acl.core import registry
 from acl.core.dtypes import S8, DType
-from acl.core.pack import Slot
 from acl.core.quantization import Quantization
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.elementwise._loops import QuantizedMapLoop
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.product.quantized_output import quantized_bounds
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 # Threads share out whole cache lines.
 _STEP = 64
@@ -55,7 +54,7 @@ class CpuQuantizedMapKernel(NativeKernel, QuantizedMapLoop):
                 "high": high,
             },
             [row],
-            [*zip(Slot, [*sources, None][:2], strict=False), (Slot.DST, dst)],
+            in_slots(dst, **dict(zip("ab", sources, strict=False))),
             Window([(0, dst.size, _STEP)]),
             cycles=row.cost * dst.size / 8,
         )

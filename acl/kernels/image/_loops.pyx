@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t
 
-from acl.kernels._structs cimport acl_image_strides, acl_slide
+from acl.kernels._structs cimport acl_image_strides, acl_named_loop, acl_slide, names_of
 from acl.runtime._engine cimport ACL_MAX_TENSORS, Loop, acl_loop, acl_ukernel, acl_work
 
 
@@ -12,15 +12,16 @@ cdef extern from "loops/pool.h" nogil:
         acl_image_strides src, dst
         int count_padding
 
-    int acl_pool_loop(const acl_work *work)
+    const acl_named_loop acl_pool_loop
 
 
 cdef class PoolLoop(Loop):
     cdef acl_pool_params values
+    _names = names_of(acl_pool_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_pool_loop
+        self.params, self.loop = &self.values, acl_pool_loop.run
 
 
 cdef extern from "loops/scale.h" nogil:
@@ -30,24 +31,26 @@ cdef extern from "loops/scale.h" nogil:
 
     ctypedef struct acl_scale_params:
         int64_t channels, src_height, src_width, dst_width, horizontal_taps, vertical_taps
-        int64_t ring_rows, ring_offset, row_bytes, tail_bytes
+        int64_t ring_rows, row_bytes, tail_bytes
         acl_image_strides src, dst
         int vertical_first, is_uniform, is_halving
         acl_fixed_scale fixed
+        int64_t pointers_offset, tags_offset, ring_offset, spare_offset
 
-    int acl_scale_loop(const acl_work *work)
+    const acl_named_loop acl_scale_loop
 
 
 cdef class ScaleLoop(Loop):
     cdef acl_scale_params values
+    _names = names_of(acl_scale_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_scale_loop
+        self.params, self.loop = &self.values, acl_scale_loop.run
 
 
 cdef extern from "loops/chain.h" nogil:
-    enum: ACL_MAX_LINKS
+    enum: ACL_MAX_LINKS, ACL_AT_ADDRESS, ACL_IN_PREVIOUS_BAND, ACL_IN_OWN_BAND
 
     ctypedef struct acl_link_layout:
         int places[ACL_MAX_TENSORS]
@@ -68,9 +71,8 @@ cdef extern from "loops/chain.h" nogil:
 
     int acl_chain_loop(const acl_work *work)
 
-
-MAX_LINKS = ACL_MAX_LINKS
-MAX_TENSORS = ACL_MAX_TENSORS
+MAX_LINKS, MAX_TENSORS = ACL_MAX_LINKS, ACL_MAX_TENSORS
+AT_ADDRESS, IN_PREVIOUS_BAND, IN_OWN_BAND = ACL_AT_ADDRESS, ACL_IN_PREVIOUS_BAND, ACL_IN_OWN_BAND
 
 
 cdef class ChainLoop(Loop):

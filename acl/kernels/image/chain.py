@@ -9,7 +9,7 @@ from acl.core.dtypes import Array
 from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
-from acl.kernels.image._loops import MAX_TENSORS, ChainLoop
+from acl.kernels.image._loops import AT_ADDRESS, IN_OWN_BAND, IN_PREVIOUS_BAND, MAX_TENSORS, ChainLoop
 from acl.kernels.image.sliding import Banding
 from acl.plan.arena import Lifetime, lay_out
 from acl.runtime import guards
@@ -18,7 +18,6 @@ from acl.runtime.arrays import ALIGNMENT
 from acl.runtime.native_kernel import NativeKernel
 from acl.runtime.scheduling.splitting import Sharing
 
-_AT_ADDRESS, _IN_PREVIOUS_BAND, _IN_OWN_BAND = -1, -2, -3
 # A part recomputes the rows that it shares with its neighbour, so extra parts need at least this many.
 _ROWS_WORTH_A_ROUND = 28
 
@@ -56,7 +55,7 @@ def band_bytes(kernels: Sequence[NativeKernel], rows: int) -> list[int]:
 
 def _layout(link: Link, slots: Sequence[Slot], band_offset: int) -> dict[str, Any]:
     kernel, banding = link.kernel, banding_of(link.kernel)
-    places, addresses = [_AT_ADDRESS] * MAX_TENSORS, [0] * MAX_TENSORS
+    places, addresses = [AT_ADDRESS] * MAX_TENSORS, [0] * MAX_TENSORS
     for index, entry in enumerate(kernel._tensor_order):
         operand = link.operands.get(entry) if isinstance(entry, Slot) else entry
         if isinstance(operand, Slot):
@@ -64,7 +63,7 @@ def _layout(link: Link, slots: Sequence[Slot], band_offset: int) -> dict[str, An
         elif operand is not None:
             addresses[index] = address_of(operand)
         elif entry is not None:
-            places[index] = _IN_OWN_BAND if entry == Slot.DST else _IN_PREVIOUS_BAND
+            places[index] = IN_OWN_BAND if entry == Slot.DST else IN_PREVIOUS_BAND
     return {
         "places": places,
         "addresses": addresses,

@@ -72,7 +72,7 @@ def has_groups(channels: int, is_vertical_first: bool) -> bool:
 
 class FixedTaps(NamedTuple):
     params: dict[str, int]
-    tables: list[Array | None]
+    tables: dict[str, Array]
     tail_bytes: int
 
     @classmethod
@@ -89,9 +89,10 @@ class FixedTaps(NamedTuple):
             "vertical_shift": vertical - carried,
             "ceiling": saturates * 255 << between,
         }
-        weights, row_tables = _words(columns, horizontal), [rows.spans, _words(rows, vertical)]
+        weights = _words(columns, horizontal)
+        tables = {"rows": rows.spans, "row_weights": _words(rows, vertical)}
         if not has_groups(channels, is_vertical_first):
-            return cls(params | _UNGROUPED, [columns.spans, weights, *row_tables, None], 0)
+            return cls(params | _UNGROUPED, tables | {"columns": columns.spans, "column_weights": weights}, 0)
 
         item = 1 + is_vertical_first
         pixel, length = channels * item, width * channels * item
@@ -110,7 +111,8 @@ class FixedTaps(NamedTuple):
             "tail_start": tail_start,
         }
         params["is_deep"] = int((starts - offsets[:, None]).max()) + 3 * pixel + item <= _SEGMENT
-        tables = [offsets, _aligned(pairs.transpose(0, 3, 1, 2)), *row_tables, _aligned(shuffles)]
+        weights = _aligned(pairs.transpose(0, 3, 1, 2))
+        tables |= {"columns": offsets, "column_weights": weights, "shuffles": _aligned(shuffles)}
         return cls(params, tables, max(int(ends.max()), length) - tail_start)
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from acl.core import registry
 from acl.core.dtypes import FP32
-from acl.core.registry import Row
 from acl.kernels.image.pool import CpuPool2dKernel
 from acl.kernels.image.sliding import Slide
 from acl.runtime.native_kernel import UnsupportedStrides
@@ -19,9 +18,7 @@ LONGEST_SIDE = 64
 class CpuPlanarPoolKernel(CpuPool2dKernel):
     """For NCHW, a reach of up to LONGEST_SIDE, and a stride along rows of 1 or 2."""
 
-    def _configure(
-        self, params: Mapping[str, Any], ukernels: Sequence[Row | None], *args: Any, **options: Any
-    ) -> None:
+    def _configure(self, params: Mapping[str, Any], ukernels: Any, *args: Any, **options: Any) -> None:
         across = Slide(**params["horizontal"])
         assert across.reach <= LONGEST_SIDE and across.stride <= 2
         if {params["src"]["pixel"], params["dst"]["pixel"]} != {FP32.itemsize}:

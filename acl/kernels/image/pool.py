@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from acl.core import arguments, dtypes, registry
-from acl.core.pack import Slot
 from acl.core.quantization import BYTES
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -17,8 +16,9 @@ from acl.kernels.image.sliding import (
     channels_last,
     image_axes,
     image_shape,
+    sliding_params,
 )
-from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.native_kernel import NativeKernel, in_slots
 
 # Threads share out channels in blocks of this many, which are whole vectors and cache lines.
 CHANNEL_STEP = 64
@@ -65,14 +65,11 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
         taps = sizes.image * v.output * h.output * min(v.kernel, height) * min(h.kernel, width)
         self._configure(
             {
-                "vertical": v._asdict(),
-                "horizontal": h._asdict(),
-                "src": strides._asdict(),
-                "dst": channels_last(op, dst, layout)[1]._asdict(),
+                **sliding_params((v, h), src=strides, dst=channels_last(op, dst, layout)[1]),
                 "count_padding": bool(count_include_pad),
             },
             [row],
-            [(Slot.SRC, src), (Slot.DST, dst)],
+            in_slots(dst, src=src),
             Window([(0, sizes.channel, CHANNEL_STEP), (0, v.output, 1), (0, sizes.image, 1)]),
             cycles=row.cost * taps * -(-sizes.channel // 8),
         )

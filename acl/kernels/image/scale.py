@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from acl.core import arguments, dtypes, registry
+from acl.core._native import CACHE_LINE
 from acl.core.dtypes import FP16, FP32, U8
-from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
@@ -14,11 +14,11 @@ from acl.kernels.image._loops import ScaleLoop
 from acl.kernels.image.fixed_taps import UNFIXED, FixedTaps, has_groups
 from acl.kernels.image.resampling import METHODS, SAMPLINGS, Taps, taps_for
 from acl.kernels.image.sliding import Image, Pair, channels_last, image_axes, image_shape
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 # Keeps positions within 32 bits, and the tables small beside the image.
 LARGEST_SIDE = 1 << 24
-_LINE, _ROW_SLACK = 64, 256  # Bytes. The slack has room for a whole vector past the end of a row.
+_ROW_SLACK = 256  # Bytes: room for a whole vector past the end of a row.
 # Cycles for one tap of up to four elements along a row, and for storing them. Measured on Zen 3.
 _FLOAT_TAP_COST, _FIXED_TAP_COST, _STORE_COST = 1.2, 0.6, 0.7
 # The bytes between the first and last output that one shuffle serves, and the elements of a group.
@@ -91,14 +91,19 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
             fixed = FixedTaps.of(rows, columns, sizes.pixel, sizes.channel, is_vertical_first, saturates)
             multiple, item_bytes = 2, 2
         else:
-            weights = [each.weights.astype(np.float32) for each in (columns, rows)]
-            fixed = FixedTaps(UNFIXED, [columns.spans, weights[0], rows.spans, weights[1], None], 0)
+            weights = {
+                "column_weights": columns.weights.astype(FP32),
+                "row_weights": rows.weights.astype(FP32),
+            }
+            fixed = FixedTaps(UNFIXED, {"columns": columns.spans, "rows": rows.spans, **weights}, 0)
             multiple, item_bytes = 1, 4
         ring_rows = 1 << (rows.width + multiple - 2).bit_length()
-        ring_offset = round_up(16 * ring_rows, _LINE)
-        row_bytes = round_up(width * sizes.channel * item_bytes, _LINE) + _ROW_SLACK
-        after_ring = 2 * fixed.tail_bytes if is_fixed else 4 * sizes.pixel * sizes.channel
-        scratch_bytes = ring_offset + (2 if is_vertical_first else ring_rows) * row_bytes + after_ring
+        row_bytes = round_up(width * sizes.channel * item_bytes, CACHE_LINE) + _ROW_SLACK
+        scratch = {
+            **dict.fromkeys(("pointers", "tags"), round_up(8 * ring_rows, CACHE_LINE // 2)),
+            "ring": (2 if is_vertical_first else ring_rows) * row_bytes,
+            "spare": 2 * fixed.tail_bytes if is_fixed else 4 * sizes.pixel * sizes.channel,
+        }
         if is_nearest:
             cycles = [height * width * (row.cost + sizes.channel * src.dtype.itemsize / 2) / 8] * 2
         is_halving = sizes.channel in _HALVED_CHANNELS.get(row.dtype, ()) and all(map(_is_halving, taps))
@@ -115,7 +120,6 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
                 "horizontal_taps": columns.width + columns.width % multiple,
                 "vertical_taps": rows.width + rows.width % multiple,
                 "ring_rows": ring_rows,
-                "ring_offset": ring_offset,
                 "row_bytes": row_bytes,
                 "tail_bytes": fixed.tail_bytes,
                 "src": src_strides._asdict(),
@@ -126,10 +130,10 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
                 "fixed": fixed.params,
             },
             [row],
-            [(Slot.SRC, src), (Slot.DST, dst), *fixed.tables],
+            in_slots(dst, src=src) | fixed.tables,
             Window([(0, min(1, sizes.channel, width), 1), (0, height, 1), (0, sizes.image, 1)]),
             cycles=sizes.image * cycles[is_vertical_first],
-            scratch_bytes=0 if is_nearest else scratch_bytes,
+            scratch_bytes=dict.fromkeys(scratch, 0) if is_nearest else scratch,
         )
 
 

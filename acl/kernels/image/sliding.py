@@ -54,6 +54,12 @@ class Image(NamedTuple):
     channel: int
 
 
+def sliding_params(slides: tuple[Slide, Slide], **strides: Image) -> dict[str, dict[str, int]]:
+    """The parameters that every loop over a sliding window has."""
+    parts: dict[str, Slide | Image] = {"vertical": slides[0], "horizontal": slides[1], **strides}
+    return {name: part._asdict() for name, part in parts.items()}
+
+
 def image_axes(op: str, shape: Shape, layout: str, filler: int = 1) -> Image:
     """A shape or strides in either layout, with or without the batch axis."""
     arguments.choice(op, "layout", layout, LAYOUTS)

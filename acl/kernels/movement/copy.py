@@ -7,13 +7,12 @@ from collections.abc import Sequence
 
 from acl.core import arguments, dtypes, registry
 from acl.core.dtypes import DType
-from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.core.window import Window
 from acl.kernels.movement._loops import CopyLoop
 from acl.kernels.squash import Axis, bring_to_y, dims, outermost_to_share, squash
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 # What a copy costs, as a multiple of a contiguous one, when it transposes or gathers.
 _STRIDED_COST = 2
@@ -60,7 +59,7 @@ class CopyKernel(NativeKernel, CopyLoop):
                 for i, name in enumerate(("src", "dst"))
             },
             [row],
-            [(Slot.SRC, src), (Slot.DST, dst)],
+            in_slots(dst, src=src),
             Window([(0, axis.size, 1) for axis in axes] or [(0, 1, 1)]),
             cycles=row.cost * dst.size / 8 * (1 if is_plain else _STRIDED_COST),
             split_dimension=int(axes[1].size >= axes[0].size) if is_matrix else outermost_to_share(axes),

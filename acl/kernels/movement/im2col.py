@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from acl.core import dtypes
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels.image.sliding import Image, Padding, Pair, Sliding, image_axes
+from acl.kernels.image.sliding import Image, Padding, Pair, Sliding, image_axes, sliding_params
 from acl.kernels.movement._loops import Im2ColLoop
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.movement.pad import element_array
-from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.native_kernel import NativeKernel, in_slots
 
 _CYCLES_PER_RUN = 30
 
@@ -51,16 +50,13 @@ class CpuIm2ColKernel(NativeKernel, Im2ColLoop):
         row = copy_row(src.dtype, ukernel)
         self._configure(
             {
-                "vertical": v._asdict(),
-                "horizontal": h._asdict(),
+                **sliding_params((v, h), src=image_axes("im2col", src.strides, layout, 0), patch=patch),
                 "channels": channels,
-                "src": image_axes("im2col", src.strides, layout, 0)._asdict(),
-                "patch": patch._asdict(),
                 "dst_image_stride": image_stride,
                 "channels_last": layout == "NHWC",
             },
             [row],
-            [(Slot.SRC, src), (Slot.DST, dst), element_array("im2col", [pad_value], src.dtype).reshape(1)],
+            in_slots(dst, src=src) | {"padding": element_array("im2col", [pad_value], src.dtype).reshape(1)},
             Window([(0, min(1, channels), 1), (0, shape[1], 1), (0, images, 1)]),
             cycles=row.cost * dst.size / 8 + _CYCLES_PER_RUN * images * shape[1] * v.kernel,
         )

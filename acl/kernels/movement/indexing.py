@@ -13,7 +13,7 @@ from acl.core.window import Window
 from acl.kernels.movement._loops import IndexLoop, SequenceLoop
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.squash import Axis, dims, squash
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 # The result of a check holds nothing. Reading it makes a step wait for the check.
 _VERDICT = TensorInfo((0,), U8)
@@ -30,7 +30,7 @@ class IndexKernel(NativeKernel, IndexLoop):
         name: str,
         row: Row,
         axes: list[Axis],
-        tensors: list[tuple[Slot, TensorInfo | None] | None],
+        tensors: dict[str, tuple[Slot, TensorInfo]],
         limits: tuple[int, int, int],
         whole_axes: frozenset[int] = frozenset(),
     ) -> None:
@@ -38,16 +38,18 @@ class IndexKernel(NativeKernel, IndexLoop):
         self._name, self._limits = name, limits
         axes = axes or [Axis(1, (0, 0, 0))]
         size, cost = math.prod(axis.size for axis in axes), row.cost
-        plain = tensors[1] and tensors[1][1]
-        if plain and axes[0].strides[0] == 0:  # Whole runs move at once.
-            cost = copy_row(plain.dtype).cost + 8 * _CYCLES_PER_RUN / max(1, axes[0].size)
+        if "plain" in tensors and axes[0].strides[0] == 0:  # Whole runs move at once.
+            cost = copy_row(tensors["plain"][1].dtype).cost + 8 * _CYCLES_PER_RUN / max(1, axes[0].size)
         self._configure(
             {
                 **dict(zip(("lowest", "length", "axis_stride"), limits, strict=True)),
-                "strides": [dims(axis.strides[tensor] for axis in axes) for tensor in range(3)],
+                **{
+                    f"{name}_strides": dims(axis.strides[index] for axis in axes)
+                    for index, name in enumerate(("indices", "plain", "indexed"))
+                },
             },
             [row],
-            tensors,
+            {"verdict": (Slot.SRC_2, _VERDICT), **tensors},
             Window((0, axis.size, max(1, axis.size * (d in whole_axes))) for d, axis in enumerate(axes)),
             cycles=cost * size / 8,
         )
@@ -74,8 +76,8 @@ class CpuCheckIndicesKernel(IndexKernel):
 
     def __init__(self, name: str, indices: TensorInfo, lowest: int, length: int) -> None:
         axes = squash(indices.shape, [indices.strides] * 3)
-        tensors = [(Slot.SRC, indices), None, None, (Slot.DST, _VERDICT)]
-        self._walk(name, registry.select("check_indices", "s64"), axes, [*tensors], (lowest, length, 0))
+        tensors = {"indices": (Slot.SRC, indices), "verdict": (Slot.DST, _VERDICT)}
+        self._walk(name, registry.select("check_indices", "s64"), axes, tensors, (lowest, length, 0))
 
 
 class CpuGatherKernel(IndexKernel):
@@ -95,7 +97,7 @@ class CpuGatherKernel(IndexKernel):
             name,
             registry.select("gather", dtypes.size_token(src.dtype)),
             _walks(shape, indices, dst, src, axis),
-            [(Slot.SRC_1, indices), (Slot.DST, dst), (Slot.SRC_0, src), (Slot.SRC_2, _VERDICT)],
+            {"indices": (Slot.SRC_1, indices), "plain": (Slot.DST, dst), "indexed": (Slot.SRC_0, src)},
             (-src.shape[axis], src.shape[axis], src.strides[axis]),
         )
 
@@ -111,7 +113,7 @@ class CpuScatterKernel(IndexKernel):
             name,
             registry.select(op, (dtypes.size_token if op == "scatter" else dtypes.token)(dst.dtype)),
             axes,
-            [(Slot.SRC_1, indices), (Slot.SRC_0, updates), (Slot.DST, dst), (Slot.SRC_2, _VERDICT)],
+            {"indices": (Slot.SRC_1, indices), "plain": (Slot.SRC_0, updates), "indexed": (Slot.DST, dst)},
             (-dst.shape[axis], dst.shape[axis], dst.strides[axis]),
             frozenset(d for d, walked in enumerate(axes) if walked.strides[2] == 0),
         )
@@ -127,6 +129,4 @@ class CpuRangeKernel(NativeKernel, SequenceLoop):
         row = registry.select("arange", dtypes.token(dtype))
         whole = {"whole_start": int(start) % 2**64, "whole_step": int(step) % 2**64}
         params = {"start": start, "step": step, **whole}
-        self._configure(
-            params, [row], [(Slot.DST, dst)], Window([(0, count, 1)]), cycles=row.cost * count / 8
-        )
+        self._configure(params, [row], in_slots(dst), Window([(0, count, 1)]), cycles=row.cost * count / 8)

@@ -8,15 +8,13 @@ import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import Array, DType
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels.movement._loops import PadLoop
+from acl.kernels.movement._loops import PAD_MODES, PadLoop
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.squash import dims
-from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.native_kernel import NativeKernel, in_slots
 
-_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 _CYCLES_PER_PLANE = 60
 
 
@@ -92,7 +90,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
     ) -> None:
         self._require_infos(src)
         dtypes.require_movable("pad", src.dtype)
-        arguments.choice("pad", "mode", mode, _MODES)
+        arguments.choice("pad", "mode", mode, tuple(PAD_MODES))
         widths = [
             arguments.integers("pad", "pad_width", p, 2, 0) for p in _pairs("pad_width", pad_width, src.ndim)
         ]
@@ -118,7 +116,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
         planes = dst.size // max(1, window[0].end * window[1].end)
         self._configure(
             {
-                "mode": _MODES.index(mode),
+                "mode": PAD_MODES[mode],
                 "element_size": src.dtype.itemsize,
                 "src_shape": dims((axis.size for axis in axes), 1),
                 "before": dims(axis.before for axis in axes),
@@ -126,7 +124,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
                 "dst_strides": dims(axis.dst_stride for axis in axes),
             },
             [row],
-            [(Slot.SRC, src), (Slot.DST, dst), values[[axis.position for axis in axes]]],
+            in_slots(dst, src=src) | {"constants": values[[axis.position for axis in axes]]},
             window,
             cycles=row.cost * dst.size / 8 + _CYCLES_PER_PLANE * planes,
         )

@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int64_t
 
-from acl.kernels._structs cimport Dims, acl_image_strides, acl_scalars, acl_slide
-from acl.runtime._engine cimport Loop, acl_work
+from acl.kernels._structs cimport Dims, acl_image_strides, acl_named_loop, acl_scalars, acl_slide, names_of
+from acl.runtime._engine cimport Loop
 
 
 cdef extern from "loops/gemm.h" nogil:
@@ -15,16 +15,18 @@ cdef extern from "loops/gemm.h" nogil:
         acl_image_strides image
         float alpha, beta, low, high
         acl_scalars activation
+        int64_t block_offset, pointers_offset
 
-    int acl_gemm_loop(const acl_work *work)
+    const acl_named_loop acl_gemm_loop
 
 
 cdef class GemmLoop(Loop):
     cdef acl_gemm_params values
+    _names = names_of(acl_gemm_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_gemm_loop
+        self.params, self.loop = &self.values, acl_gemm_loop.run
 
 
 cdef extern from "loops/gemv.h" nogil:
@@ -32,15 +34,16 @@ cdef extern from "loops/gemv.h" nogil:
         int64_t rows, depth, b_stride
         Dims a_strides, b_strides, c_strides
 
-    int acl_gemv_loop(const acl_work *work)
+    const acl_named_loop acl_gemv_loop
 
 
 cdef class GemvLoop(Loop):
     cdef acl_gemv_params values
+    _names = names_of(acl_gemv_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_gemv_loop
+        self.params, self.loop = &self.values, acl_gemv_loop.run
 
 
 cdef extern from "loops/depthwise.h" nogil:
@@ -51,18 +54,21 @@ cdef extern from "loops/depthwise.h" nogil:
         float low, high
         acl_scalars activation
 
-    int acl_depthwise_loop(const acl_work *work)
+    const acl_named_loop acl_depthwise_loop
 
 
 cdef class DepthwiseLoop(Loop):
     cdef acl_depthwise_params values
+    _names = names_of(acl_depthwise_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_depthwise_loop
+        self.params, self.loop = &self.values, acl_depthwise_loop.run
 
 
 cdef extern from "loops/winograd.h" nogil:
+    const float ACL_WINOGRAD_NEAR, ACL_WINOGRAD_FAR
+
     ctypedef struct acl_winograd_params:
         int side
         acl_slide vertical, horizontal
@@ -71,20 +77,27 @@ cdef extern from "loops/winograd.h" nogil:
         int64_t input_row_stride, input_plane_stride, sum_plane_stride
         float low, high
         acl_scalars activation
+        int64_t inputs_offset, sums_offset
 
-    int acl_winograd_loop(const acl_work *work)
+    const acl_named_loop acl_winograd_loop
+
+WINOGRAD_NEAR, WINOGRAD_FAR = ACL_WINOGRAD_NEAR, ACL_WINOGRAD_FAR
 
 
 cdef class WinogradLoop(Loop):
     cdef acl_winograd_params values
+    _names = names_of(acl_winograd_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_winograd_loop
+        self.params, self.loop = &self.values, acl_winograd_loop.run
 
 
 cdef extern from "loops/attention.h" nogil:
-    enum: ACL_ATTENTION_MASKS, ACL_ATTENTION_TENSORS
+    enum:
+        ACL_ATTENTION_MASKS, ACL_ATTENTION_TENSORS
+        ACL_MASK_NONE, ACL_MASK_BOOL, ACL_MASK_ADDED, ACL_MASK_FILLING
+        ACL_GUARD_NONE, ACL_GUARD_SCORES, ACL_GUARD_MASK, ACL_GUARD_ALL
 
     ctypedef struct acl_attention_mask:
         int kind
@@ -101,16 +114,22 @@ cdef extern from "loops/attention.h" nogil:
         acl_attention_mask masks[ACL_ATTENTION_MASKS]
         int guard, is_direct
         float scale, softcap
+        int64_t keys_offset, values_offset, scores_offset, peaks_offset, sums_offset, score_stride
 
-    int acl_attention_loop(const acl_work *work)
+    const acl_named_loop acl_attention_loop
+
+ATTENTION_MASKS, MASK_NONE = ACL_ATTENTION_MASKS, ACL_MASK_NONE
+MASK_BOOL, MASK_ADDED, MASK_FILLING = ACL_MASK_BOOL, ACL_MASK_ADDED, ACL_MASK_FILLING
+GUARDS = {"none": ACL_GUARD_NONE, "scores": ACL_GUARD_SCORES, "mask": ACL_GUARD_MASK, "all": ACL_GUARD_ALL}
 
 
 cdef class AttentionLoop(Loop):
     cdef acl_attention_params values
+    _names = names_of(acl_attention_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_attention_loop
+        self.params, self.loop = &self.values, acl_attention_loop.run
 
 
 cdef extern from "loops/qoutput.h" nogil:
@@ -146,34 +165,42 @@ cdef extern from "loops/qgemm.h" nogil:
         int b_has_zero_points, pairs_rows
         int64_t block_rows, block_columns, c_size
         Dims a_strides, b_strides, column_strides, addend_strides, c_strides
+        int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset
 
-    int acl_qgemm_loop(const acl_work *work)
+    const acl_named_loop acl_qgemm_loop
 
 
 cdef class QuantizedGemmLoop(Loop):
     cdef acl_qgemm_params values
+    _names = names_of(acl_qgemm_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_qgemm_loop
+        self.params, self.loop = &self.values, acl_qgemm_loop.run
 
 
 cdef extern from "loops/qwinograd.h" nogil:
+    enum: ACL_POSITIONS
+
     ctypedef struct acl_qwinograd_params:
         acl_qrows rows
         acl_qoutput output
         acl_image_strides dst
         int64_t height, width, panel_width, block_rows, block_columns
+        int64_t sums_offset, pixels_offset, staged_offset, columns_offset
 
-    int acl_qwinograd_loop(const acl_work *work)
+    const acl_named_loop acl_qwinograd_loop
+
+POSITIONS = ACL_POSITIONS
 
 
 cdef class QuantizedWinogradLoop(Loop):
     cdef acl_qwinograd_params values
+    _names = names_of(acl_qwinograd_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_qwinograd_loop
+        self.params, self.loop = &self.values, acl_qwinograd_loop.run
 
 
 cdef extern from "loops/qpack.h" nogil:
@@ -182,15 +209,16 @@ cdef extern from "loops/qpack.h" nogil:
         int flip
         int64_t column_stride, matrix_stride, depth_stride, zero_point_stride, panel_stride, packed_stride
 
-    int acl_qpack_loop(const acl_work *work)
+    const acl_named_loop acl_qpack_loop
 
 
 cdef class QuantizedPackLoop(Loop):
     cdef acl_qpack_params values
+    _names = names_of(acl_qpack_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_qpack_loop
+        self.params, self.loop = &self.values, acl_qpack_loop.run
 
 
 cdef extern from "loops/qdepthwise.h" nogil:
@@ -203,15 +231,17 @@ cdef extern from "loops/qdepthwise.h" nogil:
         acl_qoutput output
         int is_signed, zero_point
         int64_t block, ring_pixels, block_rows
+        int64_t ring_offset, sums_offset, columns_offset
 
-    int acl_qdepthwise_loop(const acl_work *work)
+    const acl_named_loop acl_qdepthwise_loop
 
 EXACT_TAPS, BLOCK_OUTPUTS = ACL_EXACT_TAPS, ACL_BLOCK_OUTPUTS
 
 
 cdef class QuantizedDepthwiseLoop(Loop):
     cdef acl_qdepthwise_params values
+    _names = names_of(acl_qdepthwise_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_qdepthwise_loop
+        self.params, self.loop = &self.values, acl_qdepthwise_loop.run

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias
 
 from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import BOOL, FP32
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, is_dense_from, round_up
 from acl.core.window import Window
-from acl.kernels.product._loops import AttentionLoop
+from acl.kernels.product import _loops as loops
 from acl.kernels.product.tiles import panel_width, tile_for
 from acl.kernels.squash import dims, squash
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
 # A block of keys and its values take this share of L2, up to a length whose scores stay in L1.
@@ -26,9 +25,7 @@ _TILES_IN_A_BLOCK = 96
 _DIRECT_QUERIES = 2
 # Cycles to pack an element, and for the reductions of a row. Measured on Zen 3.
 _PACK_COST, _ROW_COST = 0.3, 60
-# As in csrc/loops/attention.h.
-_NO_MASK, _BOOL_MASK, _ADDED_MASK, _FILLING_MASK = range(4)
-MOST_MASKS = 2
+MOST_MASKS = loops.ATTENTION_MASKS
 # Which rows get weights of zero, of those whose softmax is NaN: none, those whose scores are all -inf,
 # those whose last mask is, or all.
 Guard: TypeAlias = Literal["none", "scores", "mask", "all"]
@@ -43,12 +40,12 @@ class Fill(NamedTuple):
 
 def _mask_params(mask: TensorInfo | None, fill: Fill | None) -> dict[str, float]:
     if fill is not None:
-        return {"kind": _FILLING_MASK, "hiding": fill.hiding, "fill": fill.value}
-    kind = _NO_MASK if mask is None else _BOOL_MASK if mask.dtype == BOOL else _ADDED_MASK
+        return {"kind": loops.MASK_FILLING, "hiding": fill.hiding, "fill": fill.value}
+    kind = loops.MASK_NONE if mask is None else loops.MASK_BOOL if mask.dtype == BOOL else loops.MASK_ADDED
     return {"kind": kind, "hiding": 0, "fill": 0}
 
 
-class CpuAttentionKernel(NativeKernel, AttentionLoop):
+class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
     """All tensors have the same batch axes. Query i sees the keys before `i + horizon`, if that is given."""
 
     def __init__(
@@ -69,7 +66,8 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
         *batch, queries, depth = query.shape
         keys, value_depth = value.shape[-2:]
         dst = self._destination("attention", dst, (*batch, queries, value_depth), FP32)
-        infos = [query, key, value, mask, next_mask, dst]
+        sources = {"query": query, "key": key, "value": value, "mask": mask, "next_mask": next_mask}
+        infos = [{**sources, "dst": dst}[name] for name in self._names[0]]
         if not all(is_dense_from(info, -1) for info in infos if info is not None):
             raise UnsupportedStrides("attention: the last axis of each tensor must be contiguous")
         strides = [(0,) * dst.ndim if info is None else info.strides for info in infos]
@@ -82,7 +80,14 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
         blocks = max(1, -(-keys // max(longest, width)))
         block_keys = max(1, -(-keys // (blocks * width))) * width
         block_queries = _TILES_IN_A_BLOCK * tile.tile_rows
-        floats = block_keys * floats_a_key + tile.tile_rows * (block_keys + width) + 2 * block_queries
+        score_stride = block_keys + width
+        floats = {
+            "keys": block_keys * depth,
+            "values": block_keys * round_up(value_depth, width),
+            "scores": tile.tile_rows * score_stride,
+            "peaks": block_queries,
+            "sums": block_queries,
+        }
 
         seen = keys if horizon is None else max(0, min(keys, horizon + queries // 2))
         products = heads * queries * seen * (depth + value_depth)
@@ -95,6 +100,7 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
                 "block_queries": block_queries,
                 "block_keys": block_keys,
                 "panel_width": width,
+                "score_stride": score_stride,
                 "batch_rank": len(axes),
                 "batch": dims(axis.size for axis in axes),
                 "strides": [
@@ -105,15 +111,15 @@ class CpuAttentionKernel(NativeKernel, AttentionLoop):
                 "is_direct": queries <= _DIRECT_QUERIES,
                 "scale": scale,
                 "softcap": softcap,
-                "guard": get_args(Guard).index(guard),
+                "guard": loops.GUARDS[guard],
             },
-            [row, tile],
-            [*((Slot(index), info) for index, info in enumerate(infos[:-1])), (Slot.DST, dst)],
+            {"attend": row, "tile": tile},
+            in_slots(dst, **sources),
             Window([(0, queries if value_depth else 0, tile.tile_rows), (0, heads, 1)]),
             cycles=tile.cost * products / 8
             + heads * (queries * (row.cost * seen / 8 + _ROW_COST) + _PACK_COST * keys * floats_a_key),
             flops=2 * products,
-            scratch_bytes=4 * floats,
+            scratch_bytes={name: count * FP32.itemsize for name, count in floats.items()},
             sharing=Sharing(prefers_whole_y=True),  # Each part packs its head's keys.
             split_dimension=Window.DIM_Y if heads > 1 else Window.DIM_X,
         )

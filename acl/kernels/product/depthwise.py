@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from acl.core import dtypes, registry
 from acl.core.dtypes import FP32
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.pool import CHANNEL_STEP
-from acl.kernels.image.sliding import Banding, Padding, Pair, Sliding, channels_last
+from acl.kernels.image.sliding import Banding, Padding, Pair, Sliding, channels_last, sliding_params
 from acl.kernels.product._loops import DepthwiseLoop
 from acl.kernels.product.epilogue import FusedActivation
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 
 class CpuDepthwiseConv2dKernel(NativeKernel, DepthwiseLoop):
@@ -55,15 +54,12 @@ class CpuDepthwiseConv2dKernel(NativeKernel, DepthwiseLoop):
         products = dst.size * v.kernel * h.kernel
         self._configure(
             {
-                "vertical": v._asdict(),
-                "horizontal": h._asdict(),
-                "src": strides._asdict(),
-                "dst": channels_last(op, dst, "NHWC")[1]._asdict(),
+                **sliding_params((v, h), src=strides, dst=channels_last(op, dst, "NHWC")[1]),
                 "weight_stride": channels * FP32.itemsize,
                 **fused.params,
             },
-            [row, fused.row],
-            [(Slot.SRC_0, src), (Slot.SRC_1, weights), (Slot.SRC_2, bias), (Slot.DST, dst)],
+            {"convolve": row, "activation": fused.row},
+            in_slots(dst, src=src, weights=weights, bias=bias),
             Window([(0, channels, CHANNEL_STEP), (0, v.output, 1), (0, images, 1)]),
             cycles=row.cost * products / 8 + fused.cycles(dst.size),
             flops=2 * products,

@@ -10,7 +10,6 @@ import numpy as np
 from acl.core import arguments, dtypes
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
-from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import (
     Shape,
@@ -23,13 +22,13 @@ from acl.core.tensor_info import (
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.elementwise.casts import cast_rows
-from acl.kernels.image.sliding import Banding, Image, Slide, as_one_row, channels_last
+from acl.kernels.image.sliding import Banding, Image, Slide, as_one_row, channels_last, sliding_params
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.product._loops import GemmLoop
 from acl.kernels.product.epilogue import FusedActivation
 from acl.kernels.product.tiles import blocking, panel_width, tile_for
 from acl.kernels.squash import dims, squash
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
 # Below this many cycles, threads that each pack b gain nothing. Measured on Zen 3.
@@ -38,7 +37,8 @@ _LEAST_SHARED_PACKING = 110_000
 # Zen 3 as the time to pack or fetch an element over that of a multiply-add.
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2
 
-_POINT = Slide(1, 1)
+_NO_IMAGE = sliding_params((Slide(1, 1), Slide(1, 1)), image=Image(0, 0, 0, 0))
+_PLAIN_PRODUCT = {"is_convolution": False, "alpha": 1, "beta": 1, **_NO_IMAGE}
 
 
 class Problem(NamedTuple):
@@ -65,27 +65,28 @@ class TiledKernel(NativeKernel, GemmLoop):
         activation: ActivationLike,
         **params: Any,
     ) -> None:
-        *batch, rows, columns = problem.shape
+        (*batch, rows, columns), (a, b, bias, addend) = problem.shape, infos
         size, width = dst.dtype.itemsize, panel_width(tile, dst.dtype)
-        if dst.size and columns > 1 and (problem.c[-1] != size or (infos[3] and problem.addend[-1] != size)):
+        if dst.size and columns > 1 and (problem.c[-1] != size or (addend and problem.addend[-1] != size)):
             raise UnsupportedStrides("gemm: the rows of the destination and of c must be contiguous")
         operands = problem[3:]
         axes = squash(tuple(batch), [strides[:-2] for strides in operands])
         blocks = blocking(
             cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth, 0 if is_packed else rows
         )
-        if rows == 1 and is_packed and infos[1].dtype == dst.dtype:
+        if rows == 1 and is_packed and b.dtype == dst.dtype:
             # No other row will use a block of b, and the tile reads several panels at once.
             blocks = blocks._replace(block_columns=max(columns, 1))
         fused = FusedActivation.of(activation)
-        defaults = {"is_convolution": False, "alpha": 1, "beta": 1, "image": Image(0, 0, 0, 0)._asdict()}
-        params = {**defaults, "vertical": _POINT._asdict(), "horizontal": _POINT._asdict(), **params}
+        params = {**_PLAIN_PRODUCT, **params}
         for index, (name, strides) in enumerate(zip(Problem._fields[3:], operands, strict=True)):
             params[f"{name}_strides"] = dims(
                 [strides[-1], strides[-2], *(axis.strides[index] for axis in axes)]
             )
-        widens_b = infos[1].dtype != dst.dtype and tile.dtype == "fp32"
+        widens_b = b.dtype != dst.dtype and tile.dtype == "fp32"
         block_bytes = 0 if is_packed and not widens_b else math.prod(blocks) * size
+        pack = cast_rows(b.dtype, FP32)[0] if widens_b else copy_row(dst.dtype)
+        zeros = np.zeros(blocks.block_depth + 1, dst.dtype) if params["is_convolution"] else None
         steps = problem.taps * problem.depth
         least = 0 if is_packed or axes else _LEAST_SHARED_PACKING
         load_b = _FETCH_B_COST if is_packed else _PACK_COST
@@ -95,7 +96,7 @@ class TiledKernel(NativeKernel, GemmLoop):
                 "depth": problem.depth,
                 "element_size": size,
                 "panel_width": width,
-                "a_size": infos[0].dtype.itemsize,
+                "a_size": a.dtype.itemsize,
                 "b_is_packed": is_packed,
                 "is_one_panel": columns <= width,
                 "widens_b": widens_b,
@@ -103,18 +104,14 @@ class TiledKernel(NativeKernel, GemmLoop):
                 **fused.params,
                 **params,
             },
-            [tile, cast_rows(infos[1].dtype, FP32)[0] if widens_b else copy_row(dst.dtype), fused.row],
-            [
-                *((Slot(index), info) for index, info in enumerate(infos)),
-                (Slot.DST, dst),
-                np.zeros(blocks.block_depth + 1, dst.dtype) if params["is_convolution"] else None,
-            ],
+            {"tile": tile, "pack": pack, "activation": fused.row},
+            in_slots(dst, a=a, b=b, bias=bias, addend=addend) | {"zeros": zeros},
             Window([(0, columns, width), (0, rows, tile.tile_rows), *((0, axis.size, 1) for axis in axes)]),
             cycles=tile.cost * math.prod(batch) * (rows + load_b) * max(columns, 8) * steps / 8
             + fused.cycles(dst.size),
             flops=2 * dst.size * steps,
             sharing=Sharing(least, load_b=load_b, load_a=_FETCH_A_COST, block_columns=blocks.block_columns),
-            scratch_bytes=block_bytes + 8 * (tile.tile_rows * blocks.block_taps + 8),
+            scratch_bytes={"block": block_bytes, "pointers": 8 * (tile.tile_rows * blocks.block_taps + 8)},
         )
 
 
@@ -237,7 +234,5 @@ class CpuConv2dKernel(TiledKernel):
             packed_columns is not None,
             activation,
             is_convolution=as_matrix is None,
-            vertical=v._asdict(),
-            horizontal=h._asdict(),
-            image=strides._asdict(),
+            **sliding_params(slides, image=strides),
         )

@@ -6,13 +6,12 @@ import math
 
 from acl.core import registry
 from acl.core.dtypes import FP32
-from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides, is_dense_from
 from acl.core.window import Window
 from acl.kernels.product._loops import GemvLoop
 from acl.kernels.squash import dims, squash
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
 # Threads share out columns in blocks of this many: a cache line of c.
@@ -80,7 +79,7 @@ class CpuGemvKernel(NativeKernel, GemvLoop):
                 **strides,
             },
             [row],
-            [(Slot.SRC_0, a), (Slot.SRC_1, b), (Slot.DST, dst)],
+            in_slots(dst, a=a, b=b),
             Window([(0, columns, _COLUMN_STEP), (0, 1, 1), *((0, axis.size, 1) for axis in axes)]),
             cycles=row.cost * math.prod(batch) * columns * depth * -(-rows // 2) / 8,
             flops=2 * dst.size * depth,

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from acl.core import registry
-from acl.core.dtypes import FP32, S8
-from acl.core.pack import Slot
+from acl.core.dtypes import FP32, S8, S32
 from acl.core.tensor_info import TensorInfo, is_dense_from
 from acl.core.window import Window
-from acl.kernels.image.sliding import Banding, Slide, channels_last
+from acl.kernels.image.sliding import Banding, Slide, channels_last, sliding_params
 from acl.kernels.product._loops import BLOCK_OUTPUTS, QuantizedDepthwiseLoop
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch
 from acl.kernels.product.tiles import panel_width
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 # Short rows reach the output stage together, up to this many pixels at a time.
 _PIXELS_AT_ONCE = 56
@@ -42,17 +41,12 @@ class CpuQuantizedDepthwiseKernel(NativeKernel, QuantizedDepthwiseLoop):
         outputs = -(-h.output // BLOCK_OUTPUTS) * BLOCK_OUTPUTS
         ring_pixels = max(h.before + h.input, (outputs - 1) * h.stride + h.reach)
         block_rows, taps = max(1, _PIXELS_AT_ONCE // h.output), v.kernel * h.kernel
-        pixels = (v.kernel + 1) * ring_pixels + block_rows * h.output + BLOCK_OUTPUTS
+        _, dense = channels_last(op, TensorInfo(dst.shape, dst.dtype), "NHWC")
         self._banding = Banding(images, v)
         at_run_time = zero_point if isinstance(zero_point, TensorInfo) else None
         self._configure(
             {
-                "vertical": v._asdict(),
-                "horizontal": h._asdict(),
-                "src": strides._asdict(),
-                "dst": channels_last(op, TensorInfo(dst.shape, dst.dtype), "NHWC")[1]
-                ._replace(image=dst.strides[0])
-                ._asdict(),
+                **sliding_params((v, h), src=strides, dst=dense._replace(image=dst.strides[0])),
                 "output": stage.params(op, taps, 255 * 255),
                 "is_signed": src.dtype == S8,
                 "zero_point": 0 if at_run_time else zero_point,
@@ -60,14 +54,15 @@ class CpuQuantizedDepthwiseKernel(NativeKernel, QuantizedDepthwiseLoop):
                 "ring_pixels": ring_pixels,
                 "block_rows": block_rows,
             },
-            [row, *stage.rows()],
-            [
-                *zip(Slot, [src, weights, stage.bias, stage.multipliers, at_run_time], strict=False),
-                (Slot.DST, dst),
-            ],
+            {"convolve": row, **stage.rows()},
+            in_slots(dst, src=src, weights=weights, **stage.tensors(), zero_point=at_run_time),
             Window([(0, channels, block), (0, v.output, 1), (0, images, 1)]),
             cycles=row.cost * dst.size * taps / 8 + stage.cycles(dst.size),
             flops=2 * dst.size * taps,
-            scratch_bytes=pixels * block * FP32.itemsize + columns_scratch(channels),
+            scratch_bytes={
+                "ring": (v.kernel + 1) * ring_pixels * block * FP32.itemsize,
+                "sums": (block_rows * h.output + BLOCK_OUTPUTS) * block * S32.itemsize,
+                "columns": columns_scratch(channels),
+            },
             split_dimension=Window.DIM_Y if v.output > images else None,
         )

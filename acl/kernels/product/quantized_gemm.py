@@ -6,29 +6,24 @@ import math
 from typing import Any, NamedTuple
 
 from acl.core import registry
+from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import S8, S32
-from acl.core.pack import Slot
 from acl.core.registry import Row
-from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides
+from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, round_up
 from acl.core.window import Window
-from acl.kernels.image.sliding import Banding, Image, Slide
+from acl.kernels.image.sliding import Banding, Image, Slide, sliding_params
 from acl.kernels.product._loops import QuantizedGemmLoop, QuantizedPackLoop
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
 from acl.kernels.product.tiles import panel_width
 from acl.kernels.squash import dims, squash
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
-CACHE_LINE = 64
 # Shares of the caches: the gathered rows in L2, and in L1 a block of b and a block of sums.
 _ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.4
 # What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
 _FETCH_COST, _GATHER_COST = 2, 8
-
-
-def _round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
 
 
 class Panels(NamedTuple):
@@ -47,18 +42,11 @@ class Panels(NamedTuple):
     @property
     def step(self) -> int:
         """The elements of depth that one instruction sums."""
-        return {"dot": 4, "vnni": 4, "i8mm": 8}.get(
-            self.tile.variant, 2 if self.tile.compiled_for == "avx2" else 1
-        )
-
-    @property
-    def left_size(self) -> int:
-        """The bytes in which the tile takes an element of the other operand."""
-        return 1 if self.tile.variant else 2
+        return self.tile.depth_step
 
     @property
     def weight_bytes(self) -> int:
-        return _round_up(self.depth, self.step) * self.width
+        return round_up(self.depth, self.step) * self.width
 
     @property
     def shape(self) -> Shape:
@@ -71,7 +59,7 @@ class Panels(NamedTuple):
 
 def column_step(panels: Panels, dst: TensorInfo) -> int:
     """Threads share out whole panels, and do not write to the same cache line."""
-    return _round_up(CACHE_LINE // dst.dtype.itemsize, panels.width)
+    return round_up(CACHE_LINE // dst.dtype.itemsize, panels.width)
 
 
 def gathering(
@@ -79,9 +67,7 @@ def gathering(
 ) -> dict[str, Any]:
     return {
         "depth": images.shape[-1],
-        "vertical": slides[0]._asdict(),
-        "horizontal": slides[1]._asdict(),
-        "image": Image(*images.strides[-4:])._asdict(),
+        **sliding_params(slides, image=Image(*images.strides[-4:])),
         "flip": flip_of(images.dtype),
         "zero_point": zero_point + flip_of(images.dtype),
         "left_size": left_size,
@@ -104,7 +90,7 @@ class CpuQuantizedPackKernel(NativeKernel, QuantizedPackLoop):
                 "panel_stride": dst.strides[1],
             },
             [row],
-            [(Slot.SRC_0, src), (Slot.SRC_1, zero_points), (Slot.DST, dst)],
+            in_slots(dst, src=src, zero_points=zero_points),
             Window([(0, panels.columns, panels.width), (0, src.shape[0], 1)]),
             cycles=row.cost * dst.size / 8,
         )
@@ -151,18 +137,19 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             "c": batch_first(dst),
         }
         axes = squash(batch, [strides[:-2] for strides in operands.values()])
-        staged_stride = _round_up(max(1, panels.depth) * panels.left_size, 32)
+        staged_stride = round_up(max(1, panels.depth) * tile.left_size, 32)
         block_rows, block_columns = self._blocking(panels, rows, staged_stride)
         self._banding = banding
         known = zero_point if isinstance(zero_point, int) else None
+        at_run_time = zero_point if isinstance(zero_point, TensorInfo) else None
         gather = registry.select("gather_windows", "qs8")
         self._configure(
             {
-                "rows": gathering(a, known or 0, slides, panels.left_size, staged_stride),
+                "rows": gathering(a, known or 0, slides, tile.left_size, staged_stride),
                 "panel": panels.params,
                 "output": stage.params(op, panels.depth, magnitude(a.dtype, known) * panels.magnitude),
                 "b_has_zero_points": panels.has_zero_points,
-                "pairs_rows": tile.variant == "i8mm",
+                "pairs_rows": tile.pairs_rows,
                 "block_rows": block_rows,
                 "block_columns": block_columns,
                 "c_size": dst.dtype.itemsize,
@@ -171,12 +158,8 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
                     for index, (name, strides) in enumerate(operands.items())
                 },
             },
-            [tile, gather, *stage.rows()],
-            [
-                *zip(Slot, [a, b, stage.bias, stage.multipliers, addend], strict=False),
-                (Slot.SRC_5, zero_point if isinstance(zero_point, TensorInfo) else None),
-                (Slot.DST, dst),
-            ],
+            {"tile": tile, "gather": gather, **stage.rows()},
+            in_slots(dst, a=a, b=b, **stage.tensors(), addend=addend, zero_point=at_run_time),
             Window(
                 [
                     (0, columns, column_step(panels, dst)),
@@ -191,10 +174,13 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             + stage.cycles(dst.size),
             flops=2 * dst.size * panels.depth,
             sharing=Sharing(load_b=_FETCH_COST, load_a=_GATHER_COST, most_columns=columns),
-            scratch_bytes=block_rows * (block_columns + 1) * S32.itemsize
-            + (block_rows + 2) * staged_stride
-            + columns_scratch(columns)
-            + CACHE_LINE,
+            scratch_bytes={
+                "sums": block_rows * block_columns * S32.itemsize,
+                "pairs": 2 * staged_stride,  # They go on over the staged rows.
+                "staged": block_rows * staged_stride + CACHE_LINE,
+                "columns": columns_scratch(columns),
+                "row_sums": block_rows * S32.itemsize,
+            },
         )
 
     @staticmethod

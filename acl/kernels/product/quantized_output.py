@@ -62,11 +62,17 @@ class OutputStage(NamedTuple):
     def dtype(self) -> DType:
         return self.target.dtype if self.target else FP32 if self.multipliers else S32
 
-    def rows(self) -> list[Row | None]:
-        return [registry.select("requantize", "s32"), FusedActivation.of(self.activation).row]
+    def rows(self) -> dict[str, Row | None]:
+        return {
+            "requantize": registry.select("requantize", "s32"),
+            "activation": FusedActivation.of(self.activation).row,
+        }
+
+    def tensors(self) -> dict[str, TensorInfo | None]:
+        return {"bias": self.bias, "multipliers": self.multipliers}
 
     def cycles(self, elements: int) -> float:
-        return elements / 8 * sum(row.cost for row in self.rows() if row)
+        return elements / 8 * sum(row.cost for row in self.rows().values() if row)
 
     def params(self, op: str, depth: int, largest_product: int) -> dict[str, Any]:
         # The loops read four bytes for each column.

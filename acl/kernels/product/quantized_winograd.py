@@ -5,21 +5,20 @@ from __future__ import annotations
 import numpy as np
 
 from acl.core import registry
+from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import S16, S32
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.image.sliding import Slide, channels_last
-from acl.kernels.product._loops import QuantizedWinogradLoop
-from acl.kernels.product.quantized_gemm import CACHE_LINE, Panels, column_step, gathering
+from acl.kernels.product._loops import POSITIONS, QuantizedWinogradLoop
+from acl.kernels.product.quantized_gemm import Panels, column_step, gathering
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch, magnitude
-from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.native_kernel import NativeKernel, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
 _DOUBLED = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], S16)
 FILTER_TRANSFORM = np.kron(_DOUBLED, _DOUBLED)
-_POSITIONS = 16
 # With fewer channels the transforms take longer than the products that they save. With fewer tiles,
 # fetching weights of 3.5 times the size does, and they would not be worth their memory.
 _FEWEST_CHANNELS, _FEWEST_TILES = 16, 32
@@ -39,7 +38,7 @@ def winograd_pays(src: TensorInfo, slides: tuple[Slide, Slide], panels: Panels) 
     (v, h), channels = map(_as_tiles, slides), src.shape[3]
     return (
         all((axis.kernel, axis.stride, axis.dilation) == (3, 1, 1) and axis.output > 2 for axis in slides)
-        and panels.left_size == 2
+        and panels.tile.left_size == 2
         and not panels.has_zero_points
         and channels % panels.step == 0
         and panels.depth <= _DEEPEST
@@ -66,11 +65,12 @@ class CpuQuantizedWinogradKernel(NativeKernel, QuantizedWinogradLoop):
         (v, h), height, width = map(_as_tiles, slides), slides[0].output, slides[1].output
         dst = self._destination(op, dst, (images, height, width, columns), stage.dtype)
         with registry.restricted_to(panels.tile.simd):
-            tile, *transforms = (
-                registry.select(name, "qs16") for name in ("gemm", "transform_tiles", "transform_sums")
-            )
+            tile = registry.select("gemm", "qs16")
+            transforms = {
+                name: registry.select(name, "qs16") for name in ("transform_tiles", "transform_sums")
+            }
         # An odd number of lines keeps the tiles out of each other's sets in L1.
-        stride = (-(-_POSITIONS * channels * S16.itemsize // CACHE_LINE) + 1 | 1) * CACHE_LINE
+        stride = (-(-POSITIONS * channels * S16.itemsize // CACHE_LINE) + 1 | 1) * CACHE_LINE
         fitting = min(int(cpu_info().l2_bytes * _TILES_SHARE) // stride, _BLOCK_TILES)
         block_rows, tiles = max(2, fitting // tile.tile_rows) * tile.tile_rows, images * v.output * h.output
         self._configure(
@@ -84,13 +84,17 @@ class CpuQuantizedWinogradKernel(NativeKernel, QuantizedWinogradLoop):
                 "block_rows": block_rows,
                 "block_columns": _BLOCK_COLUMNS,
             },
-            [tile, registry.select("gather_windows", "qs8"), *transforms, *stage.rows()],
-            [*zip(Slot, [src, weights, stage.bias, stage.multipliers], strict=False), (Slot.DST, dst)],
+            {"tile": tile, "gather": registry.select("gather_windows", "qs8"), **transforms, **stage.rows()},
+            in_slots(dst, src=src, weights=weights, **stage.tensors()),
             Window([(0, columns, column_step(panels, dst)), (0, tiles, tile.tile_rows)]),
-            cycles=tile.cost * _POSITIONS * channels * (tiles + _FETCH_COST) * (columns + _TRANSFORM_COST) / 8
+            cycles=tile.cost * POSITIONS * channels * (tiles + _FETCH_COST) * (columns + _TRANSFORM_COST) / 8
             + stage.cycles(dst.size),
             flops=2 * dst.size * panels.depth,
             sharing=Sharing(load_b=_FETCH_COST, load_a=_TRANSFORM_COST, most_columns=dst.shape[-1]),
-            scratch_bytes=block_rows * ((_POSITIONS + 4) * _BLOCK_COLUMNS * S32.itemsize + stride)
-            + columns_scratch(columns),
+            scratch_bytes={
+                "sums": POSITIONS * block_rows * _BLOCK_COLUMNS * S32.itemsize,
+                "pixels": 4 * block_rows * _BLOCK_COLUMNS * S32.itemsize,
+                "staged": block_rows * stride,
+                "columns": columns_scratch(columns),
+            },
         )

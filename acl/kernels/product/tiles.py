@@ -40,7 +40,7 @@ def half_tile(dtype: DType, fast_math: bool = False) -> Row:
 
 def left_type(tile: Row, weights: DType) -> DType:
     """The type in which a tile for half-precision weights takes the other operand."""
-    return FP32 if tile.dtype == "fp32" or tile.simd.startswith("avx") else weights
+    return FP32 if tile.left_size == FP32.itemsize else weights
 
 
 class Blocking(NamedTuple):

@@ -7,21 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from acl.core import registry
+from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32, Array
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import ActivationLike
-from acl.kernels.image.sliding import Slide, channels_last
-from acl.kernels.product._loops import WinogradLoop
+from acl.kernels.image.sliding import Slide, channels_last, sliding_params
+from acl.kernels.product._loops import WINOGRAD_FAR, WINOGRAD_NEAR, WinogradLoop
 from acl.kernels.product.epilogue import FusedActivation
 from acl.kernels.product.tiles import panel_width, tile_for
-from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.native_kernel import NativeKernel, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
-# The finite points of interpolation for each side of a tile, as in csrc/ukernels/product/winograd.c.
-_POINTS = {4: (0, 1, -1), 6: (0, 0.625, -0.625, 1.5, -1.5)}
+# The finite points of interpolation for each side of a tile.
+_POINTS = {4: (0, 1, -1), 6: (0, WINOGRAD_NEAR, -WINOGRAD_NEAR, WINOGRAD_FAR, -WINOGRAD_FAR)}
 SIDES = tuple(_POINTS)
 
 # A block's transformed inputs, and its sums, each take about this share of L2.
@@ -34,7 +34,7 @@ _MEMORY_COST, _CACHE_COST = 0.7, 0.15
 _TILE_OVERHEAD = 6
 # Below this many cycles, threads that each fetch the weights gain nothing. Measured on Zen 3.
 _LEAST_SHARED_WORK = 150_000
-_LINE = 16  # Floats.
+_LINE = CACHE_LINE // FP32.itemsize  # Floats.
 
 
 def filter_transform(side: int) -> Array:
@@ -122,11 +122,12 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
         self._configure(
             {
                 "side": side,
-                "vertical": v._asdict(),
-                "horizontal": h._asdict(),
-                "src": strides._asdict(),
-                "addend": channels_last("conv2d", addend or dst, "NHWC")[1]._asdict(),
-                "dst": channels_last("conv2d", dst, "NHWC")[1]._asdict(),
+                **sliding_params(
+                    (v, h),
+                    src=strides,
+                    addend=channels_last("conv2d", addend or dst, "NHWC")[1],
+                    dst=channels_last("conv2d", dst, "NHWC")[1],
+                ),
                 "channels": channels,
                 "panel_width": width,
                 "panels": weights.shape[1],
@@ -137,20 +138,20 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
                 "sum_plane_stride": sum_plane,
                 **fused.params,
             },
-            [
-                registry.select("winograd_input", "fp32"),
-                tile,
-                registry.select("winograd_output", "fp32"),
-                fused.row,
-            ],
-            [
-                *((Slot(index), info) for index, info in enumerate((src, weights, bias, addend))),
-                (Slot.DST, dst),
-                np.zeros(channels, FP32),
-            ],
+            {
+                "transform_input": registry.select("winograd_input", "fp32"),
+                "tile": tile,
+                "transform_output": registry.select("winograd_output", "fp32"),
+                "activation": fused.row,
+            },
+            in_slots(dst, src=src, weights=weights, bias=bias, addend=addend)
+            | {"zeros": np.zeros(channels, FP32)},
             Window([(0, outputs, width), (0, work.tiles, tile.tile_rows)]),
             cycles=work.cycles() + fused.cycles(dst.size),
             flops=2 * 9 * channels * dst.size,  # Those of the direct form, so that rates compare.
             sharing=work.sharing(),
-            scratch_bytes=side**2 * (input_plane + sum_plane) * FP32.itemsize,
+            scratch_bytes={
+                "inputs": side**2 * input_plane * FP32.itemsize,
+                "sums": side**2 * sum_plane * FP32.itemsize,
+            },
         )

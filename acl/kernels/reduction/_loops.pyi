@@ -1,24 +1,21 @@
-from collections.abc import Mapping
-from typing import Any
-
 from typing_extensions import disjoint_base
 
 from acl.runtime._engine import Loop
 
-FOLD_COLUMNS: int
+REDUCE_COLUMNS: int
+RANKING_ENTRY_BYTES: int
+CHANNEL_TABLES: int
+CHANNEL_SLACK: int
+BOX_FIELDS: int
 
 @disjoint_base
-class FoldLoop(Loop):
-    def _set_params(self, values: Mapping[str, Any]) -> None: ...
+class ReduceLoop(Loop): ...
 
 @disjoint_base
-class AxisLoop(Loop):
-    def _set_params(self, values: Mapping[str, Any]) -> None: ...
+class AxisLoop(Loop): ...
 
 @disjoint_base
-class ChannelLoop(Loop):
-    def _set_params(self, values: Mapping[str, Any]) -> None: ...
+class ChannelLoop(Loop): ...
 
 @disjoint_base
-class SuppressionLoop(Loop):
-    def _set_params(self, values: Mapping[str, Any]) -> None: ...
+class SuppressionLoop(Loop): ...

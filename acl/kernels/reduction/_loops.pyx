@@ -2,77 +2,97 @@
 
 from libc.stdint cimport int64_t
 
-from acl.kernels._structs cimport Dims, acl_scalars
-from acl.runtime._engine cimport Loop, acl_work
+from acl.kernels._structs cimport Dims, acl_named_loop, acl_scalars, names_of
+from acl.runtime._engine cimport Loop
 
 
 cdef extern from "loops/reduce.h" nogil:
-    enum: ACL_FOLD_COLUMNS
+    enum: ACL_REDUCE_COLUMNS
 
-    ctypedef struct acl_fold_params:
-        int64_t length, chunk, length_stride, block_columns, scratch_elements, joined_rows
+    ctypedef struct acl_reduce_params:
+        int64_t length, chunk, length_stride, block_columns, joined_rows
         int64_t stored_size, computed_size
         Dims src_strides, dst_steps
         int along, staged
+        int64_t gathered_offset, converted_offset, pieces_offset
 
-    int acl_fold_loop(const acl_work *work)
-
-
-FOLD_COLUMNS = ACL_FOLD_COLUMNS
+    const acl_named_loop acl_reduce_loop
 
 
-cdef class FoldLoop(Loop):
-    cdef acl_fold_params values
+REDUCE_COLUMNS = ACL_REDUCE_COLUMNS
+
+
+cdef class ReduceLoop(Loop):
+    cdef acl_reduce_params values
+    _names = names_of(acl_reduce_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_fold_loop
+        self.params, self.loop = &self.values, acl_reduce_loop.run
 
 
 cdef extern from "loops/axis.h" nogil:
+    enum: ACL_RANKING_ENTRY_BYTES
+
     ctypedef struct acl_axis_params:
         int64_t length, inner, dst_length, src_size, dst_size
         acl_scalars scalars
+        int64_t capacity, ranking_offset, spare_offset
 
-    int acl_axis_loop(const acl_work *work)
+    const acl_named_loop acl_axis_loop
+
+RANKING_ENTRY_BYTES = ACL_RANKING_ENTRY_BYTES
 
 
 cdef class AxisLoop(Loop):
     cdef acl_axis_params values
+    _names = names_of(acl_axis_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_axis_loop
+        self.params, self.loop = &self.values, acl_axis_loop.run
 
 
 cdef extern from "loops/channels.h" nogil:
+    enum: ACL_CHANNEL_TABLES, ACL_CHANNEL_SLACK
+
     ctypedef struct acl_channel_params:
         int64_t pixels, channels, groups, chunk, period, src_stride, table_stride, height, before, span
         float epsilon, alpha, beta
+        int64_t row_offsets[ACL_CHANNEL_TABLES]
 
-    int acl_channel_loop(const acl_work *work)
+    const acl_named_loop acl_channel_loop
+
+CHANNEL_TABLES, CHANNEL_SLACK = ACL_CHANNEL_TABLES, ACL_CHANNEL_SLACK
 
 
 cdef class ChannelLoop(Loop):
     cdef acl_channel_params values
+    _names = names_of(acl_channel_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_channel_loop
+        self.params, self.loop = &self.values, acl_channel_loop.run
 
 
 cdef extern from "loops/suppression.h" nogil:
+    enum: ACL_BOX_FIELDS
+
     ctypedef struct acl_suppression_params:
         int64_t boxes, classes, limit
         int has_score_threshold, is_centered
         float iou_threshold, score_threshold
+        int64_t heap_offset, kept_offset
 
-    int acl_suppression_loop(const acl_work *work)
+    const acl_named_loop acl_suppression_loop
+
+BOX_FIELDS = ACL_BOX_FIELDS
 
 
 cdef class SuppressionLoop(Loop):
     cdef acl_suppression_params values
+    _names = names_of(acl_suppression_loop)
 
     def _set_params(self, values):
         self.values = values
-        self.params, self.loop = &self.values, acl_suppression_loop
+        self.params, self.loop = &self.values, acl_suppression_loop.run

@@ -7,12 +7,11 @@ from typing import ClassVar
 
 from acl.core import dtypes, registry
 from acl.core.dtypes import DType
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import Formula
-from acl.kernels.reduction._loops import AxisLoop
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.kernels.reduction._loops import RANKING_ENTRY_BYTES, AxisLoop
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 _CYCLES_PER_SLICE = 40
 
@@ -32,7 +31,7 @@ class AxisKernel(NativeKernel, AxisLoop):
         bias: TensorInfo | None = None,
         result: DType | None = None,
         dst_length: int | None = None,
-        scratch_bytes: int = 0,
+        capacity: int = 0,
     ) -> None:
         outer, length, inner = math.prod(src.shape[:axis]), src.shape[axis], math.prod(src.shape[axis + 1 :])
         dst_length = length if dst_length is None else dst_length
@@ -48,13 +47,14 @@ class AxisKernel(NativeKernel, AxisLoop):
                 "dst_length": dst_length,
                 "src_size": src.dtype.itemsize,
                 "dst_size": dst.dtype.itemsize,
+                "capacity": capacity,
                 "scalars": formula.scalars,
             },
             [row],
-            [(Slot.SRC_0, src), (Slot.SRC_1, weight), (Slot.SRC_2, bias), (Slot.DST, dst)],
+            in_slots(dst, src=src, weight=weight, bias=bias),
             Window([(0, inner, self._column_step), (0, outer if dst_length else 0, 1)]),
             cycles=row.cost * src.size / 8 + _CYCLES_PER_SLICE * outer,
-            scratch_bytes=scratch_bytes,
+            scratch_bytes=dict.fromkeys(("ranking", "spare"), capacity * RANKING_ENTRY_BYTES),
         )
 
 

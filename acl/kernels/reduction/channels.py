@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from acl.core import dtypes, registry
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels.reduction._loops import ChannelLoop
-from acl.runtime.native_kernel import NativeKernel
+from acl.kernels.reduction._loops import CHANNEL_SLACK, CHANNEL_TABLES, ChannelLoop
+from acl.runtime.native_kernel import NativeKernel, in_slots
 
-_SLACK = 64  # ACL_CHANNEL_SLACK
 # Pixels with fewer channels than this are joined, so that a period fills whole vectors.
 _SHORT_PERIOD, _PIXELS_JOINED = 128, 16
 # An fp32 sum runs over this many periods; float64 joins the sums.
@@ -63,16 +61,15 @@ class CpuChannelKernel(NativeKernel, ChannelLoop):
     ) -> None:
         """The first axis of `src` counts the images."""
         row = registry.select(op, dtypes.token(src.dtype if src.dtype.kind == "f" else result.dtype))
+        named = dict(zip(("first_table", "second_table", "third_table"), tables, strict=False))
+        row_bytes = (geometry.period + CHANNEL_SLACK) * dtypes.FP32.itemsize
         self._configure(
-            geometry._asdict(),
+            {**geometry._asdict(), "row_offsets": [index * row_bytes for index in range(CHANNEL_TABLES)]},
             [row],
-            [
-                *((Slot(index), info) for index, info in enumerate([src, *tables, None, None, None][:4])),
-                (Slot.DST, result),
-            ],
+            in_slots(result, src=src, **named),
             Window([(0, steps if src.size else 0, 1), (0, src.shape[0], 1)]),
             cycles=row.cost * src.size / 8,
-            scratch_bytes=3 * 4 * (geometry.period + _SLACK),
+            scratch_bytes=CHANNEL_TABLES * row_bytes,
         )
 
     def _writing_to(self, dst: TensorInfo) -> Self | None:

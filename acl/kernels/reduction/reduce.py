@@ -10,10 +10,10 @@ from acl.core.window import Window
 from acl.kernels.elementwise.activation import Formula
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.movement.copy import copy_row
-from acl.kernels.reduction._loops import FOLD_COLUMNS, FoldLoop
+from acl.kernels.reduction._loops import REDUCE_COLUMNS, ReduceLoop
 from acl.kernels.reduction.axis import AxisKernel
 from acl.kernels.squash import Axis, dims, squash
-from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides
+from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 # Elements in a chunk, along a contiguous axis and across rows. An accumulator takes few additions,
 # which bounds the rounding error of a sum. With four lanes, that needs a chunk along of half this.
@@ -29,17 +29,17 @@ _STAGED_BLOCK = 4096
 # Threads share out adjacent columns in runs of this many, long enough for the prefetcher.
 _COLUMN_STEP = 256
 _CYCLES_PER_RUN = 10
-# As in csrc/ukernels/reduction/top_k.c.
-_RANKING_SPARE, _RANKING_ENTRY_BYTES = 1024, 16
+# A ranking collects this many candidates beyond 2 k before it is sorted and cut back.
+_RANKING_SPARE = 1024
 
 
 def merging_op(op: str) -> str:
-    """The fold that combines the results of `op`."""
+    """The reduction that combines the results of `op`."""
     return "reduce_sum" if op == "reduce_sum_of_squares" else op
 
 
-class CpuReduceKernel(NativeKernel, FoldLoop):
-    """Folds each chunk of the last axis as `dtype`. The destination is (chunks, *other axes).
+class CpuReduceKernel(NativeKernel, ReduceLoop):
+    """Reduces each chunk of the last axis as `dtype`. The destination is (chunks, *other axes).
 
     argmin and argmax give the winners' values, and their positions as a second destination.
     """
@@ -63,7 +63,7 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
         longest = _STAGED_BLOCK // columns if is_unwoven else longest
         chunk = min(length, longest if along else _CHUNK_ACROSS * joined)
         chunks = -(-length // chunk)
-        block_columns = min(FOLD_COLUMNS, _STAGED_BLOCK // chunk if staged and joined == 1 else columns)
+        block_columns = min(REDUCE_COLUMNS, _STAGED_BLOCK // chunk if staged and joined == 1 else columns)
         elements = chunk * block_columns if staged or joined > 1 else 0
 
         dst = self._destination(op, dst, (chunks, *others), dtype)
@@ -77,7 +77,6 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
                 "chunk": chunk,
                 "length_stride": stride,
                 "block_columns": block_columns,
-                "scratch_elements": elements,
                 "joined_rows": joined,
                 "stored_size": size,
                 "computed_size": dtype.itemsize,
@@ -86,11 +85,12 @@ class CpuReduceKernel(NativeKernel, FoldLoop):
                 "along": along,
                 "staged": staged,
             },
-            [row, merge, copy_row(src.dtype), casts[0] if casts else None],
-            [(Slot.SRC, src), (Slot.DST, dst), (Slot.DST_1, TensorInfo(dst.shape, S64) if finds else None)],
+            {"reduce": row, "merge": merge, "copy": copy_row(src.dtype), "cast": casts[0] if casts else None},
+            in_slots(dst, src=src)
+            | {"positions": (Slot.DST_1, TensorInfo(dst.shape, S64) if finds else None)},
             Window([(0, columns, 1 if along else _COLUMN_STEP), *((0, axis.size, 1) for axis in outer)]),
             cycles=cost * src.size / 8 + dst.size * (_CYCLES_PER_RUN if along else 1 / 4),
-            scratch_bytes=3 * elements * 8,
+            scratch_bytes=dict.fromkeys(("gathered", "converted", "pieces"), elements * 8),
         )
 
 
@@ -107,5 +107,5 @@ class CpuTopKKernel(AxisKernel):
     """The positions of the best k along the last axis."""
 
     def __init__(self, src: TensorInfo, k: int, largest: bool, dst: TensorInfo | None = None) -> None:
-        formula, scratch = Formula("top_k", k, largest), 2 * (2 * k + _RANKING_SPARE) * _RANKING_ENTRY_BYTES
-        super().__init__(formula, src, src.ndim - 1, dst, result=S64, dst_length=k, scratch_bytes=scratch)
+        formula, capacity = Formula("top_k", k, largest), 2 * k + _RANKING_SPARE
+        super().__init__(formula, src, src.ndim - 1, dst, result=S64, dst_length=k, capacity=capacity)

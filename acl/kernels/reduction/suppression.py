@@ -7,11 +7,10 @@ from typing import Self
 
 from acl.core import registry
 from acl.core.dtypes import S64
-from acl.core.pack import Slot
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels.reduction._loops import SuppressionLoop
-from acl.runtime.native_kernel import NativeKernel
+from acl.kernels.reduction._loops import BOX_FIELDS, SuppressionLoop
+from acl.runtime.native_kernel import NativeKernel, in_slots
 
 # Cycles to rank a box and take it from the heap. Measured on Zen 3.
 _RANK_COST = 50
@@ -42,14 +41,10 @@ class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
                 "score_threshold": -math.inf if score_threshold is None else score_threshold,
             },
             [row],
-            [
-                (Slot.SRC_0, boxes),
-                (Slot.SRC_1, scores),
-                (Slot.DST, TensorInfo((images, classes, 1 + limit), S64)),
-            ],
+            in_slots(TensorInfo((images, classes, 1 + limit), S64), boxes=boxes, scores=scores),
             Window([(0, classes, 1), (0, images, 1)]),
             cycles=images * classes * (_RANK_COST * count + row.cost * limit * limit / 16),
-            scratch_bytes=8 * count + 5 * 4 * limit,
+            scratch_bytes={"heap": 8 * count, "kept": BOX_FIELDS * 4 * limit},
         )
 
     def _writing_to(self, dst: TensorInfo) -> Self | None:

@@ -1,7 +1,6 @@
 /* Every type converts to and from three hubs (fp32, fp64 and s64), so any cast is two steps at
  * most. Only narrow integers, whose casts are common and cheap, have a row for each pair. */
-#ifndef ACL_SCALAR_CAST_H
-#define ACL_SCALAR_CAST_H
+#pragma once
 
 #include "ukernels/elementwise/integer.h"
 
@@ -35,5 +34,3 @@
 /* The other direction is in ukernels/elementwise/boolean.c. */
 #define BOOL_CAST_DEFINE(Hub) SCALAR_MAP(bool_from_##Hub, 1, Hub, Hub, u8, x != 0)
 #define BOOL_CAST_ROW(Hub) ACL_ROW(b8, cast_from_##Hub, bool_from_##Hub, .cost = sizeof(Hub) / 2)
-
-#endif

@@ -1,6 +1,5 @@
 /* The operator lists of the integer types. T is the type, and U the unsigned type of its size. */
-#ifndef ACL_SCALAR_INTEGER_H
-#define ACL_SCALAR_INTEGER_H
+#pragma once
 
 #include "ukernels/elementwise/scalar_map.h"
 
@@ -89,5 +88,3 @@
 
 #define NARROW_INTEGERS(F) F(u8, u8) F(s8, u8) F(u16, u16) F(s16, u16) F(u32, u32) F(s32, u32)
 #define WIDE_INTEGERS(F) F(u64, u64) F(s64, u64)
-
-#endif

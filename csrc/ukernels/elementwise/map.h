@@ -1,6 +1,5 @@
 /* The loop under every vectorised elementwise operator. It owns unrolling and the tail. */
-#ifndef ACL_SIMD_MAP_H
-#define ACL_SIMD_MAP_H
+#pragma once
 
 #include "loops/elementwise.h"
 #include "simd/narrow.h"
@@ -167,5 +166,3 @@ ACL_INLINE void v_map(v_mapping m, int64_t count, const void *const *src, void *
 #define V_ROWS(name, tensors, cycles, ...)                                                         \
     ACL_ROW(fp32, name, fp32_##name, .cost = cycles)                                               \
     ACL_ROW(fp16, name, fp16_##name, .cost = cycles)
-
-#endif

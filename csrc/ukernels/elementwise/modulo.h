@@ -1,6 +1,5 @@
 /* Python's floor division and remainder on floats. */
-#ifndef ACL_SCALAR_MODULO_H
-#define ACL_SCALAR_MODULO_H
+#pragma once
 
 #include <math.h>
 
@@ -18,5 +17,3 @@ ACL_INLINE double floored_quotient(double x, double y) {
     const double whole = nearbyint((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0));
     return whole == 0 ? copysign(0, x / y) : whole;
 }
-
-#endif

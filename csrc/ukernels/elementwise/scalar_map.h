@@ -1,7 +1,6 @@
 /* Elementwise micro-kernels from a scalar expression, which the compiler vectorises for each
  * target. They serve the operators whose lanes change width, and the integer types. */
-#ifndef ACL_SCALAR_MAP_H
-#define ACL_SCALAR_MAP_H
+#pragma once
 
 #include "core/types.h"
 #include "loops/elementwise.h"
@@ -85,5 +84,3 @@ ACL_NOINLINE __attribute__((unused)) void scalar_map(const scalar_mapping *m, in
     X(T, not_equal, 2, u8, 3, x != y)                                                              \
     X(T, less, 2, u8, 3, x < y)                                                                    \
     X(T, less_equal, 2, u8, 3, x <= y)
-
-#endif

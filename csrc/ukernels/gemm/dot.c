@@ -30,5 +30,4 @@ ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
 #include "ukernels/gemm/integer_tile.h"
 
 DEFINE_TILE(qgemm, 1)
-ACL_TABLE(ACL_ROW(qs8, gemm, qgemm, .variant = "dot", .cost = 0.25f, .tile_rows = ROWS,
-                  .tile_vectors = VECTORS));
+ACL_TABLE(ACL_ROW(qs8, gemm, qgemm, .variant = "dot", .cost = 0.25f, TILE_FIELDS));

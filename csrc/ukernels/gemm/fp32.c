@@ -254,4 +254,5 @@ static void gemm_fp32(const acl_tile *t) {
     by_missing_rows[ROWS - t->rows](t);
 }
 
-ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = COST, .tile_rows = ROWS, .tile_vectors = VECTORS));
+ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = COST, .tile_rows = ROWS, .tile_vectors = VECTORS,
+                  .left_size = sizeof(float)));

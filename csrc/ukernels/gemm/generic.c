@@ -29,7 +29,8 @@ enum { ROWS = 4, VECTORS = 2, VECTOR_BYTES = 16 };
         }                                                                                          \
     }
 #define ROW(name, T, Sum, multiply_add)                                                            \
-    ACL_ROW(name, gemm, gemm_##name, .cost = sizeof(T), .tile_rows = ROWS, .tile_vectors = VECTORS)
+    ACL_ROW(name, gemm, gemm_##name, .cost = sizeof(T), .tile_rows = ROWS,                         \
+            .tile_vectors = VECTORS, .left_size = sizeof(T))
 #define TYPES(X)                                                                                   \
     X(fp64, fp64, double, ARITHMETIC)                                                              \
     X(x64, u64, uint64_t, ARITHMETIC)                                                              \

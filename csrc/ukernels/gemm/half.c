@@ -56,7 +56,8 @@ ACL_INLINE void spill(float *sums, vf32 run, vf32 unused) { (void)unused, v_stor
 DEFINE_TILE(fp16_gemm, false)
 DEFINE_TILE(bf16_gemm, true)
 #define TILE_ROW(type)                                                                             \
-    ACL_ROW(type, gemm, type##_gemm, .cost = 0.6f, .tile_rows = ROWS, .tile_vectors = 2)
+    ACL_ROW(type, gemm, type##_gemm, .cost = 0.6f, .tile_rows = ROWS, .tile_vectors = 2,           \
+            .left_size = LEFT_SIZE)
 ACL_TABLE(CAST_ROWS TILE_ROW(fp16) TILE_ROW(bf16));
 #else
 ACL_TABLE(CAST_ROWS);

@@ -78,4 +78,4 @@ static void qgemm(const acl_tile *tile) {
 }
 
 ACL_TABLE(ACL_ROW(qs8, gemm, qgemm, .variant = "i8mm", .cost = 0.12f, .tile_rows = ROWS,
-                  .tile_vectors = VECTORS));
+                  .tile_vectors = VECTORS, .depth_step = STEP, .left_size = 1, .pairs_rows = true));

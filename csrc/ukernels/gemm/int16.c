@@ -60,7 +60,6 @@ ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
 
 DEFINE_TILE(qgemm, 1)
 DEFINE_TILE(winograd, 2) /* Transformed weights need 16 bits. */
-#define ROW(type, function)                                                                        \
-    ACL_ROW(type, gemm, function, .cost = 0.35f, .tile_rows = ROWS, .tile_vectors = VECTORS)
+#define ROW(type, function) ACL_ROW(type, gemm, function, .cost = 0.35f, TILE_FIELDS)
 ACL_TABLE(ROW(qs8, qgemm) ROW(qs16, winograd));
 #endif

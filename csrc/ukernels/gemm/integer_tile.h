@@ -5,6 +5,9 @@
  * bytes of a row), load_right (one step for a vector of columns) and accumulate. */
 #include "loops/qgemm.h"
 
+#define TILE_FIELDS                                                                                \
+    .tile_rows = ROWS, .tile_vectors = VECTORS, .depth_step = STEP, .left_size = LEFT_SIZE
+
 enum { STEPS_PER_LOAD = 16 / (STEP * LEFT_SIZE) };
 
 #define EACH_ROW(F) F(0) F(1) F(2) F(3) F(4) F(5)

@@ -154,10 +154,10 @@ ACL_INLINE void scale(vstorage storage, const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
     const int64_t wrap = p->ring_rows - 1, inner = inner_pixels(b);
     const int64_t src_length = p->src_width * p->channels;
-    const char **rows = (const char **)b->scratch;
-    int64_t *tags = (int64_t *)(rows + p->ring_rows);
+    const char **rows = (const char **)(b->scratch + p->pointers_offset);
+    int64_t *tags = (int64_t *)(b->scratch + p->tags_offset);
     char *const ring = b->scratch + p->ring_offset;
-    float *const wide = (float *)(ring + (p->vertical_first ? 1 : p->ring_rows) * p->row_bytes);
+    float *const wide = (float *)(b->scratch + p->spare_offset);
     for (int64_t slot = 0; slot <= wrap; slot++) tags[slot] = -1;
     for (int64_t y = b->first_row; y < b->end_row; y++) {
         const acl_span span = b->rows[y];

@@ -107,7 +107,7 @@ static void filter_rows(const acl_scale_band *b, row_pair rows) {
     const acl_scale_params *p = b->params;
     const acl_fixed_scale *f = &p->fixed;
     if (f->group_size) {
-        u8 *tails = (u8 *)b->scratch + p->ring_offset + p->ring_rows * p->row_bytes;
+        u8 *tails = (u8 *)b->scratch + p->spare_offset;
         row_pair copied = rows;
         for (int r = 0; r < 2; r++, tails += p->tail_bytes) {
             memcpy(tails, rows.src[r] + f->tail_start, p->src_width * p->channels - f->tail_start);
@@ -164,8 +164,8 @@ ACL_NOINLINE void blend(const int16_t *const *restrict rows, const int16_t *rest
 static void scale_rows_first(const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
     const int64_t wrap = p->ring_rows - 1;
-    const int16_t **rows = (const int16_t **)b->scratch;
-    int64_t *tags = (int64_t *)(rows + p->ring_rows);
+    const int16_t **rows = (const int16_t **)(b->scratch + p->pointers_offset);
+    int64_t *tags = (int64_t *)(b->scratch + p->tags_offset);
 #define FILTERED(row) (int16_t *)(b->scratch + p->ring_offset + ((row) & wrap) * p->row_bytes)
 #define SOURCE(index) ((const u8 *)b->src + (index) * p->src.row)
     for (int64_t slot = 0; slot <= wrap; slot++) tags[slot] = -1;
@@ -229,7 +229,7 @@ ACL_NOINLINE void blend_source(const acl_scale_band *b, int64_t y, int16_t *dst)
 
 static void scale_columns_first(const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
-    char *const narrow = b->scratch + p->ring_offset, *const wide = narrow + 2 * p->row_bytes;
+    char *const narrow = b->scratch + p->ring_offset, *const wide = b->scratch + p->spare_offset;
     const row_pair rows = {{(u8 *)wide, (u8 *)wide + p->tail_bytes},
                            {(int16_t *)narrow, (int16_t *)(narrow + p->row_bytes)}};
     for (int64_t y = b->first_row; y < b->end_row; y += 2) {

@@ -31,9 +31,9 @@ ACL_INLINE void visit_run(element_step step, int size, const acl_index_block *b,
 ACL_INLINE int move_rows(direction way, int piece, int64_t bytes, const acl_index_block *block) {
     const acl_index_block b = *block;
     for (int64_t plane = 0; plane < b.planes; plane++) {
-        const char *indices = b.indices.data + plane * b.plane_strides[0];
-        char *plain = b.plain.data + plane * b.plane_strides[1];
-        char *indexed = b.indexed.data + plane * b.plane_strides[2];
+        const char *indices = b.indices.data + plane * b.indices_plane_stride;
+        char *plain = b.plain.data + plane * b.plain_plane_stride;
+        char *indexed = b.indexed.data + plane * b.indexed_plane_stride;
         for (int64_t row = 0; row < b.rows; row++) {
             int64_t index = *(const s64 *)indices;
             if (!resolve(&index, b.length)) return 1;
@@ -114,8 +114,8 @@ ACL_INLINE int visit(element_step step, direction way, int size, const acl_index
     acl_index_block b = *block;
     for (int64_t plane = 0; plane < b.planes; plane++) {
         if (visit_plane(step, size, b)) return 1;
-        b.indices.data += b.plane_strides[0], b.plain.data += b.plane_strides[1];
-        b.indexed.data += b.plane_strides[2];
+        b.indices.data += b.indices_plane_stride, b.plain.data += b.plain_plane_stride;
+        b.indexed.data += b.indexed_plane_stride;
     }
     return 0;
 }
@@ -135,10 +135,10 @@ ACL_INLINE int visit(element_step step, direction way, int size, const acl_index
     X(x##bits, u##bits, scatter, SCATTERS, *indexed = *plain)
 #define COMBINES_BY(X, T, name, merge) X(T, T, name, COMBINES, *indexed = merge(*indexed, *plain))
 #define REDUCTIONS(X, T)                                                                           \
-    COMBINES_BY(X, T, scatter_add, FOLD_ADD)                                                       \
-    COMBINES_BY(X, T, scatter_multiply, FOLD_MUL) EXTREMES(X, T)
+    COMBINES_BY(X, T, scatter_add, REDUCE_ADD)                                                     \
+    COMBINES_BY(X, T, scatter_multiply, REDUCE_MUL) EXTREMES(X, T)
 #define EXTREMES(X, T)                                                                             \
-    COMBINES_BY(X, T, scatter_min, FOLD_MIN) COMBINES_BY(X, T, scatter_max, FOLD_MAX)
+    COMBINES_BY(X, T, scatter_min, REDUCE_MIN) COMBINES_BY(X, T, scatter_max, REDUCE_MAX)
 #define COPYING(X) MOVES(X, 8) MOVES(X, 16) MOVES(X, 32) MOVES(X, 64)
 #define COMBINING(X) REDUCTIONS(X, fp32) REDUCTIONS(X, fp64) REDUCTIONS(X, u64) EXTREMES(X, s64)
 

@@ -36,7 +36,7 @@ static int s64_check_indices(const acl_index_block *b) {
     const int64_t step = b->indices.column_stride;
     uint64_t signs = 0;
     for (int64_t plane = 0; plane < b->planes; plane++) {
-        const char *indices = b->indices.data + plane * b->plane_strides[0];
+        const char *indices = b->indices.data + plane * b->indices_plane_stride;
         for (int64_t row = 0; row < b->rows; row++, indices += b->indices.row_stride)
             signs |= step == 8 ? misses(indices, b->columns, 8, b->lowest, b->length - 1)
                                : misses(indices, b->columns, step, b->lowest, b->length - 1);

@@ -1,7 +1,6 @@
 /* Transposes a tile of a matrix, in the order that its strides let the cache hold. The source is
  * contiguous down its columns, and the destination along its rows. */
-#ifndef ACL_SIMD_TRANSPOSED_TILE_H
-#define ACL_SIMD_TRANSPOSED_TILE_H
+#pragma once
 
 #include "loops/copy.h"
 #include "simd/transpose.h"
@@ -74,5 +73,3 @@ ACL_INLINE void transpose_tile(int size, tile_order order, int64_t rows, int64_t
     else
         transpose_patches(size, patch_depth(size), false, rows, columns, src, dst);
 }
-
-#endif

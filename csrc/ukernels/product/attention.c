@@ -6,6 +6,8 @@
 #include "simd/transpose.h"
 #include "ukernels/reduction/softmax.h"
 
+enum { ACL_ATTENTION_NAMES };
+
 /* A block of keys, and the rows of queries that meet it now. */
 typedef struct {
     const char *keys, *values;
@@ -18,12 +20,8 @@ ACL_INLINE float *row_of(const acl_attention_head *h, int tensor, int64_t row) {
     return (float *)(h->tensors[tensor] + row * h->params->strides[tensor].row);
 }
 
-ACL_INLINE int64_t whole_panels(int64_t count, int64_t width) {
-    return acl_ceil_div(count, width) * width;
-}
-
 static void pack_keys(const acl_attention_params *p, const char *keys, int64_t count, float *dst) {
-    const int64_t width = p->panel_width, depth = p->depth, stride = p->strides[ACL_KEY].row;
+    const int64_t width = p->panel_width, depth = p->depth, stride = p->strides[KEY].row;
     for (int64_t first = 0; first < count; first += width, dst += depth * width) {
         const int64_t columns = acl_min(width, count - first);
         const int64_t squared = columns & -V_SQUARE, deep = depth & -V_SQUARE;
@@ -42,7 +40,7 @@ static void pack_keys(const acl_attention_params *p, const char *keys, int64_t c
 static void pack_values(const acl_attention_params *p, const char *values, int64_t count,
                         float *dst) {
     const int64_t width = p->panel_width, depth = p->value_depth, lanes = v_lanes();
-    const int64_t stride = p->strides[ACL_VALUE].row;
+    const int64_t stride = p->strides[VALUE].row;
     for (int64_t c = 0; c < depth; c += lanes) {
         const char *src = values + c * sizeof(float);
         float *column = dst + c / width * width * count + c % width;
@@ -87,7 +85,7 @@ ACL_INLINE void multiply(const acl_attention_head *h, int64_t rows, int64_t colu
 
 static void score_directly(const acl_attention_params *p, const float *query, const char *keys,
                            int64_t count, float *scores) {
-    const int64_t depth = p->depth, stride = p->strides[ACL_KEY].row;
+    const int64_t depth = p->depth, stride = p->strides[KEY].row;
     for (int64_t j = 0; j < count; j += 2) {
         const float *first = (const float *)(keys + j * stride);
         const float *second = (const float *)(keys + acl_min(j + 1, count - 1) * stride);
@@ -103,7 +101,7 @@ static void score_directly(const acl_attention_params *p, const float *query, co
 
 static void blend_directly(const acl_attention_params *p, const float *weights, const char *values,
                            int64_t count, float *out) {
-    const int64_t stride = p->strides[ACL_VALUE].row;
+    const int64_t stride = p->strides[VALUE].row;
     int64_t j = 0;
 #define TERM(t, sum)                                                                               \
     v_fma(v_load_some(values + t * stride + 4 * c, lanes), v_set(weights[j + t]), sum)
@@ -150,7 +148,7 @@ ACL_INLINE float mask_row(int kind, int next_kind, const acl_attention_params *p
 ACL_INLINE const char *mask_of(const acl_attention_head *h, int index, int kind, int64_t query,
                                int64_t key) {
     if (kind == ACL_MASK_NONE) return NULL;
-    return (char *)row_of(h, ACL_MASK + index, query) +
+    return (char *)row_of(h, MASK + index, query) +
            key * (kind == ACL_MASK_BOOL ? 1 : sizeof(float));
 }
 
@@ -220,15 +218,15 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
     const bool is_first = m->first_key == 0;
     if (is_first && (p->is_direct || !columns))
         for (int64_t r = 0; r < m->rows; r++)
-            memset(row_of(h, ACL_ATTENDED, m->first_query + r), 0, p->value_depth * sizeof(float));
+            memset(row_of(h, DST, m->first_query + r), 0, p->value_depth * sizeof(float));
     if (!columns) return;
 
     if (!p->is_direct)
         multiply(h, m->rows, (columns + v_lanes() - 1) / v_lanes() * v_lanes(), p->depth,
-                 row_of(h, ACL_QUERY, m->first_query), p->strides[ACL_QUERY].row, m->keys, p->depth,
+                 row_of(h, QUERY, m->first_query), p->strides[QUERY].row, m->keys, p->depth,
                  m->scores, stride * sizeof(float), false);
     for (int64_t r = 0; p->is_direct && r < m->rows; r++)
-        score_directly(p, row_of(h, ACL_QUERY, m->first_query + r), m->keys, columns,
+        score_directly(p, row_of(h, QUERY, m->first_query + r), m->keys, columns,
                        m->scores + r * stride);
 
     /* Separate loops, so that one row's reduction overlaps the next row's work. */
@@ -238,7 +236,7 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
         const float peak = found[r] > peaks[r] ? found[r] : peaks[r];
         if (!is_first && peak > peaks[r]) {
             const float shrink = expf(peaks[r] - peak);
-            v_row_scale(row_of(h, ACL_ATTENDED, m->first_query + r), p->value_depth, shrink);
+            v_row_scale(row_of(h, DST, m->first_query + r), p->value_depth, shrink);
             sums[r] *= shrink;
         }
         peaks[r] = peak;
@@ -247,18 +245,17 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
 
     if (!p->is_direct)
         multiply(h, m->rows, p->value_depth, columns, m->scores, stride * sizeof(float), m->values,
-                 m->key_count, row_of(h, ACL_ATTENDED, m->first_query),
-                 p->strides[ACL_ATTENDED].row, !is_first);
+                 m->key_count, row_of(h, DST, m->first_query), p->strides[DST].row, !is_first);
     for (int64_t r = 0; p->is_direct && r < m->rows; r++)
         blend_directly(p, m->scores + r * stride, m->values, columns,
-                       row_of(h, ACL_ATTENDED, m->first_query + r));
+                       row_of(h, DST, m->first_query + r));
 }
 
 static bool is_guarded(const acl_attention_head *h, int64_t query, float sum) {
     const acl_attention_params *p = h->params;
     if (p->guard == ACL_GUARD_SCORES) return sum == 0;
     if (p->guard != ACL_GUARD_MASK) return p->guard == ACL_GUARD_ALL;
-    const float *mask = row_of(h, ACL_MASK + (p->masks[1].kind != ACL_MASK_NONE), query);
+    const float *mask = row_of(h, MASK + (p->masks[1].kind != ACL_MASK_NONE), query);
     for (int64_t j = 0; j < p->keys; j++)
         if (mask[j] != -INFINITY) return false;
     return true;
@@ -267,13 +264,13 @@ static bool is_guarded(const acl_attention_head *h, int64_t query, float sum) {
 /* Finishes a row whose weights sum to zero or NaN. Zero times a value may still be NaN. */
 static void settle_row(const acl_attention_head *h, int64_t query, float sum) {
     const acl_attention_params *p = h->params;
-    float *out = row_of(h, ACL_ATTENDED, query);
+    float *out = row_of(h, DST, query);
     if (!is_guarded(h, query, sum)) {
         v_row_scale(out, p->value_depth, NAN);
     } else if (sum != 0) {
         memset(out, 0, p->value_depth * sizeof(float));
         for (int64_t j = 0; j < p->keys; j++) {
-            const float *value = row_of(h, ACL_VALUE, j);
+            const float *value = row_of(h, VALUE, j);
             for (int64_t c = 0; c < p->value_depth; c++) out[c] += 0 * value[c];
         }
     }
@@ -282,20 +279,20 @@ static void settle_row(const acl_attention_head *h, int64_t query, float sum) {
 static void fp32_attention(acl_attention_head *h) {
     const acl_attention_params *p = h->params;
     const int64_t tile_rows = h->tile->tile_rows, queries = h->end_query - h->first_query;
-    float *const keys = h->scratch, *const values = keys + p->block_keys * p->depth;
-    meeting m = {
-        .scores = values + p->block_keys * whole_panels(p->value_depth, p->panel_width),
-        .score_stride = p->block_keys + p->panel_width,
-    };
-    float *const peaks = m.scores + tile_rows * m.score_stride, *const sums = peaks + queries;
+    float *const keys = (float *)(h->scratch + p->keys_offset);
+    float *const values = (float *)(h->scratch + p->values_offset);
+    float *const peaks = (float *)(h->scratch + p->peaks_offset);
+    float *const sums = (float *)(h->scratch + p->sums_offset);
+    meeting m = {.scores = (float *)(h->scratch + p->scores_offset),
+                 .score_stride = p->score_stride};
     /* A finite start keeps a row of -inf from becoming NaN. */
     for (int64_t i = 0; i < queries; i++) peaks[i] = -FLT_MAX, sums[i] = 0;
 
     const int64_t end_key = acl_max(1, acl_min(p->keys, h->end_query - 1 + p->horizon));
     for (; m.first_key < end_key; m.first_key += p->block_keys) {
         m.key_count = acl_min(p->block_keys, p->keys - m.first_key);
-        m.keys = (const char *)row_of(h, ACL_KEY, m.first_key);
-        m.values = (const char *)row_of(h, ACL_VALUE, m.first_key);
+        m.keys = (const char *)row_of(h, KEY, m.first_key);
+        m.values = (const char *)row_of(h, VALUE, m.first_key);
         if (!p->is_direct) {
             /* Grouped heads share a block, if it is the only one. */
             const bool is_lone = p->keys <= p->block_keys;
@@ -312,7 +309,7 @@ static void fp32_attention(acl_attention_head *h) {
     }
     for (int64_t i = 0; i < queries; i++) {
         if (sums[i] > 0)
-            v_row_scale(row_of(h, ACL_ATTENDED, h->first_query + i), p->value_depth, 1 / sums[i]);
+            v_row_scale(row_of(h, DST, h->first_query + i), p->value_depth, 1 / sums[i]);
         else
             settle_row(h, h->first_query + i, sums[i]);
     }

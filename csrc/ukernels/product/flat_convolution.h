@@ -1,7 +1,6 @@
 /* Depthwise convolution of pixels that have too few channels to fill a vector, as grey and colour
  * images and sound do. Vectors run along the row, over several pixels. */
-#ifndef ACL_SIMD_FLAT_CONVOLUTION_H
-#define ACL_SIMD_FLAT_CONVOLUTION_H
+#pragma once
 
 #include "loops/depthwise.h"
 #include "simd/simd.h"
@@ -100,5 +99,3 @@ ACL_NOINLINE void convolve_flat(const acl_depthwise_row *r, flat_span span) {
                 repeat_pixel((const fp32 *)r->weights + tap * channels, channels, order));
     convolve_flat_span(r, span, repeated, bias, v_lanes() - v_lanes() % channels);
 }
-
-#endif

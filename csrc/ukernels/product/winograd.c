@@ -3,11 +3,8 @@
 
 #include "simd/simd.h"
 
-/* F(4, 3) interpolates at 0, +-A, +-B and infinity. These points give about a third of the error
- * of the usual 1 and 2, and their powers are exact. acl/kernels/product/winograd.py has them too.
- */
-#define A 0.625f
-#define B 1.5f
+#define A ACL_WINOGRAD_NEAR
+#define B ACL_WINOGRAD_FAR
 
 /* A tile is 36 named vectors, since SVE's cannot sit in an array. Most of them stay in Arm's 32
  * registers between the two passes. Those outside a smaller tile vanish. */

@@ -18,7 +18,7 @@ ACL_INLINE void *result_at(vstorage storage, const acl_channel_block *b, int64_t
 }
 
 ACL_INLINE float *scratch_row(const acl_channel_block *b, int row) {
-    return b->scratch + row * (b->params->period + ACL_CHANNEL_SLACK);
+    return (float *)((char *)b->scratch + b->params->row_offsets[row]);
 }
 
 /* Fills a period from its first pixel. */

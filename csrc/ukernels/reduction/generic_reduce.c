@@ -2,9 +2,9 @@
 #include "ukernels/reduction/scalar_reduce.h"
 
 #define TOTALS_DEFINE(T, chains)                                                                   \
-    SCALAR_FOLD(T, reduce_sum, chains, FOLD_SAME, FOLD_ADD)                                        \
-    SCALAR_FOLD(T, reduce_prod, chains, FOLD_SAME, FOLD_MUL)                                       \
-    SCALAR_FOLD(T, reduce_sum_of_squares, chains, FOLD_SQUARE, FOLD_ADD)
+    SCALAR_REDUCE(T, reduce_sum, chains, REDUCE_SAME, REDUCE_ADD)                                  \
+    SCALAR_REDUCE(T, reduce_prod, chains, REDUCE_SAME, REDUCE_MUL)                                 \
+    SCALAR_REDUCE(T, reduce_sum_of_squares, chains, REDUCE_SQUARE, REDUCE_ADD)
 #define ORDER_DEFINE(T, chains) EXTREMES_DEFINE(T, chains) SCALAR_FIND(T, find) ARG_DEFINE(T)
 #define ORDER_ROWS(T) EXTREMES_ROWS(T, 8) ARG_ROWS(T, 10)
 

@@ -1,6 +1,5 @@
 /* The mean and variance of a row, without the cancellation that a large mean would bring. */
-#ifndef ACL_SIMD_MOMENTS_H
-#define ACL_SIMD_MOMENTS_H
+#pragma once
 
 #include "ukernels/reduction/rows.h"
 
@@ -57,5 +56,3 @@ ACL_INLINE v_moments v_row_moments(vstorage storage, const void *x, int64_t leng
         center += (float)drift;
     }
 }
-
-#endif

@@ -1,16 +1,15 @@
-/* Folds a contiguous run of fp32 to one value. */
-#ifndef ACL_SIMD_FOLD_H
-#define ACL_SIMD_FOLD_H
+/* Reduces a contiguous run of fp32 to one value. */
+#pragma once
 
 #include "simd/simd.h"
 
-typedef enum { SUM, SQUARES, PRODUCT, LEAST, GREATEST } fold_kind;
+typedef enum { SUM, SQUARES, PRODUCT, LEAST, GREATEST } reduction;
 
-ACL_INLINE vf32 neutral(fold_kind kind) {
+ACL_INLINE vf32 neutral(reduction kind) {
     return v_set(kind == LEAST ? INFINITY : kind == GREATEST ? -INFINITY : kind == PRODUCT);
 }
 
-ACL_INLINE vf32 merge(fold_kind kind, vf32 x, vf32 total) {
+ACL_INLINE vf32 merge(reduction kind, vf32 x, vf32 total) {
     switch (kind) {
     case PRODUCT: return v_mul(x, total);
     case LEAST: return v_min(x, total);
@@ -19,16 +18,16 @@ ACL_INLINE vf32 merge(fold_kind kind, vf32 x, vf32 total) {
     }
 }
 
-ACL_INLINE vf32 term(fold_kind kind, const void *p, int64_t count) {
+ACL_INLINE vf32 term(reduction kind, const void *p, int64_t count) {
     const vf32 x = v_load_some(p, count);
     return kind == SQUARES ? v_mul(x, x) : x;
 }
 
-ACL_INLINE vf32 two_terms(fold_kind kind, const char *p, int64_t apart, int64_t count) {
+ACL_INLINE vf32 two_terms(reduction kind, const char *p, int64_t apart, int64_t count) {
     return merge(kind, term(kind, p, count), term(kind, p + apart, count));
 }
 
-ACL_INLINE float across_lanes(fold_kind kind, vf32 x) {
+ACL_INLINE float across_lanes(reduction kind, vf32 x) {
     if (kind == LEAST) return -v_reduce_max(v_negate(x));
     if (kind == GREATEST) return v_reduce_max(x);
     if (kind != PRODUCT) return v_reduce_add(x);
@@ -38,7 +37,7 @@ ACL_INLINE float across_lanes(fold_kind kind, vf32 x) {
     return product;
 }
 
-ACL_INLINE float fold_run(fold_kind kind, const fp32 *x, int64_t length) {
+ACL_INLINE float reduce_run(reduction kind, const fp32 *x, int64_t length) {
     const int64_t lanes = v_lanes(), bytes = 4 * lanes;
     vf32 t0 = neutral(kind), t1 = t0, t2 = t0, t3 = t0;
     int64_t i = 0;
@@ -57,5 +56,3 @@ ACL_INLINE float fold_run(fold_kind kind, const fp32 *x, int64_t length) {
         t0 = merge(kind, v_keep(term(kind, x + i, length - i), length - i, neutral(kind)), t0);
     return across_lanes(kind, t0);
 }
-
-#endif

@@ -1,6 +1,5 @@
-/* Folds and maps over one contiguous row of floats. */
-#ifndef ACL_SIMD_ROWS_H
-#define ACL_SIMD_ROWS_H
+/* Reductions and maps over one contiguous row of floats. */
+#pragma once
 
 #include "simd/math.h"
 
@@ -57,5 +56,3 @@ ACL_INLINE void v_row_scale(float *x, int64_t length, float scale) {
     if (i < length)
         v_store_part(x + i, v_mul(v_load_part(x + i, length - i), v_set(scale)), length - i);
 }
-
-#endif

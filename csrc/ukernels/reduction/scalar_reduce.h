@@ -1,20 +1,19 @@
-/* Folds from scalar expressions, which the compiler vectorises. */
-#ifndef ACL_SCALAR_FOLD_H
-#define ACL_SCALAR_FOLD_H
+/* Reductions from scalar expressions, which the compiler vectorises. */
+#pragma once
 
 #include "core/types.h"
 #include "loops/reduce.h"
 
-#define FOLD_SAME(x) (x)
-#define FOLD_SQUARE(x) ((x) * (x))
-#define FOLD_ADD(a, b) ((a) + (b))
-#define FOLD_MUL(a, b) ((a) * (b))
-#define FOLD_MIN(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
-#define FOLD_MAX(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
+#define REDUCE_SAME(x) (x)
+#define REDUCE_SQUARE(x) ((x) * (x))
+#define REDUCE_ADD(a, b) ((a) + (b))
+#define REDUCE_MUL(a, b) ((a) * (b))
+#define REDUCE_MIN(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
+#define REDUCE_MAX(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
 
 /* Defines the micro-kernel T_name, and T_name_run for one contiguous column. The compiler may not
  * reorder float arithmetic, so floats need several `chains`; integers need one. */
-#define SCALAR_FOLD(T, name, chains, term, merge)                                                  \
+#define SCALAR_REDUCE(T, name, chains, term, merge)                                                \
     ACL_INLINE T T##_##name##_run(const T *x, int64_t length) {                                    \
         T total = term(x[0]), partial[chains];                                                     \
         int64_t i = 1;                                                                             \
@@ -30,8 +29,8 @@
         for (; i < length; i++) total = merge(total, term(x[i]));                                  \
         return total;                                                                              \
     }                                                                                              \
-    static void T##_##name(const acl_fold_block *block) {                                          \
-        const acl_fold_block b = *block;                                                           \
+    static void T##_##name(const acl_reduce_block *block) {                                        \
+        const acl_reduce_block b = *block;                                                         \
         T *restrict out = b.dst;                                                                   \
         for (int64_t c = 0; c < b.columns; c++)                                                    \
             out[c] = b.along ? T##_##name##_run((const T *)(b.src + c * b.stride), b.length)       \
@@ -43,12 +42,12 @@
         }                                                                                          \
     }
 
-/* A contiguous column is folded in long pieces and the winner in short ones. The best is searched.
+/* A contiguous column is reduced in long pieces and the winner in short ones. The best is searched.
  */
 enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
 
 /* The first NaN wins, as in NumPy. */
-#define FOLD_BEATS(x, beats, best) (((x)beats(best)) | (((x) != (x)) & ((best) == (best))))
+#define REDUCE_BEATS(x, beats, best) (((x)beats(best)) | (((x) != (x)) & ((best) == (best))))
 
 /* Defines a search for a value that is there, or for NaN. It has no branch, so it vectorises. */
 #define SCALAR_FIND(T, name)                                                                       \
@@ -68,8 +67,8 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
         int64_t at = 0;                                                                            \
         for (int64_t i = piece; i < length; i += piece) {                                          \
             const T peak = T##_reduce_##name##_run(x + i, acl_min(piece, length - i));             \
-            at += (i - at) & -(int64_t)FOLD_BEATS(peak, beats, *best);                             \
-            *best = FOLD_BEATS(peak, beats, *best) ? peak : *best;                                 \
+            at += (i - at) & -(int64_t)REDUCE_BEATS(peak, beats, *best);                           \
+            *best = REDUCE_BEATS(peak, beats, *best) ? peak : *best;                               \
         }                                                                                          \
         return at;                                                                                 \
     }                                                                                              \
@@ -81,11 +80,11 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
     }
 
 /* Defines the micro-kernel T_arg<name>, on top of T_arg<name>_run. */
-#define SCALAR_ARG_FOLD(T, name, beats)                                                            \
-    static void T##_arg##name(const acl_fold_block *block) {                                       \
-        const acl_fold_block b = *block;                                                           \
+#define SCALAR_ARG_REDUCE(T, name, beats)                                                          \
+    static void T##_arg##name(const acl_reduce_block *block) {                                     \
+        const acl_reduce_block b = *block;                                                         \
         T *restrict best = b.dst;                                                                  \
-        int32_t at[ACL_FOLD_COLUMNS];                                                              \
+        int32_t at[ACL_REDUCE_COLUMNS];                                                            \
         if (b.along) {                                                                             \
             for (int64_t c = 0; c < b.columns; c++) {                                              \
                 const T *x = (const T *)(b.src + c * b.stride);                                    \
@@ -100,7 +99,7 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
             ACL_VECTORIZE                                                                          \
             for (int64_t c = 0; c < b.columns; c++) {                                              \
                 const T value = x[c], held = best[c];                                              \
-                const int32_t wins = FOLD_BEATS(value, beats, held);                               \
+                const int32_t wins = REDUCE_BEATS(value, beats, held);                             \
                 best[c] = wins ? value : held;                                                     \
                 at[c] = at[c] > (-wins & i) ? at[c] : -wins & i;                                   \
             }                                                                                      \
@@ -108,17 +107,15 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
         for (int64_t c = 0; c < b.columns; c++) b.positions[c] = b.origin + at[c];                 \
     }
 
-#define FOLD_ROW(T, name, cycles) ACL_ROW(T, name, T##_##name, .cost = cycles)
+#define REDUCE_ROW(T, name, cycles) ACL_ROW(T, name, T##_##name, .cost = cycles)
 
 #define EXTREMES_DEFINE(T, chains)                                                                 \
-    SCALAR_FOLD(T, reduce_min, chains, FOLD_SAME, FOLD_MIN)                                        \
-    SCALAR_FOLD(T, reduce_max, chains, FOLD_SAME, FOLD_MAX)
-#define EXTREMES_ROWS(T, cycles) FOLD_ROW(T, reduce_min, cycles) FOLD_ROW(T, reduce_max, cycles)
-#define ARG_FOLDS(T) SCALAR_ARG_FOLD(T, min, <) SCALAR_ARG_FOLD(T, max, >)
-#define ARG_DEFINE(T) SCALAR_ARG_RUN(T, min, <) SCALAR_ARG_RUN(T, max, >) ARG_FOLDS(T)
-#define ARG_ROWS(T, cycles) FOLD_ROW(T, argmin, cycles) FOLD_ROW(T, argmax, cycles)
+    SCALAR_REDUCE(T, reduce_min, chains, REDUCE_SAME, REDUCE_MIN)                                  \
+    SCALAR_REDUCE(T, reduce_max, chains, REDUCE_SAME, REDUCE_MAX)
+#define EXTREMES_ROWS(T, cycles) REDUCE_ROW(T, reduce_min, cycles) REDUCE_ROW(T, reduce_max, cycles)
+#define ARG_REDUCTIONS(T) SCALAR_ARG_REDUCE(T, min, <) SCALAR_ARG_REDUCE(T, max, >)
+#define ARG_DEFINE(T) SCALAR_ARG_RUN(T, min, <) SCALAR_ARG_RUN(T, max, >) ARG_REDUCTIONS(T)
+#define ARG_ROWS(T, cycles) REDUCE_ROW(T, argmin, cycles) REDUCE_ROW(T, argmax, cycles)
 #define TOTALS_ROWS(T, cycles)                                                                     \
-    FOLD_ROW(T, reduce_sum, cycles)                                                                \
-    FOLD_ROW(T, reduce_prod, cycles) FOLD_ROW(T, reduce_sum_of_squares, cycles)
-
-#endif
+    REDUCE_ROW(T, reduce_sum, cycles)                                                              \
+    REDUCE_ROW(T, reduce_prod, cycles) REDUCE_ROW(T, reduce_sum_of_squares, cycles)

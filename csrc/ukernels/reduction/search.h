@@ -1,6 +1,5 @@
 /* The position of the least or greatest of a contiguous run of fp32. */
-#ifndef ACL_SIMD_SEARCH_H
-#define ACL_SIMD_SEARCH_H
+#pragma once
 
 #include "ukernels/reduction/reduce.h"
 #include "ukernels/reduction/scalar_reduce.h"
@@ -38,17 +37,17 @@ ACL_INLINE float first_lane(vf32 x) {
 /* x86's own minimum and maximum lose NaN. A sum, on other ports, notices it for less. */
 enum { SUM_WATCHES_FOR_NAN = true };
 
-ACL_INLINE vf32 better(fold_kind kind, vf32 a, vf32 b) {
+ACL_INLINE vf32 better(reduction kind, vf32 a, vf32 b) {
     return kind == LEAST ? v_at_most(a, b) : v_at_least(a, b);
 }
 #else
 enum { SUM_WATCHES_FOR_NAN = false };
 
-ACL_INLINE vf32 better(fold_kind kind, vf32 a, vf32 b) { return merge(kind, a, b); }
+ACL_INLINE vf32 better(reduction kind, vf32 a, vf32 b) { return merge(kind, a, b); }
 #endif
 
 #if defined(ACL_TARGET_IS_avx512)
-ACL_INLINE vf32 best_in_every_lane(fold_kind kind, vf32 x) {
+ACL_INLINE vf32 best_in_every_lane(reduction kind, vf32 x) {
     return kind == LEAST ? v_across(v_at_most, x) : v_across(v_at_least, x);
 }
 
@@ -62,7 +61,7 @@ ACL_INLINE int64_t find_in_group(const fp32 *x, vf32 wanted) {
                         : 0;
 }
 #elif defined(ACL_TARGET_IS_avx2)
-ACL_INLINE vf32 best_in_every_lane(fold_kind kind, vf32 x) {
+ACL_INLINE vf32 best_in_every_lane(reduction kind, vf32 x) {
     x = better(kind, x, _mm256_permute2f128_ps(x, x, 1));
     x = better(kind, x, _mm256_permute_ps(x, 0x4e));
     return better(kind, x, _mm256_permute_ps(x, 0xb1));
@@ -76,13 +75,13 @@ ACL_INLINE int64_t find_in_group(const fp32 *x, vf32 wanted) {
     return matches ? __builtin_ctzll(matches) : 0;
 }
 #else
-ACL_INLINE vf32 best_in_every_lane(fold_kind kind, vf32 x) { return v_set(across_lanes(kind, x)); }
+ACL_INLINE vf32 best_in_every_lane(reduction kind, vf32 x) { return v_set(across_lanes(kind, x)); }
 ACL_INLINE int64_t find_in_group(const fp32 *x, vf32 wanted) {
     return fp32_find(x, 8 * v_lanes(), first_lane(wanted));
 }
 #endif
 
-ACL_INLINE vf32 best_of_four(fold_kind kind, const fp32 *x, vf32 *sum) {
+ACL_INLINE vf32 best_of_four(reduction kind, const fp32 *x, vf32 *sum) {
     const int64_t lanes = v_lanes();
     const vf32 a = v_load(x), b = v_load(x + lanes), c = v_load(x + 2 * lanes),
                d = v_load(x + 3 * lanes);
@@ -92,9 +91,9 @@ ACL_INLINE vf32 best_of_four(fold_kind kind, const fp32 *x, vf32 *sum) {
 
 /* Each lane notes the group of vectors in which it first met its best, so only the first group that
  * holds the best of all is read again. Floats count far beyond a chunk's length. */
-ACL_INLINE int64_t fp32_arg_run(fold_kind kind, const fp32 *x, int64_t length) {
+ACL_INLINE int64_t fp32_arg_run(reduction kind, const fp32 *x, int64_t length) {
     const int64_t group = 8 * v_lanes();
-    if (length < group) return fp32_find(x, length, fold_run(kind, x, length));
+    if (length < group) return fp32_find(x, length, reduce_run(kind, x, length));
     vf32 best = neutral(kind), noted = v_zero(), sum = v_zero();
     for (int64_t i = 0; i < length; i += group) {
         const int64_t start = acl_min(i, length - group);
@@ -105,7 +104,7 @@ ACL_INLINE int64_t fp32_arg_run(fold_kind kind, const fp32 *x, int64_t length) {
         best = better(kind, peak, best);
     }
     if (vm_any(v_is_nan(SUM_WATCHES_FOR_NAN ? sum : best)))
-        return fp32_find(x, length, fold_run(kind, x, length));
+        return fp32_find(x, length, reduce_run(kind, x, length));
     const vf32 top = best_in_every_lane(kind, best);
     const vf32 starts =
         v_select(v_equal(best, top), v_from_int(v_bits(noted)), v_set(length - group));
@@ -117,5 +116,3 @@ ACL_INLINE int64_t fp32_argmin_run(const fp32 *x, int64_t n) { return fp32_arg_r
 ACL_INLINE int64_t fp32_argmax_run(const fp32 *x, int64_t n) {
     return fp32_arg_run(GREATEST, x, n);
 }
-
-#endif

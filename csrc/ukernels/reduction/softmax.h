@@ -1,6 +1,5 @@
 /* The exponentials of softmax and attention. */
-#ifndef ACL_SIMD_SOFTMAX_H
-#define ACL_SIMD_SOFTMAX_H
+#pragma once
 
 #include "ukernels/reduction/rows.h"
 
@@ -89,5 +88,3 @@ ACL_INLINE float v_row_exponentials(const float *x, int64_t length, float peak, 
     }
     return (float)total;
 }
-
-#endif

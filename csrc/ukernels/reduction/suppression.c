@@ -3,8 +3,6 @@
 
 #include "ukernels/reduction/rows.h"
 
-enum { LEFT, TOP, RIGHT, BOTTOM, AREA, FIELDS };
-
 /* Orders by score, with NaN highest, and then by the lower index. */
 ACL_INLINE uint64_t rank_of(float score, int64_t index) {
     uint32_t bits;
@@ -27,9 +25,10 @@ ACL_INLINE void read_box(const float *given, bool is_centered, float *box) {
     for (int axis = 0; axis < 2; axis++) {
         const float a = is_centered ? given[axis] - given[axis + 2] / 2 : given[axis];
         const float b = is_centered ? given[axis] + given[axis + 2] / 2 : given[axis + 2];
-        box[LEFT + axis] = b < a ? b : a, box[RIGHT + axis] = b < a ? a : b;
+        box[ACL_BOX_LEFT + axis] = b < a ? b : a, box[ACL_BOX_RIGHT + axis] = b < a ? a : b;
     }
-    box[AREA] = (box[RIGHT] - box[LEFT]) * (box[BOTTOM] - box[TOP]);
+    box[ACL_BOX_AREA] =
+        (box[ACL_BOX_RIGHT] - box[ACL_BOX_LEFT]) * (box[ACL_BOX_BOTTOM] - box[ACL_BOX_TOP]);
 }
 
 /* A NaN in either box is in its area too, so such a pair never overlaps. */
@@ -41,17 +40,19 @@ ACL_INLINE bool overlaps_any(const float *box, const float *kept, int64_t stride
         v_sub(v_at_most(KEPT(high), v_set(box[high])), v_at_least(KEPT(low), v_set(box[low]))),    \
         v_zero())
     V_FOR_EACH(i, count, length, {
-        const vf32 shared = v_mul(SHARED(LEFT, RIGHT), SHARED(TOP, BOTTOM));
-        const vf32 iou = v_div(shared, v_sub(v_add(KEPT(AREA), v_set(box[AREA])), shared));
+        const vf32 shared =
+            v_mul(SHARED(ACL_BOX_LEFT, ACL_BOX_RIGHT), SHARED(ACL_BOX_TOP, ACL_BOX_BOTTOM));
+        const vf32 iou =
+            v_div(shared, v_sub(v_add(KEPT(ACL_BOX_AREA), v_set(box[ACL_BOX_AREA])), shared));
         if (vm_any(v_less(v_set(threshold), v_keep(iou, count, v_set(-INFINITY))))) return true;
     });
     return false;
 }
 
 static void fp32_suppression(const acl_suppression_params *p, const float *boxes,
-                             const float *scores, int64_t *result, void *scratch) {
-    uint64_t *heap = scratch;
-    float *kept = (float *)(heap + p->boxes);
+                             const float *scores, int64_t *result, char *scratch) {
+    uint64_t *heap = (uint64_t *)(scratch + p->heap_offset);
+    float *kept = (float *)(scratch + p->kept_offset);
     int64_t size = 0, count = 0;
     for (int64_t i = 0; i < p->boxes; i++)
         if (!p->has_score_threshold || scores[i] > p->score_threshold)
@@ -61,10 +62,11 @@ static void fp32_suppression(const acl_suppression_params *p, const float *boxes
         const int64_t index = (uint32_t)~heap[0];
         size--;
         sift_down(heap, size, 0, heap[size]);
-        float box[FIELDS];
+        float box[ACL_BOX_FIELDS];
         read_box(boxes + 4 * index, p->is_centered, box);
         if (overlaps_any(box, kept, p->limit, count, p->iou_threshold)) continue;
-        for (int field = 0; field < FIELDS; field++) kept[field * p->limit + count] = box[field];
+        for (int field = 0; field < ACL_BOX_FIELDS; field++)
+            kept[field * p->limit + count] = box[field];
         result[++count] = index;
     }
     result[0] = count;

@@ -1,5 +1,5 @@
 /* The positions of the k largest or smallest elements of contiguous rows, best first.
- * Scalar `a` is k, and `b` is nonzero for the largest. Scratch holds 2 (2 k + SPARE) entries.
+ * Scalar `a` is k, and `b` is nonzero for the largest.
  *
  * Only elements that beat the kth best so far are considered. A short list takes each by insertion.
  * A long one collects them, and is sorted and cut back when full, so any input takes linear time.
@@ -14,8 +14,9 @@ typedef struct {
     uint64_t key;
     int64_t position;
 } entry;
+_Static_assert(sizeof(entry) == ACL_RANKING_ENTRY_BYTES, "Python sizes the lists by this");
 
-enum { LONGEST_INSERTION = 16, SPARE = 1024, SAMPLES = 32 };
+enum { LONGEST_INSERTION = 16, SAMPLES = 32 };
 #define TOP_BIT (UINT64_C(1) << 63)
 
 /* NaN is above infinity, and the two zeros are equal. An fp32 key fills only the top half. */
@@ -92,13 +93,12 @@ ACL_INLINE int64_t skip_losers(const fp32 *x, int64_t i, int64_t length, float b
 }
 
 ACL_INLINE void select_row(element_kind kind, const void *row, int64_t length, int64_t k,
-                           bool largest, entry *best) {
+                           bool largest, entry *best, entry *spare, int64_t capacity) {
     const uint64_t flip = largest ? 0 : UINT64_MAX;
-    const int64_t capacity = 2 * k + SPARE;
     int64_t i = 0, count = k;
     for (; i < (k <= LONGEST_INSERTION ? k : acl_min(length, capacity)); i++)
         best[i] = (entry){key_of(kind, row, i) ^ flip, i};
-    sort(kind, best, best + capacity, i, k);
+    sort(kind, best, spare, i, k);
     while (i < length) {
         if (kind == FLOAT32)
             i = skip_losers(row, i, length, ((const fp32 *)row)[best[k - 1].position], largest);
@@ -107,21 +107,21 @@ ACL_INLINE void select_row(element_kind kind, const void *row, int64_t length, i
             if (k > LONGEST_INSERTION) {
                 best[count] = fresh;
                 count += fresh.key > best[k - 1].key;
-                if (count == capacity) sort(kind, best, best + capacity, count, k), count = k;
+                if (count == capacity) sort(kind, best, spare, count, k), count = k;
             } else if (fresh.key > best[k - 1].key) {
                 insert(best, k - 1, fresh);
             }
         }
     }
-    if (count > k) sort(kind, best, best + capacity, count, k);
+    if (count > k) sort(kind, best, spare, count, k);
 }
 
 ACL_INLINE void top_k(element_kind kind, const acl_axis_block *b) {
     const int64_t k = (int64_t)b->scalars->a, row_bytes = b->length * (kind == FLOAT32 ? 4 : 8);
-    entry *best = b->scratch;
+    entry *best = b->ranking;
     for (int64_t slice = 0; slice < b->slices; slice++) {
         select_row(kind, (const char *)b->src + slice * row_bytes, b->length, k, b->scalars->b != 0,
-                   best);
+                   best, b->spare, b->capacity);
         for (int64_t i = 0; i < k; i++) ((int64_t *)b->dst)[slice * k + i] = best[i].position;
     }
 }
