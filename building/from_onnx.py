@@ -26,4 +26,4 @@ def take_from_onnx() -> list[str]:
         heading = f"These files come from ONNX {onnx.__version__}, under its licence.\n\n".encode()
         (FROM_ONNX / "LICENSE").write_bytes(heading + b"\n".join(file.read_binary() for file in notices))
         return []
-    return ["onnx>=1.18"]
+    return ["onnx>=1.21"]
