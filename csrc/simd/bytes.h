@@ -30,54 +30,41 @@ ACL_INLINE void vb_round_pairs(void *first, void *second, vf32 a, vf32 b, vf32 c
     vb_round_one(second, c, r), vb_round_one((s8 *)second + v_lanes(), d, r);
 }
 
-#elif defined(ACL_TARGET_IS_avx512)
+#elif defined(__AVX2__)
 
+#if defined(ACL_TARGET_IS_avx512)
+#define VB_X86(name) _mm512_##name
 ACL_INLINE vi32 vb_load_sums(const void *p) { return _mm512_loadu_si512(p); }
 ACL_INLINE void vb_store_sums(void *p, vi32 x) { _mm512_storeu_si512(p, x); }
-ACL_INLINE vi32 vb_whole(vf32 x) { return _mm512_cvtps_epi32(x); }
-ACL_INLINE vi32 vb_load(const void *p, bool is_signed) {
-    const __m128i bytes = _mm_loadu_si128(p);
-    return is_signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes);
-}
-/* The conversion overflows to INT_MIN, so the upper bound is applied before it. */
-ACL_INLINE __m512i vb_round_words(vf32 a, vf32 b, vrange r) {
-    const vf32 high = v_set((float)(r.high - r.zero_point));
-    const __m512i words =
-        _mm512_packs_epi32(vb_whole(v_at_most(a, high)), vb_whole(v_at_most(b, high)));
-    return _mm512_adds_epi16(words, _mm512_set1_epi16((short)r.zero_point));
-}
-ACL_INLINE void vb_round_pairs(void *first, void *second, vf32 a, vf32 b, vf32 c, vf32 d,
-                               vrange r) {
-    __m512i bytes = _mm512_packus_epi16(vb_round_words(a, b, r), vb_round_words(c, d, r));
-    bytes = _mm512_max_epu8(bytes, _mm512_set1_epi8((char)r.low));
-    bytes = v_bytes_in_order(vi_xor(bytes, _mm512_set1_epi8((char)r.flip)));
-    _mm256_storeu_si256(first, _mm512_castsi512_si256(bytes));
-    _mm256_storeu_si256(second, _mm512_extracti64x4_epi64(bytes, 1));
-}
-
-#elif defined(ACL_TARGET_IS_avx2)
-
+#else
+#define VB_X86(name) _mm256_##name
 ACL_INLINE vi32 vb_load_sums(const void *p) { return _mm256_loadu_si256(p); }
 ACL_INLINE void vb_store_sums(void *p, vi32 x) { _mm256_storeu_si256(p, x); }
-ACL_INLINE vi32 vb_whole(vf32 x) { return _mm256_cvtps_epi32(x); }
+#endif
+ACL_INLINE vi32 vb_whole(vf32 x) { return VB_X86(cvtps_epi32)(x); }
 ACL_INLINE vi32 vb_load(const void *p, bool is_signed) {
-    const __m128i bytes = _mm_loadl_epi64(p);
-    return is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes);
+    const __m128i bytes = V_MAX_LANES == 16 ? _mm_loadu_si128(p) : _mm_loadl_epi64(p);
+    return is_signed ? VB_X86(cvtepi8_epi32)(bytes) : VB_X86(cvtepu8_epi32)(bytes);
 }
 /* The conversion overflows to INT_MIN, so the upper bound is applied before it. */
-ACL_INLINE __m256i vb_round_words(vf32 a, vf32 b, vrange r) {
+ACL_INLINE vi32 vb_round_words(vf32 a, vf32 b, vrange r) {
     const vf32 high = v_set((float)(r.high - r.zero_point));
-    const __m256i words =
-        _mm256_packs_epi32(vb_whole(v_at_most(a, high)), vb_whole(v_at_most(b, high)));
-    return _mm256_adds_epi16(words, _mm256_set1_epi16((short)r.zero_point));
+    const vi32 words =
+        VB_X86(packs_epi32)(vb_whole(v_at_most(a, high)), vb_whole(v_at_most(b, high)));
+    return VB_X86(adds_epi16)(words, VB_X86(set1_epi16)((short)r.zero_point));
 }
 ACL_INLINE void vb_round_pairs(void *first, void *second, vf32 a, vf32 b, vf32 c, vf32 d,
                                vrange r) {
-    __m256i bytes = _mm256_packus_epi16(vb_round_words(a, b, r), vb_round_words(c, d, r));
-    bytes = _mm256_max_epu8(bytes, _mm256_set1_epi8((char)r.low));
-    bytes = v_bytes_in_order(vi_xor(bytes, _mm256_set1_epi8((char)r.flip)));
+    vi32 bytes = VB_X86(packus_epi16)(vb_round_words(a, b, r), vb_round_words(c, d, r));
+    bytes = VB_X86(max_epu8)(bytes, VB_X86(set1_epi8)((char)r.low));
+    bytes = v_bytes_in_order(vi_xor(bytes, VB_X86(set1_epi8)((char)r.flip)));
+#if defined(ACL_TARGET_IS_avx512)
+    _mm256_storeu_si256(first, _mm512_castsi512_si256(bytes));
+    _mm256_storeu_si256(second, _mm512_extracti64x4_epi64(bytes, 1));
+#else
     _mm_storeu_si128(first, _mm256_castsi256_si128(bytes));
     _mm_storeu_si128(second, _mm256_extracti128_si256(bytes, 1));
+#endif
 }
 
 #else

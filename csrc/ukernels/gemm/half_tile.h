@@ -11,7 +11,8 @@
 #endif
 enum { WIDTH = 2 * RUN, STEPS_PER_LOAD = 16 / LEFT_SIZE };
 
-#define EACH_ROW(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
+#define EACH_ROW(F, x...)                                                                          \
+    F(0, ##x) F(1, ##x) F(2, ##x) F(3, ##x) F(4, ##x) F(5, ##x) F(6, ##x) F(7, ##x)
 
 ACL_INLINE void finish_columns(const acl_tile *t, const float *sums, int64_t column,
                                int64_t count) {
@@ -90,23 +91,15 @@ static void multiply_panels(const acl_tile *t, panel_fn multiply) {
 }
 
 /* A function for each height, so that each gets the registers to itself. */
-#define DEFINE_ROWS(name, r, is_bf16)                                                              \
+#define DEFINE_ROWS(r, name, is_bf16)                                                              \
     ACL_NOINLINE const char *name##_rows_##r(const acl_tile *t, const char *b,                     \
                                              const char *prefetch, float *sums) {                  \
         return r < ROWS ? multiply_panel(t, ROWS - r, is_bf16, b, prefetch, sums) : NULL;          \
     }
+#define NAME_ROWS(r, name) name##_rows_##r,
 #define DEFINE_TILE(name, is_bf16)                                                                 \
-    DEFINE_ROWS(name, 0, is_bf16)                                                                  \
-    DEFINE_ROWS(name, 1, is_bf16)                                                                  \
-    DEFINE_ROWS(name, 2, is_bf16)                                                                  \
-    DEFINE_ROWS(name, 3, is_bf16)                                                                  \
-    DEFINE_ROWS(name, 4, is_bf16)                                                                  \
-    DEFINE_ROWS(name, 5, is_bf16)                                                                  \
-    DEFINE_ROWS(name, 6, is_bf16)                                                                  \
-    DEFINE_ROWS(name, 7, is_bf16)                                                                  \
+    EACH_ROW(DEFINE_ROWS, name, is_bf16)                                                           \
     static void name(const acl_tile *tile) {                                                       \
-        static const panel_fn by_missing_rows[] = {name##_rows_0, name##_rows_1, name##_rows_2,    \
-                                                   name##_rows_3, name##_rows_4, name##_rows_5,    \
-                                                   name##_rows_6, name##_rows_7};                  \
+        static const panel_fn by_missing_rows[] = {EACH_ROW(NAME_ROWS, name)};                     \
         multiply_panels(tile, by_missing_rows[ROWS - tile->rows]);                                 \
     }

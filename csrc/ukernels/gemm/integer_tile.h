@@ -10,7 +10,7 @@
 
 enum { STEPS_PER_LOAD = 16 / (STEP * LEFT_SIZE) };
 
-#define EACH_ROW(F) F(0) F(1) F(2) F(3) F(4) F(5)
+#define EACH_ROW(F, x...) F(0, ##x) F(1, ##x) F(2, ##x) F(3, ##x) F(4, ##x) F(5, ##x)
 #define SUMS(row) &c##row##0, &c##row##1, &c##row##2, &c##row##3
 
 ACL_INLINE void add_products(vi32 *c0, vi32 *c1, vi32 *c2, vi32 *c3, const char *b, vleft a,
@@ -73,20 +73,14 @@ ACL_INLINE void multiply_rows(const acl_tile *t, int rows, int right_size) {
 }
 
 /* Separate functions, so that each gets the registers to itself. */
-#define DEFINE_ROWS(name, r, right_size)                                                           \
+#define DEFINE_ROWS(r, name, right_size)                                                           \
     ACL_NOINLINE void name##_rows_##r(const acl_tile *t) {                                         \
         if (r < ROWS) multiply_rows(t, ROWS - r, right_size);                                      \
     }
+#define NAME_ROWS(r, name) name##_rows_##r,
 #define DEFINE_TILE(name, right_size)                                                              \
-    DEFINE_ROWS(name, 0, right_size)                                                               \
-    DEFINE_ROWS(name, 1, right_size)                                                               \
-    DEFINE_ROWS(name, 2, right_size)                                                               \
-    DEFINE_ROWS(name, 3, right_size)                                                               \
-    DEFINE_ROWS(name, 4, right_size)                                                               \
-    DEFINE_ROWS(name, 5, right_size)                                                               \
+    EACH_ROW(DEFINE_ROWS, name, right_size)                                                        \
     static void name(const acl_tile *tile) {                                                       \
-        static const acl_tile_fn by_missing_rows[] = {                                             \
-            name##_rows_0, name##_rows_1, name##_rows_2,                                           \
-            name##_rows_3, name##_rows_4, name##_rows_5};                                          \
+        static const acl_tile_fn by_missing_rows[] = {EACH_ROW(NAME_ROWS, name)};                  \
         by_missing_rows[ROWS - tile->rows](tile);                                                  \
     }
