@@ -15,6 +15,9 @@ typedef struct {
     int64_t dst_pixel_stride;
 } acl_pool_row;
 
+/* The most that a side of a planar window may reach over. It is summed in one fp32 chain. */
+enum { ACL_LONGEST_PLANAR_SIDE = 64 };
+
 typedef void (*acl_pool_fn)(const acl_pool_row *row);
 
 /* The overhang of ceil mode, beyond the padding, never counts. */

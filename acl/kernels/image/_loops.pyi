@@ -2,6 +2,7 @@ from typing_extensions import disjoint_base
 
 from acl.runtime._engine import Loop
 
+LONGEST_SIDE: int
 MAX_LINKS: int
 MAX_TENSORS: int
 AT_ADDRESS: int

@@ -7,12 +7,16 @@ from acl.runtime._engine cimport ACL_MAX_TENSORS, Loop, acl_loop, acl_ukernel, a
 
 
 cdef extern from "loops/pool.h" nogil:
+    enum: ACL_LONGEST_PLANAR_SIDE
+
     ctypedef struct acl_pool_params:
         acl_slide vertical, horizontal
         acl_image_strides src, dst
         int count_padding
 
     const acl_named_loop acl_pool_loop
+
+LONGEST_SIDE = ACL_LONGEST_PLANAR_SIDE
 
 
 cdef class PoolLoop(Loop):

@@ -7,12 +7,10 @@ from typing import Any
 
 from acl.core import registry
 from acl.core.dtypes import FP32
+from acl.kernels.image._loops import LONGEST_SIDE
 from acl.kernels.image.pool import CpuPool2dKernel
 from acl.kernels.image.sliding import Slide
 from acl.runtime.native_kernel import UnsupportedStrides
-
-# A window's side is summed in one fp32 chain, and must fit the micro-kernel's SPAN.
-LONGEST_SIDE = 64
 
 
 class CpuPlanarPoolKernel(CpuPool2dKernel):

@@ -9,7 +9,8 @@ import numpy as np
 from acl.core import arguments
 from acl.core.dtypes import FP32, S8, S16
 from acl.core.quantization import BYTES
-from acl.kernels.image.planar_pool import LONGEST_SIDE, CpuPlanarPoolKernel
+from acl.kernels.image._loops import LONGEST_SIDE
+from acl.kernels.image.planar_pool import CpuPlanarPoolKernel
 from acl.kernels.image.pool import CpuPool2dKernel
 from acl.kernels.image.scale import CpuScaleKernel
 from acl.kernels.image.sliding import LAYOUTS, Sliding

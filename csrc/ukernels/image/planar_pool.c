@@ -5,8 +5,8 @@
 
 typedef enum { MAX, AVERAGE, L2 } pooling;
 
-/* The inputs that are pooled at a time. No window spans more. */
-enum { SPAN = 1024 };
+/* The inputs that are pooled at a time. */
+enum { SPAN = 16 * ACL_LONGEST_PLANAR_SIDE };
 
 ACL_INLINE vf32 joined(pooling kind, vf32 a, vf32 b) {
     return kind == MAX ? v_max(a, b) : v_add(a, b);
