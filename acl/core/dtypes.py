@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-DType: TypeAlias = "np.dtype[Any]"
-Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+DType: TypeAlias = np.dtype[Any]
+Array: TypeAlias = np.ndarray[Any, DType]
 
 BOOL: DType = np.dtype(np.bool_)
 U8: DType = np.dtype(np.uint8)

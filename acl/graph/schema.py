@@ -19,12 +19,10 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, Unio
 import numpy as np
 
 from acl.core import dtypes
+from acl.core.dtypes import Array, DType
 from acl.graph.ir import Node
 from acl.plan.tensor import Tensor
 
-# As in `acl.core.dtypes`, but objects rather than text, so that a signature can hold them.
-DType: TypeAlias = np.dtype[Any]
-Array: TypeAlias = np.ndarray[Any, DType]
 Ints: TypeAlias = Sequence[int]
 Floats: TypeAlias = Sequence[float]
 Names: TypeAlias = Sequence[str]

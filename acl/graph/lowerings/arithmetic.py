@@ -5,9 +5,9 @@ import math
 from collections.abc import Callable
 from typing import Literal
 
-from acl.core.dtypes import BOOL, FLOATS, FP16, FP32, INTEGERS, NUMBERS
+from acl.core.dtypes import BOOL, FLOATS, FP16, FP32, INTEGERS, NUMBERS, DType
 from acl.graph.lowerings.memory_order import mapped
-from acl.graph.schema import DType, Flag, operator, type_in
+from acl.graph.schema import Flag, operator, type_in
 from acl.kernels.elementwise.maps import CpuAddKernel, CpuMulKernel, CpuSubKernel
 from acl.ops import elementwise
 from acl.ops.movement import memory

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from acl.core.dtypes import BOOL
+from acl.core.dtypes import BOOL, DType
 from acl.graph.ir import Graph, Node
-from acl.graph.schema import DType, operator
+from acl.graph.schema import operator
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 

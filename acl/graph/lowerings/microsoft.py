@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from acl.core.dtypes import FP32, U8
+from acl.core.dtypes import FP32, U8, DType
 from acl.core.quantization import BYTES
 from acl.graph.ir import Node
 from acl.graph.lowerings.windows import windows_of
-from acl.graph.schema import DType, Flag, operator
+from acl.graph.schema import Flag, operator
 from acl.plan.tensor import Tensor
 
 _WINDOW = "auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from acl.core import arguments
-from acl.core.dtypes import NUMBERS, S64
+from acl.core.dtypes import NUMBERS, S64, Array, DType
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
-from acl.graph.schema import Array, DType, Flag, Ints, operator, type_in
+from acl.graph.schema import Flag, Ints, operator, type_in
 from acl.ops.movement import arrangement, memory
 from acl.plan.tensor import Tensor
 

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 
 from acl.core import arguments
-from acl.core.dtypes import FP16, FP32, NEURAL, S16, S32, U8
+from acl.core.dtypes import FP16, FP32, NEURAL, S16, S32, U8, Array, DType
 from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Node
 from acl.graph.lowerings.memory_order import mapped
-from acl.graph.schema import Array, DType, Flag, operator
+from acl.graph.schema import Flag, operator
 from acl.ops import elementwise
 from acl.ops.movement import indexing, memory
 from acl.ops.quantized import conversion

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from acl.core.dtypes import S32
+from acl.core.dtypes import S32, Array, DType
 from acl.core.quantization import BYTES, Quantization
 from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic, linear
 from acl.graph.lowerings.convolution import conv_layer
 from acl.graph.lowerings.quantization import quantization_of
 from acl.graph.lowerings.windows import Windows, windows_of
-from acl.graph.schema import Array, DType, operator
+from acl.graph.schema import operator
 from acl.ops.layers.convolution import Convolution
 from acl.ops.layers.dense import Dense
 from acl.ops.layers.layer import Layer

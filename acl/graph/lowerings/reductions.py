@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from acl.core import arguments, dtypes
-from acl.core.dtypes import BOOL, FLOATS, FP64, NEURAL, NUMBERS, S64
+from acl.core.dtypes import BOOL, FLOATS, FP64, NEURAL, NUMBERS, S64, DType
 from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.arithmetic import converted, number, widened
-from acl.graph.schema import DType, Flag, Ints, operator
+from acl.graph.schema import Flag, Ints, operator
 from acl.ops.image import images
 from acl.ops.movement import memory
 from acl.ops.reduction import reductions

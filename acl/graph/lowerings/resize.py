@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from acl.core import arguments
-from acl.core.dtypes import NEURAL, U8
+from acl.core.dtypes import NEURAL, U8, Array
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
-from acl.graph.schema import Array, Flag, Floats, Ints, operator
+from acl.graph.schema import Flag, Floats, Ints, operator
 from acl.kernels.image import resampling
 from acl.kernels.image.resampling import Taps
 from acl.kernels.image.scale import LARGEST_SIDE, CpuResampleKernel

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from acl.core import arguments
-from acl.core.dtypes import FP32, S64
+from acl.core.dtypes import FP32, S64, Array, DType
 from acl.core.tensor_info import broadcast_shapes
 from acl.graph.ir import Node
-from acl.graph.schema import Array, DType, Flag, Ints, operator
+from acl.graph.schema import Flag, Ints, operator
 from acl.kernels.movement.copy import resolve_shape
 from acl.ops.movement import arrangement, memory
 from acl.plan.tensor import Tensor

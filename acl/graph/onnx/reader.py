@@ -225,7 +225,7 @@ class _Reader:
         """Turns type numbers into types, records the outputs' types, and returns the shortfall."""
         for key, number in list(node.attributes.items()):
             parameter = operator.signature.by_name.get(key)
-            if parameter and parameter.kind == schema.DType and isinstance(number, int):
+            if parameter and parameter.kind == DType and isinstance(number, int):
                 del node.attributes[key]
                 if number:  # 0 is a type that is left out.
                     node.attributes[key] = protos.element_type(number)
