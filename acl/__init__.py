@@ -16,11 +16,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from acl import kernels as kernels, onnx_backend as onnx_backend, ops as ops, registry as registry
     from acl.core.cpu import CPUInfo as CPUInfo, cpu_info as cpu_info
-    from acl.core.pack import (
-        Slot as Slot,
-        TensorPack as TensorPack,
-        ThreadInfo as ThreadInfo,
-    )
+    from acl.core.pack import Slot as Slot, TensorPack as TensorPack, ThreadInfo as ThreadInfo
     from acl.core.quantization import QTensor as QTensor, QuantInfo as QuantInfo
     from acl.core.registry import use_isa as use_isa
     from acl.core.status import Status as Status

@@ -8,7 +8,7 @@ from contest import Spelling, contest, onnx
 from harness import Case
 
 # Each name has its spellings in PyTorch, ONNX and OpenCV's reduce.
-FOLDS = {
+REDUCTIONS = {
     "sum": ("sum", "ReduceSum", "REDUCE_SUM"),
     "mean": ("mean", "ReduceMean", "REDUCE_AVG"),
     "prod": ("prod", "ReduceProd", None),
@@ -21,11 +21,11 @@ def along(name: str, axis: Any) -> Spelling:
     return name if axis is None else lambda library, x: getattr(library, name)(x, axis)
 
 
-def folds(shape: tuple[int, ...], axis: Any, names: Iterable[str]) -> Iterator[Case]:
+def reductions(shape: tuple[int, ...], axis: Any, names: Iterable[str]) -> Iterator[Case]:
     x, label = 1 + harness.random(*shape) / 1024, f"{shape} axis {axis}"
     axes = [] if axis is None else [[axis] if isinstance(axis, int) else axis]
     for name in names:
-        torch, node, mode = FOLDS[name]
+        torch, node, mode = REDUCTIONS[name]
 
         def opencv(cv: Any, x: Any, mode: Any = mode) -> Any:
             return cv.reduce(x, axis, getattr(cv, mode))
@@ -68,7 +68,7 @@ def others(x: Any, axis: int) -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     for axis in None, 1, 0:
-        yield from folds((512, 512), axis, FOLDS)
+        yield from reductions((512, 512), axis, REDUCTIONS)
     for shape, axis in [
         ((87381, 3), 0),
         ((87381, 3), 1),
@@ -77,7 +77,7 @@ def cases() -> Iterator[Case]:
         ((4, 1337, 7, 7), (2, 3)),
         ((8, 32, 32, 32), (0, 2, 3)),
     ]:
-        yield from folds(shape, axis, ["mean", "max"])
+        yield from reductions(shape, axis, ["mean", "max"])
     yield from others(harness.random(262144), 0)
     for axis in 1, 0:
         yield from others(harness.random(512, 512), axis)

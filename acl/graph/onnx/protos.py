@@ -59,14 +59,11 @@ def parse(files: ModelFiles) -> tuple[pb.ModelProto, dict[int, tuple[int, int]]]
     return model, places
 
 
-def type_name(number: int) -> str:
-    known = number in pb.TensorProto.DataType.values()
-    return str(pb.TensorProto.DataType.Name(number)).lower() if known else f"number {number}"
-
-
 def element_type(number: int) -> DType:
     if number not in ELEMENT_TYPES:
-        raise Unsupported(f"the type {type_name(number)} is not supported")
+        types = pb.TensorProto.DataType
+        name = types.Name(number).lower() if number in types.values() else f"number {number}"
+        raise Unsupported(f"the type {name} is not supported")
     return ELEMENT_TYPES[number]
 
 
@@ -114,9 +111,8 @@ def dense_array_of(sparse: pb.SparseTensorProto, files: ModelFiles) -> Array:
     limits.check_bytes("a sparse weight", math.prod(sparse.dims) * values.itemsize, limits.FOLDED_BYTES)
     try:
         dense = np.zeros(tuple(sparse.dims), values.dtype)
-        dense.reshape(-1)[indices if indices.ndim == 1 else np.ravel_multi_index(indices.T, dense.shape)] = (
-            values
-        )
+        places = indices if indices.ndim == 1 else np.ravel_multi_index(indices.T, dense.shape)
+        dense.reshape(-1)[places] = values
     except (IndexError, ValueError, TypeError):
         raise ModelError(f"the sparse weight {sparse.values.name!r} has wrong indices") from None
     return dense

@@ -10,7 +10,8 @@ from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
 
-def _fold(graph: Graph, is_late: bool) -> None:
+def fold_constants(graph: Graph, is_late: bool = False) -> None:
+    """Replace each node whose inputs are constant by its results, and such an If by its branch."""
     budget = interpreter.Budget(
         sum(array.nbytes for array in graph.constants.values() if 0 not in array.strides)
     )
@@ -48,22 +49,15 @@ def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:
     graph.replace(node)
 
 
-def fold_constants(graph: Graph) -> None:
-    """Replace each node whose inputs are constant by its results, and such an If by its branch."""
-    _fold(graph, is_late=False)
-
-
 def fold_remaining_constants(graph: Graph) -> None:
     """Also fold the nodes that were kept for other passes to find."""
-    _fold(graph, is_late=True)
+    fold_constants(graph, is_late=True)
 
 
 def _passes_through(graph: Graph, node: Node) -> bool:
     if node.op in ("Cast", "CastLike"):
-        source, result = node.inputs[0], node.outputs[0]
-        return (
-            source in graph.dtypes and result in graph.dtypes and graph.dtypes[source] == graph.dtypes[result]
-        )
+        source, result = (graph.dtypes.get(name) for name in (node.inputs[0], node.outputs[0]))
+        return source is not None and result is not None and source == result
     if node.op == "Dropout":
         training = graph.constants.get(node.input(2))
         is_inference = not node.input(2) or (training is not None and not training.any())
@@ -75,5 +69,4 @@ def bypass_identities(graph: Graph) -> None:
     """Let the readers of an Identity, a Dropout or a needless cast read its input, so that patterns show."""
     for node in graph.nodes:
         if node.outputs and _passes_through(graph, node):
-            source, result = node.inputs[0], node.outputs[0]
-            graph.redirect(result, source)
+            graph.redirect(node.outputs[0], node.inputs[0])

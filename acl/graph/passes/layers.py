@@ -198,11 +198,7 @@ def fuse_residuals(graph: Graph, node: Node) -> Node | None:
 @rewrite("Clip", *ACTIVATIONS)
 def fuse_activations(graph: Graph, node: Node) -> Node | None:
     layer = graph.sole_producer(node.inputs[0], *LAYERS)
-    if (
-        layer is None
-        or "activation" in layer.attributes
-        or (activation := activation_of(graph, node)) is None
-    ):
+    if layer is None or "activation" in layer.attributes or not (activation := activation_of(graph, node)):
         return None
     return layer.but(outputs=node.outputs, attributes=layer.attributes | {"activation": activation})
 

@@ -59,9 +59,8 @@ def _matches(graph: Graph, pattern: Pattern, name: str, found: Match) -> Iterato
             yield from _matches(graph, alternative, name, found)
     elif (value := scalar(graph, name, most_axes=int(pattern == 0))) is not None:
         tolerance = _FP16_TOLERANCE if graph.constants[name].itemsize == 2 else _TOLERANCE
-        is_exact = (
-            2 * pattern % 1 == 0
-        )  # Any float holds these, and terms cancel or powers exist only at them.
+        # Any float holds these, and terms cancel or powers exist only at them.
+        is_exact = 2 * pattern % 1 == 0
         if math.isclose(value, pattern, rel_tol=0 if is_exact else tolerance):
             yield found
 

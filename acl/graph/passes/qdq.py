@@ -188,11 +188,8 @@ def fuse_averages(graph: Graph, node: Node) -> Node | None:
     axes = np.ravel(graph.constants.get(node.input(1), node.attributes.get("axes", []))).tolist() or None
     if node.op == "ReduceMean" and axes is None:
         return None
-    attributes = {
-        "source": source.quantization,
-        "axes": axes,
-        "keepdims": bool(node.attributes.get("keepdims", 1)),
-    }
+    keepdims = bool(node.attributes.get("keepdims", 1))
+    attributes = {"source": source.quantization, "axes": axes, "keepdims": keepdims}
     return Node("acl.QuantizedMean", [source.name], node.outputs, attributes)
 
 

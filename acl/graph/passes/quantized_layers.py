@@ -13,7 +13,7 @@ from acl.graph.lowerings.quantized import unscaled
 from acl.graph.lowerings.quantized_fusions import SUM_LIMIT, largest_sum
 from acl.graph.passes.layers import convolution_attributes
 from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, source_of
-from acl.graph.passes.rewriting import activation_of, either_way
+from acl.graph.passes.rewriting import activation_of, either_way, rewrite
 from acl.kernels.elementwise.activation import Activation
 from acl.ops.movement import memory
 from acl.ops.quantized.scaling import Scaling
@@ -79,26 +79,25 @@ def _layer_attributes(node: Node, array: Array, given: Quantization | Array | No
     return attributes and attributes | {"quantization": given}
 
 
-def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node, Node] | None:
-    """The layer, and the last node that it stands for."""
+def _fuse_static_layer(graph: Graph, node: Node, x: Source, w: Source) -> None:
     options = {"alpha": 1, "beta": 1, "transA": 0} | node.attributes
     array, q, source, last = graph.constants[w.name], w.quantization, x.quantization, node
     axis = 0 if node.op == "Conv" or node.attributes.get("transB") else 1
     if (options["alpha"], options["beta"], options["transA"]) != (1, 1, 0) or q.axis not in (None, axis):
-        return None
+        return
     if not array.size or not (attributes := _layer_attributes(node, array, q)):
-        return None
+        return
     channels = array.shape[axis]
     largest = largest_sum(array.size // channels, source, q)
     unit = np.broadcast_to(source.scale * w.quantization.scale, channels)
     bias = _bias(graph, node.input(2), unit)
     if (node.input(2) and bias is None) or largest >= SUM_LIMIT:
-        return None
+        return
     if bias is None and node.op != "Conv" and (add := _sole_reader(graph, node.outputs[0], "Add")):
         bias = _bias(graph, _other_operand(add, node.outputs[0]), unit)
         last = last if bias is None else add
     if bias is not None and not np.isfinite(bias).all():
-        return None
+        return
     last, activation, target = _ending(graph, last)
     offsets = None if bias is None else Tensor.constant(bias)
     is_coarse = offsets and offsets.dtype == FP32 and target and (unit > _FINE_UNIT * target.scale).any()
@@ -107,34 +106,28 @@ def _static_layer(graph: Graph, node: Node, x: Source, w: Source) -> tuple[Node,
             node.op, source, w.quantization, channels, offsets, activation, None if is_coarse else target
         )._replace(target=target)
     except (ValueError, TypeError):
-        return None  # In float it either works or is reported.
+        return  # In float it either works or is reported.
     tables = [
         graph.add_constant(memory.evaluate(t)) if t else "" for t in (scaling.multipliers, scaling.bias)
     ]
     attributes["scaling"] = scaling._replace(multipliers=None, bias=None)
-    return Node("acl.QuantizedLayer", [x.name, w.name, *tables], last.outputs, attributes, node.name), last
+    layer = Node("acl.QuantizedLayer", [x.name, w.name, *tables], last.outputs, attributes, node.name)
+    graph.replace(last, layer)
 
 
+@rewrite("Conv", "MatMul", "Gemm")
 @np.errstate(all="ignore")
-def fuse_static_layers(graph: Graph) -> None:
-    for node in graph.nodes:
-        if node.op not in ("Conv", "MatMul", "Gemm") or node not in graph:
-            continue
-        x, w = source_of(graph, node.inputs[0]), source_of(graph, node.inputs[1], per_axis=True)
-        if x is None or w is None or x.quantization.dtype not in BYTES or w.quantization.dtype not in BYTES:
-            continue
-        if w.name in graph.constants and (found := _static_layer(graph, node, x, w)):
-            graph.replace(found[1], found[0])
-        elif node.op == "MatMul" and w.name not in graph.constants:
-            last, activation, target = _ending(graph, node)
-            attributes = {
-                "sources": (x.quantization, w.quantization),
-                "target": target,
-                "activation": activation,
-            }
-            graph.replace(
-                last, Node("acl.QuantizedMatMul", [x.name, w.name], last.outputs, attributes, node.name)
-            )
+def fuse_static_layers(graph: Graph, node: Node) -> None:
+    x, w = source_of(graph, node.inputs[0]), source_of(graph, node.inputs[1], per_axis=True)
+    if x is None or w is None or x.quantization.dtype not in BYTES or w.quantization.dtype not in BYTES:
+        return
+    if w.name in graph.constants:
+        _fuse_static_layer(graph, node, x, w)
+    elif node.op == "MatMul":
+        last, activation, target = _ending(graph, node)
+        attributes = {"sources": (x.quantization, w.quantization), "target": target, "activation": activation}
+        product = Node("acl.QuantizedMatMul", [x.name, w.name], last.outputs, attributes, node.name)
+        graph.replace(last, product)
 
 
 def _has_one_element(graph: Graph, name: str) -> bool:
@@ -173,22 +166,14 @@ def _epilogue(graph: Graph, weights: Array, last: Node) -> tuple[Node, str, str,
     return last, bias, addend, None
 
 
-def fuse_dynamic_layers(graph: Graph) -> None:
+@rewrite("MatMulInteger", "ConvInteger")
+def fuse_dynamic_layers(graph: Graph, node: Node) -> None:
     """An Integer operator, and the Cast, Mul and Add with which dynamic quantization follows it."""
-    for node in graph.nodes:
-        if node.op not in ("MatMulInteger", "ConvInteger") or not (
-            attributes := _dynamic_attributes(graph, node)
-        ):
-            continue
-        inputs, last = [*node.inputs[:2], node.input(2)], node
-        cast = _sole_reader(graph, node.outputs[0], "Cast")
-        if (
-            cast
-            and cast.attributes["to"] == FP32
-            and (scaling := _sole_reader(graph, cast.outputs[0], "Mul"))
-        ):
-            last, bias, addend, attributes["activation"] = _epilogue(
-                graph, graph.constants[inputs[1]], scaling
-            )
-            inputs += [_other_operand(scaling, cast.outputs[0]), bias, addend]
-        graph.replace(last, Node("acl.QuantizedDynamicLayer", inputs, last.outputs, attributes, node.name))
+    if not (attributes := _dynamic_attributes(graph, node)):
+        return
+    inputs, last = [*node.inputs[:2], node.input(2)], node
+    cast = _sole_reader(graph, node.outputs[0], "Cast")
+    if cast and cast.attributes["to"] == FP32 and (scaling := _sole_reader(graph, cast.outputs[0], "Mul")):
+        last, bias, addend, attributes["activation"] = _epilogue(graph, graph.constants[inputs[1]], scaling)
+        inputs += [_other_operand(scaling, cast.outputs[0]), bias, addend]
+    graph.replace(last, Node("acl.QuantizedDynamicLayer", inputs, last.outputs, attributes, node.name))

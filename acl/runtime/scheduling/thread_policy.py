@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from acl.core.cpu import CPUInfo, read_text, usable_cpus
 
 # The least work for a thread, in the registry's cycles (Zen 3's). Measured there as the size at
-# which a second thread starts to gain on an fp32 subtract: see bench/test_scheduling.py.
+# which a second thread starts to gain on an fp32 subtract: see bench/scheduling.py.
 _LEAST_WORK = 24_000
 # A fifth of a second, which leaves room for a cost that is underestimated.
 _LONGEST_PART = 600_000_000
