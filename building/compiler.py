@@ -17,7 +17,7 @@ from setuptools.errors import CompileError, LinkError, PlatformError
 
 from building.flags import is_ignored, own_command
 
-INCLUDE_FOLDERS = ["csrc", "acl/runtime", "acl/graph"]
+INCLUDE_FOLDERS = ["csrc", "acl/core", "acl/runtime", "acl/graph"]
 OLDEST_GCC, OLDEST_CLANG = 11, 14
 
 

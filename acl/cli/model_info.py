@@ -19,7 +19,9 @@ def show(options: argparse.Namespace) -> None:
     shapes = chosen_shapes(model.inputs, dict(options.shape))
     stage = model.first_stage(shapes)
     steps = stage.plan.steps
-    rows = [(kernel.name, f"{kernel.dst.dtype}{list(kernel.dst.shape)}", label) for kernel, label, _ in steps]
+    rows = [
+        (kernel.name, f"{kernel.dst.dtype}{list(kernel.dst.shape)}", label) for kernel, label, *_ in steps
+    ]
     rows.insert(0, ("kernel", "result", "node"))
     widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
     print()

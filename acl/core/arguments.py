@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import numbers
-import operator
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 
+from acl.core.sizes import plain, whole
+
 
 def integer(op: str, name: str, value: Any, minimum: int | None = None) -> int:
     try:
-        result = operator.index(value)
+        result = whole(value)
     except TypeError:
         raise ValueError(f"{op}: {name} must be an integer, not {value!r}") from None
     if minimum is not None and result < minimum:
@@ -55,7 +56,7 @@ def axis_index(op: str, axis: Any, ndim: int) -> int:
     index = integer(op, "axis", axis)
     if not -ndim <= index < ndim:
         raise np.exceptions.AxisError(index, ndim, op)
-    return index % ndim
+    return plain(index) % ndim
 
 
 def axis_indices(op: str, axes: int | Iterable[int] | None, ndim: int) -> tuple[int, ...]:

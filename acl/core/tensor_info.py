@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from acl.core.dtypes import Array, DType
+from acl.core.sizes import Binding, maximum, minimum, whole
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -29,7 +29,7 @@ def contiguous_strides(shape: Shape, itemsize: int) -> Shape:
     strides = []
     for size in reversed(shape):
         strides.append(itemsize)
-        itemsize *= size or 1
+        itemsize *= maximum(size, 1)
     return tuple(reversed(strides))
 
 
@@ -43,17 +43,19 @@ class TensorInfo:
     size: int
 
     def __init__(self, shape: Iterable[int], dtype: DTypeLike, strides: Iterable[int] | None = None) -> None:
-        sizes, element = tuple(map(operator.index, shape)), np.dtype(dtype)
+        sizes, element = tuple(map(whole, shape)), np.dtype(dtype)
         dense = contiguous_strides(sizes, element.itemsize)
-        steps = dense if strides is None else tuple(map(operator.index, strides))
-        if sizes and min(sizes) < 0:
+        steps = dense if strides is None else tuple(map(whole, strides))
+        if sizes and minimum(*sizes) < 0:
             raise ValueError(f"a shape cannot have a negative size, as {sizes} has")
         if len(steps) != len(sizes):
             raise ValueError(f"shape {sizes} needs {len(sizes)} strides, not {steps}")
         if len(sizes) > MAX_RANK:
             raise ValueError(f"a tensor can have {MAX_RANK} axes at most, not {len(sizes)}")
-        reach = 0 if strides is None else sum(map(abs, map(operator.mul, sizes, steps)))
-        if sizes and max(dense[0] * (sizes[0] or 1), reach, *map(abs, steps)) > MAX_BYTES:
+        reach = (
+            0 if strides is None else sum([abs(size * step) for size, step in zip(sizes, steps, strict=True)])
+        )
+        if sizes and maximum(dense[0] * maximum(sizes[0], 1), reach, *map(abs, steps)) > MAX_BYTES:
             raise ValueError(f"a tensor of shape {sizes} and strides {steps} is too large")
         _initialise(self, sizes, element, steps)
 
@@ -83,7 +85,15 @@ class TensorInfo:
         strides = [step for step, size in zip(self.strides, self.shape, strict=True) if size > 1]
         return self.shape, self.dtype, tuple(strides) if self.size else ()
 
+    def _identity_parts(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self.strides
+
+    def _resolved(self, binding: Binding) -> TensorInfo:
+        return unchecked_info(*binding.resolve(self._identity_parts()))
+
     def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
         if not isinstance(other, TensorInfo) or (self.shape, self.dtype) != (other.shape, other.dtype):
             return False
         return self.strides == other.strides or self._identity() == other._identity()
@@ -98,7 +108,7 @@ class TensorInfo:
         raise AttributeError("a TensorInfo is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TensorInfo, (self.shape, self.dtype, self.strides)
+        return TensorInfo, self._identity_parts()
 
     def __repr__(self) -> str:
         return f"TensorInfo({self.shape}, {self.dtype}, strides={self.strides})"
@@ -123,7 +133,7 @@ def is_dense_from(info: TensorInfo, axis: int) -> bool:
     """Whether the axes from `axis` onwards are contiguous."""
     expected = info.dtype.itemsize
     for size, stride in zip(reversed(info.shape[axis:]), reversed(info.strides), strict=False):
-        if size > 1 and stride != expected:
+        if (size > 1) & (stride != expected):
             return info.size == 0
         expected *= size
     return True
@@ -160,18 +170,18 @@ def broadcast_strides(info: TensorInfo, shape: Shape) -> Shape:
 
 def reshaped_strides(info: TensorInfo, shape: Shape) -> Shape | None:
     """The strides of a view with another shape of the same size, or None if that takes a copy."""
-    if info.size <= 1:
+    if info.is_contiguous:
         return contiguous_strides(shape, info.dtype.itemsize)
-    axes = [(size, stride) for size, stride in zip(info.shape, info.strides, strict=True) if size > 1]
+    runs: list[tuple[int, int]] = []
+    for size, stride in zip(info.shape, info.strides, strict=True):
+        if size > 1:
+            runs.append((runs.pop()[0] * size if runs and runs[-1][1] == size * stride else size, stride))
     strides, available, stride = [], 1, info.dtype.itemsize
     for size in reversed(shape):
-        while available % size:
-            next_size, next_stride = axes.pop()
-            if available == 1:
-                stride = next_stride
-            elif next_stride != stride * available:
+        if size != 1:
+            available, stride = runs.pop() if available == 1 else (available, stride)
+            if available % size:
                 return None
-            available *= next_size
         strides.append(stride)
         available, stride = available // size, stride * size
     return tuple(reversed(strides))

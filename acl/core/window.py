@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from acl.core.sizes import Binding, whole
 from acl.core.tensor_info import MAX_RANK
 
 
@@ -35,7 +35,7 @@ class Window:
     __slots__ = ("_dimensions",)
 
     def __init__(self, dimensions: Iterable[Sequence[int]] = ()) -> None:
-        self._dimensions = tuple(Dimension(*map(operator.index, entry)) for entry in dimensions)
+        self._dimensions = tuple(Dimension(*map(whole, entry)) for entry in dimensions)
         for start, end, step in self._dimensions:
             if step < 1 or end < start:
                 raise ValueError(f"a window needs start <= end and step >= 1, not {(start, end, step)}")
@@ -61,8 +61,8 @@ class Window:
             raise ValueError(f"Window.split needs 0 <= index < parts, not index {index} of {parts}")
         if dimension >= max(len(self), MAX_RANK):
             raise ValueError(f"Window.split: there is no dimension {dimension} in {self}")
-        start, end, step = whole = self[dimension]
-        share, extra = divmod(whole.iterations, parts)
+        start, end, step = entire = self[dimension]
+        share, extra = divmod(entire.iterations, parts)
         first = index * share + min(index, extra)
         last = first + share + (index < extra)
         dimensions = [self[d] for d in range(max(len(self), dimension + 1))]
@@ -74,6 +74,9 @@ class Window:
         while rank and self[rank - 1] == _SINGLE:
             rank -= 1
         return self._dimensions[:rank]
+
+    def _resolved(self, binding: Binding) -> Window:
+        return Window(binding.resolve(self._dimensions))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Window) and self._identity() == other._identity()

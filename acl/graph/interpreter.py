@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array
+from acl.core.sizes import maximum
 from acl.graph import limits, schema
 from acl.graph.errors import ModelError
 from acl.graph.ir import Graph, Node
@@ -20,7 +21,7 @@ class Budget:
 
     def __init__(self, weight_bytes: int = 0) -> None:
         self.limit = limits.FOLDED_BYTES + limits.FOLDED_PER_WEIGHT_BYTE * weight_bytes
-        self.spent = 0
+        self.spent = self.kept = 0
 
     def spend(self, nbytes: int) -> None:
         self.spent += nbytes
@@ -59,7 +60,7 @@ def lower(node: Node, values: Mapping[str, Tensor], layer: Layer | None = None) 
         for index, (tensor, parameter) in enumerate(zip(given, parameters, strict=False)):
             if tensor is not None and parameter.conversion:
                 limits.check_bytes(f"the input {parameter.name!r}", tensor.info.nbytes, limits.FOLDED_BYTES)
-                arguments[index] = parameter.conversion(memory.evaluate(tensor))
+                arguments[index] = parameter.conversion(tensor)
             elif tensor is None:
                 arguments[index] = parameter.default
         returned = operator.lower(*arguments, **operator.given_attributes(node), **extra)
@@ -83,8 +84,11 @@ def fold(node: Node, results: Sequence[Tensor], budget: Budget) -> list[Tensor]:
         if name and not result.is_constant:
             written = {t.storage for step in steps_behind([result]) for t in step.tensors.values()}
             try:
-                budget.spend(max(result.info.nbytes, sum(s.nbytes for s in written if s.constant is None)))
-                result = Tensor.constant(memory.evaluate(result))
+                budget.spend(
+                    maximum(result.info.nbytes, sum(s.nbytes for s in written if s.constant is None))
+                )
+                result = memory.frozen(result)
+                budget.kept += result.info.nbytes if result.is_known else 0
             except (ValueError, IndexError) as error:
                 raise NodeError(f"{node}: {error}") from error
         folded.append(result)
@@ -96,10 +100,10 @@ def aligned(array: Array) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
-def taken_branch(node: Node, condition: Array) -> list[Node]:
+def taken_branch(node: Node, condition: Tensor) -> list[Node]:
     """The nodes that stand for an If whose condition is known."""
     if condition.size != 1:
         raise NodeError(f"{node}: the condition must have one element, not shape {condition.shape}")
-    branch: Graph = node.attributes["then_branch" if condition.item() else "else_branch"]
+    branch: Graph = node.attributes["then_branch" if memory.numbers(condition)[0] else "else_branch"]
     pairs = zip(branch.outputs, node.outputs, strict=True)
     return branch.nodes + [Node("Identity", [inner], [outer], name=node.name) for inner, outer in pairs]

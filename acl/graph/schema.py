@@ -1,8 +1,8 @@
 """An operator's lowering is one function on symbolic tensors, and its signature is the schema.
 
 Positional parameters are the inputs. One annotated `Tensor` stays symbolic. One annotated `Ints`,
-`Floats`, `int`, `float`, `bool` or `Array` gets its value, and if that depends on data the plan is cut
-there. Attributes bind by name, so one that later opsets made an input needs no second function.
+`Floats`, `int`, `float`, `bool`, `Number` or `Array` gets its value, and if that depends on data the plan
+is cut there. Attributes bind by name, so one that later opsets made an input needs no second function.
 `Literal[...]` or `Annotated[DType, (...)]` lists the values that an attribute may have, and a parameter
 named `outputs` gets the node's number of outputs. Attributes that operators share are listed once, as the
 keyword-only parameters of the function that their `**options` go to.
@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
@@ -21,6 +22,7 @@ import numpy as np
 from acl.core import dtypes
 from acl.core.dtypes import Array, DType
 from acl.graph.ir import Node
+from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
 Ints: TypeAlias = Sequence[int]
@@ -31,13 +33,27 @@ Flag: TypeAlias = Literal[0, 1]
 TypeRule: TypeAlias = "DType | int | Callable[[Node, Sequence[DType | None]], DType | None] | None"
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
-_CONVERSIONS: dict[object, Callable[[Array], Any]] = {
-    Ints: lambda array: [int(value) for value in array.reshape(-1).tolist()],
-    Floats: lambda array: array.reshape(-1).tolist(),
-    int: lambda array: int(array.item()),
-    float: lambda array: array.item(),
-    bool: lambda array: bool(array.item()),
-    Array: lambda array: array,
+
+class Number(NamedTuple):
+    value: Any
+    dtype: DType
+
+
+def _only_number(x: Tensor) -> Any:
+    if x.size != 1:
+        raise ValueError(f"expected one number, not shape {x.shape}")
+    return memory.numbers(x)[0]
+
+
+# Numbers that come from shapes or counts are sizes.
+_CONVERSIONS: dict[object, Callable[[Tensor], Any]] = {
+    Ints: lambda x: memory.numbers(x) if x.dtype.kind in "iu" else [*map(math.trunc, memory.numbers(x))],
+    Floats: memory.numbers,
+    int: lambda x: math.trunc(_only_number(x)),
+    float: _only_number,
+    bool: lambda x: bool(_only_number(x)),
+    Number: lambda x: Number(_only_number(x), x.dtype),
+    Array: memory.evaluate,
 }
 _ATTRIBUTE_TYPES: dict[object, type | tuple[type, ...]] = {
     **dict.fromkeys((Ints, Floats, Names), list),
@@ -61,7 +77,7 @@ class Parameter(NamedTuple):
         return self.default is inspect.Parameter.empty
 
     @property
-    def conversion(self) -> Callable[[Array], Any] | None:
+    def conversion(self) -> Callable[[Tensor], Any] | None:
         return _CONVERSIONS.get(self.kind)
 
 

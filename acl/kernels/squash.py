@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from acl.core.sizes import roughly_exceeds
 from acl.core.tensor_info import Shape
 from acl.runtime._engine import MAX_DIMS
 
@@ -48,10 +49,10 @@ def bring_to_y(axes: list[Axis], tensor: int, itemsize: int) -> bool:
 
 def outermost_to_share(axes: list[Axis]) -> int | None:
     """Whole rows keep each thread's memory in one piece."""
-    return len(axes) - 1 if axes and axes[-1].size >= _ROWS_TO_SHARE else None
+    return len(axes) - 1 if len(axes) > 1 and roughly_exceeds(axes[-1].size + 1, _ROWS_TO_SHARE) else None
 
 
 def dims(values: Iterable[int], filler: int = 0) -> list[int]:
-    """One value for each possible dimension, as the loops' parameters hold them."""
+    """One value for each possible dimension, as the loops' parameters hold them. Zeros can be left out."""
     listed = list(values)
-    return listed + [filler] * (MAX_DIMS - len(listed))
+    return listed + [filler] * (MAX_DIMS - len(listed)) if filler else listed

@@ -19,9 +19,10 @@ class Literal(Tensor):
 
     __slots__ = ("example",)
 
-    def __init__(self, example: int | float | Array) -> None:
+    def __init__(self, example: int | float | Array, info: TensorInfo | None = None) -> None:
+        """`info` describes a list's array, in sizes."""
         if isinstance(example, np.ndarray):
-            info = TensorInfo.of(example)
+            info = info or TensorInfo.of(example)
         else:
             info = TensorInfo((), np.float64 if isinstance(example, float) else np.int64)
         super().__init__(info, Storage(0))
@@ -38,7 +39,7 @@ class Literal(Tensor):
     def needs_conversion(self, op: str) -> bool:
         """Whether each call's value must be made into an array of the adopted type."""
         if isinstance(self.example, np.ndarray):
-            return self.info != TensorInfo.of(self.example)
+            return self.dtype != self.example.dtype
         if (
             self.dtype.kind in "iu"
             and not np.iinfo(self.dtype).min <= self.example <= np.iinfo(self.dtype).max

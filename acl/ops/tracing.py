@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
 from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.core.quantization import QTensor
+from acl.core.sizes import example
 from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops.movement import memory
 from acl.ops.promotion import Literal
@@ -16,20 +18,27 @@ from acl.ops.quantized.tensor import Quantized
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor
 from acl.runtime._call import CachedCall, DirectCall, Entry, Role, as_keyed
+from acl.runtime.cache import PlanCache, Recent
 
-# The most plans that one function or operator keeps; the oldest goes first.
-_CACHED_PLANS = 256
+# The most that one function or operator keeps, both of templates and of their bindings.
+_CACHED_PLANS, _CACHED_BYTES = 256, 32 << 20
 
 
 class Trace:
     """One call's arguments as symbolic tensors."""
 
-    def __init__(self, name: str, operands: Sequence[Any], bf16: bool) -> None:
+    def __init__(self, name: str, operands: Sequence[Any], sizes: Sequence[int], bf16: bool) -> None:
         self.name, self._takes_bf16 = name, bf16
         self.inputs: list[Tensor] = []
         self._operands: Iterator[Any] = iter(operands)
+        self._sizes = iter(sizes)  # As the call's key has them.
         self.positions: dict[str, int] = {}  # Among the inputs, of each tensor that was passed.
         self.cautions: list[tuple[int, float, float, bytes]] = []
+
+    def _info(self, array: Array) -> TensorInfo:
+        words = [next(self._sizes) for _ in range(2 * array.ndim)]
+        assert [*map(example, words[::2])] == [*array.shape]
+        return TensorInfo(words[::2], array.dtype, words[1::2])
 
     def symbolic(self, role: Role, value: Any, may_be_none: bool = True) -> Any:
         if role is Role.TENSORS:
@@ -37,16 +46,18 @@ class Trace:
         if role is Role.TENSOR and value is None and not may_be_none:
             raise TypeError(f"{self.name}: expected an array, not None")
         if role is not Role.TENSOR or value is None:
-            return as_keyed(value)
+            return as_keyed(value, self._sizes)
         operand = next(self._operands)
         if type(value) in (list, tuple):
             dtypes.require(self.name, operand.dtype, dtypes.ALL)
         if type(value) in (int, float, list, tuple):
-            self.inputs.append(Literal(operand))
+            self.inputs.append(
+                Literal(operand, self._info(operand) if type(value) in (list, tuple) else None)
+            )
             return self.inputs[-1]
         if not (self._takes_bf16 and dtypes.is_bf16(operand.dtype)):
             dtypes.require(self.name, operand.dtype, dtypes.ALL)
-        self.inputs.append(memory.placeholder(TensorInfo.of(operand)))
+        self.inputs.append(memory.placeholder(self._info(operand)))
         tensor = self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
         return Quantized(tensor, value._quantization) if isinstance(value, QTensor) else tensor
 
@@ -62,12 +73,12 @@ class Trace:
             raise TypeError(f"{self.name}: out is a QTensor but the result is not; pass requantize= too")
 
     def _destination(self, result: Tensor, out: Array) -> Tensor:
-        if out.shape != result.shape or out.dtype != result.dtype:
+        target = memory.placeholder(self._info(out))
+        if target.shape != result.shape or out.dtype != result.dtype:
             raise ValueError(
                 f"{self.name}: out must be {result.dtype} of shape {result.shape}, "
                 f"not {out.dtype} of shape {out.shape}"
             )
-        target = memory.placeholder(TensorInfo.of(out))
         if may_overlap_itself(target.info):
             raise ValueError(f"{self.name}: the elements of out overlap each other (strides {out.strides})")
         if out.flags.aligned and memory.is_whole(result) and target.info.is_contiguous:
@@ -116,14 +127,26 @@ class TracedCall(CachedCall, DirectCall):
         optional: set[str],
         bf16: bool = False,
     ) -> None:
-        super().__init__(name, bytes(list(roles.values())[:positional]), roles, _CACHED_PLANS)
+        cache = PlanCache(Recent(_CACHED_PLANS, _CACHED_BYTES), Recent(_CACHED_PLANS, _CACHED_BYTES))
+        super().__init__(name, bytes(list(roles.values())[:positional]), roles, cache)
         self._name, self._lower, self._roles, self._optional = name, lower, roles, optional
         self._positional, self._takes_bf16 = list(roles)[:positional], bf16
 
+    def _trace(self, family: Hashable, words: list[int], *call: Any) -> Entry:
+        """Only what has differed between calls becomes a size."""
+        return self._cache.trace(
+            family, words, [False] * len(words), lambda tape: self._compile(tape.words, *call)
+        )
+
     def _compile(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], operands: list[Any], out: Array | None
+        self,
+        sizes: Sequence[int],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        operands: list[Any],
+        out: Array | None,
     ) -> Entry:
-        trace = Trace(self._name, operands, self._takes_bf16)
+        trace = Trace(self._name, operands, sizes, self._takes_bf16)
 
         def symbolic(name: str, value: Any) -> Any:
             role = self._roles.get(name, Role.OPTION)
@@ -131,7 +154,7 @@ class TracedCall(CachedCall, DirectCall):
                 trace.positions[name] = len(trace.inputs)
             return trace.symbolic(role, value, name in self._optional)
 
-        positional = [*map(symbolic, self._positional, args), *args[len(self._positional) :]]
+        positional = [*map(symbolic, itertools.chain(self._positional, itertools.repeat("")), args)]
         named = {k: symbolic(k, v) for k, v in kwargs.items() if self._roles.get(k) is not Role.OUT}
         token = _current_trace.set(trace)
         try:

@@ -1,8 +1,12 @@
 """Places a plan's intermediate tensors in one block of memory, by their lifetimes."""
 
-from collections.abc import Hashable, Mapping
+import bisect
+import heapq
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from acl.core.sizes import example, maximum, varies
 from acl.core.tensor_info import round_up
 from acl.runtime import guards
 from acl.runtime._engine import PAGE
@@ -17,22 +21,89 @@ class Lifetime(NamedTuple):
     last_step: int
 
 
+def _take(taken: list[int], begin: int, end: int) -> bool:
+    """Add a range to the sorted ends of disjoint ones. False if it was taken already."""
+    low, high = bisect.bisect_left(taken, begin), bisect.bisect_right(taken, end)
+    ends = [begin] * (low % 2 == 0) + [end] * (high % 2 == 0)
+    is_new = taken[low:high] != ends
+    taken[low:high] = ends
+    return is_new
+
+
+def _lowest_gap(all_taken: Sequence[list[int]], size: int) -> int:
+    offset, tried = 0, -1
+    while offset != tried:
+        tried = offset
+        for taken in all_taken:
+            while (at := bisect.bisect_right(taken, offset)) < len(taken):
+                if at % 2 == 0 and taken[at] >= offset + size:
+                    break
+                offset = taken[at | 1]
+    return offset
+
+
+def _spanning_nodes(first: int, end: int) -> Iterator[int]:
+    """In a binary tree numbered as a heap, the fewest nodes whose leaves are these."""
+    while first < end:
+        if first & 1:
+            yield first
+        if end & 1:
+            yield end - 1
+        first, end = (first + 1) // 2, end // 2
+
+
+def _largest_first(lifetimes: Mapping[Key, Lifetime]) -> dict[Key, int]:
+    """Each goes in the lowest gap. A tree over the steps keeps long lifetimes from costing more."""
+    leaves = 1 << max((life.last_step for life in lifetimes.values()), default=0).bit_length()
+    throughout: dict[int, list[int]] = {}  # What is taken during all of a node's steps.
+    sometimes: defaultdict[int, list[int]] = defaultdict(list)
+    offsets = {}
+    for key, (size, first, last) in sorted(lifetimes.items(), key=lambda item: -item[1].nbytes):
+        nodes = list(_spanning_nodes(leaves + first, leaves + last + 1))
+        above = {(leaves + end) >> up for end in (first, last) for up in range(leaves.bit_length())}
+        taken = [sometimes[node] for node in nodes] + [throughout[n] for n in above & throughout.keys()]
+        offset = offsets[key] = _lowest_gap(taken, size) if size else 0
+        for node in nodes if size else ():
+            _take(throughout.setdefault(node, []), offset, offset + size)
+            while node and _take(sometimes[node], offset, offset + size):
+                node //= 2
+    return offsets
+
+
+def _stacked(lifetimes: Mapping[Key, Lifetime], ranked: Sequence[Key]) -> dict[Key, int]:
+    """Offsets for any sizes: each tensor lies on those of a lower rank that are alive with it."""
+    lives = [lifetimes[key] for key in ranked]
+    beneath: list[list[int]] = [[] for _ in lives]
+    alive: list[int] = []
+    endings: list[tuple[int, int]] = []
+    for rank in sorted(range(len(lives)), key=lambda rank: lives[rank].first_step):
+        while endings and endings[0][0] < lives[rank].first_step:
+            del alive[bisect.bisect_left(alive, heapq.heappop(endings)[1])]
+        at = bisect.bisect(alive, rank)
+        beneath[rank] += alive[max(0, at - 1) : at]
+        for above in alive[at : at + 1]:
+            beneath[above].append(rank)
+        alive.insert(at, rank)
+        heapq.heappush(endings, (lives[rank].last_step, rank))
+    offsets: list[int] = []
+    for others in beneath:
+        offsets.append(maximum(0, *(offsets[other] + lives[other].nbytes for other in others)))
+    return dict(zip(ranked, offsets, strict=True))
+
+
 def place(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, int], int]:
-    """Offsets and the total size. Largest first, each goes in the lowest gap that is free throughout."""
-    offsets: dict[Key, int] = {}
-    taken_at: dict[int, list[tuple[int, int]]] = {}
-    total = 0
-    for key, (nbytes, first, last) in sorted(lifetimes.items(), key=lambda item: -item[1].nbytes):
-        size, offset = round_up(nbytes, ALIGNMENT), 0
-        occupants = [taken_at.setdefault(step, []) for step in range(first, last + 1)]
-        for begin, end in sorted(set().union(*occupants)):
-            if begin >= offset + size:
-                break
-            offset = max(offset, end)
-        for ranges in occupants:
-            ranges.append((offset, offset + size))
-        offsets[key], total = offset, max(total, offset + size)
-    return offsets, total
+    """Offsets at which tensors that are alive together share no byte, and the total size."""
+    lifetimes = {
+        key: Lifetime(round_up(size, ALIGNMENT), *steps) for key, (size, *steps) in lifetimes.items()
+    }
+    if not varies(*(life.nbytes for life in lifetimes.values())):
+        offsets = _largest_first(lifetimes)
+    else:
+        now = _largest_first(
+            {key: Lifetime(example(size), *steps) for key, (size, *steps) in lifetimes.items()}
+        )
+        offsets = _stacked(lifetimes, sorted(now, key=now.__getitem__))
+    return offsets, maximum(0, *(offsets[key] + life.nbytes for key, life in lifetimes.items()))
 
 
 def _fenced(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, int], int, list[int]]:
@@ -47,7 +118,7 @@ def _fenced(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, int], int, lis
     offsets: dict[Key, int] = {}
     holes, total = [], 0
     for slot in slots:
-        hole = total + round_up(max(lifetimes[key].nbytes for key in slot), PAGE)
+        hole = total + round_up(maximum(*(lifetimes[key].nbytes for key in slot)), PAGE)
         offsets |= {key: hole - lifetimes[key].nbytes for key in slot}
         holes.append(hole)
         total = hole + PAGE

@@ -2,28 +2,51 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot
-from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, reshaped_strides, unchecked_info
+from acl.core.sizes import maximum, minimum, plain, select, varies, whole
+from acl.core.tensor_info import (
+    MAX_BYTES,
+    MAX_RANK,
+    Shape,
+    TensorInfo,
+    broadcast_strides,
+    reshaped_strides,
+    unchecked_info,
+)
+from acl.runtime._engine import FIELD_TYPES
 from acl.runtime.native_kernel import NativeKernel
 
 # What profiles show beside the kernels emitted now, such as the name of a network's node.
 current_label: ContextVar[str] = ContextVar("acl_label", default="")
+_current_round: ContextVar[tuple[Repetition, History] | None] = ContextVar("acl_round", default=None)
 _emission_order = itertools.count()
 
 
 class Storage:
-    """A block of memory: a constant array, an argument of the plan, or else part of its arena."""
+    """A block of memory: a constant array, an argument of the plan, or else part of its arena.
 
-    __slots__ = ("constant", "nbytes")
+    A derived one is constant for each binding. It holds `numbers`, or what steps compute from constants.
+    """
+
+    __slots__ = ("constant", "is_derived", "nbytes", "numbers")
 
     def __init__(self, nbytes: int, constant: Array | None = None) -> None:
-        self.nbytes, self.constant = nbytes, constant
+        self.nbytes, self.constant, self.is_derived = nbytes, constant, False
+        self.numbers: tuple[DType, Sequence[Any]] | None = None
+
+
+class Repetition(NamedTuple):
+    rounds: int
+    advances: Mapping[Storage, int]  # In bytes, from one round to the next.
 
 
 class History:
@@ -41,7 +64,7 @@ class Step:
     A delivery is a copy whose source nothing else reads.
     """
 
-    __slots__ = ("is_delivery", "kernel", "label", "needs", "order", "tensors")
+    __slots__ = ("is_delivery", "kernel", "label", "needs", "order", "repetition", "tensors")
 
     def __init__(
         self,
@@ -50,11 +73,16 @@ class Step:
         label: str,
         needs: Sequence[Step] = (),
         is_delivery: bool = False,
+        repetition: Repetition | None = None,
     ) -> None:
         assert all(t.info == kernel._infos[slot] for slot, t in tensors.items()), kernel
         self.kernel, self.label, self.needs, self.is_delivery = kernel, label, needs, is_delivery
         self.tensors = {slot: Tensor(t.info, t.storage, t.offset, _NO_HISTORY) for slot, t in tensors.items()}
-        self.order = next(_emission_order)
+        self.order, self.repetition = next(_emission_order), repetition
+
+    @property
+    def derives(self) -> bool:
+        return self.tensors[Slot.DST].storage.is_derived
 
 
 class Tensor:
@@ -75,6 +103,15 @@ class Tensor:
     @staticmethod
     def constant(array: Array) -> Tensor:
         return Tensor(unchecked_info(array.shape, array.dtype, array.strides), Storage(array.nbytes, array))
+
+    @staticmethod
+    def of_numbers(numbers: Sequence[Any], shape: Shape, dtype: DType) -> Tensor:
+        """A constant, among whose elements may be sizes."""
+        if not varies(*numbers) or dtype not in FIELD_TYPES:
+            return Tensor.constant(np.array([*map(plain, numbers)], dtype).reshape(shape))
+        tensor = Tensor.empty(shape, dtype)
+        tensor.storage.is_derived, tensor.storage.numbers = True, (dtype, numbers)
+        return tensor
 
     @property
     def shape(self) -> Shape:
@@ -98,11 +135,27 @@ class Tensor:
 
     @property
     def is_constant(self) -> bool:
-        return self.storage.constant is not None
+        """Whether no run changes it. Its values may still depend on sizes."""
+        return self.storage.constant is not None or self.storage.is_derived
+
+    @property
+    def varies(self) -> bool:
+        """Whether its place, or its values if it is constant, can differ between bindings."""
+        return self.storage.is_derived or varies(self.offset, *self.info.shape, *self.info.strides)
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether its values can be read now, some perhaps as sizes."""
+        return self.storage.constant is not None or self.storage.numbers is not None
+
+    @property
+    def is_known(self) -> bool:
+        """Whether its values can be read now without pinning a size."""
+        return self.storage.constant is not None and not self.varies
 
     @property
     def is_computed(self) -> bool:
-        return self.history.last is not None
+        return self.history.last is not None and not self.storage.is_derived
 
     @property
     def fills_storage(self) -> bool:
@@ -165,14 +218,44 @@ class Tensor:
         shape, strides, shift = [], [], 0
         for entry in entries:
             size, stride = (1, 0) if entry is None else next(axes)
-            if entry is not None and not isinstance(entry, slice):
-                shift += range(size).index(entry + size * (entry < 0)) * stride
-                continue
-            picked = range(size)[entry or slice(None)]
-            shape.append(len(picked))
-            strides.append(stride * picked.step if len(picked) > 1 else stride)
-            shift += picked.start * stride if picked else 0
-        return self.strided(shape, strides, shift)
+            if entry is None or (
+                isinstance(entry, slice) and entry.start is entry.stop is entry.step is None
+            ):
+                shape.append(size)
+                strides.append(stride)
+            elif isinstance(entry, slice):
+                start, count, step = _sliced(entry, size)
+                shape.append(count)
+                strides.append(stride if step == 1 else select(count > 1, stride * step, stride))
+                shift += start * stride * (count > 0)
+            elif -size <= whole(entry) < size:
+                shift += (whole(entry) + size * (entry < 0)) * stride
+            else:
+                raise ValueError(f"the index {entry} is out of range for an axis of size {size}")
+        make = TensorInfo if len(shape) > MAX_RANK else unchecked_info  # The first says why not.
+        return Tensor(
+            make(tuple(shape), self.dtype, tuple(strides)), self.storage, self.offset + shift, self.history
+        )
+
+
+def _sliced(entry: slice, size: int) -> tuple[int, int, int]:
+    """The start, the count and the step, by Python's rules."""
+    step = 1 if entry.step is None else plain(whole(entry.step))
+    if not step:
+        raise ValueError("slice step cannot be zero")
+    # Beyond any size, and yet safe to calculate with.
+    step = max(-MAX_BYTES, min(step, MAX_BYTES))
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+
+    def place(bound: int | None, default: int) -> int:
+        if bound is None:
+            return default
+        bound = maximum(-MAX_BYTES, minimum(whole(bound), MAX_BYTES))
+        return select(bound < 0, maximum(bound + size, low), minimum(bound, high))
+
+    start, stop = place(entry.start, low if step > 0 else high), place(entry.stop, high if step > 0 else low)
+    distance = stop - start if step > 0 else start - stop
+    return start, (maximum(0, distance) + (abs(step) - 1)) // abs(step), step
 
 
 def emit(kernel: NativeKernel, *sources: Tensor | None, dst: Tensor | None = None) -> Tensor:
@@ -194,10 +277,31 @@ def emit_all(
     inputs = {Slot(index): source for index, source in enumerate(sources) if source is not None}
     tensors = inputs | results
     needs = [tensor.history.last for tensor in tensors.values() if tensor.history.last]
-    step = Step(kernel, tensors, current_label.get(), needs, is_delivery)
+    repetition, in_round = _current_round.get() or (None, History())
+    needs += [in_round.last] if in_round.last else []
+    in_round.last = step = Step(kernel, tensors, current_label.get(), needs, is_delivery, repetition)
     for result in results.values():
         result.history.last = step
     return list(results.values())
+
+
+@contextlib.contextmanager
+def repeated(rounds: int, series: Sequence[Tensor]) -> Iterator[None]:
+    """The steps emitted inside run once for each round, which finds the `series` moved on along their
+    first axis. Only series carry values between rounds, and each has a storage of its own.
+
+    There is at least one round. Constants must be prepared outside, and rounds do not nest.
+    """
+    assert _current_round.get() is None
+    before, in_round = [tensor.history.last for tensor in series], History()
+    token = _current_round.set((Repetition(rounds, {x.storage: x.strides[0] for x in series}), in_round))
+    try:
+        yield
+    finally:
+        _current_round.reset(token)
+    for tensor, writer in zip(series, before, strict=True):
+        if tensor.history.last is not writer:
+            tensor.history.last = in_round.last  # A later round may need any of the steps.
 
 
 def info_of(tensor: Tensor | None) -> TensorInfo | None:

@@ -1,11 +1,12 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from typing import Any, final
+from typing import Any, Self, final
 
 from typing_extensions import disjoint_base
 
 from acl.core.dtypes import Array, DType
 from acl.core.tensor_info import TensorInfo
+from acl.runtime.cache import PlanCache
 from acl.runtime.plan import Plan
 
 class Role(IntEnum):
@@ -15,12 +16,12 @@ class Role(IntEnum):
     OUT = 3
 
 def as_array(value: object) -> Array: ...
-def as_keyed(value: object) -> object: ...
+def as_keyed(value: object, sizes: Iterator[int]) -> object: ...
 def run_plan(plan: Plan, arrays: list[Array]) -> int: ...
 
 @final
 class Allocator:
-    def __init__(self, info: TensorInfo) -> None: ...
+    def __new__(cls, shape: tuple[int, ...], dtype: DType) -> Self: ...
 
 @final
 class Entry:
@@ -36,8 +37,9 @@ class Entry:
 
 @disjoint_base
 class CachedCall:
+    _cache: PlanCache
     def __init__(
-        self, name: str, positional_roles: bytes, keyword_roles: dict[str, Role], capacity: int
+        self, name: str, positional_roles: bytes, keyword_roles: dict[str, Role], cache: PlanCache
     ) -> None: ...
     def _cached_plans(self) -> list[Plan]: ...
 

@@ -13,11 +13,14 @@ from cpython.ref cimport Py_INCREF, PyObject
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp
 
+from acl.core.sizes cimport Binding
 from acl.runtime._engine cimport FIRST_ARGUMENT, Program, Team
+from acl.runtime.cache cimport PlanCache
 
 import numpy as np
 
 from acl.core.registry import current_isa
+from acl.core.sizes import example
 from acl.runtime.scheduling import built_in, current
 
 cnp.import_array()
@@ -148,10 +151,10 @@ cdef class Allocator:
     cdef cnp.npy_intp shape[MAX_RANK]
     cdef cnp.dtype dtype
 
-    def __init__(self, info):
-        self.ndim, self.dtype = min(len(info.shape), MAX_RANK), info.dtype
+    def __cinit__(self, tuple shape, cnp.dtype dtype):
+        self.ndim, self.dtype = min(len(shape), MAX_RANK), dtype
         for axis in range(self.ndim):
-            self.shape[axis] = info.shape[axis]
+            self.shape[axis] = example(shape[axis])
 
     cdef object allocate(self):
         Py_INCREF(self.dtype)  # PyArray_Empty takes over a reference.
@@ -169,17 +172,37 @@ cdef class Entry:
     """
 
     cdef Program plan
-    cdef tuple conversions, allocators, cautions
+    cdef tuple results, conversions, allocators, cautions
+    cdef int64_t table_bytes
     cdef frozenset in_place
     cdef object wrap
     cdef Allocator only_result  # If the arguments and the result are used as they are.
 
     def __init__(self, Program plan not None, results, conversions, in_place, wrap, cautions):
         self.plan, self.wrap, self.cautions = plan, wrap, tuple(cautions)
-        self.allocators = tuple([Allocator(info) for info in results])
         self.conversions, self.in_place = tuple(conversions), frozenset(in_place)
-        if wrap is None and not self.conversions and not self.cautions:
+        self.results = tuple([(info.shape, info.dtype) for info in results])
+        self.table_bytes = plan.nbytes() - plan._native_size()
+        self.make_allocators(None)
+
+    cdef int make_allocators(self, Binding binding) except -1:
+        self.allocators = tuple([
+            Allocator.__new__(Allocator, shape if binding is None else binding.resolve(shape), dtype)
+            for shape, dtype in self.results
+        ])
+        if self.wrap is None and not self.conversions and not self.cautions:
             self.only_result = self.allocators[0]
+        return 0
+
+    def _bound(self, Binding binding):
+        cdef Entry bound = Entry.__new__(Entry)
+        bound.plan, bound.results, bound.wrap = self.plan._bound(binding), self.results, self.wrap
+        bound.conversions, bound.in_place, bound.cautions = self.conversions, self.in_place, self.cautions
+        bound.make_allocators(binding)
+        return None if bound.plan is None else bound
+
+    def _nbytes(self):
+        return self.plan.nbytes()
 
     cdef inline bint endangers(self, Py_ssize_t position, cnp.ndarray operand, cnp.ndarray out) except -1:
         if not may_collide(operand, out):
@@ -188,22 +211,24 @@ cdef class Entry:
 
 
 cdef class CachedCall:
-    """A subclass inherits DirectCall too. It gives `_compile(args, kwargs, operands, out)`, which makes
-    an Entry, and `_assign(result, out)` for an `out` that overlaps an input."""
+    """A subclass inherits DirectCall too. It gives `_compile(sizes, args, kwargs, operands, out)`,
+    which makes an Entry, `_trace`, which does that through the cache, and
+    `_assign(result, out)` for an `out` that overlaps an input."""
 
-    cdef dict entries, keyword_roles
+    cdef readonly PlanCache _cache
+    cdef dict keyword_roles
     cdef bytes positional_roles, recent_key
     cdef Entry recent_entry
     cdef object recent_isa, name
-    cdef Py_ssize_t capacity, recent_arrays
+    cdef Py_ssize_t recent_arrays
 
-    def __init__(self, name, bytes positional_roles, dict keyword_roles, Py_ssize_t capacity):
-        self.name, self.capacity = name, capacity
+    def __init__(self, name, bytes positional_roles, dict keyword_roles, PlanCache cache not None):
+        self.name, self._cache = name, cache
         self.positional_roles, self.keyword_roles = positional_roles, keyword_roles
-        self.entries, self.recent_arrays = {}, -1
+        self.recent_arrays = -1
 
     def _cached_plans(self):
-        return [(<Entry>entry).plan for entry in self.entries.values()]
+        return [(<Entry>entry).plan for entry, _ in self._cache.bound.items.values()]
 
     @cython.final
     cdef int put_argument(self, Key *key, int role, value, list operands, list objects) except -1:
@@ -256,14 +281,16 @@ cdef class CachedCall:
         cdef Entry entry
         full_key = (isa, words, tuple(objects))
         try:
-            entry = self.entries.get(full_key)
+            entry = self._cache.bound.get(full_key)
         except TypeError:
-            return self._compile(args, kwargs, operands, out)
+            return self._compile(memoryview(family_and_sizes(key)[1]).cast("q"), args, kwargs, operands, out)
         if entry is None:
-            entry = self._compile(args, kwargs, operands, out)
-            if len(self.entries) >= self.capacity:
-                self.entries.pop(next(iter(self.entries)), None)
-            self.entries[full_key] = entry
+            rest, sizes = family_and_sizes(key)
+            family = isa, rest, full_key[2]
+            entry = self._cache.bind(family, sizes)
+            if entry is None:
+                entry = self._trace(family, memoryview(sizes).cast("q").tolist(), args, kwargs, operands, out)
+            self._cache.bound.put(full_key, entry, entry.plan._native_size() + entry.table_bytes)
         if not objects:
             # Freeing the old entry may run Python code, so that waits until all are set.
             _replaced = self.recent_entry

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 import sys
 
@@ -15,7 +15,8 @@ cdef extern from "Python.h":
     const char *PyUnicode_AsUTF8AndSize(object text, Py_ssize_t *size) except NULL
 
 cdef enum:
-    TAG_NONE, TAG_BOOL, TAG_INT, TAG_FLOAT, TAG_TEXT, TAG_SEQUENCE, TAG_OBJECT, TAG_ARRAY, TAG_LIST
+    TAG_NONE, TAG_BOOL, TAG_INT, TAG_FLOAT, TAG_TEXT, TAG_SEQUENCE, TAG_OBJECT, TAG_WHOLE
+    TAG_ARRAY, TAG_LIST, TAG_QUANTIZED
 
 cdef enum:
     STACK_WORDS = 192
@@ -78,6 +79,25 @@ cdef int put_array(Key *key, int tag, cnp.ndarray array) except -1:
     return 0
 
 
+cdef tuple family_and_sizes(Key *key):
+    """Both as bytes: the sizes, strides and integer options in order, and the key without them."""
+    cdef bytes family = PyBytes_FromStringAndSize(<char *>key.words, key.length * sizeof(int64_t))
+    cdef bytes sizes = PyBytes_FromStringAndSize(NULL, key.length * sizeof(int64_t))
+    cdef int64_t *rest = <int64_t *>PyBytes_AsString(family)
+    cdef int64_t *taken = <int64_t *>PyBytes_AsString(sizes)
+    cdef Py_ssize_t at = 0, count = 0, length
+    cdef int tag
+    while at < key.length:
+        tag = rest[at] & 255
+        length = 2 * (rest[at] >> 8 & 255) if tag >= TAG_ARRAY else 1 + (rest[at] >> 8) // 8
+        if tag >= TAG_ARRAY or tag == TAG_INT:
+            memcpy(taken + count, rest + at + 1, length * sizeof(int64_t))
+            memset(rest + at + 1, 0, length * sizeof(int64_t))
+            count += length
+        at += 1 + length
+    return family, sizes[:count * sizeof(int64_t)]
+
+
 cdef int put_option(Key *key, object value, list objects, int depth) except -1:
     cdef int overflow = 0
     cdef int64_t word
@@ -127,13 +147,18 @@ cdef object object_key(object kind, object value):
     return kind, repr(value) if hasattr(kind, "__float__") else None, getattr(value, "_cache_key", value)
 
 
-cpdef object as_keyed(object value):
+cpdef object as_keyed(object value, object sizes):
     """The one form of all the options that put_option gives one key.
 
     A lowering sees only that form, so a cached plan cannot depend on which of them came first.
+    Each integer that the key holds is replaced by the next of `sizes`.
     """
+    cdef int overflow = 0
+    if type(value) is int:
+        PyLong_AsLongLongAndOverflow(value, &overflow)
+        return value if overflow else next(sizes)
     if isinstance(value, (tuple, list)):
-        return tuple([as_keyed(item) for item in value])
+        return tuple([as_keyed(item, sizes) for item in value])
     if isinstance(value, (cnp.ndarray, cnp.generic)):
         array = asarray(value)
         return array if array.ndim else array[()]
@@ -175,11 +200,11 @@ cdef int put_tensor(Key *key, object value, list operands, list objects) except 
         put(key, TAG_FLOAT, 0)
     elif kind is int:
         # Which types can hold it depends only on this.
-        put(key, TAG_INT, value.bit_length() if value >= 0 else -1 - (~value).bit_length())
+        put(key, TAG_WHOLE, value.bit_length() if value >= 0 else -1 - (~value).bit_length())
     elif hasattr(kind, "_values_and_key"):
         value, description = value._values_and_key()
         objects.append(description)
-        put_array(key, TAG_OBJECT, value)
+        put_array(key, TAG_QUANTIZED, value)
     else:
         value = as_array(value)
         put_array(key, TAG_LIST if kind is list or kind is tuple else TAG_ARRAY, value)

@@ -1,4 +1,7 @@
-from libc.stdint cimport int64_t
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uintptr_t
+
+from acl.core.sizes cimport Binding
 
 
 cdef extern from "core/loop.h":
@@ -12,8 +15,20 @@ cdef extern from "core/loop.h":
 
     ctypedef int (*acl_loop)(const acl_work *work) noexcept nogil
 
+    ctypedef struct acl_window:
+        int rank
+        int64_t *start
+        int64_t *end
 
-cdef extern from "sharing.h":
+    ctypedef struct acl_callee:
+        acl_loop loop
+        const void *params
+        const acl_ukernel **ukernels
+
+
+cdef extern from "steps.h":
+    enum: GUARD_MOST_HOLES
+
     ctypedef struct team_sharing:
         double cycles, least_cycles, most_rounds, most_parts
         double load_b, load_a, block_rows, block_columns, least_rows, most_columns
@@ -23,13 +38,61 @@ cdef extern from "sharing.h":
         double least_work, longest_part
         int is_mixed
 
+    ctypedef struct guard_params:
+        acl_loop loop
+        const void *params
+        int64_t bytes, hole_count
+        int64_t *holes
+
+    ctypedef struct team_kernel:
+        acl_callee callee
+        acl_window window
+        int64_t *steps
+        team_sharing sharing
+        guard_params guard
+
+    ctypedef struct team_tensor:
+        int buffer
+        int64_t offset, advance
+
+    ctypedef struct team_step:
+        const team_kernel *kernel
+        int64_t rounds
+        int kernel_number, round_length, tensor_count
+        team_tensor *tensors
+
+
+ctypedef struct Patch:
+    Py_ssize_t offset
+    int kind, slot
+
+
+ctypedef struct Header:
+    int64_t arena_bytes, scratch_bytes, own_bytes
+
+
+cdef class Patches:
+    cdef Patch *entries
+    cdef list sizes, callees
+    cdef int put(self, char *block, void *field, int kind, value) except -1
+    cdef int fill(self, char *block, char *struct, layout, values) except -1
+    cdef bint apply(self, char *block, Binding binding) noexcept
+    cdef list open_sizes(self)
+
+
+cdef const void *numbered() noexcept
+cdef tuple contract(acl_loop loop, size_t size, dict fields)
+
 
 cdef class Loop:
-    cdef acl_loop loop
-    cdef const void *params
-    cdef const acl_ukernel *ukernels[ACL_MAX_UKERNELS]
-    cdef team_sharing sharing
-    cdef object guard
+    cdef team_kernel *block
+    cdef size_t size
+    cdef Patches patches
+    cdef list owners
+    cdef int set_window(self, window) except -1
+    cdef void point_inside(self) noexcept
+    cdef int copy_from(self, Loop origin) except -1
+    cpdef bint _bind_from(self, Loop origin, Binding binding) except -1
 
 
 cdef class Team:
@@ -38,19 +101,32 @@ cdef class Team:
 
 
 cdef class Program:
-    cdef void *steps
-    cdef int step_count
-    cdef int64_t arena_size, scratch_size
-    cdef bint is_small, is_tiny
+    cdef Header *header  # The steps and the literals follow it.
+    cdef size_t size, literal_bytes
+    cdef readonly int step_count
+    cdef list loops
+    cdef Patches patches
+    cdef Program set_up
+    cdef cnp.ndarray own_memory
+    cdef readonly uintptr_t _own_address
+    cdef readonly Program _template
+    cdef readonly Binding _binding
+    cdef readonly object _holes
     cdef team_machine machine
-    cdef double cycles
+    cdef double cycles, step_runs
+    cdef bint is_small, is_tiny
     cdef bint has_long_step  # Then even one thread runs it in parts, to look for signals.
     cdef dict splits_by_threads
-    cdef tuple loops
-    cdef object holes, chosen_splits
+    cdef object chosen_splits
+    cdef team_step *first_step(self) noexcept
+    cdef char *literals(self) noexcept
+    cdef int link(self) except -1
+    cpdef Program _bound(self, Binding binding)
+    cpdef int64_t _native_size(self) except -1
     cdef int execute(self, char **buffers, Team team, list spans) except -1
+    cdef object refusal(self, int number)
 
 
-# In a program's table of buffers, the arguments follow NULL and the arena.
+# A program's table of buffers. An offset in the first is an address.
 cdef enum:
-    NULL_BUFFER, ARENA_BUFFER, FIRST_ARGUMENT
+    NULL_BUFFER, ARENA_BUFFER, OWN_BUFFER, FIRST_ARGUMENT

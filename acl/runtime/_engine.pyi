@@ -1,10 +1,12 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVarTuple, final
+from typing import Any, Self, TypeVarTuple, final
 
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-from acl.core.window import Dimension
+from acl.core.dtypes import DType
+from acl.core.sizes import Binding
+from acl.core.window import Window
 
 HAS_OPENMP: bool
 MAX_THREADS: int
@@ -12,6 +14,8 @@ MAX_DIMS: int
 PAGE: int
 CONSTANTS: int
 ARENA: int
+OWN: int
+FIELD_TYPES: dict[DType, int]
 FIRST_ARGUMENT: int
 
 _Arguments = TypeVarTuple("_Arguments")
@@ -28,8 +32,13 @@ class Fenced:
 @disjoint_base
 class Loop:
     _names: tuple[Sequence[str], Sequence[str]]
-    def _set_ukernels(self, addresses: Sequence[int]) -> None: ...
-    def _set_sharing(self, sharing: Mapping[str, float]) -> None: ...
+    def _set_up(
+        self, params: Mapping[str, Any], ukernels: list[int], sharing: Mapping[str, float], window: Window
+    ) -> None: ...
+    def _open_sizes(self) -> list[int]: ...
+    def _native_bytes(self) -> bytes: ...
+    def _over(self, window: Window) -> Loop: ...
+    def _bind_from(self, origin: Loop, binding: Binding) -> bool: ...
     def _workloads(self, machine: Mapping[str, float], threads: int) -> float: ...
     def _guard_scratch(self, scratch_bytes: int, holes: Sequence[int]) -> int: ...
 
@@ -41,15 +50,30 @@ class Team:
 
 @disjoint_base
 class Program:
+    step_count: int
+    _own_address: int
+    _template: Self
+    _binding: Binding | None
+    _holes: Sequence[int]
     def __init__(
         self,
-        steps: Sequence[tuple[Loop, Sequence[Dimension], Sequence[tuple[int, int]]]],
-        arena_size: int,
-        scratch_size: int,
+        steps: Sequence[tuple[Loop, Sequence[tuple[int, int, int]], int, int]],
+        arena_bytes: int,
+        scratch_bytes: int,
         machine: Mapping[str, float],
         holes: Sequence[int] = (),
+        own_bytes: int = 0,
+        literals: Sequence[tuple[int, DType, float]] = (),
+        set_up: Program | None = None,
         split: Sequence[int] | None = None,
     ) -> None: ...
+    @property
+    def arena_bytes(self) -> int: ...
+    @property
+    def scratch_bytes(self) -> int: ...
+    def _bound(self, binding: Binding) -> Self | None: ...
+    def _open_sizes(self) -> list[int]: ...
+    def _native_size(self) -> int: ...
     def _splits(self, threads: int) -> NDArray[Any] | None: ...
     def _run(
         self, arrays: list[NDArray[Any]], team: Team, spans: list[NDArray[Any]] | None = None

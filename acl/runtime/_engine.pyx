@@ -2,11 +2,15 @@
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
+from libc.string cimport memcpy, memset
+
+from acl.core.sizes cimport Binding, Size, is_open, tape_value
 
 import numpy as np
 
+from acl.core.sizes import example, whole
 from acl.runtime.scheduling import thread_policy
 
 cnp.import_array()
@@ -14,25 +18,6 @@ cnp.import_array()
 
 cdef extern from "team.h" nogil:
     enum: TEAM_HAS_OPENMP, TEAM_MAX_THREADS, TEAM_LINE
-
-    ctypedef struct acl_window:
-        int rank
-        int64_t *start
-        int64_t *end
-
-    ctypedef struct team_tensor:
-        int buffer
-        int64_t offset
-
-    ctypedef struct team_step:
-        acl_loop loop
-        const void *params
-        const acl_ukernel *const *ukernels
-        acl_window window
-        int64_t *steps
-        team_sharing sharing
-        team_tensor *tensors
-        int tensor_count
 
     ctypedef struct team_split:
         int counts[2]
@@ -61,7 +46,7 @@ cdef extern from "team.h" nogil:
     ctypedef void (*team_callback)(void *context, int64_t index, int thread, int team) noexcept nogil
 
     double team_least_work(const team_machine *machine, int threads)
-    double team_least_work_in_plan(const team_machine *machine, int threads, double cycles, int steps)
+    double team_least_work_in_plan(const team_machine *machine, int threads, double cycles, double steps)
     double team_workloads(const team_sharing *sharing, double least_work)
     team_split team_split_step(shared_step step, int team, double least_work)
     int omp_get_max_threads()
@@ -81,23 +66,20 @@ cdef extern from "float_mode.h" nogil:
 
 
 include "_guards.pxi"
+include "_patches.pxi"
+include "_loop.pxi"
+include "_program.pxi"
 
 
 HAS_OPENMP = bool(TEAM_HAS_OPENMP)
 MAX_THREADS = TEAM_MAX_THREADS
 MAX_DIMS = ACL_MAX_DIMS
-globals().update(CONSTANTS=NULL_BUFFER, ARENA=ARENA_BUFFER, FIRST_ARGUMENT=FIRST_ARGUMENT)
+globals().update(CONSTANTS=NULL_BUFFER, ARENA=ARENA_BUFFER, OWN=OWN_BUFFER, FIRST_ARGUMENT=FIRST_ARGUMENT)
 
 cdef enum:
-    # A larger arena is freed after its run, so that one huge call does not hold memory for ever.
-    LARGEST_KEPT_ARENA = 512 << 20
     # How long the limits from CPU affinity and quota are trusted, in nanoseconds.
     THREAD_LIMIT_LIFETIME = 1000000000
-    # Below this many cycles (a microsecond or two) releasing the GIL costs more than it allows.
-    TINY_CYCLES = 4000
-    CYCLES_PER_NANOSECOND = 3
 
-cdef list idle_arenas = []
 cdef int known_thread_limit = 1
 cdef int64_t thread_limit_expiry = 0
 
@@ -130,45 +112,6 @@ def thread_limit():
 def forget_thread_limit():
     global thread_limit_expiry
     thread_limit_expiry = 0
-
-
-cdef cnp.ndarray borrow_arena(int64_t size):
-    cdef cnp.ndarray arena = idle_arenas.pop() if idle_arenas else None
-    if arena is not None and cnp.PyArray_DIM(arena, 0) >= size:
-        return arena
-    arena = None
-    return np.empty(size, np.uint8)
-
-
-cdef int check_signals() except -1 with gil:
-    return PyErr_CheckSignals()
-
-
-cdef class Loop:
-    """A loop nest with its parameters and micro-kernels. Subclasses fill in the first two."""
-
-    _names = (), ()  # Of its tensors and of its micro-kernels, in order.
-
-    def _set_ukernels(self, addresses):
-        if self.loop != NULL:
-            raise TypeError("a configured kernel cannot be configured again")
-        if len(addresses) > ACL_MAX_UKERNELS:
-            raise ValueError("too many micro-kernels")
-        for i, address in enumerate(addresses):
-            self.ukernels[i] = <const acl_ukernel *><uintptr_t>address
-
-    def _set_sharing(self, team_sharing sharing):
-        self.sharing = sharing
-
-    def _workloads(self, team_machine machine, int threads):
-        return team_workloads(&self.sharing, team_least_work(&machine, threads))
-
-    def _guard_scratch(self, int64_t scratch_bytes, holes):
-        """Put the configured loop inside one that guards its scratch. Returns the scratch now needed."""
-        cdef ScratchGuard guard = ScratchGuard(scratch_bytes, holes)
-        guard.values.loop, guard.values.params = self.loop, self.params
-        self.guard, self.loop, self.params = guard, guarded_loop, &guard.values
-        return guard_room(scratch_bytes)
 
 
 cdef class Workloads:
@@ -215,126 +158,6 @@ cdef class Team:
             team_for_each(run_workload, <void *>workloads, count, threads)
         if workloads.errors:
             raise workloads.errors[0]
-
-
-cdef class Program:
-    """Steps of (loop, window, [(buffer, offset), ...]), ready to run on any tensors.
-
-    `holes` are the offsets of pages in the arena that must not be touched. `split` overrides
-    the division of a single step.
-    """
-
-    def __init__(
-        self, steps, int64_t arena_size, int64_t scratch_size, team_machine machine, holes=(), split=None
-    ):
-        cdef team_step *step
-        cdef Loop loop
-        self.loops = tuple([entry[0] for entry in steps])
-        self.steps = PyMem_Malloc(len(steps) * sizeof(team_step))
-        if self.steps == NULL:
-            raise MemoryError
-        for index, (loop, window, tensors) in enumerate(steps):
-            if loop.loop == NULL or len(tensors) > ACL_MAX_TENSORS or len(window) > ACL_MAX_DIMS:
-                raise ValueError("a step is not configured, or is too large")
-            step = <team_step *>self.steps + <int>index
-            step.loop, step.params, step.ukernels = loop.loop, loop.params, loop.ukernels
-            step.sharing = loop.sharing
-            self.cycles += loop.sharing.cycles
-            self.has_long_step |= loop.sharing.cycles > machine.longest_part
-            step.window.rank = max(len(window), 3)
-            for d in range(step.window.rank):
-                step.window.start[d], step.window.end[d], step.steps[d] = window[d]
-            step.tensor_count = len(tensors)
-            for i, (buffer, offset) in enumerate(tensors):
-                step.tensors[i].buffer, step.tensors[i].offset = buffer, offset
-        self.step_count = len(steps)
-        self.arena_size = (arena_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
-        self.scratch_size = (scratch_size + TEAM_LINE - 1) // TEAM_LINE * TEAM_LINE
-        self.machine, self.is_small = machine, self.cycles < 2 * machine.least_work
-        self.is_tiny = self.cycles < TINY_CYCLES and split is None
-        if split is not None:
-            self.chosen_splits = np.array([split], np.intc)
-            self.is_small, self.has_long_step, self.cycles = split.parts == 1, False, 0
-        self.splits_by_threads, self.holes = {}, holes or None
-
-    def __dealloc__(self):
-        PyMem_Free(self.steps)
-
-    def _splits(self, int threads):
-        """How each step is divided, or None if none is."""
-        if self.chosen_splits is not None:
-            return self.chosen_splits
-        cdef cnp.ndarray table = np.empty((self.step_count, 4), np.intc)
-        cdef team_split *splits = <team_split *>cnp.PyArray_DATA(table)
-        cdef double least = team_least_work_in_plan(&self.machine, threads, self.cycles, self.step_count)
-        cdef team_step *step
-        cdef int index, is_divided = False
-        for index in range(self.step_count):
-            step = <team_step *>self.steps + index
-            splits[index] = team_split_step(
-                shared_step(&step.sharing, &self.machine, &step.window, step.steps), threads, least
-            )
-            is_divided |= splits[index].counts[0] * splits[index].counts[1] > 1
-        return table if is_divided else None
-
-    cdef int execute(self, char **buffers, Team team, list spans) except -1:
-        cdef team_job job
-        cdef cnp.ndarray splits, times, arena = None
-        cdef Fenced fenced = None
-        cdef int64_t alignment
-        job.steps, job.step_count = <team_step *>self.steps, self.step_count
-        job.buffers, job.scratch_stride = buffers, self.scratch_size
-        job.splits, job.spans, job.check_signals = NULL, NULL, check_signals
-        job.threads = 1 if self.is_small or omp_get_level() else team.threads()
-        if job.threads > 1 and self.cycles:
-            job.threads = team_worth_starting(job.threads, self.cycles / CYCLES_PER_NANOSECOND)
-            if spans is None and team_would_stall(self.cycles / CYCLES_PER_NANOSECOND):
-                job.threads = 1
-        if job.threads > 1 or self.has_long_step:
-            if job.threads not in self.splits_by_threads:
-                self.splits_by_threads[job.threads] = self._splits(job.threads)
-            splits = self.splits_by_threads[job.threads]
-            if splits is None:
-                job.threads = 1
-            else:
-                job.splits = <team_split *>cnp.PyArray_DATA(splits)
-        if spans is not None:
-            times = np.zeros((self.step_count, job.threads, 2), np.int64)
-            job.spans = <team_span *>cnp.PyArray_DATA(times)
-            spans.append(times)
-        buffers[0] = buffers[1] = NULL
-        if self.arena_size or self.scratch_size:
-            alignment = TEAM_LINE if self.holes is None else guard_page()
-            arena = borrow_arena(self.arena_size + job.threads * self.scratch_size + alignment)
-            buffers[1] = <char *>((<uintptr_t>cnp.PyArray_DATA(arena) + alignment - 1) & -alignment)
-            if self.holes is not None:
-                fenced = Fenced(arena, <uintptr_t>buffers[1], self.holes)
-        job.scratch = <char *>(<uintptr_t>buffers[1] + self.arena_size)
-
-        if self.is_tiny:
-            team_run(&job)
-        else:
-            with nogil:
-                team_run(&job)
-        if fenced is not None:
-            fenced.reopen()
-        if arena is not None and cnp.PyArray_DIM(arena, 0) <= LARGEST_KEPT_ARENA:
-            idle_arenas.append(arena)
-        if job.failed_step >= 0:
-            raise self.loops[job.failed_step]._refusal()
-        return 0
-
-    def _run(self, list arrays, Team team not None, list spans=None):
-        """Run on arrays that the caller has checked. `spans` gains [step][thread][begin, end]."""
-        cdef char **buffers = <char **>PyMem_Malloc((FIRST_ARGUMENT + len(arrays)) * sizeof(char *))
-        if buffers == NULL:
-            raise MemoryError
-        try:
-            for i, array in enumerate(arrays):
-                buffers[FIRST_ARGUMENT + <int>i] = <char *>cnp.PyArray_DATA(<cnp.ndarray?>array)
-            self.execute(buffers, team, spans)
-        finally:
-            PyMem_Free(buffers)
 
 
 def address_of(cnp.ndarray array not None):

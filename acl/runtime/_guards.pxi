@@ -8,31 +8,14 @@ import numpy as np
 
 
 cdef extern from "guards.h" nogil:
-    ctypedef struct guard_params:
-        acl_loop loop
-        const void *params
-        int64_t bytes
-        const int64_t *holes
-        int64_t hole_count
+    enum: GUARD_LINE
 
     int64_t guard_page()
-    int64_t guard_room(int64_t bytes)
     void guard_holes(char *base, const int64_t *holes, int64_t count, bint is_closed)
     int guarded_loop(const acl_work *work)
 
 
 PAGE = guard_page()
-
-
-@cython.internal
-cdef class ScratchGuard:
-    cdef guard_params values
-    cdef cnp.ndarray holes
-
-    def __init__(self, int64_t scratch_bytes, holes):
-        self.holes = np.array(holes, np.int64)
-        self.values.bytes, self.values.hole_count = scratch_bytes, len(holes)
-        self.values.holes = <int64_t *>cnp.PyArray_DATA(self.holes)
 
 
 @cython.final

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from acl.core.dtypes import Array, DType
+from acl.core.sizes import plain
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.runtime._engine import address_of
 
@@ -26,9 +27,9 @@ def view_at(address: int, info: TensorInfo, owner: object, writable: bool) -> Ar
     """An array over memory that `owner` keeps alive."""
     interface = {
         "version": 3,
-        "data": (address, not writable),
-        "shape": info.shape,
-        "strides": info.strides,
+        "data": (plain(address), not writable),
+        "shape": tuple(map(plain, info.shape)),
+        "strides": tuple(map(plain, info.strides)),
         "typestr": f"<u{info.dtype.itemsize}",
     }
     return np.asarray(_Memory(interface, owner)).view(info.dtype)

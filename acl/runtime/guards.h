@@ -7,18 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/loop.h"
+#include "steps.h"
 
 /* Scratch starts on a line, so a canary covers what lies between its end and the closed page. */
 enum { GUARD_LINE = 64, GUARD_CANARY = 0xA5, GUARD_POISON = 0xFF };
-
-typedef struct {
-    acl_loop loop;
-    const void *params;
-    int64_t bytes;
-    const int64_t *holes; /* The offsets of pages inside the scratch that must not be touched. */
-    int64_t hole_count;
-} guard_params;
 
 static int64_t guard_page(void) { return sysconf(_SC_PAGESIZE); }
 
@@ -35,17 +27,13 @@ static void guard_holes(char *base, const int64_t *holes, int64_t count, bool is
             guard_fail("cannot protect a guard page");
 }
 
-/* The scratch that guarded_loop needs to give its loop `bytes`. */
-static int64_t guard_room(int64_t bytes) {
-    return bytes ? guard_round(GUARD_LINE + bytes, guard_page()) + 2 * guard_page() : 0;
-}
-
 static void check_canary(const char *begin, const char *end) {
     for (; begin < end; begin++)
         if ((unsigned char)*begin != GUARD_CANARY) guard_fail("a kernel wrote outside its scratch");
 }
 
-/* Runs another loop on scratch of exactly the size that it asked for, full of NaN. */
+/* Runs another loop on scratch of exactly the size that it asked for, full of NaN. For that
+ * it needs a line and three pages more. */
 static int guarded_loop(const acl_work *work) {
     const guard_params *p = work->params;
     acl_work inner = *work;

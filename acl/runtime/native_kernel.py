@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,11 +15,12 @@ from acl.core.cpu import CPUInfo, cpu_info
 from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot, TensorPack, ThreadInfo
 from acl.core.registry import Row
+from acl.core.sizes import Binding, identity, maximum, minimum, select
 from acl.core.status import Status
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
-from acl.core.window import Dimension, Window, is_empty
+from acl.core.window import Window, is_empty
 from acl.runtime import guards
-from acl.runtime._engine import FIRST_ARGUMENT, MAX_DIMS, Loop, Program, Team, address_of
+from acl.runtime._engine import CONSTANTS, FIRST_ARGUMENT, MAX_DIMS, Loop, Program, Team, address_of
 from acl.runtime.kernel import Kernel
 from acl.runtime.scheduling import thread_policy
 from acl.runtime.scheduling.splitting import Sharing, Split
@@ -34,6 +37,25 @@ CALLING_THREAD._requested_threads = 1
 # What a loop is given as a tensor: a slot of the pack, a table of the kernel's own, or nothing.
 Operand: TypeAlias = "tuple[Slot, TensorInfo | None] | Array | None"
 _Entry = TypeVar("_Entry")
+
+
+_shared_kernels: ContextVar[dict[Hashable, list[Any]] | None] = ContextVar("acl_kernels", default=None)
+
+
+@contextlib.contextmanager
+def sharing_kernels() -> Iterator[None]:
+    """Inside, equal arguments give one kernel. A network's layers repeat a few dozen configurations."""
+    token = _shared_kernels.set({})
+    try:
+        yield
+    finally:
+        _shared_kernels.reset(token)
+
+
+class Place(NamedTuple):
+    buffer: int
+    offset: int
+    advance: int = 0  # With each round.
 
 
 class UnsupportedStrides(ValueError):
@@ -80,9 +102,16 @@ class NativeKernel(Kernel, Loop):
     @classmethod
     def configure(cls, *args: Any, **kwargs: Any) -> Self:
         """Check the arguments (listed in the class's documentation) and pick a micro-kernel."""
-        kernel = cls(*args, **kwargs)
-        kernel._arguments = args, kwargs
-        return kernel
+        shared = _shared_kernels.get()
+        found: list[Self]
+        try:
+            found = [] if shared is None else shared.setdefault(identity((cls, args, kwargs)), [])
+        except TypeError:  # Tables cannot be compared.
+            found = []
+        if not found:
+            found.append(cls(*args, **kwargs))
+            found[0]._arguments = args, kwargs
+        return found[0]
 
     @classmethod
     def validate(cls, *args: Any, **kwargs: Any) -> Status:
@@ -140,10 +169,9 @@ class NativeKernel(Kernel, Loop):
             *offsets, total = itertools.accumulate(scratch_bytes.values(), initial=0)
             places = {f"{name}_offset": offset for name, offset in zip(scratch_bytes, offsets, strict=True)}
             params, scratch_bytes = {**params, **places}, total
-        self._set_ukernels([row.address if row else 0 for row in ukernels])
-        self._set_params(params)  # type: ignore[attr-defined]
         split_dimension = _widest_dimension(window) if split_dimension is None else split_dimension
-        self._set_sharing({**sharing._asdict(), "cycles": cycles, "dimension": split_dimension})
+        work = {**sharing._asdict(), "cycles": cycles, "dimension": split_dimension}
+        self._set_up(params, [row.address if row else 0 for row in ukernels], work, window)
         if guards.are_on:
             scratch_bytes = self._guard_scratch(scratch_bytes, scratch_holes)
         infos = {entry[0]: entry[1] for entry in tensors if isinstance(entry, tuple) and entry[1] is not None}
@@ -202,20 +230,24 @@ class NativeKernel(Kernel, Loop):
         self._program(window, Split())._run(arrays, CALLING_THREAD)
 
     def _program(self, window: Window, split: Split) -> Program:
-        steps = [] if is_empty(window) else [self._step(window, self._argument_places())]
+        places = {slot: Place(index, 0) for index, slot in enumerate(self._infos, FIRST_ARGUMENT)}
+        steps = [] if is_empty(window) else [(self._over(window), self._tensors(places), 1, 1)]
         return Program(steps, 0, self._scratch_bytes, thread_policy.machine(cpu_info()), split=split)
 
-    def _argument_places(self) -> dict[Slot, tuple[int, int]]:
-        return {slot: (index, 0) for index, slot in enumerate(self._infos, FIRST_ARGUMENT)}
-
-    def _step(
-        self, window: Window, places: Mapping[Slot, tuple[int, int]]
-    ) -> tuple[Loop, list[Dimension], list[tuple[int, int]]]:
-        tensors = [
-            places[entry] if isinstance(entry, Slot) else (0, 0 if entry is None else address_of(entry))
+    def _tensors(self, places: Mapping[Slot, Place]) -> list[Place]:
+        return [
+            places[entry]
+            if isinstance(entry, Slot)
+            else Place(CONSTANTS, 0 if entry is None else address_of(entry))
             for entry in self._tensor_order
         ]
-        return self, [window[d] for d in range(max(3, len(self.window)))], tensors
+
+    def _resolved(self, binding: Binding) -> Self:
+        """This kernel for other sizes, as schedulers and profiles see it."""
+        kernel = Loop.__new__(type(self))
+        kernel._bind_from(self, binding)
+        vars(kernel).update(binding.resolve(vars(self) | {"_arguments": None}))
+        return kernel
 
     def _check_window(self, window: Window) -> None:
         if type(window) is not Window:
@@ -260,12 +292,14 @@ class NativeKernel(Kernel, Loop):
 
 
 def _distinct_bytes(info: TensorInfo) -> int:
-    return (
-        math.prod(n for n, stride in zip(info.shape, info.strides, strict=True) if stride)
-        * info.dtype.itemsize
-    )
+    pairs = zip(info.shape, info.strides, strict=True)
+    return math.prod([select(stride, size, 1) for size, stride in pairs]) * info.dtype.itemsize
 
 
 def _widest_dimension(window: Window) -> int:
     """The outermost dimension with ample iterations, or else the one with the most."""
-    return max(range(len(window)), key=lambda d: (min(window[d].iterations, _AMPLE_ITERATIONS), d), default=0)
+    widest, most = 0, 0
+    for d, entry in enumerate(window):
+        count = minimum(entry.iterations, _AMPLE_ITERATIONS)
+        widest, most = select(count >= most, d, widest), maximum(count, most)
+    return widest

@@ -2,42 +2,83 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from acl.core.cpu import cpu_info
-from acl.core.dtypes import U8, Array
+from acl.core.dtypes import U8, Array, DType
 from acl.core.pack import Slot, TensorPack
+from acl.core.sizes import maximum
 from acl.runtime._engine import FIRST_ARGUMENT, PAGE, Fenced, Program, address_of
 from acl.runtime.arrays import ALIGNMENT, aligned_empty, view_at
-from acl.runtime.native_kernel import NativeKernel
+from acl.runtime.native_kernel import NativeKernel, Place
 from acl.runtime.scheduling import thread_policy
+
+# Python's objects for a step and for a configured kernel, measured with tracemalloc.
+_STEP_BYTES, _KERNEL_BYTES = 800, 4000
 
 
 class PlannedStep(NamedTuple):
     kernel: NativeKernel
     label: str
-    places: dict[Slot, tuple[int, int]]  # (buffer, offset)
+    places: dict[Slot, Place]
+    rounds: int
+    round_length: int  # How many steps repeat together.
+
+
+class Layout(NamedTuple):
+    steps: list[PlannedStep]
+    arena_bytes: int
+    holes: Sequence[int]
+    constants: list[Array]  # The steps hold only their addresses.
+
+    def arguments(self) -> tuple[Any, int, int, Any, Any]:
+        """The first of `Program`'s."""
+        listed = [(kernel, kernel._tensors(places), *rounds) for kernel, _, places, *rounds in self.steps]
+        scratch_bytes = maximum(0, *(step.kernel._scratch_bytes for step in self.steps))
+        return listed, self.arena_bytes, scratch_bytes, thread_policy.machine(cpu_info()), self.holes
 
 
 class Plan(Program):
-    """It holds no memory but its constants."""
+    """It holds no memory but its constants. If it was made from sizes, it is also a template for others."""
 
     def __init__(
-        self, steps: list[PlannedStep], arena_bytes: int, holes: Sequence[int], constants: list[Array]
+        self, run: Layout, set_up: Layout | None, own_bytes: int, literals: Sequence[tuple[int, DType, Any]]
     ) -> None:
-        self.steps, self.arena_bytes, self._holes, self._constants = steps, arena_bytes, holes, constants
-        self.scratch_bytes = max((step.kernel._scratch_bytes for step in steps), default=0)
-        listed = [kernel._step(kernel.window, places) for kernel, _, places in steps]
-        super().__init__(listed, arena_bytes, self.scratch_bytes, thread_policy.machine(cpu_info()), holes)
+        self._layouts = run, set_up
+        arguments = run.arguments()
+        self.working_bytes = arguments[1] + arguments[2]  # On one thread.
+        super().__init__(*arguments, own_bytes, literals, set_up and Program(*set_up.arguments()))
+
+    @functools.cached_property
+    def steps(self) -> list[PlannedStep]:
+        """Running needs none of this, so a bound plan works it out only when asked."""
+        if self._binding is None:
+            return self._layouts[0].steps
+        resolve, steps = self._binding.resolve, self._template.steps
+        kernels = resolve({id(step.kernel): step.kernel for step in steps})
+        return [PlannedStep._make((kernels[id(step.kernel)], *resolve(step[1:]))) for step in steps]
+
+    def nbytes(self) -> int:
+        """What it keeps alive, apart from the constants that it was given."""
+        steps = [step for layout in self._layouts if layout for step in layout.steps]
+        kernels = {id(step.kernel): step.kernel for step in steps}.values()
+        tables = sum(
+            t.nbytes for kernel in kernels for t in kernel._tensor_order if isinstance(t, np.ndarray)
+        )
+        return self._native_size() + tables + _STEP_BYTES * len(steps) + _KERNEL_BYTES * len(kernels)
 
     def in_place_arguments(self) -> list[int]:
         """The arguments that may be the very same array as the last one."""
         if len(self.steps) != 1 or not self.steps[0].kernel._runs_in_place:
             return []
-        kernel, _, places = self.steps[0]
+        kernel, _, places, *_ = self.steps[0]
         verdicts: dict[int, bool] = {}
-        for slot, (buffer, offset) in places.items():
+        for slot, (buffer, offset, _) in places.items():
             info = kernel._infos[slot]
             is_same = (info, offset) == (kernel.dst, places[Slot.DST][1])
             verdicts[buffer] = is_same and verdicts.get(buffer, True)
@@ -47,11 +88,18 @@ class Plan(Program):
         """Each step with its tensors as arrays, for a scheduler that runs one step at a time."""
         # A fresh arena, since such a scheduler may keep the arrays.
         memory = aligned_empty((self.arena_bytes,), U8, PAGE if self._holes else ALIGNMENT)
-        addresses = [0, address_of(memory), *map(address_of, arrays)]
+        addresses = [0, address_of(memory), self._own_address, *map(address_of, arrays)]
         owners = (self, Fenced(memory, address_of(memory), self._holes), tuple(arrays))
-        for step in self.steps:
-            views = {
-                slot: view_at(addresses[buffer] + offset, step.kernel._infos[slot], owners, slot >= Slot.DST)
-                for slot, (buffer, offset) in step.places.items()
-            }
-            yield step, TensorPack(views)
+        start = 0
+        while start < len(self.steps):
+            group = self.steps[start : start + self.steps[start].round_length]
+            for index, step in itertools.product(range(group[0].rounds), group):
+                infos = step.kernel._infos
+                views = {
+                    slot: view_at(
+                        addresses[buffer] + offset + index * advance, infos[slot], owners, slot >= Slot.DST
+                    )
+                    for slot, (buffer, offset, advance) in step.places.items()
+                }
+                yield step, TensorPack(views)
+            start += len(group)

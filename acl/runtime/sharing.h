@@ -133,7 +133,7 @@ static inline team_split team_split_step(shared_step step, int team, double leas
 
 /* Only a region that is worth opening makes the small steps in it cheaper to share. */
 static inline double team_least_work_in_plan(const team_machine *machine, int threads,
-                                             double cycles, int steps) {
+                                             double cycles, double steps) {
     const double least = team_least_work(machine, threads);
     return least / fmax(1, fmin(fmin(steps, cycles / least), OPEN_REGION_DISCOUNT));
 }

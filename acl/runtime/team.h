@@ -14,7 +14,7 @@
 
 #include "core/loop.h"
 #include "float_mode.h"
-#include "sharing.h"
+#include "steps.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -37,25 +37,9 @@ enum {
     STALLS_FORGIVEN = 5,
     STALLS_OF_PATIENCE = 12
 };
-enum { SIGNAL_CHECK_NS = 100000000 };
+enum { SIGNAL_CHECK_NS = 100000000, PART_BITS = 24 };
 /* Roughly what it costs to start and end a thread. */
 enum { THREAD_START_NS = 50000 };
-
-typedef struct {
-    int buffer; /* Buffer 0 is NULL, which makes the offset an address. */
-    int64_t offset;
-} team_tensor;
-
-typedef struct {
-    acl_loop loop;
-    const void *params;
-    const acl_ukernel *const *ukernels;
-    acl_window window;
-    int64_t steps[ACL_MAX_DIMS];
-    team_sharing sharing;
-    team_tensor tensors[ACL_MAX_TENSORS];
-    int tensor_count;
-} team_step;
 
 typedef struct {
     int64_t begin, end;
@@ -82,7 +66,7 @@ typedef struct {
 
 typedef struct {
     team_counter done, is_stopped;
-    /* (step << 32) + parts taken, so that a cursor needs no reset between steps. */
+    /* (serial << PART_BITS) + parts taken, so that a cursor needs no reset between steps. */
     team_counter cursors[TEAM_MAX_THREADS];
 } team_progress;
 
@@ -185,29 +169,35 @@ static bool was_interrupted(team_job *job) {
     return job->is_interrupted;
 }
 
-static int run_window(const team_job *job, int index, const acl_window *window, int thread) {
-    const team_step *step = &job->steps[index];
+static int run_window(const team_job *job, team_position at, const acl_window *window, int thread) {
+    const team_step *step = &job->steps[at.step];
+    const acl_callee *callee = &step->kernel->callee;
     acl_work work;
-    work.params = step->params;
-    work.ukernels = step->ukernels;
+    work.params = callee->params;
+    work.ukernels = callee->ukernels;
     work.window = window;
     work.scratch = job->scratch + thread * job->scratch_stride;
     for (int i = 0; i < step->tensor_count; i++) {
         const team_tensor tensor = step->tensors[i];
-        work.tensors[i] = (char *)((uintptr_t)job->buffers[tensor.buffer] + tensor.offset);
+        const int64_t offset = tensor.offset + at.round * tensor.advance;
+        work.tensors[i] = (char *)((uintptr_t)job->buffers[tensor.buffer] + offset);
     }
-    if (!job->spans) return step->loop(&work);
-    team_span *span = &job->spans[index * job->threads + thread];
-    if (!span->begin) span->begin = team_now();
-    const int status = step->loop(&work);
-    span->end = team_now();
+    if (!job->spans) return callee->loop(&work);
+    team_span *span = &job->spans[at.step * job->threads + thread];
+    const int64_t begin = team_now();
+    const int status = callee->loop(&work);
+    /* The rounds of a step are reported as one run, without the other steps between them. */
+    const int64_t end =
+        span->begin && step->rounds > 1 ? span->end + team_now() - begin : team_now();
+    *span = (team_span){span->begin ? span->begin : begin, end};
     return status;
 }
 
 /* The same division as Window.split: the first parts take the remainder. */
-static void narrow(acl_window *window, const team_step *step, int dimension, int part, int parts) {
+static void narrow(acl_window *window, const team_kernel *kernel, int dimension, int part,
+                   int parts) {
     if (parts == 1) return;
-    const int64_t start = window->start[dimension], stride = step->steps[dimension];
+    const int64_t start = window->start[dimension], stride = kernel->steps[dimension];
     const int64_t iterations = acl_ceil_div(window->end[dimension] - start, stride);
     const int64_t share = iterations / parts, extra = iterations % parts;
     const int64_t first = part * share + acl_min(part, extra), count = share + (part < extra);
@@ -215,25 +205,25 @@ static void narrow(acl_window *window, const team_step *step, int dimension, int
     window->end[dimension] = acl_min(window->end[dimension], start + (first + count) * stride);
 }
 
-static int run_part(const team_job *job, int index, int part, int thread) {
-    const team_step *step = &job->steps[index];
-    const team_split split = job->splits[index];
+static int run_part(const team_job *job, team_position at, int part, int thread) {
+    const team_kernel *kernel = job->steps[at.step].kernel;
+    const team_split split = job->splits[at.step];
     acl_window window;
-    window.rank = step->window.rank;
-    memcpy(window.start, step->window.start, window.rank * sizeof(int64_t));
-    memcpy(window.end, step->window.end, window.rank * sizeof(int64_t));
-    narrow(&window, step, split.dimensions[0], part % split.counts[0], split.counts[0]);
-    narrow(&window, step, split.dimensions[1], part / split.counts[0], split.counts[1]);
-    return run_window(job, index, &window, thread);
+    window.rank = kernel->window.rank;
+    memcpy(window.start, kernel->window.start, window.rank * sizeof(int64_t));
+    memcpy(window.end, kernel->window.end, window.rank * sizeof(int64_t));
+    narrow(&window, kernel, split.dimensions[0], part % split.counts[0], split.counts[0]);
+    narrow(&window, kernel, split.dimensions[1], part / split.counts[0], split.counts[1]);
+    return run_window(job, at, &window, thread);
 }
 
 /* The next of an owner's `share` parts of a step, or -1. */
-static int claim(team_counter *cursor, int64_t step, int share) {
+static int claim(team_counter *cursor, int64_t serial, int share) {
     int64_t seen = atomic_load_explicit(&cursor->value, memory_order_relaxed);
     for (;;) {
-        const int64_t taken = seen >> 32 == step ? seen & INT32_MAX : 0;
-        if (seen >> 32 > step || taken >= share) return -1;
-        if (atomic_compare_exchange_weak(&cursor->value, &seen, (step << 32) + taken + 1))
+        const int64_t taken = seen >> PART_BITS == serial ? seen - (serial << PART_BITS) : 0;
+        if (seen >> PART_BITS > serial || taken >= share) return -1;
+        if (atomic_compare_exchange_weak(&cursor->value, &seen, (serial << PART_BITS) + taken + 1))
             return (int)taken;
     }
 }
@@ -260,8 +250,8 @@ static bool wait_for(team_progress *progress, int64_t parts_before) {
 /* Returns how many parts there are, or 0 if the run was cut short. */
 static int64_t work_through(team_job *job, team_progress *progress, int thread, int team) {
     int64_t parts_before = 0;
-    for (int step = 0; step < job->step_count; step++) {
-        const int parts = job->splits[step].counts[0] * job->splits[step].counts[1];
+    for (team_position at = {0}; at.step < job->step_count; team_advance(&at, job->steps)) {
+        const int parts = job->splits[at.step].counts[0] * job->splits[at.step].counts[1];
         const int owners = (int)acl_min(parts, team);
         parts_before += parts;
         if (thread >= owners) continue;
@@ -269,10 +259,10 @@ static int64_t work_through(team_job *job, team_progress *progress, int thread, 
         int finished = 0;
         for (int visit = 0, owner = thread; visit < owners; visit++, owner = (owner + 1) % owners) {
             const int begin = owner * parts / owners, share = (owner + 1) * parts / owners - begin;
-            for (int part; (part = claim(&progress->cursors[owner], step, share)) >= 0;
+            for (int part; (part = claim(&progress->cursors[owner], at.serial, share)) >= 0;
                  finished++) {
-                const bool has_failed = run_part(job, step, begin + part, thread);
-                if (has_failed) __atomic_store_n(&job->failed_step, step, __ATOMIC_RELAXED);
+                const bool has_failed = run_part(job, at, begin + part, thread);
+                if (has_failed) __atomic_store_n(&job->failed_step, at.step, __ATOMIC_RELAXED);
                 if (has_failed || (thread == 0 && was_interrupted(job)))
                     atomic_store(&progress->is_stopped.value, true);
                 if (is_stopped(progress)) return 0;
@@ -285,9 +275,12 @@ static int64_t work_through(team_job *job, team_progress *progress, int thread, 
 }
 
 static void run_whole_steps(team_job *job) {
-    for (int step = 0; step < job->step_count && job->failed_step < 0; step++) {
-        if (step && was_interrupted(job)) return;
-        if (run_window(job, step, &job->steps[step].window, 0)) job->failed_step = step;
+    for (team_position at = {0}; at.step < job->step_count; team_advance(&at, job->steps)) {
+        if (at.serial && was_interrupted(job)) return;
+        if (run_window(job, at, &job->steps[at.step].kernel->window, 0)) {
+            job->failed_step = at.step;
+            return;
+        }
     }
 }
 
@@ -328,7 +321,9 @@ static int team_run(team_job *job) {
     job->failed_step = -1;
     job->is_interrupted = false;
     /* A tiny call does not pay for reading the clock. */
-    if (job->splits || job->step_count > 1) job->next_check = team_now() + SIGNAL_CHECK_NS;
+    const bool has_several_runs =
+        job->step_count > 1 || (job->step_count && job->steps->rounds > 1);
+    if (job->splits || has_several_runs) job->next_check = team_now() + SIGNAL_CHECK_NS;
     if (job->splits)
         run_parts(job);
     else

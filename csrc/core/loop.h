@@ -41,6 +41,13 @@ typedef struct {
 #define ACL_LIST(...) __VA_ARGS__
 #define ACL_TEXT(...) #__VA_ARGS__
 
+/* A loop with all that is settled at configure time. */
+typedef struct {
+    acl_loop loop;
+    const void *params;
+    const acl_ukernel *ukernels[ACL_MAX_UKERNELS];
+} acl_callee;
+
 /* Visits every index of a window's dimensions from `first` upwards. */
 typedef struct {
     const acl_window *window;

@@ -31,7 +31,8 @@ static void run_link(const acl_work *work, const acl_link *link, int64_t image, 
     window.end[ACL_Y] = (above + due.end) * scale;
     window.start[ACL_Z] = at->pixels_per_row ? 0 : image;
     window.end[ACL_Z] = at->pixels_per_row ? at->groups : image + 1;
-    acl_work part = {link->params, link->ukernels, {0}, &window, work->scratch};
+    const acl_callee *callee = (const acl_callee *)(uintptr_t)link->callee;
+    acl_work part = {callee->params, callee->ukernels, {0}, &window, work->scratch};
     for (int i = 0; i < ACL_MAX_TENSORS; i++) {
         switch (at->places[i]) {
         case ACL_AT_ADDRESS: part.tensors[i] = (char *)(uintptr_t)at->addresses[i]; break;
@@ -42,7 +43,7 @@ static void run_link(const acl_work *work, const acl_link *link, int64_t image, 
         default: part.tensors[i] = work->tensors[at->places[i]];
         }
     }
-    link->loop(&part);
+    callee->loop(&part);
 }
 
 /* Makes a band hold the `needed` rows. Those that it has move to its top; the rest are returned. */

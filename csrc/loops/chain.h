@@ -20,9 +20,7 @@ typedef struct {
 } acl_link_layout;
 
 typedef struct {
-    acl_loop loop;
-    const void *params;
-    const acl_ukernel *const *ukernels;
+    int64_t callee; /* The address of an acl_callee. */
     acl_link_layout layout;
 } acl_link;
 

@@ -95,9 +95,9 @@ def test_the_cache_is_bounded_and_plans_share_weights(rng, dense, monkeypatch):
     for rows in range(1, 30):
         feeds = {"x": floats(rng, rows, 600)}
         assert_agrees(network.run(feeds), by_reference(dense, feeds))
-    stages = network._model.runner.cache.values()
+    stages = [stage for stage, _ in network._model.runner.cache.templates.items.values()]
     assert 1 < len(stages) < 10
-    assert len({id(max(stage.plan._constants, key=np.size)) for stage in stages}) == 1
+    assert len({id(max(stage.plan._layouts[0].constants, key=np.size)) for stage in stages}) == 1
 
 
 def test_threads_share_a_network(rng, dense):
@@ -183,7 +183,7 @@ def test_a_branch_on_constants_or_shapes_needs_no_cut(rng, condition):
         y = If(c) <then_branch = a () => (p) {{ p = Add(x, k) }},
                    else_branch = b () => (q) {{ q = Neg(x) }}> }}"""
     network = check(rng, model(text, yes=True, many=4, k=2.0), n=3)
-    assert len(network._model.runner.cache) == 1
+    assert len(network._model.runner.cache.bound.items) == 1
 
 
 def test_a_size_from_data_is_cached_by_the_size(rng):
@@ -192,7 +192,7 @@ def test_a_size_from_data_is_cached_by_the_size(rng):
     for x in [1, 2, -1, -1, -1, -1], [-1, -1, 3, -1, 4, -1], [-1] * 6:
         feeds = {"x": np.float32(x)}
         assert_agrees(network.run(feeds), by_reference(proto, feeds))
-    assert len(network._model.runner.cache) == 2
+    assert len(network._model.runner.cache.bound.items) == 2
 
 
 FUNCTIONS = """

@@ -33,13 +33,13 @@ class _Uncached(str):
 @contextlib.contextmanager
 def _using(row):
     used = set()
-    set_ukernels = NativeKernel._set_ukernels
+    set_up = NativeKernel._set_up
 
-    def spy(kernel, addresses):
+    def spy(kernel, params, addresses, *others):
         used.update(addresses)
-        return set_ukernels(kernel, addresses)
+        return set_up(kernel, params, addresses, *others)
 
-    with registry.restricted_to(_Uncached(row.name)), mock.patch.object(NativeKernel, "_set_ukernels", spy):
+    with registry.restricted_to(_Uncached(row.name)), mock.patch.object(NativeKernel, "_set_up", spy):
         yield
     others = [other.name for other in registry.runnable_rows() if other.address in used]
     assert row.address in used, f"the test never used {row.name}, only {others}"

@@ -10,7 +10,8 @@ from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import passes
 from acl.graph.errors import ModelError
 from acl.graph.execution import packing
-from acl.graph.execution.stages import Runner, Stage
+from acl.graph.execution.runner import Runner
+from acl.graph.execution.stages import Stage, Value
 from acl.graph.files import ModelFiles
 from acl.graph.onnx import reader
 from acl.graph.passes.qdq import left_in_float
@@ -31,22 +32,33 @@ class Model:
         self._fixed: dict[tuple[Shape, ...], Stage] = {}
         shapes = tuple(shape for shape in map(fixed_shape, inputs) if shape is not None)
         if len(shapes) == len(inputs):
-            self._fixed[shapes] = self.runner.only_stage(self._infos(shapes))
+            self._fixed[shapes] = self.runner.only_stage(self._values(shapes))
 
-    def _infos(self, shapes: tuple[Shape, ...]) -> dict[str, TensorInfo]:
+    def _values(self, shapes: tuple[Shape, ...]) -> list[Value]:
         try:
-            return {s.name: TensorInfo(shape, s.dtype) for s, shape in zip(self.inputs, shapes, strict=True)}
+            infos = [TensorInfo(shape, spec.dtype) for spec, shape in zip(self.inputs, shapes, strict=True)]
         except ValueError as error:
             raise ModelError(f"an input cannot exist: {error}") from None
+        return [
+            Value(name, info.shape, info.dtype) for name, info in zip(self.input_names, infos, strict=True)
+        ]
 
     def first_stage(self, shapes: tuple[Shape, ...]) -> Stage:
-        if stage := self._fixed.get(shapes) or self.runner.cache.get(shapes):
+        if stage := self._fixed.get(shapes) or self.runner.cache.bound.get(shapes):
             return stage
+        # A template holds the declared sizes as constants, so whatever it serves needs no check.
+        stage = self.runner.known_stage(tuple(map(len, shapes)), [size for shape in shapes for size in shape])
+        return self.runner.keep(shapes, stage or self._new_first_stage(shapes))
+
+    def _new_first_stage(self, shapes: tuple[Shape, ...]) -> Stage:
         pairs = list(zip(self.inputs, shapes, strict=True))
         for spec, shape in pairs:
             check_shape(spec, shape)
+        varying = [
+            not isinstance(size, int) for spec, shape in pairs for size in spec.shape or [None] * len(shape)
+        ]
         try:
-            return self.runner.first_stage(shapes, self._infos(shapes))
+            return self.runner.new_first_stage(self._values(shapes), varying)
         except ModelError as error:
             given = ", ".join(f"{spec.name!r} of shape {list(shape)} for {spec}" for spec, shape in pairs)
             raise ModelError(f"the model cannot run on the inputs {given}: {error}") from error

@@ -109,8 +109,8 @@ def modulo(a: Tensor, b: Tensor, *, fmod: Flag = 0) -> Tensor:
 
 @operator("Pow", types=NUMBERS)
 def power(x: Tensor, exponent: Tensor) -> Tensor:
-    if exponent.is_constant and exponent.size == 1 and exponent.ndim <= x.ndim:
-        value = memory.evaluate(exponent).item()
+    if exponent.has_numbers and exponent.size == 1 and exponent.ndim <= x.ndim:
+        [value] = memory.numbers(exponent)
         if value in (2, 3) and x.dtype != FP16:
             return multiply(x, x) if value == 2 else multiply(multiply(x, x), x)
     return converted(mapped(functools.partial(elementwise.numeric, "pow"), x, exponent), x)

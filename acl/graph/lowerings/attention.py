@@ -17,7 +17,8 @@ from acl.plan.tensor import Tensor
 
 
 def _is_zero(mask: Tensor) -> bool:
-    return mask.is_constant and not memory.evaluate(memory.distinct(mask)).any()
+    elements = memory.distinct(mask) if mask.is_constant else mask
+    return elements.is_known and not memory.evaluate(elements).any()
 
 
 def _masked(scores: Tensor, mask: Tensor, fill: Fill | None) -> Tensor:

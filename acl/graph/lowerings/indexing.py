@@ -21,8 +21,8 @@ def this_node(op: str) -> str:
 @operator("Gather")
 def gather(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     axis = arguments.axis_index("Gather", axis, x.ndim)
-    if indices.is_constant and indices.size == 1 and indices.dtype.kind == "i":
-        index = memory.evaluate(indices).item()
+    if indices.has_numbers and indices.size == 1 and indices.dtype.kind == "i":
+        [index] = memory.numbers(indices)
         if not -x.shape[axis] <= index < x.shape[axis]:
             raise IndexError(f"the index {index} is out of range for an axis of size {x.shape[axis]}")
         return x[(*[slice(None)] * axis, index, *[None] * indices.ndim)]

@@ -4,15 +4,16 @@ import math
 from collections.abc import Collection
 from typing import Literal
 
-import numpy as np
-
 from acl.core import arguments
-from acl.core.dtypes import NUMBERS, S64, Array, DType
+from acl.core.dtypes import NUMBERS, S64, DType
+from acl.core.sizes import maximum, varies
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
-from acl.graph.schema import Flag, Ints, operator, type_in
+from acl.graph.schema import Flag, Ints, Number, operator, type_in
 from acl.ops.movement import arrangement, memory
 from acl.plan.tensor import Tensor
+
+_LONGEST_SHAPE = 8
 
 
 @operator("acl.Concat")
@@ -35,10 +36,16 @@ def concat_in_place(first: Tensor, *others: Tensor, axis: int, spent: Collection
 def concat(first: Tensor, *others: Tensor, axis: int) -> Tensor:
     parts = first, *others
     if axis in (0, -1) and all(
-        part.is_constant and part.dtype == S64 and part.shape == (1,) for part in parts
+        part.has_numbers
+        and part.dtype == S64
+        and part.ndim == 1
+        and not varies(part.size)
+        and part.size <= _LONGEST_SHAPE
+        for part in parts
     ):
         # Exporters build every shape like this, and a plan for each would be a third of all planning.
-        return Tensor.constant(np.concatenate([memory.evaluate(part) for part in parts]))
+        numbers = [number for part in parts for number in memory.numbers(part)]
+        return Tensor.of_numbers(numbers, (len(numbers),), S64)
     return concat_in_place(*parts, axis=axis, spent=())
 
 
@@ -56,13 +63,13 @@ def pad(
         raise ValueError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {list(pads)}")
     widths = [(0, 0)] * x.ndim
     for axis, before, after in zip(chosen, pads, pads[len(chosen) :], strict=False):
-        start, end = max(0, -before), x.shape[axis] - max(0, -after)
+        start, end = maximum(0, -before), x.shape[axis] - maximum(0, -after)
         # What is removed beyond the data comes off the other side's padding.
-        excess = max(0, start - end)
-        if excess > max(0, before, after):
+        excess = maximum(0, start - end)
+        if excess > maximum(0, before, after):
             raise ValueError(f"the pads {list(pads)} remove more than all of axis {axis}")
-        x = x.along(axis, slice(start, max(start, end)))
-        widths[axis] = max(0, before - excess), max(0, after - excess)
+        x = x.along(axis, slice(start, maximum(start, end)))
+        widths[axis] = maximum(0, before - excess), maximum(0, after - excess)
     if not any(map(any, widths)):
         return x
     order, filler = order_of(x), value if mode == "constant" else 0
@@ -84,12 +91,12 @@ def triangle(x: Tensor, k: int = 0, *, upper: Flag = 1) -> Tensor:
 
 
 @operator("Range", types=NUMBERS)
-def arange(start: Array, limit: Array, delta: Array, *, stash_type: Literal[1, 11] = 1) -> Tensor:
-    first, last, step = start.item(), limit.item(), delta.item()
+def arange(start: Number, limit: Number, delta: Number, *, stash_type: Literal[1, 11] = 1) -> Tensor:
+    first, last, step = start.value, limit.value, delta.value
     if not step:
         raise ValueError("delta must not be zero")
     count = math.ceil((last - first) / step) if start.dtype.kind == "f" else -((first - last) // step)
-    return memory.sequence(first, step, max(0, count), start.dtype)
+    return memory.sequence(first, step, maximum(0, count), start.dtype)
 
 
 @operator("EyeLike", result=type_in("dtype"))

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from acl.core.dtypes import FLOATS, FP32, NEURAL, S8, U8
+from acl.core.sizes import maximum
 from acl.graph.lowerings import arithmetic, reductions
 from acl.graph.lowerings.arithmetic import converted, number, widened
 from acl.graph.lowerings.convolution import zero_padded
@@ -78,7 +79,7 @@ def lp_pool(x: Tensor, *, kernel_shape: Ints, ceil_mode: Flag = 0, p: int = 2, *
     sizes = _pool("max", x, windows, ceil_mode).shape[2:]
     axes = zip(windows.padding(x.shape), sizes, windows.strides, windows.reaches, x.shape[2:], strict=True)
     covering = tuple(
-        (lead, max(0, (out - 1) * step + reach - lead - n)) for (lead, _), out, step, reach, n in axes
+        (lead, maximum(0, (out - 1) * step + reach - lead - n)) for (lead, _), out, step, reach, n in axes
     )
     powers = zero_padded(_powers(x, p), covering)
     means = _pool("avg", powers, windows._replace(pads=((0, 0),) * len(sizes), auto_pad="VALID"), 0)

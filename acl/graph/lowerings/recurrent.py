@@ -11,11 +11,10 @@ from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
 from acl.graph.lowerings.arithmetic import add, converted, multiply, number, subtract, where, widened
 from acl.graph.lowerings.linear import dense, dense_layer
-from acl.graph.lowerings.repetition import repeat
 from acl.graph.schema import Flag, Names, operator
 from acl.kernels.elementwise.activation import Activation
 from acl.ops.movement import arrangement, memory
-from acl.plan.tensor import Tensor
+from acl.plan.tensor import Tensor, repeated
 
 # From one step's projected input and the states before it, to the states after it.
 _Step: TypeAlias = Callable[[Tensor, list[Tensor]], list[Tensor]]
@@ -57,12 +56,10 @@ def _scan(
     for state, history in zip(initial, histories, strict=True):
         memory.copy(state, history[0])
 
-    def first_step() -> None:
+    with repeated(count, [*histories, projected, *filter(None, [is_running])]):
         states = [history[0] for history in histories]
         for new, history in zip(step(projected[0], states), histories, strict=True):
             memory.copy(where(is_running[0], new, history[0]) if is_running else new, history[1])
-
-    repeat(count, first_step, [*histories, projected, *filter(None, [is_running])])
     return histories
 
 

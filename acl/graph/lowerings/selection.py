@@ -8,6 +8,7 @@ import math
 
 from acl.core import arguments
 from acl.core.dtypes import BOOL, NEURAL, S64
+from acl.core.sizes import maximum, minimum
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.arithmetic import number
 from acl.graph.lowerings.indexing import this_node
@@ -43,7 +44,7 @@ def survivors(
         scores,
         iou_threshold or 0,
         score_threshold,
-        max(0, min(limit or 0, scores.size)),
+        maximum(0, minimum(limit or 0, scores.size)),
         is_centered=bool(center_point_box),
     )
     return arithmetic.add(rows[..., 1:], number(1, rows))

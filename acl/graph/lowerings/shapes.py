@@ -1,5 +1,6 @@
 """Operators on shapes. Their results are constants or views, and cost nothing at run time."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, S64, Array, DType
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import broadcast_shapes
 from acl.graph.ir import Node
 from acl.graph.schema import Flag, Ints, operator
@@ -17,7 +19,8 @@ from acl.plan.tensor import Tensor
 
 @operator("Shape", result=S64)
 def shape_of(x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
-    return Tensor.constant(np.array(x.shape[start:end], S64))
+    sizes = x.shape[start:end]
+    return Tensor.of_numbers(sizes, (len(sizes),), S64)
 
 
 @operator("Size", result=S64)
@@ -95,7 +98,7 @@ def sliced(
     key = [slice(None)] * x.ndim
     for axis, start, end, step in zip(chosen, starts, ends, steps, strict=True):
         # Going backwards from before the first element, ONNX starts at it and Python takes nothing.
-        key[axis] = slice(max(start, -x.shape[axis]), end, step)
+        key[axis] = slice(maximum(start, -x.shape[axis]), end, step)
     return x[tuple(key)]
 
 
@@ -107,7 +110,12 @@ def split(
     if not split:
         part = -(-total // outputs)
         split = [max(0, min(part, total - index * part)) for index in range(outputs)]
-    if sum(split) != total or min(split) < 0 or len(split) != outputs or num_outputs not in (None, outputs):
+    if (
+        sum(split) != total
+        or minimum(*split) < 0
+        or len(split) != outputs
+        or num_outputs not in (None, outputs)
+    ):
         raise ValueError(f"an axis of {total} cannot be split into {outputs} parts of {list(split)}")
-    ends = np.cumsum(split).tolist()
+    ends = itertools.accumulate(split)
     return [x.along(axis, slice(end - size, end)) for size, end in zip(split, ends, strict=True)]

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from acl.core.sizes import maximum
 from acl.core.tensor_info import Shape
 from acl.graph.schema import Ints
 
@@ -34,7 +35,9 @@ class Windows(NamedTuple):
         if not self.auto_pad.startswith("SAME"):
             return self.pads
         axes = zip(shape[2:], self.strides, self.reaches, strict=True)
-        return tuple(self.halves(max(0, (-(-n // step) - 1) * step + reach - n)) for n, step, reach in axes)
+        return tuple(
+            self.halves(maximum(0, (-(-n // step) - 1) * step + reach - n)) for n, step, reach in axes
+        )
 
     def halves(self, total: int) -> tuple[int, int]:
         before = total // 2 if self.auto_pad == "SAME_UPPER" else total - total // 2

@@ -22,7 +22,7 @@ def fold_constants(graph: Graph, is_late: bool = False) -> None:
             continue
         if node.op == "If":
             if node.inputs[0] in graph.constants:
-                nodes = interpreter.taken_branch(node, graph.constants[node.inputs[0]])
+                nodes = interpreter.taken_branch(node, Tensor.constant(graph.constants[node.inputs[0]]))
                 for branch in node.branches:
                     graph.constants |= branch.constants
                 graph.replace(node, *nodes)

@@ -1,9 +1,9 @@
-"""The elementwise loops of csrc/loops. Each class turns a dict into its loop's parameters."""
+"""The elementwise loops of csrc/loops. Each class declares its loop's parameters."""
 
 from libc.stdint cimport int64_t
 
 from acl.kernels._structs cimport Dims, acl_named_loop, acl_scalars, names_of
-from acl.runtime._engine cimport Loop, acl_work
+from acl.runtime._engine cimport Loop, acl_work, contract, numbered
 
 
 cdef extern from "loops/elementwise.h" nogil:
@@ -28,11 +28,9 @@ MAX_OPERANDS, OPERAND_UKERNELS = ACL_MAX_OPERANDS, ACL_OPERAND_UKERNELS
 
 
 cdef class ElementwiseLoop(Loop):
-    cdef acl_elementwise_params values
-
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_elementwise_loop
+    def _contract(self):
+        cdef acl_elementwise_params *fields = <acl_elementwise_params *>numbered()
+        return contract(acl_elementwise_loop, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/qmap.h" nogil:
@@ -49,9 +47,8 @@ cdef extern from "loops/qmap.h" nogil:
 
 
 cdef class QuantizedMapLoop(Loop):
-    cdef acl_qmap_params values
     _names = names_of(acl_qmap_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_qmap_loop.run
+    def _contract(self):
+        cdef acl_qmap_params *fields = <acl_qmap_params *>numbered()
+        return contract(acl_qmap_loop.run, sizeof(fields[0]), fields[0])

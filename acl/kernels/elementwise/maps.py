@@ -13,9 +13,10 @@ from acl.core._native import CACHE_LINE
 from acl.core.dtypes import BOOL, FP16, FP32, DType
 from acl.core.pack import Slot
 from acl.core.registry import Row
+from acl.core.sizes import maximum, minimum, select
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides
 from acl.core.window import Window
-from acl.kernels.elementwise._loops import MAX_OPERANDS, OPERAND_UKERNELS, ElementwiseLoop
+from acl.kernels.elementwise._loops import OPERAND_UKERNELS, ElementwiseLoop
 from acl.kernels.elementwise.activation import ActivationLike, Formula, formula_of
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.movement.copy import copy_row
@@ -46,22 +47,22 @@ def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows:
     x, y = [*axes, Axis(1, tuple(sizes))][0], [*axes, None, None][1]
     staged, repeated = [], []
     for index, (size, cast) in enumerate(zip(sizes, is_cast, strict=True)):
-        repeats = x.strides[index] == 0 and not cast and len(sizes) > 2 and index < len(sizes) - 1
+        repeats = not x.strides[index] and not cast and len(sizes) > 2 and index < len(sizes) - 1
         needs_staging = cast or not (repeats or x.strides[index] == size)
         if y is not None and join_rows and y.strides[index] != (0 if repeats else x.size * size):
             # A row that every other repeats is staged only once, so that pays for longer rows too.
-            needs_staging |= x.size < (_SHORT_ROW if y.strides[index] else _BLOCK // 4)
+            needs_staging = needs_staging or bool(x.size < (_SHORT_ROW if y.strides[index] else _BLOCK // 4))
         staged.append(needs_staging)
         repeated.append(repeats and not needs_staging)
     if not any(staged):
         return _Staging(staged, repeated, 0 if y is None else _UNBLOCKED if join_rows else 1, _UNBLOCKED)
-    columns = max(1, min(x.size, _BLOCK // _TRANSPOSED_ROWS * 4 if is_transposed else _BLOCK))
+    columns = maximum(1, minimum(x.size, _BLOCK // _TRANSPOSED_ROWS * 4 if is_transposed else _BLOCK))
     is_staged_once = y is not None and not any(itertools.compress(y.strides, staged))
     # A block that is read again and again must be small, or the streams push it out of L1.
-    rows = max(1, (4 * _BLOCK if is_transposed else _BLOCK // 2 if is_staged_once else _BLOCK) // columns)
+    rows = maximum(1, (4 * _BLOCK if is_transposed else _BLOCK // 2 if is_staged_once else _BLOCK) // columns)
     # Whole cache lines, so that every block is aligned alike.
-    rows -= rows % _LINE_ELEMENTS if rows > _LINE_ELEMENTS else 0
-    return _Staging(staged, repeated, min(y.size, rows) if y else 1, columns, is_staged_once)
+    rows -= select(rows > _LINE_ELEMENTS, rows % _LINE_ELEMENTS, 0)
+    return _Staging(staged, repeated, minimum(y.size, rows) if y else 1, columns, is_staged_once)
 
 
 class ElementwiseKernel(NativeKernel, ElementwiseLoop):
@@ -113,7 +114,7 @@ class ElementwiseKernel(NativeKernel, ElementwiseLoop):
         self._configure(
             {
                 "inputs": len(sources),
-                "operands": operands + operands[-1:] * (MAX_OPERANDS - len(operands)),
+                "operands": operands,
                 "block_rows": _UNBLOCKED if is_staged_once else rows,
                 "run_rows": rows,
                 "block_columns": columns,

@@ -1,5 +1,3 @@
-from typing_extensions import disjoint_base
-
 from acl.runtime._engine import Loop
 
 LONGEST_SIDE: int
@@ -9,11 +7,6 @@ AT_ADDRESS: int
 IN_PREVIOUS_BAND: int
 IN_OWN_BAND: int
 
-@disjoint_base
 class PoolLoop(Loop): ...
-
-@disjoint_base
 class ScaleLoop(Loop): ...
-
-@disjoint_base
 class ChainLoop(Loop): ...

@@ -1,9 +1,9 @@
-"""The image loops of csrc/loops. Each class turns a dict into its loop's parameters."""
+"""The image loops of csrc/loops. Each class declares its loop's parameters."""
 
 from libc.stdint cimport int64_t
 
 from acl.kernels._structs cimport acl_image_strides, acl_named_loop, acl_slide, names_of
-from acl.runtime._engine cimport ACL_MAX_TENSORS, Loop, acl_loop, acl_ukernel, acl_work
+from acl.runtime._engine cimport ACL_MAX_TENSORS, Loop, acl_work, contract, numbered
 
 
 cdef extern from "loops/pool.h" nogil:
@@ -20,12 +20,11 @@ LONGEST_SIDE = ACL_LONGEST_PLANAR_SIDE
 
 
 cdef class PoolLoop(Loop):
-    cdef acl_pool_params values
     _names = names_of(acl_pool_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_pool_loop.run
+    def _contract(self):
+        cdef acl_pool_params *fields = <acl_pool_params *>numbered()
+        return contract(acl_pool_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/scale.h" nogil:
@@ -45,12 +44,11 @@ cdef extern from "loops/scale.h" nogil:
 
 
 cdef class ScaleLoop(Loop):
-    cdef acl_scale_params values
     _names = names_of(acl_scale_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_scale_loop.run
+    def _contract(self):
+        cdef acl_scale_params *fields = <acl_scale_params *>numbered()
+        return contract(acl_scale_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/chain.h" nogil:
@@ -63,9 +61,7 @@ cdef extern from "loops/chain.h" nogil:
         int64_t columns, pixels_per_row, groups, row_bytes, band_offset
 
     ctypedef struct acl_link:
-        acl_loop loop
-        const void *params
-        const acl_ukernel *const *ukernels
+        int64_t callee
         acl_link_layout layout
 
     ctypedef struct acl_chain_params:
@@ -80,15 +76,6 @@ AT_ADDRESS, IN_PREVIOUS_BAND, IN_OWN_BAND = ACL_AT_ADDRESS, ACL_IN_PREVIOUS_BAND
 
 
 cdef class ChainLoop(Loop):
-    cdef acl_chain_params values
-    cdef tuple links
-
-    def _set_params(self, values):
-        cdef Loop loop
-        cdef acl_link *link
-        self.links = tuple(values["links"][:MAX_LINKS])
-        self.values.count, self.values.band_rows = len(self.links), values["band_rows"]
-        for index, (loop, layout) in enumerate(self.links):
-            link = &self.values.links[<int>index]
-            link.loop, link.params, link.ukernels, link.layout = loop.loop, loop.params, loop.ukernels, layout
-        self.params, self.loop = &self.values, acl_chain_loop
+    def _contract(self):
+        cdef acl_chain_params *fields = <acl_chain_params *>numbered()
+        return contract(acl_chain_loop, sizeof(fields[0]), fields[0])

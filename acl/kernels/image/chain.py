@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels.image._loops import AT_ADDRESS, IN_OWN_BAND, IN_PREVIOUS_BAND, MAX_TENSORS, ChainLoop
@@ -48,7 +49,7 @@ def band_bytes(kernels: Sequence[NativeKernel], rows: int) -> list[int]:
     sizes = []
     for writer, reader in zip(kernels[-2::-1], kernels[:0:-1], strict=True):
         slide = banding_of(reader).vertical
-        rows = min(slide.input, (rows - 1) * slide.stride + slide.reach)
+        rows = minimum(slide.input, (rows - 1) * slide.stride + slide.reach)
         sizes.append(rows * _row_bytes(writer))
     return sizes[::-1]
 
@@ -80,7 +81,9 @@ class CpuChainKernel(NativeKernel, ChainLoop):
     def __init__(self, links: Sequence[Link], infos: Mapping[Slot, TensorInfo], band_rows: int) -> None:
         kernels = [link.kernel for link in links]
         # The links' own scratch comes first, and then each band. The last link has no band.
-        own = round_up(max(kernel._scratch_bytes for kernel in kernels), PAGE if guards.are_on else ALIGNMENT)
+        own = round_up(
+            maximum(*(kernel._scratch_bytes for kernel in kernels)), PAGE if guards.are_on else ALIGNMENT
+        )
         bands = {index: Lifetime(size, 0, 0) for index, size in enumerate(band_bytes(kernels, band_rows))}
         offsets, total, holes = lay_out(bands)
         layouts = [_layout(link, list(infos), own + offsets.get(i, 0)) for i, link in enumerate(links)]
@@ -88,13 +91,17 @@ class CpuChainKernel(NativeKernel, ChainLoop):
         images, vertical, _ = banding_of(kernels[-1])
         self._links = links  # The loop holds only the addresses of their constants.
         self._configure(
-            {"links": list(zip(kernels, layouts, strict=True)), "band_rows": band_rows},
+            {
+                "count": len(links),
+                "links": [{"callee": k, "layout": at} for k, at in zip(kernels, layouts, strict=True)],
+                "band_rows": band_rows,
+            },
             [kernels[0]._row],
             list(infos.items()),
             Window([(0, 1, 1), (0, vertical.output, 1), (0, images, 1)]),
             cycles=sum(kernel._cycles for kernel in kernels),
             flops=sum(kernel._flops for kernel in kernels),
-            sharing=Sharing(most_parts=images * max(1, vertical.output // _ROWS_WORTH_A_ROUND)),
+            sharing=Sharing(most_parts=images * maximum(1, vertical.output // _ROWS_WORTH_A_ROUND)),
             scratch_bytes=own + total,
             scratch_holes=[own + hole for hole in holes],
         )

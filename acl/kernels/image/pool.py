@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from acl.core import arguments, dtypes, registry
 from acl.core.quantization import BYTES
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.image._loops import PoolLoop
@@ -52,7 +53,7 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
         images, height, width, channels = image_axes(op, src.shape, layout)
         stride = kernel_size if stride is None else stride
         v, h = Sliding.parse(op, kernel_size, stride, padding, dilation, ceil_mode).over(op, height, width)
-        if any(max(axis.before, axis.after) >= axis.reach or not axis.input for axis in (v, h)):
+        if any(maximum(axis.before, axis.after) >= axis.reach or not axis.input for axis in (v, h)):
             raise ValueError(
                 f"{op}: with padding {padding!r} a {v.reach}x{h.reach} window would hold no pixel of the "
                 f"{height}x{width} image; use less padding"
@@ -62,7 +63,7 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
         sizes, strides = channels_last(op, src, layout)
         row = registry.select(f"{kind}_pool", dtypes.token(src.dtype), ukernel)
         self._banding = Banding(images, v) if layout == "NHWC" else None
-        taps = sizes.image * v.output * h.output * min(v.kernel, height) * min(h.kernel, width)
+        taps = sizes.image * v.output * h.output * minimum(v.kernel, height) * minimum(h.kernel, width)
         self._configure(
             {
                 **sliding_params((v, h), src=strides, dst=channels_last(op, dst, layout)[1]),

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from acl.core import arguments
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.runtime.native_kernel import UnsupportedStrides
 
@@ -78,7 +79,7 @@ def channels_last(op: str, info: TensorInfo, layout: str) -> tuple[Image, Image]
     """Sizes and strides with contiguous channels. Each plane of NCHW counts as a grey image."""
     sizes, strides = image_axes(op, info.shape, layout), image_axes(op, info.strides, layout, 0)
     if layout == "NCHW":
-        if min(sizes.image, sizes.channel) > 1 and strides.image != sizes.channel * strides.channel:
+        if minimum(sizes.image, sizes.channel) > 1 and strides.image != sizes.channel * strides.channel:
             raise UnsupportedStrides(
                 f"{op}: the planes of NCHW must be evenly spaced; pass a contiguous copy"
             )
@@ -124,13 +125,13 @@ class Sliding(NamedTuple):
                     f"'valid', not {padding!r}"
                 )
             pads = tuple(arguments.integers(op, "padding", pair, 2, 0) for pair in by_axis)
-        if max(*strides, *dilations, *(max(pair) for pair in pads or ())) > _LARGEST_STEP:
+        if maximum(*strides, *dilations, *(maximum(*pair) for pair in pads or ())) > _LARGEST_STEP:
             raise ValueError(f"{op}: stride, dilation and padding can be {_LARGEST_STEP} at most")
         return cls(kernel, strides, dilations, pads, bool(ceil_mode))
 
     def over(self, op: str, height: int, width: int) -> tuple[Slide, Slide]:
         vertical, horizontal = self._slide(0, height), self._slide(1, width)
-        if min(vertical.output, horizontal.output) < 1:
+        if minimum(vertical.output, horizontal.output) < 1:
             raise ValueError(
                 f"{op}: a window that spans {vertical.reach}x{horizontal.reach} does not fit an image of "
                 f"{height}x{width} with padding {self.padding}; check the layout, or add padding"
@@ -140,7 +141,7 @@ class Sliding(NamedTuple):
     def _slide(self, axis: int, size: int) -> Slide:
         slide = Slide(size, 0, self.kernel[axis], self.stride[axis], self.dilation[axis])
         if self.padding is None:
-            total = max(0, (-(-size // slide.stride) - 1) * slide.stride + slide.reach - size)
+            total = maximum(0, (-(-size // slide.stride) - 1) * slide.stride + slide.reach - size)
             before, after = total // 2, total - total // 2
         else:
             before, after = self.padding[axis]

@@ -1,9 +1,9 @@
-"""The movement loops of csrc/loops. Each class turns a dict into its loop's parameters."""
+"""The movement loops of csrc/loops. Each class declares its loop's parameters."""
 
 from libc.stdint cimport int64_t, uint64_t
 
 from acl.kernels._structs cimport Dims, acl_image_strides, acl_named_loop, acl_slide, names_of
-from acl.runtime._engine cimport Loop
+from acl.runtime._engine cimport Loop, contract, numbered
 
 
 cdef extern from "loops/copy.h" nogil:
@@ -14,12 +14,11 @@ cdef extern from "loops/copy.h" nogil:
 
 
 cdef class CopyLoop(Loop):
-    cdef acl_copy_params values
     _names = names_of(acl_copy_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_copy_loop.run
+    def _contract(self):
+        cdef acl_copy_params *fields = <acl_copy_params *>numbered()
+        return contract(acl_copy_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/pad.h" nogil:
@@ -39,12 +38,11 @@ PAD_MODES = {
 
 
 cdef class PadLoop(Loop):
-    cdef acl_pad_params values
     _names = names_of(acl_pad_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_pad_loop.run
+    def _contract(self):
+        cdef acl_pad_params *fields = <acl_pad_params *>numbered()
+        return contract(acl_pad_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/im2col.h" nogil:
@@ -58,12 +56,11 @@ cdef extern from "loops/im2col.h" nogil:
 
 
 cdef class Im2ColLoop(Loop):
-    cdef acl_im2col_params values
     _names = names_of(acl_im2col_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_im2col_loop.run
+    def _contract(self):
+        cdef acl_im2col_params *fields = <acl_im2col_params *>numbered()
+        return contract(acl_im2col_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/indexing.h" nogil:
@@ -80,18 +77,16 @@ cdef extern from "loops/indexing.h" nogil:
 
 
 cdef class IndexLoop(Loop):
-    cdef acl_index_params values
     _names = names_of(acl_index_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_index_loop.run
+    def _contract(self):
+        cdef acl_index_params *fields = <acl_index_params *>numbered()
+        return contract(acl_index_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef class SequenceLoop(Loop):
-    cdef acl_sequence_params values
     _names = names_of(acl_sequence_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_sequence_loop.run
+    def _contract(self):
+        cdef acl_sequence_params *fields = <acl_sequence_params *>numbered()
+        return contract(acl_sequence_loop.run, sizeof(fields[0]), fields[0])

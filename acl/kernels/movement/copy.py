@@ -62,7 +62,7 @@ class CopyKernel(NativeKernel, CopyLoop):
             in_slots(dst, src=src),
             Window([(0, axis.size, 1) for axis in axes] or [(0, 1, 1)]),
             cycles=row.cost * dst.size / 8 * (1 if is_plain else _STRIDED_COST),
-            split_dimension=int(axes[1].size >= axes[0].size) if is_matrix else outermost_to_share(axes),
+            split_dimension=1 * (axes[1].size >= axes[0].size) if is_matrix else outermost_to_share(axes),
         )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from acl.core import dtypes
+from acl.core.sizes import minimum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.image.sliding import Image, Padding, Pair, Sliding, image_axes, sliding_params
@@ -57,6 +58,6 @@ class CpuIm2ColKernel(NativeKernel, Im2ColLoop):
             },
             [row],
             in_slots(dst, src=src) | {"padding": element_array("im2col", [pad_value], src.dtype).reshape(1)},
-            Window([(0, min(1, channels), 1), (0, shape[1], 1), (0, images, 1)]),
+            Window([(0, minimum(1, channels), 1), (0, shape[1], 1), (0, images, 1)]),
             cycles=row.cost * dst.size / 8 + _CYCLES_PER_RUN * images * shape[1] * v.kernel,
         )

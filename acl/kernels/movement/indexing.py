@@ -8,6 +8,7 @@ from acl.core import dtypes, registry
 from acl.core.dtypes import U8, DType
 from acl.core.pack import Slot
 from acl.core.registry import Row
+from acl.core.sizes import maximum, varies
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, contiguous_strides
 from acl.core.window import Window
 from acl.kernels.movement._loops import IndexLoop, SequenceLoop
@@ -39,7 +40,7 @@ class IndexKernel(NativeKernel, IndexLoop):
         axes = axes or [Axis(1, (0, 0, 0))]
         size, cost = math.prod(axis.size for axis in axes), row.cost
         if "plain" in tensors and axes[0].strides[0] == 0:  # Whole runs move at once.
-            cost = copy_row(tensors["plain"][1].dtype).cost + 8 * _CYCLES_PER_RUN / max(1, axes[0].size)
+            cost = copy_row(tensors["plain"][1].dtype).cost + 8 * _CYCLES_PER_RUN / maximum(1, axes[0].size)
         self._configure(
             {
                 **dict(zip(("lowest", "length", "axis_stride"), limits, strict=True)),
@@ -50,7 +51,7 @@ class IndexKernel(NativeKernel, IndexLoop):
             },
             [row],
             {"verdict": (Slot.SRC_2, _VERDICT), **tensors},
-            Window((0, axis.size, max(1, axis.size * (d in whole_axes))) for d, axis in enumerate(axes)),
+            Window((0, axis.size, maximum(1, axis.size * (d in whole_axes))) for d, axis in enumerate(axes)),
             cycles=cost * size / 8,
         )
 
@@ -119,6 +120,11 @@ class CpuScatterKernel(IndexKernel):
         )
 
 
+def _wrapped(number: float) -> int:
+    """As an int64 with the same low bits."""
+    return math.trunc(number) if varies(number) else (int(number) + 2**63) % 2**64 - 2**63
+
+
 class CpuRangeKernel(NativeKernel, SequenceLoop):
     def __init__(
         self, start: float, step: float, count: int, dtype: DType, dst: TensorInfo | None = None
@@ -127,6 +133,6 @@ class CpuRangeKernel(NativeKernel, SequenceLoop):
         if not dst.is_contiguous:
             raise UnsupportedStrides("arange: the destination must be contiguous")
         row = registry.select("arange", dtypes.token(dtype))
-        whole = {"whole_start": int(start) % 2**64, "whole_step": int(step) % 2**64}
+        whole = {"whole_start": _wrapped(start), "whole_step": _wrapped(step)}
         params = {"start": start, "step": step, **whole}
         self._configure(params, [row], in_slots(dst), Window([(0, count, 1)]), cycles=row.cost * count / 8)

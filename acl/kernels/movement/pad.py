@@ -8,6 +8,7 @@ import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import Array, DType
+from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.movement._loops import PAD_MODES, PadLoop
@@ -113,7 +114,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
         )
         row = copy_row(src.dtype, ukernel)
         window = Window((0, axis.before + axis.size + axis.after, 1) for axis in axes)
-        planes = dst.size // max(1, window[0].end * window[1].end)
+        planes = dst.size // maximum(1, window[0].end * window[1].end)
         self._configure(
             {
                 "mode": PAD_MODES[mode],

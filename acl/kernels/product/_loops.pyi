@@ -1,5 +1,3 @@
-from typing_extensions import disjoint_base
-
 from acl.runtime._engine import Loop
 
 WINOGRAD_NEAR: float
@@ -22,29 +20,12 @@ POSITIONS: int
 EXACT_TAPS: int
 BLOCK_OUTPUTS: int
 
-@disjoint_base
 class GemmLoop(Loop): ...
-
-@disjoint_base
 class GemvLoop(Loop): ...
-
-@disjoint_base
 class DepthwiseLoop(Loop): ...
-
-@disjoint_base
 class WinogradLoop(Loop): ...
-
-@disjoint_base
 class AttentionLoop(Loop): ...
-
-@disjoint_base
 class QuantizedGemmLoop(Loop): ...
-
-@disjoint_base
 class QuantizedWinogradLoop(Loop): ...
-
-@disjoint_base
 class QuantizedPackLoop(Loop): ...
-
-@disjoint_base
 class QuantizedDepthwiseLoop(Loop): ...

@@ -1,9 +1,9 @@
-"""The product loops of csrc/loops. Each class turns a dict into its loop's parameters."""
+"""The product loops of csrc/loops. Each class declares its loop's parameters."""
 
 from libc.stdint cimport int64_t
 
 from acl.kernels._structs cimport Dims, acl_image_strides, acl_named_loop, acl_scalars, acl_slide, names_of
-from acl.runtime._engine cimport Loop
+from acl.runtime._engine cimport Loop, contract, numbered
 
 
 cdef extern from "loops/gemm.h" nogil:
@@ -21,12 +21,11 @@ cdef extern from "loops/gemm.h" nogil:
 
 
 cdef class GemmLoop(Loop):
-    cdef acl_gemm_params values
     _names = names_of(acl_gemm_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_gemm_loop.run
+    def _contract(self):
+        cdef acl_gemm_params *fields = <acl_gemm_params *>numbered()
+        return contract(acl_gemm_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/gemv.h" nogil:
@@ -38,12 +37,11 @@ cdef extern from "loops/gemv.h" nogil:
 
 
 cdef class GemvLoop(Loop):
-    cdef acl_gemv_params values
     _names = names_of(acl_gemv_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_gemv_loop.run
+    def _contract(self):
+        cdef acl_gemv_params *fields = <acl_gemv_params *>numbered()
+        return contract(acl_gemv_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/depthwise.h" nogil:
@@ -58,12 +56,11 @@ cdef extern from "loops/depthwise.h" nogil:
 
 
 cdef class DepthwiseLoop(Loop):
-    cdef acl_depthwise_params values
     _names = names_of(acl_depthwise_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_depthwise_loop.run
+    def _contract(self):
+        cdef acl_depthwise_params *fields = <acl_depthwise_params *>numbered()
+        return contract(acl_depthwise_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/winograd.h" nogil:
@@ -85,12 +82,11 @@ WINOGRAD_NEAR, WINOGRAD_FAR = ACL_WINOGRAD_NEAR, ACL_WINOGRAD_FAR
 
 
 cdef class WinogradLoop(Loop):
-    cdef acl_winograd_params values
     _names = names_of(acl_winograd_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_winograd_loop.run
+    def _contract(self):
+        cdef acl_winograd_params *fields = <acl_winograd_params *>numbered()
+        return contract(acl_winograd_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/attention.h" nogil:
@@ -124,12 +120,11 @@ GUARDS = {"none": ACL_GUARD_NONE, "scores": ACL_GUARD_SCORES, "mask": ACL_GUARD_
 
 
 cdef class AttentionLoop(Loop):
-    cdef acl_attention_params values
     _names = names_of(acl_attention_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_attention_loop.run
+    def _contract(self):
+        cdef acl_attention_params *fields = <acl_attention_params *>numbered()
+        return contract(acl_attention_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/qoutput.h" nogil:
@@ -171,12 +166,11 @@ cdef extern from "loops/qgemm.h" nogil:
 
 
 cdef class QuantizedGemmLoop(Loop):
-    cdef acl_qgemm_params values
     _names = names_of(acl_qgemm_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_qgemm_loop.run
+    def _contract(self):
+        cdef acl_qgemm_params *fields = <acl_qgemm_params *>numbered()
+        return contract(acl_qgemm_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/qwinograd.h" nogil:
@@ -195,12 +189,11 @@ POSITIONS = ACL_POSITIONS
 
 
 cdef class QuantizedWinogradLoop(Loop):
-    cdef acl_qwinograd_params values
     _names = names_of(acl_qwinograd_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_qwinograd_loop.run
+    def _contract(self):
+        cdef acl_qwinograd_params *fields = <acl_qwinograd_params *>numbered()
+        return contract(acl_qwinograd_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/qpack.h" nogil:
@@ -213,12 +206,11 @@ cdef extern from "loops/qpack.h" nogil:
 
 
 cdef class QuantizedPackLoop(Loop):
-    cdef acl_qpack_params values
     _names = names_of(acl_qpack_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_qpack_loop.run
+    def _contract(self):
+        cdef acl_qpack_params *fields = <acl_qpack_params *>numbered()
+        return contract(acl_qpack_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/qdepthwise.h" nogil:
@@ -239,9 +231,8 @@ EXACT_TAPS, BLOCK_OUTPUTS = ACL_EXACT_TAPS, ACL_BLOCK_OUTPUTS
 
 
 cdef class QuantizedDepthwiseLoop(Loop):
-    cdef acl_qdepthwise_params values
     _names = names_of(acl_qdepthwise_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_qdepthwise_loop.run
+    def _contract(self):
+        cdef acl_qdepthwise_params *fields = <acl_qdepthwise_params *>numbered()
+        return contract(acl_qdepthwise_loop.run, sizeof(fields[0]), fields[0])

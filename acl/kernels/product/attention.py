@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import BOOL, FP32
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo, is_dense_from, round_up
 from acl.core.window import Window
 from acl.kernels.product import _loops as loops
@@ -76,9 +77,11 @@ class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
         width, heads = panel_width(tile, FP32), math.prod(batch)
 
         floats_a_key = depth + round_up(value_depth, width)
-        longest = min(_LONGEST_BLOCK, int(cpu_info().l2_bytes * _L2_SHARE) // (4 * max(1, floats_a_key)))
-        blocks = max(1, -(-keys // max(longest, width)))
-        block_keys = max(1, -(-keys // (blocks * width))) * width
+        longest = minimum(
+            _LONGEST_BLOCK, int(cpu_info().l2_bytes * _L2_SHARE) // (4 * maximum(1, floats_a_key))
+        )
+        blocks = maximum(1, -(-keys // maximum(longest, width)))
+        block_keys = maximum(1, -(-keys // (blocks * width))) * width
         block_queries = _TILES_IN_A_BLOCK * tile.tile_rows
         score_stride = block_keys + width
         floats = {
@@ -89,7 +92,7 @@ class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
             "sums": block_queries,
         }
 
-        seen = keys if horizon is None else max(0, min(keys, horizon + queries // 2))
+        seen = keys if horizon is None else maximum(0, minimum(keys, horizon + queries // 2))
         products = heads * queries * seen * (depth + value_depth)
         self._configure(
             {

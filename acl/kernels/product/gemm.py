@@ -11,6 +11,7 @@ from acl.core import arguments, dtypes
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
 from acl.core.registry import Row
+from acl.core.sizes import maximum
 from acl.core.tensor_info import (
     Shape,
     TensorInfo,
@@ -76,7 +77,7 @@ class TiledKernel(NativeKernel, GemmLoop):
         )
         if rows == 1 and is_packed and b.dtype == dst.dtype:
             # No other row will use a block of b, and the tile reads several panels at once.
-            blocks = blocks._replace(block_columns=max(columns, 1))
+            blocks = blocks._replace(block_columns=maximum(columns, 1))
         fused = FusedActivation.of(activation)
         params = {**_PLAIN_PRODUCT, **params}
         for index, (name, strides) in enumerate(zip(Problem._fields[3:], operands, strict=True)):
@@ -107,7 +108,7 @@ class TiledKernel(NativeKernel, GemmLoop):
             {"tile": tile, "pack": pack, "activation": fused.row},
             in_slots(dst, a=a, b=b, bias=bias, addend=addend) | {"zeros": zeros},
             Window([(0, columns, width), (0, rows, tile.tile_rows), *((0, axis.size, 1) for axis in axes)]),
-            cycles=tile.cost * math.prod(batch) * (rows + load_b) * max(columns, 8) * steps / 8
+            cycles=tile.cost * math.prod(batch) * (rows + load_b) * maximum(columns, 8) * steps / 8
             + fused.cycles(dst.size),
             flops=2 * dst.size * steps,
             sharing=Sharing(least, load_b=load_b, load_a=_FETCH_A_COST, block_columns=blocks.block_columns),

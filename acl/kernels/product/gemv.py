@@ -7,6 +7,7 @@ import math
 from acl.core import registry
 from acl.core.dtypes import FP32
 from acl.core.registry import Row
+from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides, is_dense_from
 from acl.core.window import Window
 from acl.kernels.product._loops import GemvLoop
@@ -28,7 +29,7 @@ _SMALL_PRODUCT = 1024
 def gemv_row(rows: int, b: TensorInfo) -> Row | None:
     """The micro-kernel for so many rows times `b`, if one beats packing."""
     depth, columns = b.shape[-2:]
-    suits_columns = depth >= max(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows)
+    suits_columns = depth >= maximum(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows)
     suits_rows = columns >= _SHORTEST_RUN or (depth >= _DEEP and rows <= 2)
     for op, axis, suits in ("gemv_by_columns", -2, suits_columns), ("gemv_by_rows", -1, suits_rows):
         if suits and b.dtype == FP32 and b.size and b.strides[axis] == FP32.itemsize:

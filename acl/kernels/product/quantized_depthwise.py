@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from acl.core import registry
 from acl.core.dtypes import FP32, S8, S32
+from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo, is_dense_from
 from acl.core.window import Window
 from acl.kernels.image.sliding import Banding, Slide, channels_last, sliding_params
@@ -39,8 +40,8 @@ class CpuQuantizedDepthwiseKernel(NativeKernel, QuantizedDepthwiseLoop):
         if not is_dense_from(dst, 1):
             raise UnsupportedStrides(f"{op}: each image of the destination must be contiguous")
         outputs = -(-h.output // BLOCK_OUTPUTS) * BLOCK_OUTPUTS
-        ring_pixels = max(h.before + h.input, (outputs - 1) * h.stride + h.reach)
-        block_rows, taps = max(1, _PIXELS_AT_ONCE // h.output), v.kernel * h.kernel
+        ring_pixels = maximum(h.before + h.input, (outputs - 1) * h.stride + h.reach)
+        block_rows, taps = maximum(1, _PIXELS_AT_ONCE // h.output), v.kernel * h.kernel
         _, dense = channels_last(op, TensorInfo(dst.shape, dst.dtype), "NHWC")
         self._banding = Banding(images, v)
         at_run_time = zero_point if isinstance(zero_point, TensorInfo) else None

@@ -10,6 +10,7 @@ from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import S8, S32
 from acl.core.registry import Row
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, round_up
 from acl.core.window import Window
 from acl.kernels.image.sliding import Banding, Image, Slide, sliding_params
@@ -137,7 +138,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             "c": batch_first(dst),
         }
         axes = squash(batch, [strides[:-2] for strides in operands.values()])
-        staged_stride = round_up(max(1, panels.depth) * tile.left_size, 32)
+        staged_stride = round_up(maximum(1, panels.depth) * tile.left_size, 32)
         block_rows, block_columns = self._blocking(panels, rows, staged_stride)
         self._banding = banding
         known = zero_point if isinstance(zero_point, int) else None
@@ -169,7 +170,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             ),
             cycles=math.prod(batch)
             * panels.depth
-            * (tile.cost * (rows + _FETCH_COST) * max(columns, panels.width) + gather.cost * rows)
+            * (tile.cost * (rows + _FETCH_COST) * maximum(columns, panels.width) + gather.cost * rows)
             / 8
             + stage.cycles(dst.size),
             flops=2 * dst.size * panels.depth,
@@ -188,9 +189,9 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
         cpu, width, height = cpu_info(), panels.width, panels.tile.tile_rows
         # More columns than a cache line of results would only leave room for fewer rows.
         most = min(int(cpu.l1_bytes * _COLUMNS_SHARE) // panels.shape[1], -(-CACHE_LINE // width))
-        block_columns = max(1, min(most, panels.shape[0])) * width
-        fitting = min(
+        block_columns = maximum(1, minimum(most, panels.shape[0])) * width
+        fitting = minimum(
             int(cpu.l2_bytes * _ROWS_SHARE) // staged_stride,
             int(cpu.l1_bytes * _SUMS_SHARE) // (block_columns * S32.itemsize),
         )
-        return max(2, min(fitting // height, -(-rows // height))) * height, block_columns
+        return maximum(2, minimum(fitting // height, -(-rows // height))) * height, block_columns

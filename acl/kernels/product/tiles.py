@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from typing import NamedTuple
 
 from acl.core import dtypes, registry
 from acl.core.cpu import CPUInfo
 from acl.core.dtypes import FP32, DType
 from acl.core.registry import Row
+from acl.core.sizes import maximum, minimum, select
 
 # A block of b takes this share of L2, which leaves room for the next block and for a and c.
 _L2_SHARE = 0.28
@@ -51,21 +53,21 @@ class Blocking(NamedTuple):
 
 def _even_share(total: int, limit: int, multiple: int = 1) -> int:
     """The size of the fewest equal blocks of at most about `limit`."""
-    blocks = -(-total // max(limit, multiple))
-    return max(1, -(-total // (max(1, blocks) * multiple))) * multiple
+    blocks = -(-total // maximum(limit, multiple))
+    return maximum(1, -(-total // (maximum(1, blocks) * multiple))) * multiple
 
 
 def blocking(
     cpu: CPUInfo, tile: Row, dtype: DType, columns: int, taps: int, depth: int, packs_for_rows: int = 0
 ) -> Blocking:
     """`packs_for_rows` is 0 if b is packed already."""
-    haste = 2 if 0 < packs_for_rows <= _FEW_ROWS else 1
-    width, budget = panel_width(tile, dtype), int(cpu.l2_bytes * _L2_SHARE / haste) // dtype.itemsize
-    deepest = min(
+    haste = select((packs_for_rows > 0) & (packs_for_rows <= _FEW_ROWS), 2, 1)
+    width, budget = panel_width(tile, dtype), math.floor(cpu.l2_bytes * _L2_SHARE / haste) // dtype.itemsize
+    deepest = minimum(
         int(cpu.l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize),
         budget // (width * (_LEAST_PANELS * haste if packs_for_rows else 1)),
     )
-    block_depth = max(1, min(depth, _even_share(depth, deepest, 4)))
-    block_taps = _even_share(taps, deepest // block_depth) if block_depth >= depth else 1
-    panels = max(1, budget // (block_taps * block_depth * width))
+    block_depth = maximum(1, minimum(depth, _even_share(depth, deepest, 4)))
+    block_taps = select(block_depth >= depth, _even_share(taps, deepest // block_depth), 1)
+    panels = maximum(1, budget // (block_taps * block_depth * width))
     return Blocking(_even_share(columns, panels * width, width), block_taps, block_depth)

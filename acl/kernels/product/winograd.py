@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from acl.core import registry
 from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32, Array
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import ActivationLike
@@ -63,7 +65,9 @@ class Work(NamedTuple):
         fitting = cpu_info().l2_bytes * _INPUT_SHARE / (self.side**2 * self.channels * FP32.itemsize)
         weights_fit = self.side**2 * self.channels * self.outputs * FP32.itemsize < 2 * cpu_info().l2_bytes
         least = _LEAST_BLOCK_TILES // 2 if weights_fit else _LEAST_BLOCK_TILES + 1
-        return round_up(int(max(1, min(self.tiles, max(fitting, least)))), tile_for(FP32).tile_rows)
+        return round_up(
+            maximum(1, minimum(self.tiles, maximum(math.floor(fitting), least))), tile_for(FP32).tile_rows
+        )
 
     def cycles(self) -> float:
         """Inside a network the weights come from memory, which the first block's products hide in part."""
@@ -73,7 +77,7 @@ class Work(NamedTuple):
         )
         weights, blocks = self.channels * self.outputs, -(-self.tiles // self.block_tiles)
         products = tile_for(FP32).cost * self.tiles * (self.channels + _TILE_OVERHEAD) * self.outputs / 8
-        streamed = max(products, weights * _MEMORY_COST) + blocks * weights * _CACHE_COST
+        streamed = maximum(products, weights * _MEMORY_COST) + blocks * weights * _CACHE_COST
         return self.side**2 * (streamed + self.tiles * transforms / 8)
 
     def sharing(self) -> Sharing:
@@ -112,12 +116,12 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
         work = Work.of(side, images, slides, channels, outputs)
         width, tiles = panel_width(tile, FP32), work.block_tiles
         fitting = int(cpu_info().l2_bytes * _SUM_SHARE) // (side**2 * tiles * FP32.itemsize)
-        blocks = -(-outputs // max(fitting, 4 * width))
+        blocks = -(-outputs // maximum(fitting, 4 * width))
         columns = round_up(-(-outputs // blocks), width)
         row_stride = round_up(channels, max(_LINE, tile.vector_bytes // FP32.itemsize))
         # An odd number of cache lines, so that the planes do not all fall in one cache set.
         input_plane, sum_plane = (
-            (round_up(tiles * n, _LINE) // _LINE | 1) * _LINE for n in (row_stride, columns)
+            (round_up(tiles * n, _LINE) // _LINE // 2 * 2 + 1) * _LINE for n in (row_stride, columns)
         )
         self._configure(
             {

@@ -1,5 +1,3 @@
-from typing_extensions import disjoint_base
-
 from acl.runtime._engine import Loop
 
 REDUCE_COLUMNS: int
@@ -8,14 +6,7 @@ CHANNEL_TABLES: int
 CHANNEL_SLACK: int
 BOX_FIELDS: int
 
-@disjoint_base
 class ReduceLoop(Loop): ...
-
-@disjoint_base
 class AxisLoop(Loop): ...
-
-@disjoint_base
 class ChannelLoop(Loop): ...
-
-@disjoint_base
 class SuppressionLoop(Loop): ...

@@ -1,9 +1,9 @@
-"""The reduction loops of csrc/loops. Each class turns a dict into its loop's parameters."""
+"""The reduction loops of csrc/loops. Each class declares its loop's parameters."""
 
 from libc.stdint cimport int64_t
 
 from acl.kernels._structs cimport Dims, acl_named_loop, acl_scalars, names_of
-from acl.runtime._engine cimport Loop
+from acl.runtime._engine cimport Loop, contract, numbered
 
 
 cdef extern from "loops/reduce.h" nogil:
@@ -23,12 +23,11 @@ REDUCE_COLUMNS = ACL_REDUCE_COLUMNS
 
 
 cdef class ReduceLoop(Loop):
-    cdef acl_reduce_params values
     _names = names_of(acl_reduce_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_reduce_loop.run
+    def _contract(self):
+        cdef acl_reduce_params *fields = <acl_reduce_params *>numbered()
+        return contract(acl_reduce_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/axis.h" nogil:
@@ -45,12 +44,11 @@ RANKING_ENTRY_BYTES = ACL_RANKING_ENTRY_BYTES
 
 
 cdef class AxisLoop(Loop):
-    cdef acl_axis_params values
     _names = names_of(acl_axis_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_axis_loop.run
+    def _contract(self):
+        cdef acl_axis_params *fields = <acl_axis_params *>numbered()
+        return contract(acl_axis_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/channels.h" nogil:
@@ -67,12 +65,11 @@ CHANNEL_TABLES, CHANNEL_SLACK = ACL_CHANNEL_TABLES, ACL_CHANNEL_SLACK
 
 
 cdef class ChannelLoop(Loop):
-    cdef acl_channel_params values
     _names = names_of(acl_channel_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_channel_loop.run
+    def _contract(self):
+        cdef acl_channel_params *fields = <acl_channel_params *>numbered()
+        return contract(acl_channel_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/suppression.h" nogil:
@@ -90,9 +87,8 @@ BOX_FIELDS = ACL_BOX_FIELDS
 
 
 cdef class SuppressionLoop(Loop):
-    cdef acl_suppression_params values
     _names = names_of(acl_suppression_loop)
 
-    def _set_params(self, values):
-        self.values = values
-        self.params, self.loop = &self.values, acl_suppression_loop.run
+    def _contract(self):
+        cdef acl_suppression_params *fields = <acl_suppression_params *>numbered()
+        return contract(acl_suppression_loop.run, sizeof(fields[0]), fields[0])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from acl.core import dtypes, registry
+from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.reduction._loops import CHANNEL_SLACK, CHANNEL_TABLES, ChannelLoop
@@ -40,7 +41,7 @@ class Geometry(NamedTuple):
         joined = 1
         if 0 < channels < _SHORT_PERIOD:
             joined = _PIXELS_JOINED // math.gcd(_PIXELS_JOINED, channels)
-            joined *= max(1, _SHORT_PERIOD // (joined * channels))
+            joined *= maximum(1, _SHORT_PERIOD // (joined * channels))
         chunk, period = joined * _PERIODS_IN_A_CHUNK, joined * channels
         return cls(pixels, channels, chunk=chunk, period=period, src_stride=pixels * channels)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from acl.core import dtypes, registry
 from acl.core.dtypes import FP32, S64, DType
 from acl.core.pack import Slot
+from acl.core.sizes import minimum
 from acl.core.tensor_info import TensorInfo, contiguous_strides
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import Formula
@@ -61,9 +62,9 @@ class CpuReduceKernel(NativeKernel, ReduceLoop):
         longest = _CHUNK_SEARCHED if finds and not staged else _CHUNK_ALONG
         longest //= 2 if merge.op == "reduce_sum" and dtype == FP32 and row.vector_bytes == 16 else 1
         longest = _STAGED_BLOCK // columns if is_unwoven else longest
-        chunk = min(length, longest if along else _CHUNK_ACROSS * joined)
+        chunk = minimum(length, longest if along else _CHUNK_ACROSS * joined)
         chunks = -(-length // chunk)
-        block_columns = min(REDUCE_COLUMNS, _STAGED_BLOCK // chunk if staged and joined == 1 else columns)
+        block_columns = minimum(REDUCE_COLUMNS, _STAGED_BLOCK // chunk if staged and joined == 1 else columns)
         elements = chunk * block_columns if staged or joined > 1 else 0
 
         dst = self._destination(op, dst, (chunks, *others), dtype)

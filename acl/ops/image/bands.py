@@ -5,13 +5,14 @@ Expand, depthwise and project is the usual run. Results are the same to the bit 
 
 from __future__ import annotations
 
-import bisect
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
+from acl.core.sizes import maximum, minimum, roughly_exceeds, select
 from acl.kernels.image._loops import MAX_LINKS
 from acl.kernels.image.chain import CpuChainKernel, Link, band_bytes, banding_of, can_link
 from acl.ops.movement import memory
@@ -26,7 +27,7 @@ _SOURCE_SLOTS = [slot for slot in Slot if slot < Slot.DST]
 
 
 def _weight_bytes(steps: Sequence[Step]) -> int:
-    return sum(t.info.nbytes for step in steps for t in step.tensors.values() if t.is_constant)
+    return sum(t.info.nbytes for step in steps for t in step.tensors.values() if t.is_known)
 
 
 def _feeds(writer: Step, reader: Step, uses: Counter[Storage]) -> bool:
@@ -41,19 +42,20 @@ def _can_extend(run: list[Step], step: Step) -> bool:
     last, is_product = run[-1].tensors, banding_of(run[-1].kernel).pixels_per_row > 0
     # A narrow tensor is the cheapest place to end a chain.
     has_narrowed = len(run) > 1 and is_product and last[Slot.DST].size < last[Slot.SRC_0].size
-    outside = sum(not t.is_constant for link in (*run, step) for t in link.tensors.values()) - 2 * len(run)
+    outside = sum(not t.is_known for link in (*run, step) for t in link.tensors.values()) - 2 * len(run)
     fits = _weight_bytes([*run, step]) <= _WEIGHT_SHARE * cpu_info().l2_bytes and outside <= len(
         _SOURCE_SLOTS
     )
     images, vertical, _ = banding_of(step.kernel)
-    keeps_cores_busy = images * vertical.output >= _ROWS_FOR_EACH_CORE * len(cpu_info().cores)
-    return fits and keeps_cores_busy and not has_narrowed and len(run) < MAX_LINKS
+    if not fits or has_narrowed or len(run) == MAX_LINKS:
+        return False
+    return roughly_exceeds(images * vertical.output + 1, _ROWS_FOR_EACH_CORE * len(cpu_info().cores))
 
 
 def _runs(steps: Sequence[Step], uses: Counter[Storage]) -> Iterator[list[Step]]:
     open_runs: dict[Storage, list[Step]] = {}
     for step in steps:
-        if not (can_link(step.kernel) and step.kernel.dst.size):
+        if not (can_link(step.kernel) and step.kernel.dst.size) or step.repetition:
             continue
         source = step.tensors[Slot.SRC_0].storage
         run = open_runs.get(source)
@@ -68,8 +70,10 @@ def _runs(steps: Sequence[Step], uses: Counter[Storage]) -> Iterator[list[Step]]
 def _band_rows(run: Sequence[Step]) -> int:
     room = _TOTAL_SHARE * cpu_info().l2_bytes - _weight_bytes(run)
     kernels = [step.kernel for step in run]
-    heights = range(1, banding_of(kernels[-1]).vertical.output + 1)
-    return max(1, bisect.bisect(heights, room, key=lambda rows: sum(band_bytes(kernels, rows))))
+    height = banding_of(kernels[-1]).vertical.output
+    one, two, all_rows = (sum(band_bytes(kernels, rows)) for rows in (1, 2, height))
+    fitting = 1 + math.floor((room - one) / maximum(1, two - one))
+    return select(all_rows <= room, height, maximum(1, minimum(fitting, height)))
 
 
 def _chain(run: Sequence[Step]) -> Step:
@@ -80,7 +84,7 @@ def _chain(run: Sequence[Step]) -> Step:
         for slot, tensor in step.tensors.items():
             if (slot == Slot.SRC_0 and step is not run[0]) or (slot == Slot.DST and step is not run[-1]):
                 continue
-            if tensor.is_constant:
+            if tensor.is_known:
                 operands[slot] = memory.evaluate(tensor)
             else:
                 own = operands[slot] = (
@@ -96,7 +100,7 @@ def chain_bands(steps: list[Step], uses: Counter[Storage]) -> list[Step]:
     """A rewrite in which a chain takes the place of each worthwhile run's last step."""
     replacements: dict[Step, Step | None] = {}
     for run in _runs(steps, uses):
-        largest = max((step.kernel.dst.nbytes for step in run[:-1]), default=0)
-        if largest > _WORTHWHILE_SHARE * cpu_info().l2_bytes:
+        largest = maximum(0, *(step.kernel.dst.nbytes for step in run[:-1]))
+        if roughly_exceeds(largest, _WORTHWHILE_SHARE * cpu_info().l2_bytes):
             replacements |= dict.fromkeys(run) | {run[-1]: _chain(run)}
     return [kept for step in steps if (kept := replacements.get(step, step))]

@@ -72,7 +72,7 @@ def _in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
     *batch, depth, columns = matrix.shape
     shape = *batch, -(-columns // width), depth, width
     spare = ..., -1, slice(None), slice(columns % width, None)
-    if now and matrix.is_constant and matrix.size <= _SMALL:
+    if now and matrix.is_known and matrix.size <= _SMALL:
         array = aligned_empty(shape, matrix.dtype)
         for source, target in _matching_parts(memory.evaluate(matrix), array):
             target[...] = source

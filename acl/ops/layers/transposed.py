@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, DType
+from acl.core.sizes import maximum, minimum
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import LAYOUTS, Sliding
 from acl.kernels.product.tiles import panel_width, tile_for
@@ -68,7 +69,7 @@ class _Axis(NamedTuple):
             offset, phase = divmod(first * self.dilation, self.stride)
             lag = offset + (len(taps) - 1) * self.input_dilation
             start, end = self.rows(phase + len(others), 0).start, self.rows(phase, 0).stop
-            padding = max(0, lag - start), max(0, end - offset)
+            padding = maximum(0, lag - start), maximum(0, end - offset)
             bands.append(_Band(range(phase, phase + 1 + len(others)), taps, lag, padding))
         return bands
 
@@ -191,7 +192,7 @@ class TransposedConvolution(Layer):
         height, width = (
             size * axis.stride + axis.growth for size, axis in zip(sizes, self.axes, strict=True)
         )
-        if min(height, width, *sizes) < 1:
+        if minimum(height, width, *sizes) < 1:
             raise ValueError(
                 f"{_OP}: an image of {sizes[0]}x{sizes[1]} would become {height}x{width}; check the layout, "
                 "or use less padding"
@@ -245,5 +246,5 @@ def _axes(sliding: Sliding, output_padding: Any, crop: Sequence[Sequence[int]] |
             )
         excess = (kernel - 1) * dilation + 1 - stride + extra
         pads = crop or sliding.padding
-        before, after = pads[index] if pads else (max(0, excess // 2), excess - max(0, excess // 2))
+        before, after = pads[index] if pads else (maximum(0, excess // 2), excess - maximum(0, excess // 2))
         yield _Axis(kernel, stride, dilation, before, excess - before - after)

@@ -13,6 +13,7 @@ import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, FP64, S64, U64, DType
+from acl.core.sizes import maximum, minimum, varies
 from acl.core.tensor_info import broadcast_shapes
 from acl.kernels.image.sliding import image_axes
 from acl.kernels.movement.copy import resolve_shape
@@ -68,7 +69,8 @@ def concat(
 
 
 def stack(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
-    if len(shapes := {part.shape for part in parts}) != 1:
+    if not parts or any(part.shape != parts[0].shape for part in parts):
+        shapes = {part.shape for part in parts}
         raise ValueError(f"stack: give one or more arrays of one shape, not of shapes {sorted(shapes)}")
     axis = arguments.axis_index("stack", axis, parts[0].ndim + 1)
     return concat([part[None].moveaxis(0, axis) for part in parts], axis, name="stack")
@@ -150,13 +152,14 @@ def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTyp
     given = {"start": 0 if stop is None else start, "stop": start if stop is None else stop, "step": step}
     is_whole = all(isinstance(value, numbers.Integral) for value in given.values())
     start, stop, step = (
-        int(v) if is_whole else arguments.real("arange", name, v) for name, v in given.items()
+        (v if varies(v) else int(v)) if is_whole else arguments.real("arange", name, v)
+        for name, v in given.items()
     )
     if step == 0 or not all(
         abs(value) <= sys.float_info.max for value in (start, step, (stop - start) / step)
     ):
         raise ValueError(f"arange: {start} to {stop} in steps of {step} must be finite, with a nonzero step")
-    count = max(0, int(-((start - stop) // step)) if is_whole else math.ceil((stop - start) / step))
+    count = maximum(0, math.ceil(-((start - stop) // step) if is_whole else (stop - start) / step))
     dtype = dtype if dtype is not None else S64 if is_whole else FP64
     dtypes.require("arange", dtype, dtypes.NUMBERS)
     if dtype == FP64 or (dtype.kind != "f" and not is_whole):
@@ -176,10 +179,13 @@ def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTyp
 def _masked(x: Tensor, k: int, upper: bool) -> Tensor:
     rows, columns = x.shape[-2:]
     # One mask for each diagonal; each row is a view that starts one mask earlier.
-    masks = np.zeros(rows + columns, f"i{x.dtype.itemsize}")
-    edge, size = max(0, rows + k + (not upper)), masks.itemsize
-    masks[slice(edge, None) if upper else slice(edge)] = -1
-    mask = Tensor.constant(masks).strided((rows, columns), (-size, size), rows * size)
+    edge, dtype = rows + k + (not upper), np.dtype(f"i{x.dtype.itemsize}")
+    places = memory.sequence(0, 1, rows + columns, S64), memory.scalar(edge, S64)
+    is_kept = (
+        elementwise.compare("less_equal", *places[::-1]) if upper else elementwise.compare("less", *places)
+    )
+    masks = memory.frozen(elementwise.where(is_kept, memory.scalar(-1, dtype), memory.scalar(0, dtype)))
+    mask = masks.strided((rows, columns), (-dtype.itemsize, dtype.itemsize), rows * dtype.itemsize)
     return elementwise.apply("and", mask.dtype, x.viewed_as(mask.dtype), mask).viewed_as(x.dtype)
 
 
@@ -197,7 +203,9 @@ def triangle(x: Tensor, k: int, upper: bool) -> Tensor:
     # The diagonal crosses a square at most. On one side of it all is kept, and on the other nothing.
     is_wide = columns > rows
     axis, start = (x.ndim - 1, k) if is_wide else (x.ndim - 2, -k)
-    first, end = (max(0, min(place, x.shape[axis])) for place in (start, start + min(rows, columns)))
+    first, end = (
+        maximum(0, minimum(place, x.shape[axis])) for place in (start, start + minimum(rows, columns))
+    )
     before, crossed, after = split(x, [first, end], axis)
     dropped = before if upper == is_wide else after
     zeros = memory.scalar(0, x.dtype).broadcast_to(dropped.shape)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from acl.core.dtypes import FP32, FP64, U64, Array, DType, is_half
+from acl.core import sizes
+from acl.core.dtypes import FP32, FP64, S64, U64, Array, DType, is_half
+from acl.core.pack import Slot
 from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.elementwise.maps import CpuCastKernel
 from acl.kernels.movement.copy import CpuCopyKernel, CpuReshapeKernel
 from acl.kernels.movement.indexing import CpuRangeKernel
 from acl.kernels.movement.pad import element_array
-from acl.plan.builder import build_plan
+from acl.plan.builder import build_plan, steps_behind
 from acl.plan.tensor import Storage, Tensor, emit, emit_all
 from acl.runtime._engine import address_of
 from acl.runtime.arrays import aligned_empty, view_at
@@ -68,7 +71,10 @@ def sequence(start: float, step: float, count: int, dtype: DType) -> Tensor:
 
 
 def scalar(value: object, dtype: DType, op: str = "fill") -> Tensor:
-    return Tensor.constant(element_array(op, value, dtype))
+    if sizes.varies(value) and dtype in (S64, FP32, FP64):
+        number: Any = value
+        return Tensor.of_numbers([sizes.to_single(number) if dtype == FP32 else number], (), dtype)
+    return Tensor.constant(element_array(op, sizes.plain(value), dtype))
 
 
 def fill(dst: Tensor, value: object) -> None:
@@ -95,12 +101,27 @@ def as_results(tensors: Sequence[Tensor]) -> list[Tensor]:
     return results
 
 
+def numbers(x: Tensor) -> list[Any]:
+    """The elements of a constant in C order. Those that come from shapes or counts are sizes."""
+    if x.storage.numbers is None or x.storage.numbers[0] != x.dtype:
+        return list(evaluate(x).reshape(-1).tolist())
+    places = [x.offset]
+    for size, stride in zip(x.shape, x.strides, strict=True):
+        places = [place + index * stride for place in places for index in range(size)]
+    return [x.storage.numbers[1][place // x.dtype.itemsize] for place in places]
+
+
 def evaluate(x: Tensor) -> Array:
-    """The values of a tensor that depends only on constants; a view, if it is a constant itself."""
+    """The values of a tensor that depends only on constants; a view, if it is a constant itself.
+
+    This pins every size that they depend on.
+    """
     if x.storage.constant is not None:
         return view_at(address_of(x.storage.constant) + x.offset, x.info, x.storage.constant, False)
     [result] = as_results([x])
-    array, plan = aligned_empty(x.shape, x.dtype), build_plan([result])
+    array, plan = aligned_empty(tuple(map(sizes.plain, x.shape)), x.dtype), build_plan([result])
+    for size in plan._open_sizes():
+        sizes.plain(size)
     # Preparing constants is part of configuring, which other schedulers and profiles do not see.
     scheduler = current.get_scheduler()
     is_shared = array.nbytes >= _SHARED_CONSTANT_BYTES
@@ -108,8 +129,24 @@ def evaluate(x: Tensor) -> Array:
     return array
 
 
+def _depends_on_sizes(x: Tensor) -> bool:
+    return x.varies or any(
+        step.kernel._open_sizes()
+        or (step.repetition and sizes.varies(step.repetition.rounds))
+        or any(t.varies for t in step.tensors.values())
+        for step in steps_behind([x])
+    )
+
+
 def frozen(x: Tensor) -> Tensor:
-    """A contiguous constant of its own, computed now."""
+    """A contiguous constant of its own: computed now, or if it depends on sizes, once for each binding."""
+    if _depends_on_sizes(x):
+        [x] = as_results([x])
+        last = x.history.last
+        if last is None or last.repetition or Slot.DST_1 in last.tensors:
+            x = copy(x)  # Its step writes more than this.
+        x.storage.is_derived = True
+        return x
     if not x.is_constant:
         return Tensor.constant(evaluate(x))
     array = aligned_empty(x.shape, x.dtype)

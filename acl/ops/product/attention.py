@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from acl.core import arguments
 from acl.core.dtypes import BOOL, FP32, DType
+from acl.core.sizes import maximum, sqrt
 from acl.core.tensor_info import Shape, broadcast_shapes, is_dense_from
 from acl.kernels.product.attention import MOST_MASKS, CpuAttentionKernel, Fill, Guard
 from acl.ops.movement import memory
@@ -120,7 +120,7 @@ def attention(
         info_of(mask),
         info_of(next_mask),
         dst=dst.info,
-        scale=1 / math.sqrt(depth or 1) if scale is None else arguments.real(_OP, "scale", scale),
+        scale=1 / sqrt(maximum(depth, 1)) if scale is None else arguments.real(_OP, "scale", scale),
         horizon=past + 1 if is_causal else None,
         softcap=softcap,
         fills=tuple(fills),

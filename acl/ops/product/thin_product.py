@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from acl.core.dtypes import FP32
+from acl.core.sizes import maximum
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.elementwise.maps import CpuAddKernel
 from acl.kernels.product.gemv import CpuGemvKernel, gemv_row, small_row
@@ -19,7 +20,7 @@ def thin_product(a: Tensor, b: Tensor, bias: Tensor | None, activation: Activati
     choices = [(a, b, False), (b.moveaxis(-1, -2), a.moveaxis(-1, -2), True)]
     for few, matrix, transposes in sorted(choices, key=lambda choice: choice[0].shape[-2]):
         depth, columns = matrix.shape[-2:]
-        if matrix.dtype == FP32 and max(depth, few.shape[-2]) <= _CHANNELS and columns >= _MANY_PIXELS:
+        if matrix.dtype == FP32 and maximum(depth, few.shape[-2]) <= _CHANNELS and columns >= _MANY_PIXELS:
             matrix = memory.contiguous(matrix, -1)
         row = gemv_row(few.shape[-2], matrix.info)
         if not (transposes or bias or activation):

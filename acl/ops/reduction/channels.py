@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, U8, DType
+from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.kernels.image.sliding import LAYOUTS, image_axes
 from acl.kernels.reduction.channels import CpuChannelKernel, Geometry
@@ -152,7 +153,7 @@ def group_norm(
 def instance_norm(x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
     if x.ndim < 3:
         raise ValueError(f"instance_norm: shape {x.shape} has no axis beside the batch and the channels")
-    return group_norm(x, max(1, x.shape[1]), weight, bias, eps, "instance_norm")
+    return group_norm(x, maximum(1, x.shape[1]), weight, bias, eps, "instance_norm")
 
 
 def local_response_norm(
@@ -164,7 +165,7 @@ def local_response_norm(
     size = arguments.integer(op, "size", size, 1)
     images = _Images.of(op, x)
     channels, before = x.shape[1], (size if leans_back else size - 1) // 2
-    before, after = min(before, channels), min(size - 1 - before, channels)
+    before, after = minimum(before, channels), minimum(size - 1 - before, channels)
     geometry = images.geometry._replace(
         chunk=_STEP * (4 if images.is_planar else 1),
         before=before,
@@ -209,7 +210,7 @@ def normalize(x: Tensor, mean: Tensor, std: Tensor, scale: float | None, layout:
     )
     if x.dtype == U8:
         rows = memory.reshape(memory.contiguous(x, -2), (count * height, width, channels))
-        geometry = Geometry.of(width, channels)._replace(src_stride=rows.strides[0], chunk=max(1, width))
+        geometry = Geometry.of(width, channels)._replace(src_stride=rows.strides[0], chunk=maximum(1, width))
         if layout == "NCHW" and 1 < channels <= _SPLIT_CHANNELS:
             planes = TensorInfo((count, channels, height, width)[-x.ndim :], dtype)
             return _run(

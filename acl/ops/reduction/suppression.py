@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from acl.core import arguments
+from acl.core.sizes import minimum
 from acl.kernels.reduction.suppression import CpuSuppressionKernel
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
@@ -38,7 +39,7 @@ def suppress(
         scores.info,
         arguments.real(_OP, "iou_threshold", iou_threshold),
         None if score_threshold is None else arguments.real(_OP, "score_threshold", score_threshold),
-        count if limit is None else min(count, arguments.integer(_OP, "max_boxes", limit, 0)),
+        count if limit is None else minimum(count, arguments.integer(_OP, "max_boxes", limit, 0)),
         is_centered,
     )
     return emit(kernel, boxes, scores)

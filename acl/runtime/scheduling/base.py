@@ -98,6 +98,6 @@ class Scheduler(abc.ABC):
     def _run_plan(self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = ()) -> None:
         # Equal shares would leave big cores waiting for little ones.
         strategy = ("dynamic", _MIXED_CORE_ROUNDS * self.num_threads()) if cpu_info().is_heterogeneous else ()
-        for (kernel, label, _), pack in plan.packs(arrays):
+        for (kernel, label, *_), pack in plan.packs(arrays):
             with events.timed(recorders, kernel, label):
                 self.schedule_op(kernel, Hints(kernel.split_dimension, *strategy), kernel.window, pack)

@@ -86,11 +86,15 @@ class TeamScheduler(Scheduler, _engine.Team):
             return plan._run(arrays, self)
         times: list[Array] = []
         plan._run(arrays, self, times)
-        for (kernel, label, _), step_times in zip(plan.steps, times[0], strict=True):
+        for (kernel, label, _, rounds, _), step_times in zip(plan.steps, times[0], strict=True):
             spans = events.team_spans(step_times)
             begin, end = min(span.begin for span in spans), max(span.end for span in spans)
             for record in recorders:
-                record(events.Event(kernel.name, label, begin, end, spans, kernel._flops, kernel._bytes))
+                record(
+                    events.Event(
+                        kernel.name, label, begin, end, spans, rounds * kernel._flops, rounds * kernel._bytes
+                    )
+                )
         return None
 
 
