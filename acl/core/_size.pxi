@@ -58,6 +58,8 @@ cdef object unary(int op, Size x, int kind):
 cdef object binary(int op, a, b):
     a, b = settled(a), settled(b)
     cdef bint is_left = isinstance(a, Size)
+    if is_left and isinstance(b, Size) and (<Size>a).tape is not (<Size>b).tape:
+        b = plain(b)
     cdef int left = kind_of(a), right = kind_of(b), kind = max(left, right)
     if min(left, right) < 0 or not (is_left or isinstance(b, Size)):
         return IN_PYTHON[op](plain(a), plain(b))
@@ -72,13 +74,65 @@ cdef object binary(int op, a, b):
         kind = FLAG
     elif is_real or op < TAPE_MINIMUM:
         kind = REAL if is_real else WHOLE
+    product = product_of(op, a, b) if left == right == WHOLE else None
+    if product is not None:
+        if op == TAPE_MODULO or not product[0]:
+            return 0 if op == TAPE_MODULO else product[1]
+        if (result := tape.known.get(product)) is not None:
+            return settled(result)
     result = tape.record(op + TAPE_REAL * is_real, x, y, 0, kind)
-    return IN_PYTHON[op](plain(a), plain(b)) if result is None else result
+    if result is None:
+        return IN_PYTHON[op](plain(a), plain(b))
+    if product is not None and isinstance(result, Size):
+        tape.known[product], (<Size>result).product = result, product
+    elif (op == TAPE_EQUAL or op == TAPE_UNEQUAL) and left == right == WHOLE and isinstance(result, Size):
+        (<Size>result).compared = op == TAPE_EQUAL, a, b
+    return result
+
+
+cdef tuple factored(value):
+    if not isinstance(value, Size):
+        return (), value
+    cdef Size size = value
+    if size.product is None:
+        size.product = (size.slot,), 1
+        size.tape.known.setdefault(size.product, size)
+    return size.product
+
+
+cdef tuple product_of(int op, a, b):
+    """A product, or a quotient that is always exact, in the one form that makes it one object.
+
+    Otherwise each layer's reshapes would give sizes of their own, and no two layers the same kernels.
+    """
+    if op != TAPE_MULTIPLY and op != TAPE_FLOOR_DIVIDE and op != TAPE_MODULO:
+        return None
+    (factors, coefficient), (others, scale) = factored(a), factored(b)
+    if op == TAPE_MULTIPLY:
+        return tuple(sorted(factors + others)), coefficient * scale
+    if not scale or coefficient % scale:
+        return None
+    cdef list rest = list(factors)
+    for factor in others:
+        if factor not in rest:
+            return None
+        rest.remove(factor)
+    return (tuple(rest), coefficient // scale) if b else None
+
+
+cdef void equate(a, b) noexcept:
+    """Once a guard says that two are equal, the later one is the earlier, or the number."""
+    if not is_open(a) or (is_open(b) and (<Size>a).slot < (<Size>b).slot):
+        a, b = b, a
+    if is_open(a) and is_open(b):
+        (<Size>a).slot, (<Size>a).product = (<Size>b).slot, (<Size>b).product
+    elif is_open(a):
+        (<Size>a).is_fixed = True
 
 
 cdef object without_work(int op, a, b):
     """Identities, with which equal sizes more often are one object."""
-    if a is b:
+    if a is b or (is_open(a) and is_open(b) and (<Size>a).slot == (<Size>b).slot):
         if TAPE_EQUAL <= op <= TAPE_LESS_EQUAL:
             return op == TAPE_EQUAL or op == TAPE_LESS_EQUAL
         return a if op == TAPE_MINIMUM or op == TAPE_MAXIMUM else None
@@ -113,6 +167,8 @@ cdef class Size:
                 self.tape.on_guard(self.tape.length)
             self.tape.record(TAPE_GUARD, self.slot, self.tape.constant(self.tape.values[self.slot]), 0, FLAG)
             self.is_fixed = True
+            if self.compared is not None and self.compared[0] == self.plain(self.tape.values):
+                equate(self.compared[1], self.compared[2])
         return self.plain(self.tape.values)
 
     cdef object pinned(self):

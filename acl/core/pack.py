@@ -24,6 +24,9 @@ class Slot(enum.IntEnum):
     DST_1 = 31
 
 
+SOURCE_SLOTS = tuple(slot for slot in Slot if slot < Slot.DST)
+
+
 class TensorPack(Mapping[Slot, Array]):
     """The tensors for one run of a kernel, by slot."""
 

@@ -40,6 +40,8 @@ cdef class Size:
     cdef Tape tape
     cdef int slot, kind
     cdef bint is_fixed
+    cdef tuple product  # A whole size as (the slots of its factors in order, a coefficient).
+    cdef tuple compared  # The operands of an equality.
     cdef object plain(self, const tape_value *values)
     cdef object guarded(self)
     cdef object pinned(self)

@@ -65,7 +65,7 @@ cdef class Tape:
     def __exit__(self, *error):
         for size in self.known.values():
             if isinstance(size, Size):
-                (<Size>size).is_fixed = True
+                (<Size>size).is_fixed, (<Size>size).compared = True, None
         self.known = self.words = self.on_guard = None
 
     def __len__(self):

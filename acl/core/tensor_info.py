@@ -29,18 +29,19 @@ def contiguous_strides(shape: Shape, itemsize: int) -> Shape:
     strides = []
     for size in reversed(shape):
         strides.append(itemsize)
-        itemsize *= maximum(size, 1)
+        itemsize *= size or 1
     return tuple(reversed(strides))
 
 
 class TensorInfo:
     """A tensor's shape (in NumPy's order), type, and strides in bytes (C-contiguous by default)."""
 
-    __slots__ = ("dtype", "shape", "size", "strides")
+    __slots__ = ("_contiguous", "dtype", "shape", "size", "strides")
     shape: Shape
     dtype: DType
     strides: Shape
     size: int
+    _contiguous: bool | None  # Until it is first asked.
 
     def __init__(self, shape: Iterable[int], dtype: DTypeLike, strides: Iterable[int] | None = None) -> None:
         sizes, element = tuple(map(whole, shape)), np.dtype(dtype)
@@ -52,10 +53,11 @@ class TensorInfo:
             raise ValueError(f"shape {sizes} needs {len(sizes)} strides, not {steps}")
         if len(sizes) > MAX_RANK:
             raise ValueError(f"a tensor can have {MAX_RANK} axes at most, not {len(sizes)}")
-        reach = (
-            0 if strides is None else sum([abs(size * step) for size, step in zip(sizes, steps, strict=True)])
-        )
-        if sizes and maximum(dense[0] * maximum(sizes[0], 1), reach, *map(abs, steps)) > MAX_BYTES:
+        extent = dense[0] * (sizes[0] or 1) if sizes else 0
+        if strides is not None:
+            reaches = [abs(step) * (size or 1) for size, step in zip(sizes, steps, strict=True)]
+            extent = maximum(extent, sum(reaches))
+        if extent > MAX_BYTES:
             raise ValueError(f"a tensor of shape {sizes} and strides {steps} is too large")
         _initialise(self, sizes, element, steps)
 
@@ -78,7 +80,9 @@ class TensorInfo:
     @property
     def is_contiguous(self) -> bool:
         """Whether the elements lie in C order without gaps."""
-        return is_dense_from(self, 0)
+        if self._contiguous is None:
+            _set_contiguous(self, bool(is_dense_from(self, 0)))
+        return self._contiguous is True
 
     def _identity(self) -> tuple[Any, ...]:
         # The stride of an axis that is never stepped along means nothing.
@@ -114,12 +118,17 @@ class TensorInfo:
         return f"TensorInfo({self.shape}, {self.dtype}, strides={self.strides})"
 
 
+_set_shape, _set_dtype, _set_strides, _set_size, _set_contiguous = (
+    vars(TensorInfo)[name].__set__ for name in ("shape", "dtype", "strides", "size", "_contiguous")
+)
+
+
 def _initialise(info: TensorInfo, shape: Shape, dtype: DType, strides: Shape) -> None:
-    assign = object.__setattr__
-    assign(info, "shape", shape)
-    assign(info, "dtype", dtype)
-    assign(info, "strides", strides)
-    assign(info, "size", math.prod(shape))
+    _set_shape(info, shape)
+    _set_dtype(info, dtype)
+    _set_strides(info, strides)
+    _set_size(info, math.prod(shape))
+    _set_contiguous(info, None)
 
 
 def unchecked_info(shape: Shape, dtype: DType, strides: Shape) -> TensorInfo:
@@ -133,7 +142,7 @@ def is_dense_from(info: TensorInfo, axis: int) -> bool:
     """Whether the axes from `axis` onwards are contiguous."""
     expected = info.dtype.itemsize
     for size, stride in zip(reversed(info.shape[axis:]), reversed(info.strides), strict=False):
-        if (size > 1) & (stride != expected):
+        if stride is not expected and (size > 1) & (stride != expected):
             return info.size == 0
         expected *= size
     return True

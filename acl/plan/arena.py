@@ -11,6 +11,7 @@ from acl.core.tensor_info import round_up
 from acl.runtime import guards
 from acl.runtime._engine import PAGE
 from acl.runtime.arrays import ALIGNMENT
+from acl.runtime.scheduling.planning import let_other_threads_run
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -59,6 +60,7 @@ def _largest_first(lifetimes: Mapping[Key, Lifetime]) -> dict[Key, int]:
     sometimes: defaultdict[int, list[int]] = defaultdict(list)
     offsets = {}
     for key, (size, first, last) in sorted(lifetimes.items(), key=lambda item: -item[1].nbytes):
+        let_other_threads_run()
         nodes = list(_spanning_nodes(leaves + first, leaves + last + 1))
         above = {(leaves + end) >> up for end in (first, last) for up in range(leaves.bit_length())}
         taken = [sometimes[node] for node in nodes] + [throughout[n] for n in above & throughout.keys()]

@@ -15,6 +15,7 @@ from acl.runtime._engine import ARENA, CONSTANTS, FIRST_ARGUMENT, OWN, address_o
 from acl.runtime.arrays import ALIGNMENT
 from acl.runtime.native_kernel import Place
 from acl.runtime.plan import Layout, Plan, PlannedStep
+from acl.runtime.scheduling.planning import let_other_threads_run
 
 # From the steps, and the number of times that they and the arguments name each storage, to other steps.
 Rewrite = Callable[[list[Step], Counter[Storage]], list[Step]]
@@ -95,6 +96,7 @@ def _placed(steps: list[Step], known: Mapping[Storage, tuple[int, int]]) -> Layo
     constants, planned = [], []
     for _, group in _rounds(steps):
         rounds, advances = group[0].repetition or (1, {})
+        let_other_threads_run()
         for step in group:
             places = {}
             for slot, tensor in step.tensors.items():

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acl.core.dtypes import Array, DType
-from acl.core.pack import Slot
+from acl.core.pack import SOURCE_SLOTS, Slot
 from acl.core.sizes import maximum, minimum, plain, select, varies, whole
 from acl.core.tensor_info import (
     MAX_BYTES,
@@ -165,6 +165,13 @@ class Tensor:
     def strided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
         return Tensor(TensorInfo(shape, self.dtype, strides), self.storage, self.offset + shift, self.history)
 
+    def _same_elements(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
+        """A view of these elements or of some of them, which needs none of the checks of `strided`."""
+        if len(shape) > MAX_RANK:
+            return self.strided(shape, strides)
+        info = unchecked_info(tuple(shape), self.info.dtype, tuple(strides))
+        return Tensor(info, self.storage, self.offset + shift, self.history)
+
     def viewed_as(self, dtype: DType) -> Tensor:
         assert dtype.itemsize == self.dtype.itemsize
         return Tensor(
@@ -172,8 +179,8 @@ class Tensor:
         )
 
     def transpose(self, *axes: int) -> Tensor:
-        shape, strides = (tuple(map(entries.__getitem__, axes)) for entries in (self.shape, self.strides))
-        return Tensor(unchecked_info(shape, self.dtype, strides), self.storage, self.offset, self.history)
+        shape, strides = self.info.shape, self.info.strides
+        return self._same_elements([shape[axis] for axis in axes], [strides[axis] for axis in axes])
 
     def untransposed(self, axes: Sequence[int]) -> Tensor:
         """Undoes `transpose(*axes)`."""
@@ -195,7 +202,9 @@ class Tensor:
 
     def try_reshape(self, shape: Shape) -> Tensor | None:
         strides = reshaped_strides(self.info, shape)
-        return None if strides is None else self.strided(shape, strides)
+        if strides is None:
+            return None
+        return self._same_elements(shape, strides) if self.size else self.strided(shape, strides)
 
     def view(self, *shape: int) -> Tensor:
         """A reshape that is known to need no copy."""
@@ -232,10 +241,7 @@ class Tensor:
                 shift += (whole(entry) + size * (entry < 0)) * stride
             else:
                 raise ValueError(f"the index {entry} is out of range for an axis of size {size}")
-        make = TensorInfo if len(shape) > MAX_RANK else unchecked_info  # The first says why not.
-        return Tensor(
-            make(tuple(shape), self.dtype, tuple(strides)), self.storage, self.offset + shift, self.history
-        )
+        return self._same_elements(shape, strides, shift)
 
 
 def _sliced(entry: slice, size: int) -> tuple[int, int, int]:
@@ -274,7 +280,7 @@ def emit_all(
         for slot, info in sorted(kernel._infos.items())
         if slot >= Slot.DST
     }
-    inputs = {Slot(index): source for index, source in enumerate(sources) if source is not None}
+    inputs = {SOURCE_SLOTS[index]: source for index, source in enumerate(sources) if source is not None}
     tensors = inputs | results
     needs = [tensor.history.last for tensor in tensors.values() if tensor.history.last]
     repetition, in_round = _current_round.get() or (None, History())

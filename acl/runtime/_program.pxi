@@ -122,7 +122,8 @@ cdef class Program:
         cdef Program bound = new_instance(type(self))
         cdef Loop loop, copy
         bound.header, bound.size = <Header *>copy_of(self.header, self.size), self.size
-        bound.step_count, bound.literal_bytes, bound.machine = self.step_count, self.literal_bytes, self.machine
+        bound.step_count, bound.literal_bytes = self.step_count, self.literal_bytes
+        bound.machine = self.machine
         bound._template, bound._binding, bound.loops = self, binding, []
         bound._holes = binding.resolve(self._holes) if self._holes else ()
         if not self.patches.apply(<char *>bound.header, binding):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import assert_identical
 from support.doubles import NotingScheduler
+from support.rows import Uncached
 
 import acl
 from acl.core import cpu, registry
@@ -158,7 +159,7 @@ def finishing_time(parts, speeds):
 @pytest.mark.parametrize("name", WORK)
 def test_no_run_waits_for_an_equal_share_on_the_slowest_core(mixed_board, name):
     speeds = mixed_board.capacities
-    with acl.use_isa("neon"), acl.use_scheduler(PlanCatcher()) as catcher:
+    with registry.restricted_to(Uncached("neon")), acl.use_scheduler(PlanCatcher()) as catcher:
         WORK[name]()
     modelled = equal_shares = 0
     for step, split in zip(catcher.plan.steps, catcher.plan._splits(len(speeds)).tolist(), strict=True):

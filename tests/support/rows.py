@@ -24,7 +24,7 @@ def dtype_of(row):
     return _DTYPES[row.dtype]
 
 
-class _Uncached(str):
+class Uncached(str):
     """A selector that no plan cache has seen, so that a test configures its own kernels."""
 
     __hash__ = object.__hash__
@@ -39,7 +39,7 @@ def _using(row):
         used.update(addresses)
         return set_up(kernel, params, addresses, *others)
 
-    with registry.restricted_to(_Uncached(row.name)), mock.patch.object(NativeKernel, "_set_up", spy):
+    with registry.restricted_to(Uncached(row.name)), mock.patch.object(NativeKernel, "_set_up", spy):
         yield
     others = [other.name for other in registry.runnable_rows() if other.address in used]
     assert row.address in used, f"the test never used {row.name}, only {others}"

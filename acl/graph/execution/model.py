@@ -16,11 +16,12 @@ from acl.graph.files import ModelFiles
 from acl.graph.onnx import reader
 from acl.graph.passes.qdq import left_in_float
 from acl.graph.spec import check_shape, fixed_shape, input_array
+from acl.runtime.scheduling.planning import collector_paused
 
 
 class Model:
     def __init__(self, files: ModelFiles) -> None:
-        with files.loading():
+        with files.loading(), collector_paused():
             graph, inputs, outputs = reader.read(files)
             passes.simplify(graph)
             graph.apply(packing.PHASES)

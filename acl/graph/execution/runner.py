@@ -17,6 +17,7 @@ from acl.plan.tensor import Tensor
 from acl.runtime._call import run_plan
 from acl.runtime.cache import PlanCache, Recent
 from acl.runtime.native_kernel import sharing_kernels
+from acl.runtime.scheduling.planning import collector_paused
 
 _SMALL_CONSTANT = 16
 # A binding is quick to make again, so only a few are kept. The templates matter.
@@ -44,7 +45,7 @@ class Runner:
         )
 
     def _lower(self, rest: Rest, tape: Tape) -> Stage:
-        with registry.restricted_to(self._isa), sharing_kernels():
+        with registry.restricted_to(self._isa), sharing_kernels(), collector_paused():
             return Builder(self._outputs, self._weights, rest, tape).build()
 
     def only_stage(self, inputs: Sequence[Value]) -> Stage:

@@ -20,7 +20,7 @@ from acl.ops.image import bands
 from acl.ops.movement import memory
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor, current_label
-from acl.runtime.scheduling.fairness import let_other_threads_run
+from acl.runtime.scheduling.planning import let_other_threads_run
 
 _serial_numbers = itertools.count()
 
@@ -118,9 +118,9 @@ class Builder:
     def _lower_nodes(self) -> list[str]:
         values = self.values
         while self.nodes:
-            needed = dict.fromkeys(interpreter.operator_of(self.nodes[-1]).valued_inputs(self.nodes[-1]))
+            needed = interpreter.operator_of(self.nodes[-1]).valued_inputs(self.nodes[-1])
             if awaited := [name for name in needed if not values[name].has_numbers]:
-                return awaited
+                return list(dict.fromkeys(awaited))
             node, pins = self.nodes.pop(), self.tape.pins
             if node.op == "If":
                 self.nodes += reversed(interpreter.taken_branch(node, values[node.inputs[0]]))

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import Array
-from acl.core.pack import Slot
+from acl.core.pack import SOURCE_SLOTS, Slot
 from acl.core.sizes import maximum, minimum, roughly_exceeds, select
 from acl.kernels.image._loops import MAX_LINKS
 from acl.kernels.image.chain import CpuChainKernel, Link, band_bytes, banding_of, can_link
@@ -23,7 +23,6 @@ from acl.plan.tensor import Step, Storage, Tensor
 _WEIGHT_SHARE, _TOTAL_SHARE, _WORTHWHILE_SHARE = 0.45, 0.75, 0.1
 # Threads divide a chain by rows only, and each repeats the rows at its edges.
 _ROWS_FOR_EACH_CORE = 3
-_SOURCE_SLOTS = [slot for slot in Slot if slot < Slot.DST]
 
 
 def _weight_bytes(steps: Sequence[Step]) -> int:
@@ -43,9 +42,7 @@ def _can_extend(run: list[Step], step: Step) -> bool:
     # A narrow tensor is the cheapest place to end a chain.
     has_narrowed = len(run) > 1 and is_product and last[Slot.DST].size < last[Slot.SRC_0].size
     outside = sum(not t.is_known for link in (*run, step) for t in link.tensors.values()) - 2 * len(run)
-    fits = _weight_bytes([*run, step]) <= _WEIGHT_SHARE * cpu_info().l2_bytes and outside <= len(
-        _SOURCE_SLOTS
-    )
+    fits = _weight_bytes([*run, step]) <= _WEIGHT_SHARE * cpu_info().l2_bytes and outside <= len(SOURCE_SLOTS)
     images, vertical, _ = banding_of(step.kernel)
     if not fits or has_narrowed or len(run) == MAX_LINKS:
         return False
@@ -88,7 +85,7 @@ def _chain(run: Sequence[Step]) -> Step:
                 operands[slot] = memory.evaluate(tensor)
             else:
                 own = operands[slot] = (
-                    slot if slot == Slot.DST else _SOURCE_SLOTS[len(tensors.keys() - {Slot.DST})]
+                    slot if slot == Slot.DST else SOURCE_SLOTS[len(tensors.keys() - {Slot.DST})]
                 )
                 tensors[own] = tensor
         links.append(Link(step.kernel, operands))

@@ -103,6 +103,13 @@ def as_results(tensors: Sequence[Tensor]) -> list[Tensor]:
 
 def numbers(x: Tensor) -> list[Any]:
     """The elements of a constant in C order. Those that come from shapes or counts are sizes."""
+    array = x.storage.constant
+    if (
+        array is not None
+        and not x.varies
+        and (array.shape, array.strides, 0) == (x.shape, x.strides, x.offset)
+    ):
+        return list(array.view(x.dtype).reshape(-1).tolist())
     if x.storage.numbers is None or x.storage.numbers[0] != x.dtype:
         return list(evaluate(x).reshape(-1).tolist())
     places = [x.offset]
