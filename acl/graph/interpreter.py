@@ -10,7 +10,6 @@ from acl.core.sizes import maximum
 from acl.graph import limits, schema
 from acl.graph.errors import ModelError
 from acl.graph.ir import Graph, Node
-from acl.ops.layers.layer import Layer
 from acl.ops.movement import memory
 from acl.plan.builder import steps_behind
 from acl.plan.tensor import Tensor, current_label
@@ -43,7 +42,7 @@ def attribute_of(node: Node, name: str) -> Any:
     return node.attributes.get(name, operator_of(node).signature.by_name[name].default)
 
 
-def lower(node: Node, values: Mapping[str, Tensor], layer: Layer | None = None) -> list[Tensor]:
+def lower(node: Node, values: Mapping[str, Tensor], layer: object = None) -> list[Tensor]:
     """A node's outputs. The inputs whose values it needs must be constant. Its layer may be made already."""
     operator = operator_of(node)
     parameters, _, by_name = operator.signature

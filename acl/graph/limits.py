@@ -13,8 +13,6 @@ TESTED_OPSET = 29
 NESTING = 24
 # Once functions are expanded.
 NODES = 1_000_000
-# The steps of a recurrent layer, which a plan spells out.
-UNROLLED_STEPS = 10_000
 # Constant folding may create this much, and this many times the size of the model's own weights.
 FOLDED_BYTES, FOLDED_PER_WEIGHT_BYTE = 2 * GIB, 4
 # One plan's intermediates and results together.

@@ -135,15 +135,6 @@ def test_limits_on_functions():
     )
 
 
-def test_the_limit_on_recurrent_steps():
-    text = '(float[n, 1, 1] x) => (y) { y = RNN<hidden_size=1, activations=["Relu"]>(x, one, one) }'
-    network = acl.load(model(text, one=np.ones((1, 1, 1), np.float32)))
-    x = np.ones((limits.UNROLLED_STEPS + 1, 1, 1), np.float32)
-    np.testing.assert_array_equal(network(x[1:]).ravel(), np.arange(1, len(x)))
-    with pytest.raises(acl.ModelError, match="10,000 steps, the limit"):
-        network(x)
-
-
 def test_the_limit_on_nesting():
     body = "y = Neg(x)"
     for _ in range(limits.NESTING + 1):

@@ -35,6 +35,43 @@ def test_ctrl_c_stops_a_network_and_leaves_it_usable(threads, layers, rows, widt
     assert run_python(code) == "stopped early"
 
 
+@pytest.mark.parametrize(("threads", "hidden"), [(1, 256), (2, 1024)], ids=["whole steps", "shared steps"])
+def test_ctrl_c_stops_a_recurrence(threads, hidden):
+    """The outputs are all 1, from the first step on."""
+    pytest.importorskip("onnx")
+    code = f"""
+        import signal, acl, numpy as np
+        from support.onnx_text import model
+
+        class Watcher(acl.InterceptorScheduler):
+            def _run_plan(self, plan, arrays, recorders=()):
+                self.written = arrays[-1][::4096]
+                self.written[...] = 0
+                super()._run_plan(plan, arrays, recorders)
+
+        def handler(*_):
+            if watcher.written.any():
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+                raise KeyboardInterrupt
+
+        signal.signal(signal.SIGVTALRM, handler)
+        acl.set_num_threads({threads})
+        text = "(float[t, 1, 1] x) => (y) {{ y = RNN(x, w, r) }}"
+        weights = dict(w=np.full((1, {hidden}, 1), 99, "f4"), r=np.ones((1, {hidden}, {hidden}), "f4"))
+        network, x = acl.load(model(text, **weights)), np.ones(({(1 << 26) // hidden}, 1, 1), "f4")
+        watcher = Watcher(acl.get_scheduler())
+        watcher.written = np.zeros(1)
+        try:
+            with acl.use_scheduler(watcher):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
+                network(x)
+        except KeyboardInterrupt:
+            print("ran on" if watcher.written.all() else "stopped early")
+        assert (network(x[:16]) == 1).all()
+    """
+    assert run_python(code) == "stopped early"
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_signal_handler_may_compute_in_the_middle_of_a_step(threads):
     code = f"""

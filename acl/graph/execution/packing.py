@@ -6,7 +6,6 @@ from acl.graph import interpreter
 from acl.graph.files import detached
 from acl.graph.ir import Graph, Node
 from acl.graph.schema import Packing
-from acl.ops.layers.layer import Layer
 from acl.plan.tensor import Tensor
 
 
@@ -15,7 +14,7 @@ class PackedNode(Node):
 
     __slots__ = ("layer",)
 
-    def __init__(self, node: Node, packing: Packing, layer: Layer) -> None:
+    def __init__(self, node: Node, packing: Packing, layer: object) -> None:
         super().__init__(node.op, node.inputs, node.outputs, node.attributes, node.name)
         self.inputs[packing.inputs] = [""] * len(node.inputs[packing.inputs])
         self.layer = layer
@@ -23,7 +22,7 @@ class PackedNode(Node):
 
 def pack_weights(graph: Graph) -> None:
     """Each original goes as soon as it is packed. Layers that are the same share one packing."""
-    shared: dict[object, Layer] = {}
+    shared: dict[object, object] = {}
     for node in graph.nodes:
         if packing := interpreter.operator_of(node).packing:
             names, attributes = node.inputs[packing.inputs], packing.attributes(node)

@@ -46,6 +46,7 @@ PASSES: list[Pass] = [
     layers.fuse_activations,
     attention.join_projections,
     layers.find_transposed_layers,
+    layers.find_recurrent_layers,
     layers.concatenate_in_place,
     Graph.drop_unused,
 ]

@@ -229,6 +229,15 @@ def find_transposed_layers(graph: Graph, node: Node) -> Node | None:
     return Node("acl.ConvTranspose", inputs, node.outputs, attributes | {"output_padding": extras})
 
 
+@rewrite("RNN", "GRU", "LSTM")
+def find_recurrent_layers(graph: Graph, node: Node) -> Node | None:
+    x, weights, recurrent, bias, lengths, hidden, cell, peepholes = map(node.input, range(8))
+    if not graph.are_constant(packed := [weights, recurrent, bias, peepholes]):
+        return None
+    inputs = [x, *packed, lengths, hidden, cell]
+    return node.but(op=f"acl.{node.op}", inputs=inputs, attributes=node.attributes | {"kind": node.op})
+
+
 @rewrite("Concat")
 def concatenate_in_place(graph: Graph, node: Node) -> Node | None:
     """A layer whose only reader is a Concat writes straight into that result."""

@@ -236,3 +236,34 @@ cdef class QuantizedDepthwiseLoop(Loop):
     def _contract(self):
         cdef acl_qdepthwise_params *fields = <acl_qdepthwise_params *>numbered()
         return contract(acl_qdepthwise_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/recurrence.h" nogil:
+    enum:
+        ACL_GATE_SIGMOID, ACL_GATE_TANH, ACL_GATE_RELU, ACL_PLANE_KEPT, ACL_PLANE_UPDATE
+        ACL_RECURRENCE_TILES, ACL_RECURRENCE_BLOCKS
+
+    ctypedef struct acl_cell_options:
+        int is_usual, has_peepholes, couples_gates
+        int activations[3]
+        float clip
+
+    ctypedef struct acl_recurrence_params:
+        int64_t steps, batch, directions, hidden, term_count, panel_width, ticks
+        int64_t gates[2]
+        int is_reversed[2]
+        acl_cell_options first, second
+
+    const acl_named_loop acl_recurrence_loop
+
+GATE_ACTIVATIONS = {"sigmoid": ACL_GATE_SIGMOID, "tanh": ACL_GATE_TANH, "relu": ACL_GATE_RELU}
+PLANE_KEPT, PLANES = ACL_PLANE_KEPT, ACL_PLANE_UPDATE + 1
+RECURRENCE_TILES, RECURRENCE_BLOCKS = ACL_RECURRENCE_TILES, ACL_RECURRENCE_BLOCKS
+
+
+cdef class RecurrenceLoop(Loop):
+    _names = names_of(acl_recurrence_loop)
+
+    def _contract(self):
+        cdef acl_recurrence_params *fields = <acl_recurrence_params *>numbered()
+        return contract(acl_recurrence_loop.run, sizeof(fields[0]), fields[0])

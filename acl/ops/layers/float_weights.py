@@ -67,7 +67,7 @@ def _matching_parts(matrix: Any, packed: Any) -> Iterator[tuple[Any, Any]]:
         yield matrix[..., -rest:], packed[..., panels, :, :rest]
 
 
-def _in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
+def in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
     """Packed now, or else each time that the plan runs. Zeros fill the last panel."""
     *batch, depth, columns = matrix.shape
     shape = *batch, -(-columns // width), depth, width
@@ -115,7 +115,7 @@ class FloatWeights(PackedWeights[Epilogue]):
         tile = half_tile(dtype, fast_math) if dtypes.is_half(dtype) else None
         if is_constant or (tile and tile != half_tile(dtype)):
             width = panel_width(tile, FP32) if tile else panel_width(tile_for(dtype), dtype)
-            self.tensor = _in_panels(matrix, width, is_constant)
+            self.tensor = in_panels(matrix, width, is_constant)
             self.packed_columns, self.half_tile = matrix.shape[-1], tile
         else:
             self.tensor = widened(matrix)
@@ -222,7 +222,7 @@ class FloatWeights(PackedWeights[Epilogue]):
     def _transformed_weights(self, side: int) -> Tensor:
         if self.packed_columns is None:
             width = panel_width(tile_for(FP32), FP32)
-            return winograd.transformed(_in_panels(self.tensor[0], width, now=False), side)
+            return winograd.transformed(in_panels(self.tensor[0], width, now=False), side)
         if side not in self._transformed:
             self._transformed[side] = memory.frozen(winograd.transformed(self.tensor[0], side))
         return self._transformed[side]

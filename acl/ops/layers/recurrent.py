@@ -1,0 +1,120 @@
+"""Recurrent layers. One product projects the inputs of all steps, and then one kernel is repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from acl.core.dtypes import FP32, S64
+from acl.kernels.product._loops import PLANE_KEPT
+from acl.kernels.product.recurrence import Cell, CpuRecurrenceKernel, Direction
+from acl.kernels.product.tiles import panel_width, tile_for
+from acl.ops.layers.dense import Dense
+from acl.ops.layers.float_weights import in_panels
+from acl.ops.movement import arrangement, memory
+from acl.plan.tensor import Tensor, emit_all, info_of, repeated
+
+
+def _in_fp32(x: Tensor) -> Tensor:
+    if (wide := memory.widened(x)).dtype != FP32:
+        raise TypeError(f"a recurrent layer takes float16 and float32, not {x.dtype}")
+    return wide
+
+
+def _by_blocks(gates: Tensor, width: int) -> Tensor:
+    """From (directions, gates, units, depth) to (directions, depth, columns), in the loop's order."""
+    sides, count, units, depth = gates.shape
+    columns, cut = Tensor.empty((sides, count * units, depth), FP32), units - units % width
+    if cut:
+        blocks = gates[:, :, :cut].view(sides, count, cut // width, width, depth).transpose(0, 2, 1, 3, 4)
+        memory.copy(blocks, columns[:, : count * cut].view(*blocks.shape))
+    if cut < units:
+        memory.copy(gates[:, :, cut:], columns[:, count * cut :].view(sides, count, units - cut, depth))
+    return columns.transpose(0, 2, 1)
+
+
+class Recurrent:
+    """Weights are as ONNX has them, by direction and then by gate. Constant ones are packed once."""
+
+    def __init__(
+        self,
+        cell: Cell,
+        weights: Tensor,
+        recurrent: Tensor,
+        bias: Tensor | None = None,
+        peepholes: Tensor | None = None,
+    ) -> None:
+        if weights.ndim != 3 or recurrent.ndim != 3:
+            raise ValueError(f"the weights need three axes, not shapes {weights.shape} and {recurrent.shape}")
+        sides, hidden, depth = recurrent.shape[0], recurrent.shape[2], weights.shape[2]
+        columns = cell.gates * hidden
+        for name, given, shape in (
+            ("weights", weights, (sides, columns, depth)),
+            ("recurrent weights", recurrent, (sides, columns, hidden)),
+            ("biases", bias, (sides, 2 * columns)),
+            ("peepholes", peepholes, (sides, 3 * hidden)),
+        ):
+            if given and given.shape != shape:
+                raise ValueError(f"the {name} must have shape {shape}, not {given.shape}")
+        self.cell, self.sides, self.hidden, self._tile = cell, sides, hidden, tile_for(FP32)
+
+        def prepared(x: Tensor, shape: tuple[int, ...]) -> Tensor:
+            y = memory.reshape(_in_fp32(x), shape)
+            return memory.frozen(y) if x.is_constant and not y.is_constant else y
+
+        self._projection = Dense(
+            prepared(weights, (sides * columns, depth)),
+            bias and prepared(bias[:, :columns], (sides * columns,)),
+            dtype=FP32,
+        )
+        terms = [bias[:, columns:] if bias else memory.scalar(0, FP32).broadcast_to((sides, columns))]
+        terms += [peepholes] if peepholes else []
+        joined = arrangement.concat([*map(_in_fp32, terms)], 1)
+        prepare = memory.frozen if all(x.is_constant for x in terms) else memory.contiguous
+        self._terms = prepare(joined).view(sides, cell.gates + 3 * bool(peepholes), hidden)
+        gates = memory.reshape(_in_fp32(recurrent), (sides, cell.gates, hidden, hidden))
+        self._panels, width = [], panel_width(self._tile, FP32)
+        for count in cell.phases.values():
+            self._panels.append(in_panels(_by_blocks(gates[:, :count], width), width, recurrent.is_constant))
+            gates = gates[:, count:]
+
+    def lower(
+        self,
+        x: Tensor,
+        initial: Sequence[Tensor | None],
+        directions: Sequence[Direction],
+        lengths: Tensor | None = None,
+    ) -> list[Tensor]:
+        """From (steps, batch, features) to (steps, batch, directions, hidden), and then each last state.
+
+        States are (directions, batch, hidden), and results are fp32. Past its length a sequence keeps its
+        state, and its output is zero.
+        """
+        if x.ndim != 3:
+            raise ValueError(f"the input needs axes for steps, sequences and features, not shape {x.shape}")
+        (steps, batch, _), shape = x.shape, (self.sides, x.shape[1], self.hidden)
+        if len(directions) != self.sides:
+            raise ValueError(f"the weights are for {self.sides} directions, not {len(directions)}")
+        if any(state and state.shape != shape for state in initial):
+            raise ValueError(f"an initial state must be ({batch}, {self.hidden}) for each direction")
+        if lengths and lengths.shape != (batch,):
+            raise ValueError(f"each of the {batch} sequences needs one length")
+        lengths = lengths and memory.contiguous(memory.cast(lengths, S64))
+        projected = memory.contiguous(self._projection.lower(_in_fp32(x)))
+        kernel = CpuRecurrenceKernel.configure(
+            projected.info,
+            [panels.info for panels in self._panels],
+            self._terms.info,
+            info_of(lengths),
+            cell=self.cell,
+            directions=directions,
+            tile=self._tile,
+        )
+        state = Tensor.empty(kernel.dst.shape, FP32)
+        for plane, given in zip((0, PLANE_KEPT), initial, strict=False):
+            memory.copy(
+                _in_fp32(given) if given else memory.scalar(0, FP32).broadcast_to(shape), state[plane]
+            )
+        rounds = memory.sequence(0, 1, kernel.rounds, S64)
+        with repeated(kernel.rounds, [rounds, state[None]]):
+            _, y = emit_all(kernel, [projected, self._terms, lengths, rounds[0], *self._panels], state)
+        return [y, state[steps % 2], state[PLANE_KEPT]][: 1 + self.cell.states]

@@ -1,0 +1,131 @@
+#include "loops/recurrence.h"
+
+#include <math.h>
+
+#include "loops/tile.h"
+
+ACL_LOOP(recurrence, (PROJECTED, WEIGHTS, LATE_WEIGHTS, TERMS, LENGTHS, ROUND, DST, Y),
+         (CELL, LATE_CELL, TILE));
+
+/* One phase of one step, for some sequences in one direction. */
+typedef struct {
+    int64_t direction, step, phase, first_row, rows;
+} moment;
+
+static float *state_at(const acl_work *work, moment at, int64_t plane) {
+    const acl_recurrence_params *p = work->params;
+    const int64_t row = (plane * p->directions + at.direction) * p->batch + at.first_row;
+    return (float *)work->tensors[DST] + row * p->hidden;
+}
+
+/* Odd steps go backwards, so that each starts with the weights that the last one left in cache. */
+static int64_t to_and_fro(moment at, int64_t index, int64_t count) {
+    return at.step % 2 ? count - 1 - index : index;
+}
+
+/* Leaves the sums of the units from `unit` in the scratch, as (rows, columns). */
+static void multiply(const acl_work *work, moment at, int64_t unit, int64_t columns) {
+    const acl_recurrence_params *p = work->params;
+    const acl_ukernel *tile = work->ukernels[TILE];
+    const int64_t size = sizeof(float), gates = p->gates[at.phase], width = p->panel_width;
+    const int64_t panel =
+        at.direction * acl_ceil_div(gates * p->hidden, width) + unit / width * gates;
+    const float *state = state_at(work, at, at.phase ? ACL_PLANE_KEPT : at.step % 2);
+    const char *rows[ACL_MAX_TILE_ROWS];
+    acl_tile t = {
+        .taps = 1,
+        .depth = p->hidden,
+        .a = rows,
+        .panel_stride = p->hidden * width * size,
+        .c_stride = columns * size,
+        .epilogue = {.alpha = 1, .low = -INFINITY, .high = INFINITY},
+    };
+    /* Several tiles take turns on each panel while it is in cache. */
+    const int64_t panels = at.rows > tile->tile_rows ? 1 : ACL_RECURRENCE_BLOCKS;
+    const int64_t stretches = acl_ceil_div(columns, panels * width);
+    for (int64_t i = 0; i < stretches; i++) {
+        const int64_t skipped = to_and_fro(at, i, stretches) * panels, column = skipped * width;
+        t.prefetch = t.b = work->tensors[WEIGHTS + at.phase] + (panel + skipped) * t.panel_stride;
+        t.columns = acl_min(panels * width, columns - column);
+        for (int64_t row = 0; row < at.rows; row += t.rows) {
+            t.rows = acl_next_tile_rows(at.rows - row, tile->tile_rows);
+            for (int64_t r = 0; r < t.rows; r++)
+                rows[r] = (const char *)(state + (row + r) * p->hidden);
+            t.c = work->scratch + row * t.c_stride + column * size;
+            ((acl_tile_fn)tile->function)(&t);
+        }
+    }
+}
+
+static void run_cells(const acl_work *work, moment at, int64_t first, int64_t end) {
+    const acl_recurrence_params *p = work->params;
+    const int64_t hidden = p->hidden, gates = p->gates[at.phase];
+    const int64_t time = p->is_reversed[at.direction] ? p->steps - 1 - at.step : at.step;
+    const int64_t *lengths = (const int64_t *)work->tensors[LENGTHS];
+    const float *terms = (float *)work->tensors[TERMS] + at.direction * p->term_count * hidden;
+    const float *sums = (const float *)work->scratch;
+    for (int64_t row = 0; row < at.rows; row++) {
+        const int64_t place = (time * p->batch + at.first_row + row) * p->directions + at.direction;
+        const float *projected =
+            (float *)work->tensors[PROJECTED] + place * (p->gates[0] + p->gates[1]) * hidden;
+        for (int64_t unit = first; unit < end; unit += p->panel_width) {
+            const int64_t own = row * hidden + unit;
+            const acl_cell cell = {
+                .options = at.direction ? &p->second : &p->first,
+                .units = acl_min(p->panel_width, end - unit),
+                .hidden = hidden,
+                .sums = sums,
+                .projected = projected + unit,
+                .terms = terms + unit,
+                .before = state_at(work, at, at.step % 2) + own,
+                .after = state_at(work, at, 1 - at.step % 2) + own,
+                .y = (float *)work->tensors[Y] + place * hidden + unit,
+                .kept = state_at(work, at, ACL_PLANE_KEPT) + own,
+                .update = state_at(work, at, ACL_PLANE_UPDATE) + own,
+            };
+            sums += gates * cell.units;
+            if (!lengths || time < lengths[at.first_row + row]) {
+                ((acl_cell_fn)work->ukernels[CELL + at.phase]->function)(&cell);
+                continue;
+            }
+            memcpy(cell.after, cell.before, cell.units * sizeof(float));
+            memset(cell.y, 0, cell.units * sizeof(float));
+            /* The second phase multiplies this, and stray bits could be slow subnormals. */
+            if (p->gates[1] && !at.phase) memset(cell.kept, 0, cell.units * sizeof(float));
+        }
+    }
+}
+
+static void run_phase(const acl_work *work, moment at) {
+    const acl_recurrence_params *p = work->params;
+    const int64_t start = work->window->start[ACL_X], end = work->window->end[ACL_X];
+    const int64_t span = p->panel_width * ACL_RECURRENCE_BLOCKS;
+    const int64_t spans = acl_ceil_div(end - start, span);
+    for (int64_t i = 0; i < spans; i++) {
+        const int64_t first = start + to_and_fro(at, i, spans) * span;
+        const int64_t units = acl_min(span, end - first);
+        multiply(work, at, first, units * p->gates[at.phase]);
+        run_cells(work, at, first, first + units);
+    }
+}
+
+static int recurrence_loop(const acl_work *work) {
+    const acl_recurrence_params *p = work->params;
+    const acl_window *window = work->window;
+    const int64_t phases = p->gates[1] ? 2 : 1, round = *(const int64_t *)work->tensors[ROUND];
+    if (round < 0 || round > p->steps * phases / p->ticks) return 1;
+    const int64_t end = acl_min((round + 1) * p->ticks, p->steps * phases);
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows;
+    moment at;
+    for (at.direction = window->start[ACL_Z]; at.direction < window->end[ACL_Z]; at.direction++)
+        for (at.first_row = window->start[ACL_Y]; at.first_row < window->end[ACL_Y];
+             at.first_row += at.rows) {
+            at.rows = acl_next_block_rows(window->end[ACL_Y] - at.first_row,
+                                          ACL_RECURRENCE_TILES * tile_rows, tile_rows);
+            for (int64_t tick = round * p->ticks; tick < end; tick++) {
+                at.step = tick / phases, at.phase = tick % phases;
+                run_phase(work, at);
+            }
+        }
+    return 0;
+}

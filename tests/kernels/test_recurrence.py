@@ -1,0 +1,133 @@
+"""Recurrent layers, beside the formulas of ONNX's specification in float64."""
+
+import numpy as np
+import pytest
+from support import assert_close, assert_identical, assert_same_on_any_threads, covers, guarded
+
+import acl
+from acl.core.tensor_info import TensorInfo
+from acl.kernels.product import recurrence
+from acl.ops.layers.recurrent import Recurrent
+from acl.ops.movement import memory
+from acl.plan.builder import build_plan
+from acl.plan.tensor import Tensor
+from acl.runtime._call import run_plan
+
+CELLS = {
+    op: cell
+    for cell in (recurrence.RNN, recurrence.GRU, recurrence.GRU_RESET_FIRST, recurrence.LSTM)
+    for op in cell.phases
+}
+FUNCTIONS = {"sigmoid": lambda x: 1 / (1 + np.exp(-x)), "tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
+
+
+def one_step(cell, direction, x, h, c, w, r, b, p):
+    def gate(index, total):
+        return FUNCTIONS[direction.activations[index]](np.clip(total, -direction.clip, direction.clip))
+
+    wb, rb = b.reshape(2, -1)
+    xs, hs = np.split(x @ w.T + wb, cell.gates, 1), np.split(h @ r.T + rb, cell.gates, 1)
+    if cell == recurrence.RNN:
+        return gate(0, xs[0] + hs[0]), c
+    if cell == recurrence.LSTM:
+        pi, po, pf = p.reshape(3, -1)
+        i = gate(0, xs[0] + hs[0] + pi * c)
+        f = 1 - i if direction.couples_gates else gate(0, xs[2] + hs[2] + pf * c)
+        c = f * c + i * gate(1, xs[3] + hs[3])
+        return gate(0, xs[1] + hs[1] + po * c) * FUNCTIONS[direction.activations[2]](c), c
+    z, reset = gate(0, xs[0] + hs[0]), gate(0, xs[1] + hs[1])
+    seen = reset * hs[2] if cell == recurrence.GRU else np.split((reset * h) @ r.T + rb, 3, 1)[2]
+    return (1 - z) * gate(1, xs[2] + seen) + z * h, c
+
+
+class Case:
+    def __init__(self, cell, steps, batch, hidden, sides=2, is_rare=False):
+        rng, self.cell = np.random.default_rng(hidden), cell
+
+        def draw(*shape, scale=1.0):
+            return guarded(rng.standard_normal(shape, np.float32) * np.float32(scale))
+
+        columns = cell.gates * hidden
+        self.x, self.initial = draw(steps, batch, 3), [draw(sides, batch, hidden) for _ in range(2)]
+        self.weights = [draw(sides, columns, 3), draw(sides, columns, hidden, scale=0.5 / hidden**0.5)]
+        self.weights.append(draw(sides, 2 * columns))
+        if is_rare and cell == recurrence.LSTM:
+            self.weights.append(draw(sides, 3 * hidden, scale=0.3))
+        self.lengths = rng.integers(0, steps + 1, batch) if is_rare else None
+        self.directions = [recurrence.Direction(side > 0, cell.activations) for side in range(sides)]
+        if is_rare:
+            unusual = ("sigmoid", "relu", "sigmoid")[-len(cell.activations) :]
+            self.directions[0] = recurrence.Direction(True, unusual, 0.8, True)
+
+    def computed(self):
+        """Every result, end to end."""
+        layer, x = Recurrent(self.cell, *map(Tensor.constant, self.weights)), TensorInfo.of(self.x)
+        initial = [Tensor.constant(state) for state in self.initial[: self.cell.states]]
+        x, lengths = memory.placeholder(x), None if self.lengths is None else Tensor.constant(self.lengths)
+        results = memory.as_results(layer.lower(x, initial, self.directions, lengths))
+        arrays = [guarded(np.full(result.shape, np.nan, np.float32)) for result in results]
+        run_plan(build_plan([x, *results]), [self.x, *arrays])
+        return np.concatenate([array.ravel() for array in arrays])
+
+    def expected(self):
+        steps, (sides, batch, hidden) = len(self.x), self.initial[0].shape
+        y, (h, c) = np.zeros((steps, batch, sides, hidden)), np.float64(self.initial)
+        for side, direction in enumerate(self.directions):
+            weights = [*(np.float64(array[side]) for array in self.weights), np.zeros(3 * hidden)][:4]
+            for time in range(steps)[:: -1 if direction.is_reversed else 1]:
+                live = slice(None) if self.lengths is None else time < self.lengths
+                new_h, new_c = one_step(self.cell, direction, self.x[time], h[side], c[side], *weights)
+                h[side, live], c[side, live], y[time, live, side] = new_h[live], new_c[live], new_h[live]
+        return np.concatenate([array.ravel() for array in (y, h, c)[: 1 + self.cell.states]])
+
+
+@covers("*_cell")
+@pytest.mark.parametrize("is_rare", [False, True])
+def test_cells(row, is_rare):
+    # Less than a vector, whole blocks, several spans with a rest, and more rows than the scratch holds.
+    for steps, batch, hidden in (4, 3, 5), (3, 1, 64), (2, 7, 37), (3, 1, 275), (2, 53, 9), (0, 2, 3):
+        case = Case(CELLS[row.op], steps, batch, hidden, is_rare=is_rare)
+        assert_close(case.computed(), case.expected())
+
+
+@pytest.mark.parametrize("op", ["gru_cell", "gru_reset_cell", "lstm_cell"])
+@pytest.mark.parametrize(("batch", "hidden", "sides"), [(13, 20, 2), (1, 200, 1), (8, 150, 1), (1, 330, 2)])
+def test_any_division_of_the_work_gives_the_same_bits(op, batch, hidden, sides):
+    case = Case(CELLS[op], 3, batch, hidden, sides)
+    assert_close(assert_same_on_any_threads(case.computed), case.expected())
+
+
+@pytest.mark.parametrize("op", ["gru_reset_cell", "lstm_cell"])
+def test_the_length_of_a_round_changes_no_bit(op, monkeypatch):
+    case = Case(CELLS[op], 11, 2, 20, is_rare=True)
+    expected = case.computed()
+    for cycles in 1, 2000, 5000:
+        monkeypatch.setattr(recurrence, "_ROUND_CYCLES", cycles)
+        assert_identical(case.computed(), expected)
+
+
+@pytest.mark.parametrize("op", ["rnn_cell", "gru_cell", "gru_reset_cell", "lstm_cell"])
+@pytest.mark.parametrize("is_rare", [False, True])
+def test_nan_stays_in_its_sequence(op, is_rare):
+    case = Case(CELLS[op], 3, 2, 19, is_rare=is_rare)
+    case.x, case.lengths = case.x.copy(), None
+    case.x[1, 0, 0] = np.nan
+    assert_close(case.computed(), case.expected())
+
+
+@pytest.mark.parametrize("number", [-1, 1 << 62])
+def test_a_round_that_does_not_exist_is_refused(number):
+    class Meddler(acl.Scheduler):
+        def num_threads(self):
+            return 1
+
+        def run_workloads(self, workloads):
+            raise NotImplementedError
+
+        def schedule_op(self, kernel, hints, window, pack):
+            if isinstance(kernel, recurrence.CpuRecurrenceKernel):
+                pack = acl.TensorPack({**pack, acl.Slot.SRC_3: np.array(number)})
+            kernel.run_op(pack, window, acl.ThreadInfo())
+
+    with acl.use_scheduler(Meddler()), pytest.raises(ValueError, match="out of range"):
+        Case(recurrence.RNN, 2, 1, 3).computed()
