@@ -1,6 +1,7 @@
 """Fast CPU kernels and neural-network inference, on the design of Arm Compute Library."""
 
 # isort: skip_file
+# ruff: noqa: F403
 
 from typing import TYPE_CHECKING
 
@@ -22,149 +23,18 @@ if TYPE_CHECKING:
     from acl.core.status import Status as Status
     from acl.core.tensor_info import TensorInfo as TensorInfo
     from acl.core.window import Window as Window
-    from acl.functions.activations import (
-        activate as activate,
-        affine as affine,
-        bounded_relu as bounded_relu,
-        elu as elu,
-        gelu as gelu,
-        hardsigmoid as hardsigmoid,
-        hardswish as hardswish,
-        hardtanh as hardtanh,
-        identity as identity,
-        leaky_relu as leaky_relu,
-        mish as mish,
-        prelu as prelu,
-        relu as relu,
-        relu6 as relu6,
-        scaled_tanh as scaled_tanh,
-        selu as selu,
-        sigmoid as sigmoid,
-        silu as silu,
-        softplus as softplus,
-    )
-    from acl.functions.attention import scaled_dot_product_attention as scaled_dot_product_attention
-    from acl.functions.binary import (
-        add as add,
-        bitwise_and as bitwise_and,
-        bitwise_left_shift as bitwise_left_shift,
-        bitwise_or as bitwise_or,
-        bitwise_right_shift as bitwise_right_shift,
-        bitwise_xor as bitwise_xor,
-        clip as clip,
-        divide as divide,
-        equal as equal,
-        floor_divide as floor_divide,
-        greater as greater,
-        greater_equal as greater_equal,
-        less as less,
-        less_equal as less_equal,
-        logical_and as logical_and,
-        logical_or as logical_or,
-        logical_xor as logical_xor,
-        maximum as maximum,
-        minimum as minimum,
-        multiply as multiply,
-        not_equal as not_equal,
-        pow as pow,
-        remainder as remainder,
-        squared_difference as squared_difference,
-        subtract as subtract,
-        where as where,
-    )
-    from acl.functions.convolution import (
-        conv1d as conv1d,
-        conv2d as conv2d,
-        conv_transpose2d as conv_transpose2d,
-        im2col as im2col,
-    )
-    from acl.functions.linear_algebra import gemm as gemm, linear as linear, matmul as matmul
-    from acl.functions.movement import (
-        arange as arange,
-        channel_shuffle as channel_shuffle,
-        concat as concat,
-        depth_to_space as depth_to_space,
-        flip as flip,
-        full as full,
-        pad as pad,
-        permute_dims as permute_dims,
-        reshape as reshape,
-        scatter as scatter,
-        space_to_depth as space_to_depth,
-        split as split,
-        stack as stack,
-        strided_slice as strided_slice,
-        take as take,
-        take_along_axis as take_along_axis,
-        tile as tile,
-        tril as tril,
-        triu as triu,
-    )
-    from acl.functions.normalization import (
-        batch_norm as batch_norm,
-        group_norm as group_norm,
-        instance_norm as instance_norm,
-        l2_normalize as l2_normalize,
-        layer_norm as layer_norm,
-        local_response_norm as local_response_norm,
-        log_softmax as log_softmax,
-        rms_norm as rms_norm,
-        softmax as softmax,
-    )
-    from acl.functions.pooling import (
-        avg_pool1d as avg_pool1d,
-        avg_pool2d as avg_pool2d,
-        global_avg_pool2d as global_avg_pool2d,
-        global_max_pool2d as global_max_pool2d,
-        l2_pool1d as l2_pool1d,
-        l2_pool2d as l2_pool2d,
-        max_pool1d as max_pool1d,
-        max_pool2d as max_pool2d,
-    )
-    from acl.functions.quantization import dequantize as dequantize, quantize as quantize
-    from acl.functions.reductions import (
-        all as all,
-        any as any,
-        argmax as argmax,
-        argmin as argmin,
-        cumulative_sum as cumulative_sum,
-        max as max,
-        mean as mean,
-        min as min,
-        prod as prod,
-        sum as sum,
-        sum_of_squares as sum_of_squares,
-        top_k as top_k,
-    )
-    from acl.functions.unary import (
-        abs as abs,
-        bitwise_invert as bitwise_invert,
-        cast as cast,
-        ceil as ceil,
-        cos as cos,
-        erf as erf,
-        exp as exp,
-        floor as floor,
-        isinf as isinf,
-        isnan as isnan,
-        log as log,
-        logical_not as logical_not,
-        negative as negative,
-        reciprocal as reciprocal,
-        round as round,
-        rsqrt as rsqrt,
-        sign as sign,
-        sin as sin,
-        sqrt as sqrt,
-        square as square,
-        tanh as tanh,
-        trunc as trunc,
-    )
-    from acl.functions.vision import (
-        non_max_suppression as non_max_suppression,
-        normalize as normalize,
-        resize as resize,
-    )
+    from acl.functions.activations import *
+    from acl.functions.attention import *
+    from acl.functions.binary import *
+    from acl.functions.convolution import *
+    from acl.functions.linear_algebra import *
+    from acl.functions.movement import *
+    from acl.functions.normalization import *
+    from acl.functions.pooling import *
+    from acl.functions.quantization import *
+    from acl.functions.reductions import *
+    from acl.functions.unary import *
+    from acl.functions.vision import *
     from acl.graph.errors import ModelError as ModelError
     from acl.graph.network import Network as Network, load as load
     from acl.graph.spec import TensorSpec as TensorSpec

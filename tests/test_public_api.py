@@ -27,6 +27,10 @@ def members(kind):
                 yield name, getattr(kind, name)
 
 
+def functions_of(module):
+    return re.findall(r"^def ([a-z]\w*)", inspect.getsource(importlib.import_module(module)), re.MULTILINE)
+
+
 def test_every_public_name_has_a_docstring():
     missing = []
     for name, value in PUBLIC.items():
@@ -52,7 +56,12 @@ def test_every_public_function_is_typed():
 @pytest.mark.parametrize("package", [acl, acl.kernels, acl.ops], ids=lambda package: package.__name__)
 def test_the_names_at_run_time_are_those_that_type_checkers_see(package):
     [branch] = [node for node in ast.parse(inspect.getsource(package)).body if isinstance(node, ast.If)]
-    seen = {alias.asname: statement.module for statement in branch.body for alias in statement.names}
+    seen = {
+        name: statement.module
+        for statement in branch.body
+        for alias in statement.names
+        for name in (functions_of(statement.module) if alias.name == "*" else [alias.asname])
+    }
     seen.pop("onnx_backend", None)
     assert sorted(seen) == package.__all__ == dir(package)
     for name, module in seen.items():
@@ -65,7 +74,7 @@ def test_every_function_is_exported():
     defined = [
         name
         for path in (PACKAGE / "functions").glob("*.py")
-        for name in re.findall(r"^@function\ndef ([a-z]\w*)", path.read_text(), re.MULTILINE)
+        for name in re.findall(r"^@function.*\ndef ([a-z]\w*)", path.read_text(), re.MULTILINE)
     ]
     assert set(defined) <= set(acl.__all__)
 

@@ -1,7 +1,5 @@
 """Checks on the small arguments that operators share. Errors name the operator and the argument."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Collection, Iterable
 from typing import Any

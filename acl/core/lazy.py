@@ -1,7 +1,5 @@
 """Imports that wait until they are needed, since all of them together take longer than 30 ms."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import sys

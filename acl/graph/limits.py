@@ -1,7 +1,5 @@
 """Limits on what a model may ask for. Each is far above what real models need."""
 
-from __future__ import annotations
-
 from acl.graph.errors import ModelError
 
 GIB = 1 << 30

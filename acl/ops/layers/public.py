@@ -44,8 +44,8 @@ def _constants(op: str, weights: Any, bias: Any, bf16: bool = True) -> dict[str,
     arrays = [_given_array(value) for value in given]
     kinds = [Literal if isinstance(value, list | tuple) else Tensor.constant for value in given]
     dtype = neural_type(op, *(kind(array) for kind, array in zip(kinds, arrays, strict=True)), bf16=bf16)
-    tensors = [Tensor.constant(array.astype(dtype, copy=not array.flags.aligned)) for array in arrays]
-    return {"weights": tensors[0], "bias": None if bias is None else tensors[1], "dtype": dtype}
+    tensors = (Tensor.constant(array.astype(dtype, copy=not array.flags.aligned)) for array in arrays)
+    return {"weights": next(tensors), "bias": next(tensors, None), "dtype": dtype}
 
 
 def _operands(
