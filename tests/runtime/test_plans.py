@@ -12,18 +12,55 @@ from hypothesis import strategies as st
 from support import assert_identical, sample
 
 import acl
+from acl.core.sizes import Tape
 from acl.plan import arena
 
 
 @given(st.lists(st.tuples(st.integers(0, 1000), st.integers(0, 9), st.integers(0, 4)), max_size=25))
 def test_tensors_that_are_alive_together_share_no_byte(blocks):
     lifetimes = {i: arena.Lifetime(size, first, first + span) for i, (size, first, span) in enumerate(blocks)}
-    offsets, total = arena.place(lifetimes)
+    assert_disjoint(lifetimes, *arena.place(lifetimes))
+
+
+def assert_disjoint(lifetimes, offsets, total):
     extents = {key: range(offsets[key], offsets[key] + life.nbytes) for key, life in lifetimes.items()}
     assert all(extent.start % arena.ALIGNMENT == 0 and extent.stop <= total for extent in extents.values())
     for (i, a), (j, b) in itertools.combinations(lifetimes.items(), 2):
         if a.first_step <= b.last_step and b.first_step <= a.last_step:
             assert not set(extents[i]) & set(extents[j])
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 300), st.integers(0, 9), st.integers(0, 4))),
+    st.integers(0, 500),
+)
+def test_a_placement_made_from_sizes_holds_for_any_size(blocks, other):
+    with Tape([20], [0]) as tape:
+        [n] = tape.words
+        lifetimes = {
+            i: arena.Lifetime(a * n + b, first, first + span) for i, (a, b, first, span) in enumerate(blocks)
+        }
+        placed = lifetimes, *arena.place(lifetimes)
+    assert_disjoint(*tape.bind([other]).resolve(placed))
+
+
+def test_long_lifetimes_cost_little_more_to_place():
+    def lines_run(count):
+        lifetimes = {i: arena.Lifetime(64, i, count) for i in range(count)}
+        lifetimes |= {~i: arena.Lifetime(256, i, i + 1) for i in range(count)}
+        lines = itertools.count()
+
+        def tracer(*_):
+            next(lines)
+            return tracer
+
+        sys.settrace(tracer)
+        total = arena.place(lifetimes)[1]
+        sys.settrace(None)
+        assert total == 64 * count + 512
+        return next(lines)
+
+    assert lines_run(800) < 16 * lines_run(100)
 
 
 def test_a_chain_needs_only_two_tensors_at_a_time():
