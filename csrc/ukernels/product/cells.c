@@ -103,6 +103,7 @@ ACL_INLINE void each_vector(const acl_cell *given, void (*body)(place)) {
         body((place){&cell, false, unit, acl_min(v_lanes(), cell.units - unit)});
 }
 
+/* Each cost adds up those of its activations and its other operations. */
 #define CELLS(X)                                                                                   \
     X(rnn_cell, 14)                                                                                \
     X(gru_cell, 38)                                                                                \
