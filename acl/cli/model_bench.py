@@ -12,8 +12,6 @@ import numpy as np
 
 import acl
 from acl.cli import bench, info, sizes
-from acl.core.dtypes import Array, DType
-from acl.core.tensor_info import Shape
 from acl.graph.network import import_reader
 
 _DEFAULT_SECONDS, _FEWEST_RUNS, _MOST_RUNS = 3.0, 5, 100_000
@@ -36,13 +34,6 @@ def _peak_memory() -> int:
         with open("/proc/self/status") as status:
             return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def _example(shape: Shape, dtype: DType) -> Array:
-    """Random floats, or else ones, which are valid both as indices and as masks."""
-    if dtype.kind != "f":
-        return np.ones(shape, dtype)
-    return np.asarray(np.random.default_rng(0).random(shape, np.float32), dtype)
 
 
 def _seconds(call: Callable[[], object]) -> float:
@@ -73,7 +64,9 @@ def run(options: argparse.Namespace) -> int:
     network = acl.load(options.model)
     load_seconds = time.perf_counter() - begin
     shapes = sizes.chosen_shapes(network.inputs, dict(options.shape))
-    arrays = [_example(shape, spec.dtype) for spec, shape in zip(network.inputs, shapes, strict=True)]
+    arrays = [
+        sizes.example_input(shape, spec.dtype) for spec, shape in zip(network.inputs, shapes, strict=True)
+    ]
     first_seconds = _seconds(lambda: network(*arrays))
     bench.print_heading(inputs=sizes.describe_shapes(network.inputs, shapes))
     seconds = _latencies(lambda: network(*arrays), options.runs)

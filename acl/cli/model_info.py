@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import argparse
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from acl.cli import info
-from acl.cli.sizes import chosen_shapes, describe_shapes
+from acl.cli.sizes import chosen_shapes, describe_shapes, example_input
+from acl.core.dtypes import BOOL
+from acl.core.tensor_info import Shape
 from acl.graph.files import ModelFiles
 from acl.graph.network import import_reader
+from acl.graph.spec import TensorSpec
+
+if TYPE_CHECKING:
+    from acl.graph.execution.model import Model
+    from acl.graph.execution.stages import Stage
 
 
 def show(options: argparse.Namespace) -> None:
-    """A model's inputs and outputs, and the steps of its first plan."""
+    """A model's inputs and outputs, the steps of its first plan, and what makes it plan again."""
     model = import_reader()(ModelFiles.of(options.model))
     for heading, specs in ("input", model.inputs), ("output", model.outputs):
         for spec in specs:
@@ -37,7 +47,45 @@ def show(options: argparse.Namespace) -> None:
         print(f"{kernel:<{widths[0]}}  {result:<{widths[1]}}  {label}")
     if model.left_in_float:
         print("\nLeft in float:", *model.left_in_float, sep="\n  ")
+    stages, failure = _stages(model, shapes)
+    # A plan treats a size of 1 apart, so that hides what it does with others. Some models take no other.
+    if (wider := tuple(map(_without_ones, model.inputs, shapes))) != shapes:
+        stages += _stages(model, wider)[0]
+    for heading, nodes in (
+        ("Planned again for each shape:", [str(node) for stage in stages for node in stage.pinning]),
+        ("Planned again for each value that data gives it:", list(_taking_values(stages))),
+    ):
+        if nodes:
+            print(f"\n{heading}", *dict.fromkeys(nodes), sep="\n  ")
+    if failure:
+        print(f"\nNot every plan was examined, since a run on simple inputs failed: {failure}")
     if stage.rest is not None:
-        print(
-            f"\nThe plans from {stage.rest.nodes[-1]} onwards depend on data, and are made as the model runs."
-        )
+        print(f"\nThe plans from {stage.rest.waiting} onwards are made as the model runs.")
+
+
+def _without_ones(spec: TensorSpec, shape: Shape) -> Shape:
+    pairs = zip(shape, spec.shape or [None] * len(shape), strict=True)
+    return tuple(2 if size == 1 != declared else size for size, declared in pairs)
+
+
+def _stages(model: Model, shapes: tuple[Shape, ...]) -> tuple[list[Stage], Exception | None]:
+    """Only a run reaches those after the first. It may refuse inputs that mean nothing."""
+    stages: list[Stage] = []
+    try:
+        stages.append(model.first_stage(shapes))
+        if stages[0].rest is not None:
+            pairs = zip(model.inputs, shapes, strict=True)
+            model.runner.run(stages[0], {s.name: example_input(shape, s.dtype) for s, shape in pairs}, stages)
+    except (ValueError, MemoryError) as error:
+        return stages, error
+    return stages, None
+
+
+def _taking_values(stages: list[Stage]) -> Iterator[str]:
+    """The nodes that wait for more than counts or one condition."""
+    from acl.graph.execution.stages import is_counted
+
+    for rest in (stage.rest for stage in stages if stage.rest):
+        awaited = [(v.dtype, math.prod(v.shape)) for v in rest.values if v.name in rest.awaited]
+        if any(not is_counted(dtype, size) and size > (dtype == BOOL) for dtype, size in awaited):
+            yield str(rest.waiting)

@@ -5,6 +5,9 @@ from __future__ import annotations
 import argparse
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from acl.core.dtypes import Array, DType
 from acl.core.tensor_info import Shape
 from acl.graph.spec import TensorSpec
 
@@ -63,6 +66,13 @@ def chosen_shapes(inputs: Sequence[TensorSpec], given: Mapping[str, Shape]) -> t
         )
 
     return tuple(map(shape_of, inputs))
+
+
+def example_input(shape: Shape, dtype: DType) -> Array:
+    """Random floats, or else ones, which are valid both as indices and as masks."""
+    if dtype.kind != "f":
+        return np.ones(shape, dtype)
+    return np.asarray(np.random.default_rng(0).random(shape, np.float32), dtype)
 
 
 def describe_shapes(inputs: Sequence[TensorSpec], shapes: Sequence[Shape]) -> str:

@@ -43,6 +43,11 @@ static inline double tape_real_modulo(double a, double b) {
     return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+static inline double tape_real_quotient(double a, double b) {
+    const double rest = fmod(a, b), near = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+    return near == 0 ? copysign(0, a / b) : floor(near) + (near - floor(near) > 0.5);
+}
+
 /* False if a guard fails, or where Python would raise or need more than 64 bits. */
 static inline bool tape_step(tape_instruction step, tape_value *values) {
     const int64_t a = values[step.a].whole, b = values[step.b].whole;
@@ -75,9 +80,7 @@ static inline bool tape_step(tape_instruction step, tape_value *values) {
     case TAPE_REAL + TAPE_MULTIPLY: result->real = x * y; return true;
     case TAPE_REAL + TAPE_DIVIDE: result->real = x / y; return y != 0;
     case TAPE_REAL + TAPE_MODULO: result->real = tape_real_modulo(x, y); return y != 0;
-    case TAPE_REAL + TAPE_FLOOR_DIVIDE:
-        result->real = round((x - tape_real_modulo(x, y)) / y);
-        return y != 0;
+    case TAPE_REAL + TAPE_FLOOR_DIVIDE: result->real = tape_real_quotient(x, y); return y != 0;
     case TAPE_REAL + TAPE_MINIMUM: result->real = y < x ? y : x; return true;
     case TAPE_REAL + TAPE_MAXIMUM: result->real = y > x ? y : x; return true;
     case TAPE_REAL + TAPE_EQUAL: result->whole = x == y; return true;

@@ -65,7 +65,8 @@ cdef class Patches:
         cdef Py_ssize_t count
         cdef bint is_real = kind == FLOAT or kind == DOUBLE
         if type(value) is not int and is_open(value):
-            value = value * 1.0 if is_real else whole(value)
+            value = value * 1.0 if is_real else whole(value)  # That one may have been pinned.
+        if type(value) is not int and is_open(value):
             count = len(self.sizes)
             if count & (count - 1) == 0:
                 self.entries = <Patch *>resized(self.entries, (2 * count + 1) * sizeof(Patch))

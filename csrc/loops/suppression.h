@@ -14,7 +14,8 @@ typedef struct {
     int64_t heap_offset, kept_offset;
 } acl_suppression_params;
 
-/* Writes the number of boxes kept, then `limit` places: their indices, best first, and -1. */
+/* Writes the number of boxes kept, then their indices, best first. The rest of the `limit` places
+ * are never touched, so a generous limit costs nothing. */
 typedef void (*acl_suppression_fn)(const acl_suppression_params *params, const float *boxes,
                                    const float *scores, int64_t *result, char *scratch);
 

@@ -16,6 +16,12 @@ MODELS = {
     "last.onnx": "(uint8[1, 2, 2, 3] x) => (y) { y = Identity(x) }",
     "colours.onnx": "(float[n, 3, 8, 8] x) => (y) { m = GlobalAveragePool(x) y = Flatten(m) }",
     "pair.onnx": "(float[2] a, float[2] b) => (file, sum) { file = Sub(a, b) sum = Add(a, b) }",
+    "counted.onnx": "(float[1, n] x) => (y) { a = NonZero(x) y = Neg(a) }",
+    "stepped.onnx": """(float[n] x) => (y) { a = NonZero(x) s = Shape<start=1>(a)
+        zero = Constant<value_ints=[0]>() y = Slice(x, zero, s, zero, s) }""",
+    "filled.onnx": """(float[n] x) => (y) { v = ReduceMax<keepdims=0>(x) s = Shape(x) p = Concat<axis=0>(s, s)
+        y = Pad(x, p, v) }""",
+    "picky.onnx": "(float[6] x, int64[2] s) => (y) { y = Reshape(x, s) }",
 }
 RED = np.full((6, 9, 3), (255, 0, 0), np.uint8)
 
@@ -119,6 +125,22 @@ def test_profile_and_trace(acl_command, tmp_path):
 def test_info(acl_command):
     printed = acl_command("info colours.onnx --shape n=4")
     assert "x: float32[n, 3, 8, 8]" in printed and "x [4, 3, 8, 8]" in printed and "Kernel/" in printed
+    assert "again" not in printed and "onwards" not in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "report", "first_waiting"),
+    [
+        ("counted", "", "Coordinates node 'a'"),
+        ("stepped", "each shape:\n  Slice node 'y'\n", "Coordinates node 'a'"),
+        ("filled", "each value that data gives it:\n  Pad node 'y'\n", "Pad node 'y'"),
+        ("picky", "simple inputs failed: Reshape node 'y'", "Reshape node 'y'"),
+    ],
+)
+def test_info_names_what_is_planned_again(acl_command, name, report, first_waiting):
+    printed = acl_command(f"info {name}.onnx")
+    assert report in printed and printed.count("Planned again") == report.startswith("each")
+    assert printed.splitlines()[-1].startswith(f"The plans from {first_waiting} onwards")
 
 
 @pytest.mark.parametrize("load", [0, 9999])

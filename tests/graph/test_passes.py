@@ -259,7 +259,7 @@ def test_layers_write_straight_into_a_concatenation(rng):
 
 def test_sizes_that_depend_on_data_are_counted_first():
     proto = model(IMAGE + "{ y = NonZero(x) }")
-    assert after(proto, counting.count_before_selecting) == ["acl.CountNonzero", "acl.Coordinates"]
+    assert after(proto, counting.count_before_selecting) == ["Cast", "acl.CountNonzero", "acl.Coordinates"]
 
 
 def test_images_stay_channels_last(rng):

@@ -14,6 +14,7 @@ CONSTANTS |= {"w": floats(_rng, 4, 4), "w2": floats(_rng, 4, 4), "planes": float
 CONSTANTS |= {"filters": floats(_rng, 4, 4, 3, 3), "depthwise": floats(_rng, 4, 1, 3, 3)}
 CONSTANTS |= {"sx": 0.02, "sw": 0.01, "sy": 0.05, "sws": np.float32([0.01, 0.02, 0.005, 0.015])}
 CONSTANTS |= {"zx": np.uint8(120), "zy": np.uint8(131), "zw": np.int8(0), "zws": np.zeros(4, np.int8)}
+CONSTANTS |= {"threes": np.float32([3]), "sixes": np.float32([[6]])}
 CONSTANTS |= {"z16": np.int16(3), "qb": np.int32([900, -70, 0, 5000])}
 CONSTANTS["qw"] = _rng.integers(-60, 60, (4, 4), np.int8)
 CONSTANTS["qfilters"] = _rng.integers(-30, 30, (4, 4, 3, 3), np.int8)
@@ -89,6 +90,14 @@ PATTERNS = {
         quantized("float[n, d] x", "r = Softmax<axis=-1>(f)"),
     ],
     "fold_remaining_constants": [pattern(ROWS, "k = DequantizeLinear(qw, sw, zw) y = MatMul(x, k)")],
+    "drop_idle_axes": [
+        pattern(
+            IMAGE,
+            f"""t = {CONV}(x, filters) a = Add(t, threes) c = Clip(a, zero, six)
+            p = Mul(t, c) y = Div(p, sixes)""",
+        )
+    ],
+    "join_scale_and_shift": [pattern(ROWS, "p = Mul(quick, x) y = Add(p, eps)")],
     "recognise_activations": [
         pattern(ROWS, "a = Div(x, root) e = Erf(a) u = Add(e, one) p = Mul(x, u) y = Mul(p, half)"),
         pattern(

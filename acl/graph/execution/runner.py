@@ -93,8 +93,8 @@ class Runner:
             following = self._trace(family, rest, varying)
         return self.keep(key, following)
 
-    def run(self, stage: Stage, arrays: dict[str, Array]) -> list[Array]:
-        """`arrays` holds the inputs, contiguous and aligned."""
+    def run(self, stage: Stage, arrays: dict[str, Array], later: list[Stage] | None = None) -> list[Array]:
+        """`arrays` holds the inputs, contiguous and aligned. `later` gains the stages that follow."""
         while True:
             results = [*map(np.empty, stage.shapes, stage.dtypes)]
             if stage.plan.step_count:
@@ -104,3 +104,5 @@ class Runner:
             arrays.update(zip(stage.result_names, results, strict=True))
             arrays = {value.name: arrays[value.name] for value in stage.rest.values if value.numbers is None}
             stage = self._following(stage, stage.rest, arrays)
+            if later is not None:
+                later.append(stage)

@@ -19,11 +19,17 @@ from acl.plan.tensor import Tensor
 
 # A shape, or two numbers for each of its axes.
 MOST_NUMBERS = 128
+_LARGEST_EXACT_DOUBLE = 2**53
 _RANGES = {S32: (-(2**31), 2**31 - 1), S64: (-(2**63), 2**63 - 1)}
 
 
 def _divide(a: Any, b: Any) -> Any:
     return a // b if sizes.is_whole(a) and a >= 0 and b > 0 else None if sizes.is_whole(a) else a / b
+
+
+def _rounding(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A zero keeps the operand's sign."""
+    return lambda x: x if sizes.is_whole(x) else sizes.select(function(x) == 0, x * 0.0, function(x) * 1.0)
 
 
 def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -33,18 +39,22 @@ def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 # Each gives None where only a kernel has the answer.
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("Cast", "CastLike"), lambda x, *like: x),
-    **dict.fromkeys(("Add", "Sum"), _folded(operator.add)),
+    "Add": operator.add,
+    # Kernels round a longer sum of reals after each term.
+    "Sum": lambda *terms: (
+        _folded(operator.add)(*terms) if len(terms) < 3 or sizes.is_whole(terms[0]) else None
+    ),
     "Sub": operator.sub,
     "Mul": operator.mul,
     "Div": _divide,
-    "Mod": lambda a, b: a % b if a >= 0 and b > 0 else None,
+    "Mod": lambda a, b: a % b if (a >= 0 if sizes.is_whole(a) else a > 0) and b > 0 else None,
     "Pow": lambda a, b: a * a if sizes.is_whole(a) and b == 2 else None,
     "Neg": operator.neg,
     "Abs": abs,
     "Reciprocal": lambda x: 1 / x,
     "Sqrt": sizes.sqrt,
-    "Floor": math.floor,
-    "Ceil": math.ceil,
+    "Floor": _rounding(math.floor),
+    "Ceil": _rounding(math.ceil),
     "Min": sizes.minimum,
     "Max": sizes.maximum,
     "Equal": operator.eq,
@@ -72,6 +82,8 @@ _MOVED["Concat"] = slice(None)
 def _stored(value: Any, dtype: DType) -> Any:
     if value is None or not abs(value) < math.inf:
         return None
+    if dtype == FP32 and sizes.is_whole(value) and abs(value) > _LARGEST_EXACT_DOUBLE:
+        return None  # It would be rounded twice.
     if dtype in (FP32, FP64):
         return sizes.to_single(value) if dtype == FP32 else value * 1.0
     if dtype == BOOL:

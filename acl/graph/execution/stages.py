@@ -55,6 +55,12 @@ class Rest(NamedTuple):
     serial_number: int = -1
     counts: Mapping[str, Sequence[int]] = {}  # The values of those that give sizes, once they are known.
 
+    @property
+    def waiting(self) -> Node:
+        """The node that needs the awaited values. Others, which derive constants again, may come first."""
+        nodes = reversed(self.nodes)
+        return next(n for n in nodes if self.awaited[0] in interpreter.operator_of(n).valued_inputs(n))
+
     def words(self) -> list[int]:
         words = [word for value in self.values for word in (*value.shape, *(value.numbers or ()))]
         return words + [count for counts in self.counts.values() for count in counts]

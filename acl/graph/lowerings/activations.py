@@ -77,6 +77,11 @@ def hard_sigmoid(x: Tensor, *, alpha: float = 0.2, beta: float = 0.5) -> Tensor:
     return activate(line, Activation("bounded_relu", max_val=1))
 
 
+@operator("acl.Affine")
+def affine(x: Tensor, *, scale: float, shift: float) -> Tensor:
+    return activate(x, Activation("affine", scale=scale, shift=shift))
+
+
 @operator("LeakyRelu", types=NEURAL)
 def leaky_relu(x: Tensor, *, alpha: float = 0.01) -> Tensor:
     return activate(x, ACTIVATIONS["LeakyRelu"](alpha))

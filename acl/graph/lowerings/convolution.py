@@ -16,7 +16,7 @@ from acl.plan.tensor import Tensor
 
 
 def zero_padded(x: Tensor, padding: tuple[tuple[int, int], ...]) -> Tensor:
-    if not any(map(any, padding)):
+    if not sum(map(sum, padding)):
         return x
     order, widths = order_of(x), [(0, 0), (0, 0), *padding]
     return arrangement.pad(x.transpose(*order), [widths[axis] for axis in order]).untransposed(order)

@@ -70,7 +70,7 @@ def pad(
             raise ValueError(f"the pads {list(pads)} remove more than all of axis {axis}")
         x = x.along(axis, slice(start, maximum(start, end)))
         widths[axis] = maximum(0, before - excess), maximum(0, after - excess)
-    if not any(map(any, widths)):
+    if not sum(map(sum, widths)):
         return x
     order, filler = order_of(x), value if mode == "constant" else 0
     return arrangement.pad(x.transpose(*order), [widths[axis] for axis in order], mode, filler).untransposed(

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from acl.core import arguments
-from acl.core.dtypes import FP16, FP32, NEURAL, S16, S32, U8, Array, DType
+from acl.core.dtypes import FP16, FP32, NEURAL, S16, S32, S64, U8, Array, DType
 from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Node
 from acl.graph.lowerings.memory_order import mapped
@@ -53,7 +53,8 @@ def _spread(x: Tensor, parameter: Tensor | None, axis: int, block_size: int) -> 
     if block_size < 0 or parameter.shape != wanted:
         raise ValueError(f"a scale or zero point must have shape {wanted}, not {parameter.shape}")
     if block_size:
-        return indexing.take(parameter, Tensor.constant(np.arange(length) // block_size), axis)
+        places = memory.sequence(0, 1, length, S64), memory.scalar(block_size, S64)
+        return indexing.take(parameter, memory.frozen(elementwise.numeric("trunc_div", *places)), axis)
     return parameter.view(length, *[1] * (x.ndim - 1 - axis))
 
 

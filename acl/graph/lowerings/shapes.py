@@ -109,7 +109,7 @@ def split(
     total = x.shape[arguments.axis_index("Split", axis, x.ndim)]
     if not split:
         part = -(-total // outputs)
-        split = [max(0, min(part, total - index * part)) for index in range(outputs)]
+        split = [maximum(0, minimum(part, total - index * part)) for index in range(outputs)]
     if (
         sum(split) != total
         or minimum(*split) < 0

@@ -13,6 +13,7 @@ from acl.graph.passes import (
     qdq,
     qlinear,
     quantized_layers,
+    scalars,
 )
 from acl.graph.passes.rewriting import Pass
 
@@ -31,6 +32,7 @@ PASSES: list[Pass] = [
     qdq.fuse_elementwise,
     constants.bypass_identities,
     constants.fold_remaining_constants,
+    scalars.drop_idle_axes,
     activations.recognise_activations,
     normalization.recognise_normalizations,
     normalization.fuse_weights_and_biases,
@@ -44,6 +46,7 @@ PASSES: list[Pass] = [
     layers.precompute_batch_norms,
     layers.fuse_residuals,
     layers.fuse_activations,
+    scalars.join_scale_and_shift,
     attention.join_projections,
     layers.find_transposed_layers,
     layers.find_recurrent_layers,

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from acl.core.dtypes import BOOL
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.passes.rewriting import rewrite
 
 
 @rewrite("NonZero", "Compress", "NonMaxSuppression")
 def count_before_selecting(graph: Graph, node: Node) -> list[Node]:
-    count, marking = fresh_name("count"), []
-    if node.op == "NonZero":
-        collecting = Node("acl.Coordinates", [node.inputs[0], count], node.outputs)
-    elif node.op == "Compress":
-        collecting = Node(
-            "acl.Compressed", [node.inputs[1], count, node.inputs[0]], node.outputs, node.attributes
-        )
-    else:
-        marking = [node.but(outputs=[fresh_name("survivors")])]
-        collecting = Node("acl.SelectedBoxes", [*marking[0].outputs, count], node.outputs)
-    return [*marking, Node("acl.CountNonzero", collecting.inputs[:1], [count]), collecting]
+    marks, count = fresh_name("marks"), fresh_name("count")
+    if node.op == "NonMaxSuppression":
+        return [
+            node.but(outputs=[marks]),
+            Node("acl.CountBoxes", [marks], [count]),
+            Node("acl.SelectedBoxes", [marks, count], node.outputs),
+        ]
+    *values, condition = node.inputs[: 1 if node.op == "NonZero" else 2]
+    graph.dtypes[marks] = BOOL
+    collecting = "acl.Compressed" if values else "acl.Coordinates"
+    return [
+        Node("Cast", [condition], [marks], {"to": BOOL}),
+        Node("acl.CountNonzero", [marks], [count]),
+        Node(collecting, [marks, count, *values], node.outputs, node.attributes),
+    ]

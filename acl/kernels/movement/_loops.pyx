@@ -90,3 +90,21 @@ cdef class SequenceLoop(Loop):
     def _contract(self):
         cdef acl_sequence_params *fields = <acl_sequence_params *>numbered()
         return contract(acl_sequence_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/selection.h" nogil:
+    enum: ACL_SELECTION_RANK
+
+    ctypedef struct acl_selection_params:
+        int64_t size, count, rank
+        int64_t shape[ACL_SELECTION_RANK]
+
+    const acl_named_loop acl_selection_loop
+
+
+cdef class SelectionLoop(Loop):
+    _names = names_of(acl_selection_loop)
+
+    def _contract(self):
+        cdef acl_selection_params *fields = <acl_selection_params *>numbered()
+        return contract(acl_selection_loop.run, sizeof(fields[0]), fields[0])

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import Array, DType
-from acl.core.sizes import maximum
+from acl.core.sizes import maximum, varies
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.movement._loops import PAD_MODES, PadLoop
@@ -29,16 +30,24 @@ class _Axis(NamedTuple):
 
     @property
     def is_padded(self) -> bool:
-        return bool(self.before or self.after)
+        return bool(self.before + self.after)
+
+
+def _boxed(value: Any) -> Any:
+    """NumPy would pin a size that it could see."""
+    if isinstance(value, list | tuple):
+        return [*map(_boxed, value)]
+    return SimpleNamespace(size=value) if varies(value) else value
 
 
 def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
     try:
-        return list(np.broadcast_to(np.array(value, dtype=object), (ndim, 2)).tolist())
+        pairs = np.broadcast_to(np.array(_boxed(value), dtype=object), (ndim, 2)).tolist()
     except ValueError:
         raise ValueError(
             f"pad: {name} must be a number, (before, after), or {ndim} such pairs, not {value!r}"
         ) from None
+    return [[entry.size if isinstance(entry, SimpleNamespace) else entry for entry in pair] for pair in pairs]
 
 
 def element_array(op: str, values: Any, dtype: DType) -> Array:
@@ -101,7 +110,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
         if mode != "constant" and values.any():
             raise ValueError(f"pad: constant_values needs mode 'constant', not {mode!r}")
         if mode != "constant" and any(
-            max(w) > 0 and size == 0 for size, w in zip(src.shape, widths, strict=True)
+            size == 0 and sum(w) > 0 for size, w in zip(src.shape, widths, strict=True)
         ):
             raise ValueError(f"pad: an empty axis of shape {src.shape} can only be padded in mode 'constant'")
         shape = tuple(size + sum(width) for size, width in zip(src.shape, widths, strict=True))

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from acl.core import arguments, dtypes
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
@@ -27,7 +25,7 @@ from acl.kernels.image.sliding import Banding, Image, Slide, as_one_row, channel
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.product._loops import GemmLoop
 from acl.kernels.product.epilogue import FusedActivation
-from acl.kernels.product.tiles import blocking, panel_width, tile_for
+from acl.kernels.product.tiles import blocking, padding_zeros, panel_width, tile_for
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
@@ -87,7 +85,7 @@ class TiledKernel(NativeKernel, GemmLoop):
         widens_b = b.dtype != dst.dtype and tile.dtype == "fp32"
         block_bytes = 0 if is_packed and not widens_b else math.prod(blocks) * size
         pack = cast_rows(b.dtype, FP32)[0] if widens_b else copy_row(dst.dtype)
-        zeros = np.zeros(blocks.block_depth + 1, dst.dtype) if params["is_convolution"] else None
+        zeros = padding_zeros(blocks.block_depth + 1, dst.dtype) if params["is_convolution"] else None
         steps = problem.taps * problem.depth
         least = 0 if is_packed or axes else _LEAST_SHARED_PACKING
         load_b = _FETCH_B_COST if is_packed else _PACK_COST

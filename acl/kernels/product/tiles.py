@@ -6,9 +6,11 @@ import contextlib
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from acl.core import dtypes, registry
 from acl.core.cpu import CPUInfo
-from acl.core.dtypes import FP32, DType
+from acl.core.dtypes import FP32, Array, DType
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum, select
 
@@ -21,6 +23,7 @@ _LEAST_PANELS = 4
 # Up to this many rows, packing takes about as long as the product, and wants blocks that are twice as
 # wide and half as large. Measured on Zen 3.
 _FEW_ROWS = 16
+_FEWEST_ZEROS = 256
 
 
 def tile_for(dtype: DType, ukernel: str | None = None) -> Row:
@@ -43,6 +46,14 @@ def half_tile(dtype: DType, fast_math: bool = False) -> Row:
 def left_type(tile: Row, weights: DType) -> DType:
     """The type in which a tile for half-precision weights takes the other operand."""
     return FP32 if tile.left_size == FP32.itemsize else weights
+
+
+def padding_zeros(count: int, dtype: DType) -> Array:
+    """At least so many, in few lengths, so that one table serves a range of sizes."""
+    length = _FEWEST_ZEROS
+    while length < count:
+        length *= 4
+    return np.zeros(length, dtype)
 
 
 class Blocking(NamedTuple):

@@ -18,7 +18,7 @@ from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Slide, channels_last, sliding_params
 from acl.kernels.product._loops import WINOGRAD_FAR, WINOGRAD_NEAR, WinogradLoop
 from acl.kernels.product.epilogue import FusedActivation
-from acl.kernels.product.tiles import panel_width, tile_for
+from acl.kernels.product.tiles import padding_zeros, panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
@@ -149,7 +149,7 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
                 "activation": fused.row,
             },
             in_slots(dst, src=src, weights=weights, bias=bias, addend=addend)
-            | {"zeros": np.zeros(channels, FP32)},
+            | {"zeros": padding_zeros(channels, FP32)},
             Window([(0, outputs, width), (0, work.tiles, tile.tile_rows)]),
             cycles=work.cycles() + fused.cycles(dst.size),
             flops=2 * 9 * channels * dst.size,  # Those of the direct form, so that rates compare.

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from acl.core import dtypes, registry
-from acl.core.sizes import maximum
+from acl.core.sizes import maximum, select
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.reduction._loops import CHANNEL_SLACK, CHANNEL_TABLES, ChannelLoop
@@ -40,7 +39,9 @@ class Geometry(NamedTuple):
     def of(cls, pixels: int, channels: int) -> Geometry:
         joined = 1
         if 0 < channels < _SHORT_PERIOD:
-            joined = _PIXELS_JOINED // math.gcd(_PIXELS_JOINED, channels)
+            joined = _PIXELS_JOINED
+            for fewer in 8, 4, 2, 1:
+                joined = select(fewer * channels % _PIXELS_JOINED == 0, fewer, joined)
             joined *= maximum(1, _SHORT_PERIOD // (joined * channels))
         chunk, period = joined * _PERIODS_IN_A_CHUNK, joined * channels
         return cls(pixels, channels, chunk=chunk, period=period, src_stride=pixels * channels)

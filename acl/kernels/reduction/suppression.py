@@ -7,6 +7,7 @@ from typing import Self
 
 from acl.core import registry
 from acl.core.dtypes import S64
+from acl.core.sizes import minimum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.reduction._loops import BOX_FIELDS, SuppressionLoop
@@ -14,6 +15,8 @@ from acl.runtime.native_kernel import NativeKernel, in_slots
 
 # Cycles to rank a box and take it from the heap. Measured on Zen 3.
 _RANK_COST = 50
+# However many boxes may survive, more than this seldom do.
+_USUAL_SURVIVORS = 256
 
 
 class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
@@ -29,7 +32,7 @@ class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
         images, classes, count = scores.shape
         if count >= 1 << 32:
             raise ValueError(f"non_max_suppression: {count} boxes are too many; the limit is 2**32 - 1")
-        row = registry.select("suppression", "fp32")
+        row, survivors = registry.select("suppression", "fp32"), minimum(limit, _USUAL_SURVIVORS)
         self._configure(
             {
                 "boxes": count,
@@ -43,7 +46,7 @@ class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
             [row],
             in_slots(TensorInfo((images, classes, 1 + limit), S64), boxes=boxes, scores=scores),
             Window([(0, classes, 1), (0, images, 1)]),
-            cycles=images * classes * (_RANK_COST * count + row.cost * limit * limit / 16),
+            cycles=images * classes * (_RANK_COST * count + row.cost * survivors * survivors / 16),
             scratch_bytes={"heap": 8 * count, "kept": BOX_FIELDS * 4 * limit},
         )
 

@@ -9,6 +9,7 @@ import numpy as np
 from acl.core import arguments
 from acl.core.dtypes import FP32, S8, S16
 from acl.core.quantization import BYTES
+from acl.core.sizes import maximum
 from acl.kernels.image._loops import LONGEST_SIDE
 from acl.kernels.image.planar_pool import CpuPlanarPoolKernel
 from acl.kernels.image.pool import CpuPool2dKernel
@@ -48,7 +49,7 @@ def _suits_planes(
     has_planes = _is_planar(images) or (
         images.size > 0 and images.shape[3] * images.dtype.itemsize < _FULL_PIXEL
     )
-    return has_planes and is_wide and max(reaches) <= LONGEST_SIDE
+    return has_planes and is_wide and maximum(*reaches) <= LONGEST_SIDE
 
 
 def pool(kind: str, x: Tensor, layout: str, **options: Any) -> Tensor:

@@ -55,7 +55,8 @@ class ByteWeights(PackedWeights[Scaling]):
         tile = registry.select("gemm", "qs8")
         panels = Panels(tile, depth, columns, not is_centered, magnitude(matrix.dtype, known))
         if not isinstance(zero_points, Tensor):
-            zero_points = Tensor.constant(np.full((*zero_points.shape[:-1], columns), known, matrix.dtype))
+            given = Tensor.constant(zero_points.astype(matrix.dtype))
+            zero_points = memory.frozen(given.broadcast_to((*given.shape[:-1], columns)))
         count = math.prod(batch)
         offsets = memory.reshape(zero_points.broadcast_to((*batch, columns)), (count, columns))
         offsets, matrices = memory.contiguous(offsets, -1), memory.reshape(matrix, (count, depth, columns))

@@ -51,10 +51,10 @@ class _Axis(NamedTuple):
     def input_dilation(self) -> int:
         return self.dilation // math.gcd(self.stride, self.dilation)
 
-    def rows(self, phase: int, size: int) -> range:
-        """The q for which q * stride + phase is not cropped."""
+    def rows(self, phase: int, size: int) -> tuple[int, int]:
+        """The start and the end of the q for which q * stride + phase is not cropped."""
         first = self.before - phase
-        return range(-(-first // self.stride), size - (-(first + self.growth) // self.stride))
+        return -(-first // self.stride), size - (-(first + self.growth) // self.stride)
 
     def bands(self, may_join: bool) -> list[_Band]:
         step = self.stride // math.gcd(self.stride, self.dilation)
@@ -68,7 +68,7 @@ class _Axis(NamedTuple):
             taps = range(first, self.kernel, step)
             offset, phase = divmod(first * self.dilation, self.stride)
             lag = offset + (len(taps) - 1) * self.input_dilation
-            start, end = self.rows(phase + len(others), 0).start, self.rows(phase, 0).stop
+            start, end = self.rows(phase + len(others), 0)[0], self.rows(phase, 0)[1]
             padding = maximum(0, lag - start), maximum(0, end - offset)
             bands.append(_Band(range(phase, phase + 1 + len(others)), taps, lag, padding))
         return bands
@@ -76,9 +76,7 @@ class _Axis(NamedTuple):
     def pieces(self, band: _Band, size: int) -> list[tuple[slice, slice, int]]:
         """The rows and phases of the band's convolution that are kept, and where the first of each goes."""
         pieces = []
-        for (start, stop), run in itertools.groupby(
-            band.phases, lambda phase: (self.rows(phase, size).start, self.rows(phase, size).stop)
-        ):
+        for (start, stop), run in itertools.groupby(band.phases, lambda phase: self.rows(phase, size)):
             phases, shift = list(run), band.padding[0] - band.lag
             if start < stop:
                 kept = slice(phases[0] - band.phases.start, phases[-1] + 1 - band.phases.start)

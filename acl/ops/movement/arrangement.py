@@ -13,7 +13,7 @@ import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, FP64, S64, U64, DType
-from acl.core.sizes import maximum, minimum, varies
+from acl.core.sizes import maximum, minimum, varies, whole
 from acl.core.tensor_info import broadcast_shapes
 from acl.kernels.image.sliding import image_axes
 from acl.kernels.movement.copy import resolve_shape
@@ -152,7 +152,7 @@ def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTyp
     given = {"start": 0 if stop is None else start, "stop": start if stop is None else stop, "step": step}
     is_whole = all(isinstance(value, numbers.Integral) for value in given.values())
     start, stop, step = (
-        (v if varies(v) else int(v)) if is_whole else arguments.real("arange", name, v)
+        whole(v) if is_whole else v * 1.0 if varies(v) else arguments.real("arange", name, v)
         for name, v in given.items()
     )
     if step == 0 or not all(
@@ -164,13 +164,13 @@ def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTyp
     dtypes.require("arange", dtype, dtypes.NUMBERS)
     if dtype == FP64 or (dtype.kind != "f" and not is_whole):
         # NumPy's step is the difference of its first two elements.
-        kind = float if dtype == FP64 else int
-        start, step = kind(start), kind(start + step) - kind(start)
+        start, second = (end * 1.0 if dtype == FP64 else math.trunc(end) for end in (start, start + step))
+        step = second - start
     ends = (start, start + (count - 1) * step)
     if (
         count
         and dtype.kind != "f"
-        and not np.iinfo(dtype).min <= min(ends) <= max(ends) <= np.iinfo(dtype).max
+        and not np.iinfo(dtype).min <= minimum(*ends) <= maximum(*ends) <= np.iinfo(dtype).max
     ):
         raise ValueError(f"arange: values from {ends[0]} to {ends[1]} do not fit {dtype}; give a wider type")
     return memory.sequence(start, step, count, dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -72,8 +73,11 @@ def sequence(start: float, step: float, count: int, dtype: DType) -> Tensor:
 
 def scalar(value: object, dtype: DType, op: str = "fill") -> Tensor:
     if sizes.varies(value) and dtype in (S64, FP32, FP64):
-        number: Any = value
-        return Tensor.of_numbers([sizes.to_single(number) if dtype == FP32 else number], (), dtype)
+        given: Any = value
+        number = (
+            math.trunc(given) if dtype == S64 else sizes.to_single(given) if dtype == FP32 else given * 1.0
+        )
+        return Tensor.of_numbers([number], (), dtype)
     return Tensor.constant(element_array(op, sizes.plain(value), dtype))
 
 

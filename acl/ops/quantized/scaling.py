@@ -31,10 +31,10 @@ def checked_bias(op: str, bias: Tensor | Quantized | None) -> Tensor | None:
 
 def _constant(op: str, exact: Array, columns: int) -> Tensor:
     with np.errstate(over="ignore", under="ignore"):
-        rounded = np.full(columns, exact, FP32)
+        rounded = np.array(exact, FP32)
     if not (np.isfinite(rounded) & (rounded > 0)).all():
         raise ValueError(f"{op}: the scales combine to {exact}, which float32 cannot hold")
-    return Tensor.constant(rounded)
+    return memory.frozen(Tensor.constant(rounded).broadcast_to((columns,)))
 
 
 class Scaling(NamedTuple):

@@ -24,7 +24,7 @@ def suppress(
 ) -> Tensor:
     """For boxes (images, N, 4) and scores (images, classes, N): int64 (images, classes, 1 + min(limit, N)).
 
-    Each row holds the number of survivors, their indices from the best down, and then -1.
+    Each row holds the number of survivors, and their indices from the best down. The rest is undefined.
     """
     neural_type(_OP, boxes, scores)
     if scores.ndim != 3 or boxes.shape != (scores.shape[0], scores.shape[2], 4):

@@ -54,9 +54,14 @@ static void fp32_suppression(const acl_suppression_params *p, const float *boxes
     uint64_t *heap = (uint64_t *)(scratch + p->heap_offset);
     float *kept = (float *)(scratch + p->kept_offset);
     int64_t size = 0, count = 0;
-    for (int64_t i = 0; i < p->boxes; i++)
-        if (!p->has_score_threshold || scores[i] > p->score_threshold)
-            heap[size++] = rank_of(scores[i], i);
+    const bool takes_all = !p->has_score_threshold;
+    const float least = p->score_threshold;
+    /* Few of a detector's scores pass, so most vectors are skipped whole. */
+    V_FOR_EACH(first, some, p->boxes, {
+        if (takes_all || vm_any(v_less(v_set(least), v_load_some(scores + first, some))))
+            for (int64_t i = first; i < first + (some == V_ALL ? v_lanes() : some); i++)
+                if (takes_all || scores[i] > least) heap[size++] = rank_of(scores[i], i);
+    });
     for (int64_t i = size / 2 - 1; i >= 0; i--) sift_down(heap, size, i, heap[i]);
     while (size && count < p->limit) {
         const int64_t index = (uint32_t)~heap[0];
@@ -70,7 +75,6 @@ static void fp32_suppression(const acl_suppression_params *p, const float *boxes
         result[++count] = index;
     }
     result[0] = count;
-    while (count < p->limit) result[++count] = -1;
 }
 
 /* The cost is for 8 pairs of boxes. */
