@@ -27,6 +27,8 @@ _BOUNDS = {
     "top_k": "exact",
     "max_pool": "exact",
     "suppression": "exact",
+    "value_range": "exact",
+    "rotary": "exact, step by step",
     "scatter_*": "exact, step by step",
     "arange": "rounded once from float64",
     "cumulative_sum": "rounded once from float64",

@@ -2,6 +2,8 @@
  * Sums may wrap on the way, since the corrections for zero points are exact modulo 2^32 too. */
 #include "loops/qgemm.h"
 
+#include "loops/qdynamic.h"
+
 ACL_LOOP(qgemm, (A, B, BIAS, MULTIPLIERS, ADDEND, ZERO_POINT, DST),
          (TILE, GATHER, REQUANTIZE, ACTIVATION));
 
@@ -31,6 +33,7 @@ static void subtract_column_sums(const acl_work *work, const product *m) {
     for (int64_t x = start; zero_point && x < work->window->end[ACL_X]; x += width) {
         const u32 *sums = (const u32 *)(panel_at(p, m, x) + m->panel_bytes);
         u32 *offsets = (u32 *)m->columns.offsets + (x - start);
+        ACL_VECTORIZE
         for (int64_t i = 0; i < width; i++) offsets[i] -= zero_point * sums[i];
     }
 }
@@ -141,6 +144,13 @@ static void multiply(const acl_work *work, const product *m) {
     }
 }
 
+static void scale_multipliers(const acl_work *work, float *multipliers) {
+    const float scale = ((const acl_qchoice *)work->tensors[ZERO_POINT])->scale;
+    const int64_t columns = work->window->end[ACL_X] - work->window->start[ACL_X];
+    ACL_VECTORIZE
+    for (int64_t i = 0; i < columns; i++) multipliers[i] *= scale;
+}
+
 static int qgemm_loop(const acl_work *work) {
     const acl_qgemm_params *p = work->params;
     product m = {.rows = p->rows, .sums = work->scratch + p->sums_offset};
@@ -163,6 +173,7 @@ static int qgemm_loop(const acl_work *work) {
             acl_qcolumns_make(&p->output, acl_locate(work, BIAS, &cursor, p->column_strides),
                               acl_locate(work, MULTIPLIERS, &cursor, p->column_strides),
                               work->window, work->scratch + p->columns_offset);
+        if (p->is_dynamic) scale_multipliers(work, m.columns.multipliers);
         multiply(work, &m);
     } while (acl_cursor_next(&cursor));
     return 0;

@@ -43,6 +43,7 @@ typedef struct {
     acl_qpanel panel;
     acl_qoutput output;
     int b_has_zero_points, pairs_rows;
+    int is_dynamic; /* The zero point begins an acl_qchoice, whose scale joins the multipliers. */
     int64_t block_rows, block_columns, c_size;
     int64_t a_strides[ACL_MAX_DIMS], b_strides[ACL_MAX_DIMS], column_strides[ACL_MAX_DIMS];
     int64_t addend_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];

@@ -54,6 +54,21 @@ def test_a_type_is_no_number():
     assert cast.attributes["to"] == np.dtype(np.int64)
 
 
+def test_branches_share_their_weights(rng):
+    text = """(float[n, 4] x, bool c) => (y) { y = If<
+        then_branch=t () => (p) { a = MatMul(x, w) b = Add(a, bias) p = Gather(b, table) },
+        else_branch=e () => (q) { d = MatMul(x, w) f = Add(d, bias) q = Gather<axis=1>(f, table) }>(c) }"""
+    graph = simplified(model(text, w=floats(rng, 4, 1100), bias=floats(rng, 1100), table=[0, 1]))
+    [choice] = graph.nodes
+    for branch in choice.branches:  # As in a file, where a weight may begin at any byte.
+        branch.constants["table"] = np.ndarray(2, np.int64, b"." + np.int64([0, 1]).tobytes(), 1)
+    for phase in packing.PHASES:
+        phase(graph)
+    first, second = choice.branches
+    assert first.nodes[0].layer is second.nodes[0].layer
+    assert first.constants["table"] is second.constants["table"]
+
+
 def test_equal_layers_share_a_packing_and_each_original_goes_at_once(rng, monkeypatch):
     text = "(float[n, 4] x) => (y) { a = MatMul(x, v) b = MatMul(a, v) y = MatMul(b, w) }"
     graph = simplified(model(text, v=floats(rng, 4, 4), w=floats(rng, 4, 4)))

@@ -1,4 +1,4 @@
-"""Attention and non-maximum suppression, row by row."""
+"""Attention, rotary embedding and non-maximum suppression, row by row."""
 
 import itertools
 
@@ -14,10 +14,11 @@ from support import (
 )
 
 import acl
+from acl.kernels.elementwise.rotary import CpuRotaryKernel
 from acl.kernels.product.attention import Fill
 from acl.ops.movement import memory
 from acl.ops.product.attention import attention
-from acl.plan.tensor import Tensor
+from acl.plan.tensor import Tensor, emit
 
 attend = acl.scaled_dot_product_attention
 # (queries, keys, depth, depth of the values): tails, both algorithms, and several blocks of each.
@@ -29,6 +30,7 @@ SIZES = [
     (9, 530, 3, 2),
     (1, 530, 4, 4),
     (600, 5, 2, 3),
+    (4, 1100, 60, 61),
 ]
 
 
@@ -92,6 +94,29 @@ def test_attention_with_a_guard_for_nan(row):
     query[:, 1], value[0, 2, 3] = np.nan, np.inf
     y = memory.evaluate(attention(*map(Tensor.constant, (query, key, value)), guard="all"))
     np.testing.assert_array_equal(y[:, 1], [[0, 0, 0, np.nan, 0], [0] * 5])
+
+
+@covers("attention")
+def test_one_query_of_grouped_heads(row):
+    for group, keys in itertools.product([1, 3, 7], [1, 530]):
+        query, mask = sample((2, 2 * group, 1, 5)), sample((2 * group, 1, keys), seed=1)
+        key, value = (guarded(sample((2, 2, keys, 5), seed=seed)) for seed in (2, 3))
+        for is_causal in False, True:
+            exact = neural.attention(
+                query, key.repeat(group, 1), value.repeat(group, 1), mask, is_causal=is_causal
+            )
+            assert_close(attend(query, key, value, mask, is_causal=is_causal, enable_gqa=True), exact)
+
+
+@covers("rotary")
+def test_rotary(row):
+    for half in 1, 16, 37:
+        x = guarded(sample((2, 3, 5, 2 * half))).transpose(0, 2, 1, 3)
+        cos, sin = guarded(sample((3, 2 * half), seed=1)), guarded(sample((2, 1, 3, 2 * half), seed=2))
+        upper, lower = x[..., half:], x[..., :half]
+        tensors = [*map(Tensor.constant, (x, cos, sin, upper, lower))]
+        y = emit(CpuRotaryKernel.configure(*(tensor.info for tensor in tensors)), *tensors)
+        assert_identical(memory.evaluate(y), x * cos + np.concatenate([-upper, lower], -1) * sin)
 
 
 @covers("suppression")

@@ -6,6 +6,9 @@ from support import assert_identical, covers, dtype_of, guarded, sample, special
 from support.quantized import BYTES, dequantized, quantized, random_qtensor
 
 import acl
+from acl.ops.movement import memory
+from acl.ops.quantized.conversion import quantize_dynamically
+from acl.plan.tensor import Tensor
 
 LENGTHS = [1, 17, 67, 300]
 
@@ -18,6 +21,30 @@ def test_quantize(row, rng):
     for (dtype, zero_point), scale in zip(kinds * 2, [0.25, 0.3, 0.3, 0.25], strict=False):
         expected = quantized(x, acl.QuantInfo(scale, zero_point, dtype))
         assert_identical(acl.quantize(x, scale, zero_point, dtype=dtype).values, expected)
+
+
+@np.errstate(all="ignore")
+def dynamically_quantized(x):
+    low, high = x.min(initial=0), x.max(initial=0)
+    scale = (high - low) / np.float32(255) or np.float32(1)
+    zero_point = np.clip(np.nan_to_num(np.rint(-low / scale)), 0, 255)
+    values = np.clip(np.nan_to_num(np.rint(x / scale), posinf=255, neginf=-255) + zero_point, 0, 255)
+    return values.astype(np.uint8), np.asarray(scale), np.asarray(zero_point, np.uint8)
+
+
+@covers("value_range")
+@pytest.mark.parametrize("length", [0, *LENGTHS, 4099, 70_001])
+def test_dynamic_quantization(row, rng, length):
+    x = rng.standard_normal(length, np.float32)
+    cases = [x, np.abs(x), -np.abs(x), x * 0, x * np.float32(1e-42)]
+    for special in (np.nan, np.inf, -np.inf, 9, -9) if length else ():
+        for place in {0, length // 2, length - 1}:
+            cases.append(x.copy())
+            cases[-1][place] = special
+    for case in cases:
+        results = quantize_dynamically(Tensor.constant(guarded(case)))
+        for ours, expected in zip(results, dynamically_quantized(case), strict=True):
+            assert_identical(memory.evaluate(ours), expected)
 
 
 @covers("dequantize")

@@ -18,6 +18,9 @@ CONSTANTS |= {"threes": np.float32([3]), "sixes": np.float32([[6]])}
 CONSTANTS |= {"z16": np.int16(3), "qb": np.int32([900, -70, 0, 5000])}
 CONSTANTS["qw"] = _rng.integers(-60, 60, (4, 4), np.int8)
 CONSTANTS["qfilters"] = _rng.integers(-30, 30, (4, 4, 3, 3), np.int8)
+CONSTANTS |= {"qw2": _rng.integers(-60, 60, (4, 4), np.int8), "zws2": np.int8([3, 0, -7, 1])}
+CONSTANTS |= {"start": [0], "middle": [2], "end": [4], "third": [2], "repeats": [1, 2, 2, 1, 1]}
+CONSTANTS |= {"parted": [-1, 2, 4, 4], "merged": [-1, 4, 4], "heads": [0, 4, -1, 4]}
 
 ROWS, IMAGE = "float[n, 4, 4] x", "float[n, 4, h, 4] x"
 HEADS = "float[n, l, d] q, float[n, d, s] k, float[n, s, 3] v, float[n, 1, s] m, bool[l, s] c"
@@ -49,6 +52,9 @@ _SPREAD = "u = ReduceMean(q, last) e = Add(u, eps) s = Sqrt(e) "
 _LAYER_NORM = _CENTERED + "q = Pow(d, two) " + _SPREAD
 _SHIFTED = "m = ReduceMax(x, last) d = Sub(x, m) e = Exp(d) s = ReduceSum(e, last) "
 _DYNAMIC = "i, s, z = DynamicQuantizeLinear(x) u = Mul(s, sw) "
+_HALVES = "l = Slice(x, start, middle, last) u = Slice(x, middle, end, last) m = Neg(u) "
+_REPEATED = "{0}1 = Unsqueeze({0}, third) {0}2 = Expand({0}1, repeats) {0}3 = Reshape({0}2, heads) "
+_MERGED = "float[n, 4, d] q, float[n, d, 4] k, float[n, 4, 3] v, float[1, 2, 4, 4] m"
 
 PATTERNS = {
     "drop_unused": [pattern(ROWS, "a = Exp(x) y = Neg(x)")],
@@ -63,6 +69,13 @@ PATTERNS = {
             ROWS,
             "y = If<then_branch=t () => (p) { p = Neg(x) }, else_branch=e () => (q) { q = Abs(x) }>(yes)",
         ),
+    ],
+    "drop_unused_branch_results": [
+        pattern(
+            ROWS + ", bool c",
+            """a, y = If<then_branch=t () => (p, q) { p = Neg(x) q = Exp(p) },
+                else_branch=e () => (r, s) { r = Abs(x) s = Relu(x) }>(c)""",
+        )
     ],
     "bypass_identities": [pattern(ROWS, "a = Identity(x) c = Cast<to=1>(a) d = Dropout(c) y = Sub(d, g)")],
     "spell_out_products": [
@@ -145,6 +158,38 @@ PATTERNS = {
             "p = MatMul(q, k) f = Where(c, m, hidden) t = Add(p, f)",
             "u = Softmax(t) o = ReduceMax(f, last) e = Equal(o, hidden) a = Where(e, zero, u)",
         ),
+        pattern(
+            _MERGED,
+            """p = MatMul(q, k) r = Reshape(p, parted) f = Add(r, m) t = Reshape(f, merged) a = Softmax(t)
+            y = MatMul(a, v)""",
+        ),
+        pattern(
+            _MERGED,
+            """p = MatMul(q, k) a = Softmax(p) r = Reshape(a, parted) t = Reshape(r, merged)
+            y = MatMul(t, v)""",
+        ),
+        pattern(
+            "float[n, 4, l, 4] q, float[n, 2, s, 4] k, float[n, 2, s, 4] v",
+            _REPEATED.format("k")
+            + _REPEATED.format("v")
+            + """t = Transpose<perm=[0, 1, 3, 2]>(k3) j = Mul(t, half) p = MatMul(q, j) a = Softmax(p)
+            y = MatMul(a, v3)""",
+        ),
+    ],
+    "recognise_rotary": [
+        pattern(
+            "float[n, l, 4] x, float[l, 4] c, float[n, 1, 4] s",
+            _HALVES + "t = Concat<axis=-1>(m, l) p = Mul(x, c) r = Mul(t, s) y = Add(p, r)",
+        )
+    ],
+    "join_dynamic_projections": [
+        pattern(
+            ROWS,
+            _DYNAMIC
+            + """p = MatMulInteger(i, qw, z, zw) c = Cast<to=1>(p) m = Mul(c, u) a = Add(m, b)
+            v = Mul(sws, s) q = MatMulInteger(i, qw2, z, zws2) d = Cast<to=1>(q) e = Mul(d, v)
+            y = Sub(a, e)""",
+        )
     ],
     "fuse_dynamic_layers": [
         pattern(

@@ -24,7 +24,8 @@ class Model:
         with files.loading(), collector_paused():
             graph, inputs, outputs = reader.read(files)
             passes.simplify(graph)
-            graph.apply(packing.PHASES)
+            for phase in packing.PHASES:
+                phase(graph)
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self.input_names = [spec.name for spec in inputs]
         self.files, self.runner = files, Runner(graph)

@@ -20,6 +20,7 @@ from acl.graph.lowerings import (  # noqa: F401
     recurrent,
     reductions,
     resize,
+    rotary,
     sampling,
     selection,
     shapes,

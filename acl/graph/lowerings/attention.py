@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from acl.core.dtypes import BOOL, NEURAL
-from acl.core.tensor_info import broadcast_shapes
+from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.graph.ir import Node
 from acl.graph.lowerings import arithmetic, linear, movement, normalization, reductions, shapes
 from acl.graph.lowerings.arithmetic import converted, number
-from acl.graph.schema import Flag, operator
+from acl.graph.schema import Flag, Ints, operator
 from acl.kernels.product.attention import Fill, Guard
 from acl.ops.movement import memory
 from acl.ops.product.attention import attention as attend
@@ -28,43 +28,74 @@ def _masked(scores: Tensor, mask: Tensor, fill: Fill | None) -> Tensor:
     return arithmetic.where(mask, *((filler, scores) if fill.hiding else (scores, filler)))
 
 
+def _planned_shapes(shape: Shape, targets: Sequence[Ints | None], allow_zeros: Sequence[Flag]) -> list[Shape]:
+    """That of the scores after each place where they may be reshaped."""
+    return [
+        shape := shape if target is None else shapes.reshaped(shape, target, allowzero)
+        for target, allowzero in zip(targets, allow_zeros, strict=True)
+    ]
+
+
+def _with_batch(x: Tensor, old: Shape, new: Shape) -> Tensor:
+    return memory.reshape(x.broadcast_to((*old, *x.shape[-2:])), (*new, *x.shape[-2:]))
+
+
 @operator("acl.Attention")
 def recognised_attention(
     query: Tensor,
     transposed_key: Tensor,
     value: Tensor,
+    before_masks: Ints | None = None,
+    before_softmax: Ints | None = None,
+    after_softmax: Ints | None = None,
+    before_values: Ints | None = None,
     *masks: Tensor,
     fills: Sequence[Fill | None],
     scale: float,
     axis: int,
     flattens: bool,
     guard: Guard,
+    allow_zeros: Sequence[Flag],
 ) -> Tensor:
     """`softmax(masked(scale * query @ transposed_key)) @ value`, spelled out if the shapes are unusual.
 
-    With `flattens` the softmax takes the axes after `axis` too, as it did before opset 13.
+    The scores may be reshaped in four places. With `flattens` the softmax takes the axes after `axis` too,
+    as it did before opset 13.
     """
+    targets = before_masks, before_softmax, after_softmax, before_values
     if min(query.ndim, transposed_key.ndim, value.ndim) >= 2:
         batch = broadcast_shapes("attention", query.shape[:-2], transposed_key.shape[:-2])
         shape = (*batch, query.shape[-2], transposed_key.shape[-1])
-        are_masks_within = broadcast_shapes("attention", shape, *(mask.shape for mask in masks)) == shape
-        if are_masks_within and axis in (-1, len(shape) - 1):
-            needed = [i for i, mask in enumerate(masks) if fills[i] or not _is_zero(mask)]
-            return attend(
-                query,
-                transposed_key.moveaxis(-1, -2),
-                value,
-                *(masks[i] for i in needed),
-                fills=[fills[i] for i in needed],
-                scale=scale,
-                guard="none" if guard == "mask" and len(masks) - 1 not in needed else guard,
-                tokens_first=len(shape) == 4,
-            )
+        masked = shape if before_masks is None else shapes.reshaped(shape, before_masks, allow_zeros[0])
+        if broadcast_shapes("attention", masked, *(mask.shape for mask in masks)) == masked:
+            _, weighed, _, last = _planned_shapes(shape, targets, allow_zeros)
+            keeps_rows = last == shape and masked[-2:] == weighed[-2:] == shape[-2:]
+            regroups = bool(masks) and masked != shape
+            if keeps_rows and axis in (-1, len(weighed) - 1) and (not regroups or value.shape[:-2] == batch):
+                needed = [i for i, mask in enumerate(masks) if fills[i] or not _is_zero(mask)]
+                operands = [query, transposed_key.moveaxis(-1, -2), value]
+                operands = [_with_batch(x, batch, masked[:-2]) for x in operands] if regroups else operands
+                y = attend(
+                    *operands,
+                    *(masks[i] for i in needed),
+                    fills=[fills[i] for i in needed],
+                    scale=scale,
+                    guard="none" if guard == "mask" and len(masks) - 1 not in needed else guard,
+                    # Heads that return to one axis with a batch could not stay between the tokens.
+                    tokens_first=len(masked) == 4 and bool(not regroups or masked[0] == 1),
+                )
+                return _with_batch(y, masked[:-2], batch) if regroups else y
+
+    def at(place: int, x: Tensor) -> Tensor:
+        target = targets[place]
+        return x if target is None else shapes.reshape(x, target, allowzero=allow_zeros[place])
+
     # A lone number can only have had its axis from a scale, which is now part of `scale`.
     left, right = (x if x.ndim else x[None] for x in (query, transposed_key))
-    scores = arithmetic.multiply(linear.matmul(left, right), number(scale, query)[None])
+    scores = at(0, arithmetic.multiply(linear.matmul(left, right), number(scale, query)[None]))
     for mask, fill in zip(masks, fills, strict=True):
         scores = _masked(scores, mask, fill)
+    scores = at(1, scores)
     if flattens:
         weights = memory.reshape(normalization.softmax(shapes.flatten(scores, axis=axis)), scores.shape)
     else:
@@ -74,7 +105,7 @@ def recognised_attention(
         weights = arithmetic.where(is_hidden, number(0, weights), weights)
     elif guard == "all":
         weights = arithmetic.where(arithmetic.is_nan(weights), number(0, weights), weights)
-    return linear.matmul(weights, value)
+    return linear.matmul(at(3, at(2, weights)), value)
 
 
 def _beyond_the_kernel(node: Node) -> str | None:

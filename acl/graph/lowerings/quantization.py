@@ -11,11 +11,9 @@ from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Node
 from acl.graph.lowerings.memory_order import mapped
 from acl.graph.schema import Flag, operator
-from acl.ops import elementwise
 from acl.ops.movement import indexing, memory
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor
 
 QUANTIZED_TYPES = (*BYTES, S16, np.dtype(np.uint16))
@@ -110,16 +108,4 @@ def dequantize_linear(
 
 @operator("DynamicQuantizeLinear", types=[FP32], result=(U8, FP32, U8))
 def dynamic_quantize_linear(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The range always includes 0, and an empty range has a scale of 1."""
-    zero, one, levels = (memory.scalar(value, FP32) for value in (0, 1, 255))
-    low, high = (
-        elementwise.same_type(op, reductions.extreme(op[:3], x) if x.size else zero, zero)
-        for op in ("minimum", "maximum")
-    )
-    scale = elementwise.divide(elementwise.same_type("sub", high, low), levels)
-    scale = elementwise.where(elementwise.compare("equal", scale, zero), one, scale)
-    zero_point = conversion.quantize_by(elementwise.same_type("sub", zero, low), scale, zero, U8)
-    values = mapped(
-        lambda x, scale, offset: conversion.quantize_by(x, scale, offset, U8), x, scale, zero_point
-    )
-    return values, scale, zero_point
+    return conversion.quantize_dynamically(x)

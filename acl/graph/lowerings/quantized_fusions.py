@@ -110,12 +110,16 @@ def dynamic_layer(
     scale: Tensor | None = None,
     bias: Tensor | None = None,
     addend: Tensor | None = None,
+    input_scale: Tensor | None = None,
     *,
     layer: Layer,
     windows: Windows | None = None,
     activation: Activation | None = None,
 ) -> Tensor:
-    """`activation(float(integer product) * scale + bias + addend)`, or without a scale the product."""
+    """`activation(float(integer product) * scale + bias + addend)`, or without a scale the product.
+
+    An `input_scale` multiplies the scale first. With one, the scale has a value for each channel.
+    """
     sums, channels, is_dense = (
         Scaling(zero_point=zero_point_of(x, zero_point)),
         layer.outputs,
@@ -123,13 +127,15 @@ def dynamic_layer(
     )
     if scale is None:
         return integer_product(x, layer, windows, sums)
-    if scale.shape in ((), (1,), (channels if is_dense else 1,)):
+    fits = addend is None or (is_dense and addend.shape == (*x.shape[:-1], channels))
+    if input_scale is not None:
+        if fits and zero_point and (choice := conversion.as_choice(input_scale, zero_point)):
+            return layer.apply(x, Scaling(scale, bias, activation=activation, zero_point=choice), addend)
+        scale = arithmetic.multiply(input_scale, scale)
+    if fits and scale.shape in ((), (1,), (channels if is_dense else 1,)):
         multipliers = memory.contiguous(scale.broadcast_to((channels,)))
         scaling = sums._replace(multipliers=multipliers, bias=bias, activation=activation)
-        if addend is None:
-            return integer_product(x, layer, windows, scaling)
-        if is_dense and addend.shape == (*x.shape[:-1], channels):
-            return layer.apply(x, scaling, addend)
+        return layer.apply(x, scaling, addend) if addend else integer_product(x, layer, windows, scaling)
     y = arithmetic.multiply(memory.cast(integer_product(x, layer, windows, sums), FP32), scale)
     bias = bias and bias.view(channels, *[1] * (0 if is_dense else x.ndim - 2))
     return activate(arithmetic.total(y, *filter(None, (bias, addend))), activation)

@@ -9,7 +9,7 @@ import numpy as np
 from acl.core import arguments
 from acl.core.dtypes import FP32, S64, Array, DType
 from acl.core.sizes import maximum, minimum
-from acl.core.tensor_info import broadcast_shapes
+from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.graph.ir import Node
 from acl.graph.schema import Flag, Ints, operator
 from acl.kernels.movement.copy import resolve_shape
@@ -28,12 +28,17 @@ def size_of(x: Tensor) -> Tensor:
     return memory.scalar(x.size, S64)
 
 
+def reshaped(source: Shape, shape: Ints, allowzero: Flag) -> Shape:
+    """The shape that Reshape gives."""
+    if not allowzero and 0 in shape[len(source) :]:
+        raise ValueError(f"the shape {shape} copies a size that the input lacks")
+    sizes = [size if size or allowzero else source[axis] for axis, size in enumerate(shape)]
+    return resolve_shape("Reshape", source, sizes)
+
+
 @operator("Reshape")
 def reshape(x: Tensor, shape: Ints, *, allowzero: Flag = 0) -> Tensor:
-    if not allowzero and 0 in shape[x.ndim :]:
-        raise ValueError(f"the shape {shape} copies a size that the input lacks")
-    sizes = [size if size or allowzero else x.shape[axis] for axis, size in enumerate(shape)]
-    target = resolve_shape("Reshape", x.shape, sizes)
+    target = reshaped(x.shape, shape, allowzero)
     if view := x.try_reshape(target):
         return view
     if min(x.ndim, len(target)) >= 4 and (x.shape[0], *x.shape[-2:]) == (target[0], *target[-2:]):

@@ -19,6 +19,7 @@ from acl.graph.passes.rewriting import Pass
 
 PASSES: list[Pass] = [
     Graph.drop_unused,
+    constants.drop_unused_branch_results,
     qlinear.spell_out_microsoft_operators,
     counting.count_before_selecting,
     constants.fold_constants,
@@ -39,7 +40,9 @@ PASSES: list[Pass] = [
     normalization.recognise_group_norm,
     normalization.recognise_softmax,
     attention.recognise_attention,
+    attention.recognise_rotary,
     quantized_layers.fuse_dynamic_layers,
+    quantized_layers.join_dynamic_projections,
     layers.find_layers,
     layers.fold_padding,
     layers.fold_scales_and_shifts,

@@ -1,4 +1,4 @@
-"""Recognises attention, and computes its projections of one input as one GEMM."""
+"""Recognises attention and rotary embedding, and computes projections of one input as one GEMM."""
 
 from __future__ import annotations
 
@@ -16,6 +16,10 @@ _GUARDED: Pattern = [
     Op("Where", Op("IsNaN", "weights"), 0, "weights"),
     Op("Where", Op("Equal", Op("ReduceMax", "mask", name="peak"), "lowest"), 0, "weights"),
 ]
+
+_UPPER, _LOWER = Op("Slice", "x", name="upper"), Op("Slice", "x", name="lower")
+_TURNED = Op("Concat", Op("Neg", _UPPER), _LOWER, name="turned")
+_ROTARY = Op("Add", Op("Mul", _TURNED, "sin"), Op("Mul", "x", "cos"))
 
 
 def _factor(graph: Graph, name: str) -> tuple[str, float] | None:
@@ -45,9 +49,15 @@ def _product(graph: Graph, scores: str) -> tuple[str, str, float] | None:
     return query, key, scale
 
 
+def _unreshaped(graph: Graph, name: str) -> tuple[str, Node | None]:
+    """A value before the Reshape, if there is one, that makes it for one reader."""
+    node = graph.sole_producer(name, "Reshape")
+    return (node.inputs[0], node) if node and node.input(1) else (name, None)
+
+
 def _unmasked(graph: Graph, scores: str, depth: int) -> tuple[str, list[str], list[Fill | None]] | None:
     """The scores before masking, the masks in the order that they apply in, and what each fills in."""
-    if _product(graph, scores):
+    if _product(graph, _unreshaped(graph, scores)[0]):
         return scores, [], []
     node = graph.sole_producer(scores, "Add", "Where")
     if node is None or not depth:
@@ -70,28 +80,50 @@ def _finds_masked_rows(graph: Graph, guard: Match, masks: list[str]) -> bool:
 
 @rewrite("MatMul")
 def recognise_attention(graph: Graph, node: Node) -> Node | None:
-    guard = next(matches(graph, _GUARDED, node.inputs[0]), None)
-    weights = guard["weights"] if guard else node.inputs[0]
+    """Some exporters keep batch and heads in one axis, and part them to mask and to show the weights."""
+    shown, hiding = _unreshaped(graph, node.inputs[0])
+    guarded, showing = _unreshaped(graph, shown)
+    guard = next(matches(graph, _GUARDED, guarded), None)
+    weights = guard["weights"] if guard else guarded
     softmax = graph.producer(weights, "Softmax")
     is_private = (
-        graph.uses(weights) == (2 if guard and "mask" not in guard else 1) and graph.uses(node.inputs[0]) == 1
+        graph.uses(weights) == (2 if guard and "mask" not in guard else 1) and graph.uses(guarded) == 1
     )
     if not softmax or not is_private or not is_neural(graph, weights):
         return None
-    found = _unmasked(graph, softmax.inputs[0], MOST_MASKS)
-    if not found or not (product := _product(graph, found[0])):
+    masked, merging = _unreshaped(graph, softmax.inputs[0])
+    if not (found := _unmasked(graph, masked, MOST_MASKS)):
         return None
-    (_, masks, fills), (query, key, scale) = found, product
-    if guard and "mask" in guard and not _finds_masked_rows(graph, guard, masks):
+    (scores, parting), masks, fills = _unreshaped(graph, found[0]), found[1], found[2]
+    if not (product := _product(graph, scores)):
         return None
+    if guard and "mask" in guard and (merging or not _finds_masked_rows(graph, guard, masks)):
+        return None
+    (query, key, scale), reshapes = product, (parting, merging, showing, hiding)
     attributes = {
         "fills": tuple(fills),
         "scale": scale,
         "axis": interpreter.attribute_of(softmax, "axis"),
         "flattens": (softmax.opset or 13) < 13,
         "guard": "none" if guard is None else "mask" if "mask" in guard else "all",
+        "allow_zeros": tuple(
+            reshape.attributes.get("allowzero", 0) if reshape else 0 for reshape in reshapes
+        ),
     }
-    return Node("acl.Attention", [query, key, node.inputs[1], *masks], node.outputs, attributes, softmax.name)
+    inputs = [query, key, node.inputs[1], *(reshape.inputs[1] if reshape else "" for reshape in reshapes)]
+    return Node("acl.Attention", [*inputs, *masks], node.outputs, attributes, softmax.name)
+
+
+@rewrite("Add")
+def recognise_rotary(graph: Graph, node: Node) -> Node | None:
+    for found in matches(graph, _ROTARY, node.outputs[0]):
+        turned, halves = found["turned"], [found["upper"], found["lower"]]
+        inner = [other for other in found["nodes"] if other not in (node, *halves)]
+        is_private = all(graph.uses(other.outputs[0]) == 1 for other in inner)
+        if is_private and len(turned.inputs) == 2 and is_neural(graph, found["x"]):
+            inputs = [found["x"], found["cos"], found["sin"], *(half.outputs[0] for half in halves)]
+            return Node("acl.Rotary", inputs, node.outputs, {"axis": turned.attributes["axis"]})
+    return None
 
 
 def _is_plain_projection(node: Node, x: str) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from acl.graph import interpreter
@@ -37,9 +39,9 @@ def fold_constants(graph: Graph, is_late: bool = False) -> None:
 
 
 def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:
-    values = {
-        name: Tensor.constant(interpreter.aligned(graph.constants[name])) for name in node.inputs if name
-    }
+    # A transposed weight is only a view, and aligning it would copy it once more than packing does.
+    prepare = np.asarray if node.op == "Transpose" else interpreter.aligned
+    values = {name: Tensor.constant(prepare(graph.constants[name])) for name in node.inputs if name}
     results = interpreter.fold(node, interpreter.lower(node, values), budget)
     for name, result in zip(node.outputs, results, strict=False):
         if graph.uses(name):
@@ -52,6 +54,17 @@ def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:
 def fold_remaining_constants(graph: Graph) -> None:
     """Also fold the nodes that were kept for other passes to find."""
     fold_constants(graph, is_late=True)
+
+
+def drop_unused_branch_results(graph: Graph) -> None:
+    """What a branch gives and nothing reads, such as attention's weights, would keep patterns apart."""
+    for node in reversed(graph.nodes):
+        if node.op != "If" or node not in graph or all(used := [*map(graph.uses, node.outputs)]):
+            continue
+        for branch in node.branches:
+            branch.outputs = [*itertools.compress(branch.outputs, used)]
+            branch.drop_unused()
+        graph.replace(node, node.but(outputs=[*itertools.compress(node.outputs, used)]))
 
 
 def _passes_through(graph: Graph, node: Node) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from acl.core.dtypes import FP32, S32, Array
 from acl.core.quantization import BYTES, Quantization
-from acl.graph.ir import Graph, Node
+from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.quantized import unscaled
 from acl.graph.lowerings.quantized_fusions import SUM_LIMIT, largest_sum
 from acl.graph.passes.layers import convolution_attributes
@@ -23,6 +23,8 @@ from acl.plan.tensor import Tensor
 _BIAS_SCALE_TOLERANCE = 1e-6
 # A float bias is rounded to the sums' unit only if that is at most this share of the result's step.
 _FINE_UNIT = 1 / 128
+# The inputs of "acl.QuantizedDynamicLayer".
+_X, _WEIGHTS, _ZERO_POINT, _SCALE, _BIAS, _ADDEND, _INPUT_SCALE = range(7)
 
 
 def _sole_reader(graph: Graph, name: str, *ops: str) -> Node | None:
@@ -166,6 +168,23 @@ def _epilogue(graph: Graph, weights: Array, last: Node) -> tuple[Node, str, str,
     return last, bias, addend, None
 
 
+def _scales(graph: Graph, node: Node, name: str) -> tuple[str, str]:
+    """A dense layer's scale as one for each channel and the input's own, or else as it is."""
+    product, source = graph.producer(name, "Mul"), graph.producer(node.input(2), "DynamicQuantizeLinear")
+    if product and source and node.op == "MatMulInteger":
+        channels = graph.constants[node.inputs[1]].shape[1]
+        for own, other in either_way(product):
+            array = graph.constants.get(other)
+            if (
+                own == source.outputs[1]
+                and array is not None
+                and array.dtype == FP32
+                and array.shape in ((), (1,), (channels,))
+            ):
+                return graph.add_constant(np.full(channels, array)), own
+    return name, ""
+
+
 @rewrite("MatMulInteger", "ConvInteger")
 def fuse_dynamic_layers(graph: Graph, node: Node) -> None:
     """An Integer operator, and the Cast, Mul and Add with which dynamic quantization follows it."""
@@ -175,5 +194,38 @@ def fuse_dynamic_layers(graph: Graph, node: Node) -> None:
     cast = _sole_reader(graph, node.outputs[0], "Cast")
     if cast and cast.attributes["to"] == FP32 and (scaling := _sole_reader(graph, cast.outputs[0], "Mul")):
         last, bias, addend, attributes["activation"] = _epilogue(graph, graph.constants[inputs[1]], scaling)
-        inputs += [_other_operand(scaling, cast.outputs[0]), bias, addend]
+        scale, input_scale = _scales(graph, node, _other_operand(scaling, cast.outputs[0]))
+        inputs += [scale, bias, addend, input_scale]
     graph.replace(last, Node("acl.QuantizedDynamicLayer", inputs, last.outputs, attributes, node.name))
+
+
+def _projection_kind(graph: Graph, node: Node) -> tuple[object, ...] | None:
+    """What dynamic dense layers must have in common to become one."""
+    if node.op != "acl.QuantizedDynamicLayer" or not node.input(_INPUT_SCALE):
+        return None
+    if node.inputs[_ADDEND] or node.attributes["activation"] or graph.uses(node.inputs[_WEIGHTS]) > 1:
+        return None
+    weights = graph.constants[node.inputs[_WEIGHTS]]
+    return *(node.inputs[i] for i in (_X, _ZERO_POINT, _INPUT_SCALE)), len(weights), weights.dtype
+
+
+@rewrite("acl.QuantizedDynamicLayer")
+def join_dynamic_projections(graph: Graph, node: Node) -> None:
+    """As `join_projections`. Each column keeps its own scale and zero point, and so its bits."""
+    kind = _projection_kind(graph, node)
+    readers = sorted(set(graph.readers(node.inputs[_X])), key=lambda reader: reader.position)
+    siblings = [reader for reader in readers if kind and _projection_kind(graph, reader) == kind]
+    if len(siblings) < 2 or node is not siblings[0]:
+        return
+    widths, inputs = [graph.constants[n.inputs[_SCALE]].size for n in siblings], list(node.inputs)
+    pairs = list(zip(siblings, widths, strict=True))
+    for index in _WEIGHTS, _SCALE, _BIAS:
+        parts = [graph.constants.get(n.inputs[index], np.zeros(width, FP32)) for n, width in pairs]
+        inputs[index] = graph.add_constant(np.concatenate(parts, -1))
+    weights, joined = graph.constants[inputs[_WEIGHTS]], fresh_name(node.name)
+    zero_points = [np.full(width, n.attributes["quantization"].zero_point) for n, width in pairs]
+    quantization = unscaled(weights.dtype, weights.T.shape, np.concatenate(zero_points).astype(weights.dtype))
+    attributes = node.attributes | {"quantization": quantization}
+    layer = Node(node.op, inputs, [joined], attributes, f"{node.name} and {len(siblings) - 1} more")
+    split = Node("Split", [joined], [n.outputs[0] for n in siblings], {"axis": -1, "split": widths})
+    graph.replace(node, layer, split, absorbed=siblings[1:])

@@ -52,3 +52,64 @@ cdef class QuantizedMapLoop(Loop):
     def _contract(self):
         cdef acl_qmap_params *fields = <acl_qmap_params *>numbered()
         return contract(acl_qmap_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/qrange.h" nogil:
+    enum: ACL_RANGE_PARTS
+
+    ctypedef struct acl_qrange_params:
+        int64_t count, part
+
+    const acl_named_loop acl_qrange_loop
+
+RANGE_PARTS = ACL_RANGE_PARTS
+
+
+cdef class RangeLoop(Loop):
+    _names = names_of(acl_qrange_loop)
+
+    def _contract(self):
+        cdef acl_qrange_params *fields = <acl_qrange_params *>numbered()
+        return contract(acl_qrange_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/qdynamic.h" nogil:
+    ctypedef struct acl_qchoice:
+        float scale
+
+    ctypedef struct acl_qdynamic_params:
+        int64_t count
+
+    const acl_named_loop acl_qdynamic_loop
+
+cdef acl_qchoice choice
+CHOICE_BYTES, CHOICE_SCALE_OFFSET = sizeof(choice), <char *>&choice.scale - <char *>&choice
+
+
+cdef class DynamicQuantizeLoop(Loop):
+    _names = names_of(acl_qdynamic_loop)
+
+    def _contract(self):
+        cdef acl_qdynamic_params *fields = <acl_qdynamic_params *>numbered()
+        return contract(acl_qdynamic_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/rotary.h" nogil:
+    enum: ACL_ROTARY_TENSORS
+
+    ctypedef struct acl_rotary_strides:
+        Dims steps
+
+    ctypedef struct acl_rotary_params:
+        int64_t half
+        acl_rotary_strides strides[ACL_ROTARY_TENSORS]
+
+    const acl_named_loop acl_rotary_loop
+
+
+cdef class RotaryLoop(Loop):
+    _names = names_of(acl_rotary_loop)
+
+    def _contract(self):
+        cdef acl_rotary_params *fields = <acl_rotary_params *>numbered()
+        return contract(acl_rotary_loop.run, sizeof(fields[0]), fields[0])

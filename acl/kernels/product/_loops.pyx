@@ -157,7 +157,7 @@ cdef extern from "loops/qgemm.h" nogil:
         acl_qrows rows
         acl_qpanel panel
         acl_qoutput output
-        int b_has_zero_points, pairs_rows
+        int b_has_zero_points, pairs_rows, is_dynamic
         int64_t block_rows, block_columns, c_size
         Dims a_strides, b_strides, column_strides, addend_strides, c_strides
         int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset

@@ -22,8 +22,8 @@ from acl.runtime.scheduling.splitting import Sharing
 _L2_SHARE, _LONGEST_BLOCK = 0.3, 512
 # A block of keys is packed once for this many tiles of queries.
 _TILES_IN_A_BLOCK = 96
-# Up to this many queries, reading keys and values in place beats packing them. Measured on Zen 3.
-_DIRECT_QUERIES = 2
+# Up to this many queries, reading keys and values in place beats packing them. Measured on Zen 5.
+_DIRECT_QUERIES = 4
 # Cycles to pack an element, and for the reductions of a row. Measured on Zen 3.
 _PACK_COST, _ROW_COST = 0.3, 60
 MOST_MASKS = loops.ATTENTION_MASKS

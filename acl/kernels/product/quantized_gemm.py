@@ -101,7 +101,8 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
     """(batch..., N, H, W, depth) of bytes, seen through a sliding window, times packed matrices.
 
     The result is (batch..., pixels, columns), or with `grouped` (pixels, batch, columns). A matrix is an
-    image of one row. The zero point of a is a number, or a tensor of one element.
+    image of one row. The zero point of a is a number, or a tensor of one element, or all that
+    `CpuDynamicQuantizeKernel` chose, and then its scale multiplies the multipliers.
     """
 
     def __init__(
@@ -151,6 +152,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
                 "output": stage.params(op, panels.depth, magnitude(a.dtype, known) * panels.magnitude),
                 "b_has_zero_points": panels.has_zero_points,
                 "pairs_rows": tile.pairs_rows,
+                "is_dynamic": at_run_time is not None and at_run_time.size > 1,
                 "block_rows": block_rows,
                 "block_columns": block_columns,
                 "c_size": dst.dtype.itemsize,

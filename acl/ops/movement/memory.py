@@ -16,7 +16,7 @@ from acl.kernels.movement.copy import CpuCopyKernel, CpuReshapeKernel
 from acl.kernels.movement.indexing import CpuRangeKernel
 from acl.kernels.movement.pad import element_array
 from acl.plan.builder import build_plan, steps_behind
-from acl.plan.tensor import Storage, Tensor, emit, emit_all
+from acl.plan.tensor import History, Storage, Tensor, emit, emit_all
 from acl.runtime._engine import address_of
 from acl.runtime.arrays import aligned_empty, view_at
 from acl.runtime.native_kernel import CALLING_THREAD
@@ -38,6 +38,18 @@ def contiguous(x: Tensor, first_axis: int = 0) -> Tensor:
 
 def reshape(x: Tensor, shape: Shape) -> Tensor:
     return x.try_reshape(shape) or emit(CpuReshapeKernel.configure(x.info, shape=shape), x)
+
+
+def before_reshape(x: Tensor) -> Tensor | None:
+    """What `reshape` copied into the storage of `x`, if that is how it was filled."""
+    step = x.history.last
+    if step is None or not isinstance(step.kernel, CpuReshapeKernel) or step.derives or step.repetition:
+        return None
+    if not step.tensors[Slot.DST].fills_storage:
+        return None
+    source, history = step.tensors[Slot.SRC], History()
+    history.last = step.needs[0] if step.needs else None
+    return Tensor(source.info, source.storage, source.offset, history)
 
 
 def distinct(x: Tensor) -> Tensor:

@@ -28,13 +28,32 @@ def _dense_rows(x: Tensor) -> Tensor:
 def _shared_heads(query: Tensor, key: Tensor, value: Tensor) -> int:
     """How many heads of keys and values the query's heads share."""
     if min(query.ndim, key.ndim, value.ndim) >= 3:
-        heads = max(key.shape[-3], value.shape[-3])
-        if heads and query.shape[-3] % heads == 0 and {key.shape[-3], value.shape[-3]} <= {1, heads}:
+        heads = maximum(key.shape[-3], value.shape[-3])
+        if heads and query.shape[-3] % heads == 0 and all(x.shape[-3] in (1, heads) for x in (key, value)):
             return heads
     raise ValueError(
         f"{_OP}: with enable_gqa, key {key.shape} and value {value.shape} need the same number of heads "
         f"(axis -3), which must divide that of query {query.shape}"
     )
+
+
+def _unrepeated(x: Tensor) -> Tensor | None:
+    """The distinct heads, if `x` is a copy that repeats each in a row. Unless it is read, it is not made."""
+    source = memory.before_reshape(x)
+    if source is None or x.ndim < 3 or not x.size or source.dtype != x.dtype:
+        return None
+    counts = [
+        size for size, stride in zip(source.shape, source.strides, strict=True) if not stride and size > 1
+    ]
+    if not counts or x.shape[-3] % counts[-1]:
+        return None
+    groups = x.view(*x.shape[:-3], x.shape[-3] // counts[-1], counts[-1], *x.shape[-2:])
+    order = groups.dense_order()
+    dense = groups.transpose(*order)
+    if not dense.fills_storage or not (view := source.try_reshape(dense.shape)):
+        return None
+    view = view.untransposed(order)
+    return None if view.strides[-3] else view.along(-3, 0)
 
 
 def _batch_shape(query: Tensor, key: Tensor, value: Tensor, is_grouped: bool) -> Shape:
@@ -88,6 +107,10 @@ def attention(
     the `fills`. A bool mask without one adds -inf where it is false, and must be the only mask.
     """
     dtype = neural_type(_OP, query, key, value)
+    if query.ndim >= 3 and query.shape[-3:-2] == key.shape[-3:-2] == value.shape[-3:-2]:
+        keys_once, values_once = _unrepeated(key), _unrepeated(value)
+        if keys_once and values_once and keys_once.shape[-3] == values_once.shape[-3]:
+            key, value, enable_gqa = keys_once, values_once, True
     shared = _shared_heads(query, key, value) if enable_gqa else 0
     batch = _batch_shape(query, key, value, bool(shared))
     (queries, depth), keys = query.shape[-2:], key.shape[-2]
@@ -113,6 +136,10 @@ def attention(
         (x[..., None, :, :] if shared else x).broadcast_to((*query.shape[:-2], *x.shape[-2:]))
         for x in (key, value)
     )
+    if shared and query.size and queries == 1 and (not is_causal or past + 1 >= keys):
+        # The heads of a group become its queries, so that its keys and values are read once.
+        query, dst, key, value = query[..., 0, :], dst[..., 0, :], key[..., 0, :, :], value[..., 0, :, :]
+        mask, next_mask = mask and mask[..., 0, :], next_mask and next_mask[..., 0, :]
     kernel = CpuAttentionKernel.configure(
         query.info,
         key.info,

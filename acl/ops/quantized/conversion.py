@@ -6,14 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from acl.core.dtypes import FP32, Array, DType
+from acl.core.dtypes import FP32, U8, Array, DType
 from acl.core.quantization import BYTES, Quantization
+from acl.core.tensor_info import TensorInfo
+from acl.kernels.elementwise._loops import CHOICE_BYTES, CHOICE_SCALE_OFFSET
 from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.elementwise.dynamic_quantization import CpuDynamicQuantizeKernel, CpuValueRangeKernel
 from acl.kernels.elementwise.quantized import CpuQuantizedMapKernel
 from acl.ops import elementwise
 from acl.ops.movement import memory
 from acl.ops.quantized.tensor import Quantized
-from acl.plan.tensor import Tensor, emit
+from acl.plan.tensor import Tensor, emit, emit_all
 
 
 def is_simple(quantization: Quantization) -> bool:
@@ -57,6 +60,22 @@ def quantize(x: Tensor, target: Quantization) -> Quantized:
         return Quantized(map_elements("quantize", [x], target.dtype, (None, None, target)), target)
     scale, zero_point = _parameters(target, x.ndim)
     return Quantized(quantize_by(x, scale, zero_point, target.dtype), target)
+
+
+def quantize_dynamically(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """uint8 values, their scale and their zero point. The range includes 0; if empty, its scale is 1."""
+    order = x.dense_order()
+    x = memory.contiguous(x.transpose(*order))
+    ranges = emit(CpuValueRangeKernel.configure(x.info), x)
+    values, choice = emit_all(CpuDynamicQuantizeKernel.configure(x.info, ranges.info), [x, ranges])
+    scale = Tensor(TensorInfo((), FP32), choice.storage, CHOICE_SCALE_OFFSET, choice.history)
+    return values.untransposed(order), scale, choice[0]
+
+
+def as_choice(scale: Tensor, zero_point: Tensor) -> Tensor | None:
+    """Both as the one tensor that a product takes, if they lie as `quantize_dynamically` left them."""
+    is_pair = scale.storage is zero_point.storage and (scale.dtype, zero_point.dtype) == (FP32, U8)
+    return zero_point.strided((CHOICE_BYTES,), (1,)) if is_pair else None
 
 
 def dequantize(x: Quantized) -> Tensor:

@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "simd/transpose.h"
+#include "ukernels/product/short_rows.h"
 #include "ukernels/reduction/softmax.h"
 
 enum { ACL_ATTENTION_NAMES };
@@ -84,11 +85,12 @@ ACL_INLINE void multiply(const acl_attention_head *h, int64_t rows, int64_t colu
 }
 
 static void score_directly(const acl_attention_params *p, const float *query, const char *keys,
-                           int64_t count, float *scores) {
+                           int64_t count, float *scores, bool fetches) {
     const int64_t depth = p->depth, stride = p->strides[KEY].row;
     for (int64_t j = 0; j < count; j += 2) {
         const float *first = (const float *)(keys + j * stride);
         const float *second = (const float *)(keys + acl_min(j + 1, count - 1) * stride);
+        if (fetches) fetch_short_rows(first, stride, 2, depth);
         vf32 a = v_zero(), b = a;
         V_FOR_EACH(k, lanes, depth, {
             const vf32 q = v_load_some(query + k, lanes);
@@ -100,16 +102,18 @@ static void score_directly(const acl_attention_params *p, const float *query, co
 }
 
 static void blend_directly(const acl_attention_params *p, const float *weights, const char *values,
-                           int64_t count, float *out) {
+                           int64_t count, float *out, bool fetches) {
     const int64_t stride = p->strides[VALUE].row;
     int64_t j = 0;
 #define TERM(t, sum)                                                                               \
     v_fma(v_load_some(values + t * stride + 4 * c, lanes), v_set(weights[j + t]), sum)
-    for (; j + 4 <= count; j += 4, values += 4 * stride)
+    for (; j + 4 <= count; j += 4, values += 4 * stride) {
+        if (fetches) fetch_short_rows(values, stride, 4, p->value_depth);
         V_FOR_EACH(c, lanes, p->value_depth, {
             const vf32 sum = TERM(3, TERM(2, TERM(1, TERM(0, v_zero()))));
             v_store_some(out + c, v_add(sum, v_load_some(out + c, lanes)), lanes);
         });
+    }
     for (; j < count; j++, values += stride)
         V_FOR_EACH(c, lanes, p->value_depth,
                    v_store_some(out + c, TERM(0, v_load_some(out + c, lanes)), lanes));
@@ -227,7 +231,7 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
                  m->scores, stride * sizeof(float), false);
     for (int64_t r = 0; p->is_direct && r < m->rows; r++)
         score_directly(p, row_of(h, QUERY, m->first_query + r), m->keys, columns,
-                       m->scores + r * stride);
+                       m->scores + r * stride, r == 0 && fetching_pays(p->keys, p->depth));
 
     /* Separate loops, so that one row's reduction overlaps the next row's work. */
     float found[ACL_MAX_TILE_ROWS];
@@ -248,7 +252,8 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
                  m->key_count, row_of(h, DST, m->first_query), p->strides[DST].row, !is_first);
     for (int64_t r = 0; p->is_direct && r < m->rows; r++)
         blend_directly(p, m->scores + r * stride, m->values, columns,
-                       row_of(h, DST, m->first_query + r));
+                       row_of(h, DST, m->first_query + r),
+                       r == 0 && fetching_pays(p->keys, p->value_depth));
 }
 
 static bool is_guarded(const acl_attention_head *h, int64_t query, float sum) {

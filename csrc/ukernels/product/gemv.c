@@ -2,6 +2,7 @@
 #include "loops/gemv.h"
 
 #include "simd/simd.h"
+#include "ukernels/product/short_rows.h"
 
 #define EACH_STEP(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
 #define EACH_COLUMN(F) F(0) F(1) F(2) F(3)
@@ -59,6 +60,8 @@ static void gemv_by_rows(const acl_gemv *p) {
             for (int64_t k = first, steps; k < end; k += steps) {
                 const float *b = p->b + k * p->b_stride + column;
                 steps = p->rows == 1 && end - k >= 8 ? 8 : end - k >= 4 ? 4 : 1;
+                if (fetching_pays(p->depth, columns))
+                    fetch_short_rows(b, p->b_stride * sizeof(float), steps, columns);
                 for (int64_t row = 0; row < p->rows; row += 2) {
                     const float *a = p->a + row * p->a_stride + k;
                     const bool is_pair = row + 1 < p->rows;
@@ -125,6 +128,8 @@ ACL_INLINE void dot_columns(const acl_gemv *p, int rows, int64_t row, int64_t co
 
 static void gemv_by_columns(const acl_gemv *p) {
     for (int64_t column = 0; column < p->columns; column += 4) {
+        if (fetching_pays(p->columns, p->depth))
+            fetch_short_rows(p->b + column * p->b_stride, p->b_stride * sizeof(float), 4, p->depth);
         int64_t row = 0;
         for (; row + 2 <= p->rows; row += 2) dot_columns(p, 2, row, column);
         if (row < p->rows) dot_columns(p, 1, row, column);
