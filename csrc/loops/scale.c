@@ -1,21 +1,24 @@
 #include "loops/scale.h"
 
-ACL_LOOP(scale, (SRC, DST, COLUMNS, COLUMN_WEIGHTS, ROWS, ROW_WEIGHTS, SHUFFLES), (SCALE));
+ACL_LOOP(scale, (SRC, DST, TABLES), (SCALE));
 
 static int scale_loop(const acl_work *work) {
-    const acl_scale_params *p = work->params;
+    const char *const tables = work->tensors[TABLES];
+    const acl_scale_header *const header = (const acl_scale_header *)tables;
+    acl_scale_params p = *(const acl_scale_params *)work->params;
+    p.chosen = header->chosen;
     for (int64_t image = work->window->start[ACL_Z]; image < work->window->end[ACL_Z]; image++) {
         const acl_scale_band band = {
-            .params = p,
-            .src = work->tensors[SRC] + image * p->src.image,
-            .dst = work->tensors[DST] + image * p->dst.image,
+            .params = &p,
+            .src = work->tensors[SRC] + image * p.src.image,
+            .dst = work->tensors[DST] + image * p.dst.image,
             .first_row = work->window->start[ACL_Y],
             .end_row = work->window->end[ACL_Y],
-            .columns = (const acl_span *)work->tensors[COLUMNS],
-            .column_weights = work->tensors[COLUMN_WEIGHTS],
-            .rows = (const acl_span *)work->tensors[ROWS],
-            .row_weights = work->tensors[ROW_WEIGHTS],
-            .shuffles = work->tensors[SHUFFLES],
+            .columns = (const acl_span *)(tables + header->places.columns),
+            .column_weights = tables + header->places.column_weights,
+            .rows = (const acl_span *)(tables + header->places.rows),
+            .row_weights = tables + header->places.row_weights,
+            .shuffles = tables + header->places.shuffles,
             .scratch = work->scratch,
         };
         ((acl_scale_fn)work->ukernels[SCALE]->function)(&band);

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "loops/sliding.h"
-
-/* Output i reads inputs [first, first + count), with the weights at i * taps. */
-typedef struct {
-    int32_t first, count;
-} acl_span;
+#include "loops/taps.h"
 
 /* uint8 is filtered in fixed point, so every instruction set gives the same
  * bytes. Its weights are int16, and an output has an even number of them.
@@ -20,22 +16,42 @@ typedef struct {
     int64_t group_size;           /* 0 if there are no groups. */
     int64_t groups, inner_groups; /* Multiples of four. Those after the inner ones read a copy */
     int64_t tail_start;           /* of the row from this byte on, since they would overrun it. */
+    int64_t tail_bytes;
     int horizontal_shift, vertical_shift;
     int is_deep; /* The 16 bytes hold the next two taps as well. */
     int ceiling; /* If not 0, the first pass saturates at 0 and here, as Pillow's does. */
 } acl_fixed_scale;
 
-/* Rows of pixels are contiguous. Scratch holds a pointer, a tag and row_bytes for each of
- * ring_rows rows, which is a power of two. The spare region holds a row of the source as floats or,
- * for uint8, two copies of a tail (whole rows of words if vertical_first), each of tail_bytes. */
+/* What depends on the tables' contents. Output i has its weights at i * taps. */
 typedef struct {
-    int64_t channels, src_height, src_width, dst_width, horizontal_taps, vertical_taps;
-    int64_t ring_rows, row_bytes, tail_bytes;
-    acl_image_strides src, dst;
+    int64_t horizontal_taps, vertical_taps, ring_rows;
+    int64_t
+        copied_columns; /* Of floats: so many at the end are the last input, and nothing else. */
     int vertical_first;
     int is_uniform; /* Every column has horizontal_taps taps. */
     int is_halving; /* Each output is the mean of a square of four, with few channels. */
     acl_fixed_scale fixed;
+} acl_scale_choices;
+
+/* Each table's place, in bytes from the header. */
+typedef struct {
+    int64_t rows, row_weights, columns, column_weights, shuffles;
+} acl_scale_places;
+
+/* The tensor of tables starts with this. */
+typedef struct {
+    acl_scale_choices chosen;
+    acl_scale_places places;
+} acl_scale_header;
+
+/* Rows of pixels are contiguous. Scratch holds a pointer, a tag and row_bytes for each of
+ * ring_rows rows, which is a power of two; if vertical_first, row_bytes for only two. The spare
+ * region holds a row of the source as floats or, for uint8, two copies of a tail (whole rows of
+ * words if vertical_first), each of tail_bytes. */
+typedef struct {
+    int64_t channels, src_height, src_width, dst_width, row_bytes;
+    acl_image_strides src, dst;
+    acl_scale_choices chosen; /* The loop takes these from the header. */
     int64_t pointers_offset, tags_offset, ring_offset, spare_offset;
 } acl_scale_params;
 

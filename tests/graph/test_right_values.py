@@ -213,3 +213,9 @@ def test_an_empty_list_is_an_attribute_left_out(node, attribute, shape):
 def test_an_empty_input_of_axes_squeezes_nothing():
     proto = model("(float[1, 3, 1] x) => (y) { y = Squeeze(x, axes) }", axes=np.zeros(0, np.int64))
     assert run(proto, np.ones((1, 3, 1), "f")).shape == (1, 3, 1)
+
+
+def test_nothing_cannot_be_resized_to_something():
+    network = acl.load(model('(float[n] x, int64[1] size) => (y) { y = Resize(x, "", "", size) }'))
+    with pytest.raises(ValueError, match="empty shape"):
+        network(np.zeros(0, "f"), [3])

@@ -76,6 +76,17 @@ def test_halving_floats(row):
         assert (acl.resize(np.full_like(x, 2.0**127), (2, width), method="area") == 2.0**127).all()
 
 
+@covers("scale", dtypes=["fp16", "fp32"])
+def test_an_infinity_does_not_reach_outputs_beyond_the_last_pixel(row):
+    for channels, size in itertools.product((1, 3, 4, 9), ((8, 12), (16, 24))):
+        x = np.ones((4, 6, channels), dtype_of(row))
+        x[-2, 2] = x[1, -2] = np.inf
+        y = acl.resize(x, size)
+        assert (y[-1] == 1).all()
+        assert (y[:, -1] == 1).all()
+        assert np.isinf(y).any()
+
+
 @covers("scale", dtypes=["u8"])
 def test_bytes_are_the_same_on_every_instruction_set(row):
     """The checksum pins the rounding on both architectures; `test_filters` shows that it is right."""

@@ -2,22 +2,21 @@
 
 import functools
 import math
-from collections.abc import Sequence
-from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
-import numpy as np
-
 from acl.core import arguments
-from acl.core.dtypes import NEURAL, U8, Array
+from acl.core.dtypes import NEURAL, U8
+from acl.core.sizes import maximum, minimum, select, to_single
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
 from acl.graph.schema import Flag, Floats, Ints, operator
-from acl.kernels.image import resampling
-from acl.kernels.image.resampling import Taps
-from acl.kernels.image.scale import LARGEST_SIDE, CpuResampleKernel
+from acl.kernels.image._loops import CUBIC, PICK_CEILING, PICK_FLOOR, TAP_IS_OUTSIDE, TRIANGLE
+from acl.kernels.image.resampling import AxisFilter, Placement
+from acl.kernels.image.scale import LARGEST_SIDE
+from acl.kernels.image.scale_tables import Resampling
+from acl.ops.image import images
 from acl.ops.movement import memory
-from acl.plan.tensor import Tensor, emit
+from acl.plan.tensor import Tensor
 
 Transformation: TypeAlias = Literal[
     "half_pixel",
@@ -29,53 +28,61 @@ Transformation: TypeAlias = Literal[
     "tf_crop_and_resize",
 ]
 Rounding: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+_ROUNDINGS = {
+    "round_prefer_floor": (PICK_CEILING, -0.5),
+    "round_prefer_ceil": (PICK_FLOOR, 0.5),
+    "floor": (PICK_FLOOR, 0),
+    "ceil": (PICK_CEILING, 0),
+}
+
+
+class _Scale(NamedTuple):
+    new: float
+    old: int = 1
+    is_exact: bool = False  # A ratio of sizes.
 
 
 class _Axis(NamedTuple):
     size: int
     output: int
-    scale: float | Fraction  # Exact if it comes from sizes.
+    scale: _Scale
     start: float = 0
     end: float = 1
 
-    def positions(self, transformation: str, is_nearest: bool) -> Array:
+    @property
+    def is_unchanged(self) -> bool:
+        is_whole = (self.start == 0) & (self.end == 1)
+        return bool(is_whole & (self.output == self.size) & (self.scale.new == self.scale.old))
+
+    def placement(self, transformation: str, is_nearest: bool) -> Placement:
         """Where in the input each output lies.
 
         With an exact scale only a division rounds, so no position crosses a tie. A float scale is rounded
         already, and nearest then decides in fp32, as the runtimes that models are checked against do.
         """
-        scale, last = self.scale, self.size - 1
-        real = np.float32 if is_nearest and not isinstance(scale, Fraction) else np.float64
-        new, old = (scale.numerator, scale.denominator) if isinstance(scale, Fraction) else (scale, 1)
-        steps: Array = np.arange(self.output).astype(real)
+        (new, old, is_exact), last = self.scale, self.size - 1
+        placed = functools.partial(Placement, is_single=is_nearest and not is_exact)
         if transformation == "align_corners":
-            return np.asarray(steps * last / max(1, self.output - 1))
+            return placed(0, last, maximum(1, self.output - 1))
         if transformation == "tf_crop_and_resize":
             span = (self.end - self.start) * last
-            offsets = steps * span / (self.output - 1) if self.output > 1 else steps + span / 2
-            return self.start * last + offsets
+            before, steps = (0, self.output - 1) if self.output > 1 else (1, 2)
+            return placed(before, span, steps, self.start * last)
         if transformation == "asymmetric" or (transformation == "pytorch_half_pixel" and self.output == 1):
-            return np.asarray(steps * old / real(new))
+            return placed(0, old, new)
         shift = 0 if transformation == "tf_half_pixel_for_nn" else -0.5
         if transformation == "half_pixel_symmetric":
-            if isinstance(scale, Fraction):
-                return (steps - (self.output - 1) / 2) * old / new + last / 2
-            shift += (self.size - self.output / scale) / 2
-        return (steps + 0.5) * old / real(new) + shift
+            if is_exact:
+                return placed((1 - self.output) / 2, old, new, last / 2)
+            shift += (self.size - self.output / new) / 2
+        return placed(0.5, old, new, shift)
 
 
-def _rounded(positions: Array, rounding: str) -> Array:
-    shift = {"round_prefer_floor": -0.5, "round_prefer_ceil": 0.5}.get(rounding, 0)
-    return np.asarray(
-        (np.ceil if rounding in ("round_prefer_floor", "ceil") else np.floor)(positions + shift)
-    )
-
-
-def _resampled(x: Tensor, taps: dict[int, Taps], is_nearest: bool) -> Tensor:
+def _resampled(x: Tensor, filters: dict[int, AxisFilter]) -> Tensor:
     """Each kernel takes one axis, or two that are neighbours in memory, as the rows and columns of images."""
     order = order_of(x)
     x = memory.contiguous(x.transpose(*order))
-    remaining = {order.index(axis): entry for axis, entry in taps.items()}
+    remaining = {order.index(axis): entry for axis, entry in filters.items()}
     while remaining:
         first = min(remaining)
         both = [remaining.pop(axis) for axis in (first, first + 1) if axis in remaining]
@@ -84,31 +91,43 @@ def _resampled(x: Tensor, taps: dict[int, Taps], is_nearest: bool) -> Tensor:
             x.shape[first : first + len(both)],
             x.shape[first + len(both) :],
         )
-        shape = (*before, *(len(entry.first) for entry in both), *after)
+        shape = (*before, *(entry.output for entry in both), *after)
         if len(both) == 1:
-            both, sizes = [resampling.picking(np.zeros(1), 1), *both], (1, *sizes)
+            both, sizes = [AxisFilter(1, 1), *both], (1, *sizes)
         planes = x.view(math.prod(before), *sizes, math.prod(after))
-        kernel = CpuResampleKernel.configure(planes.info, taps=tuple(both), is_nearest=is_nearest)
-        x = emit(kernel, planes).view(*shape)
+        x = images.resample(planes, Resampling(both[0], both[1], planes.shape[3], x.dtype)).view(*shape)
     return x.untransposed(order)
+
+
+def _common_scale(scales: list[_Scale], is_least: bool) -> _Scale:
+    new, old, _ = scales[0]
+    for other in scales[1:]:
+        is_taken = (other.new * old < new * other.old) == is_least
+        new, old = select(is_taken, other.new, new), select(is_taken, other.old, old)
+    return _Scale(new, old, True)
 
 
 def _axes(
     x: Tensor, chosen: Ints, roi: Floats | None, scales: Floats | None, sizes: Ints | None, policy: str
 ) -> dict[int, _Axis]:
     given, inputs = sizes or scales or (), [x.shape[axis] for axis in chosen]
-    if bool(scales) == bool(sizes) or len(given) != len(chosen) or min(given) < 0:
+    if bool(scales) == bool(sizes) or len(given) != len(chosen) or minimum(*given) < 0:
         raise ValueError(f"either scales or sizes must be given, with {len(chosen)} positive values")
     bounds = list(zip(roi, roi[len(chosen) :], strict=False)) if roi else [(0, 1)] * len(chosen)
-    ratios: Sequence[float | Fraction] = given
     if sizes:
-        ratios = [Fraction(size, old) if old else 1 for size, old in zip(sizes, inputs, strict=True)]
+        pairs = zip(sizes, inputs, strict=True)
+        ratios = [_Scale(size, old, True) if old else _Scale(1, 1, True) for size, old in pairs]
         if policy != "stretch":
-            ratios = [(min if policy == "not_larger" else max)(ratios)] * len(chosen)
-            sizes = [math.floor(ratios[0] * old + Fraction(1, 2)) for old in inputs]
+            common = _common_scale(ratios, policy == "not_larger")
+            ratios = [common] * len(chosen)
+            sizes = [math.floor((2 * common.new * old + common.old) // (2 * common.old)) for old in inputs]
     else:
-        sizes = [int(np.float32(old) * np.float32(scale)) for old, scale in zip(inputs, given, strict=True)]
-    if max(sizes) > LARGEST_SIDE:
+        ratios = [_Scale(scale) for scale in given]
+        sizes = [
+            math.floor(to_single(to_single(old) * to_single(scale)))
+            for old, scale in zip(inputs, given, strict=True)
+        ]
+    if maximum(*sizes) > LARGEST_SIDE:
         raise ValueError(f"a side can be {LARGEST_SIDE} at most, not {max(sizes)}")
     entries = zip(chosen, inputs, sizes, ratios, bounds, strict=True)
     return {axis: _Axis(old, size, scale, *ends) for axis, old, size, scale, ends in entries}
@@ -138,24 +157,29 @@ def resize(
     resized = _axes(x, chosen, roi if is_cropping else None, scales, sizes, keep_aspect_ratio_policy)
     shape = tuple(resized[axis].output if axis in resized else size for axis, size in enumerate(x.shape))
     if not math.prod(shape):
-        return Tensor.constant(np.empty(shape, x.dtype))
-    kernel = resampling.TRIANGLE if mode == "linear" else resampling.cubic(cubic_coeff_a)
-    taps, outside = {}, {}
+        return memory.scalar(0, x.dtype).broadcast_to(shape)
+    if not x.size:
+        raise ValueError(f"the empty shape {x.shape} cannot be resized to {shape}")
+    filters = {}
     for index, axis in resized.items():
-        if (axis.output, axis.scale, axis.start, axis.end) == (axis.size, 1, 0, 1):
+        if axis.is_unchanged:
             continue
-        positions = axis.positions(coordinate_transformation_mode, is_nearest)
-        if is_nearest:
-            taps[index] = resampling.picking(_rounded(positions, nearest_mode), axis.size)
-        else:
-            stretch = max(1, float(1 / axis.scale)) if antialias else 1
-            taps[index] = resampling.filtering(positions, axis.size, kernel, stretch, bool(exclude_outside))
-        if is_cropping:
-            outside[index] = (positions < 0) | (positions > axis.size - 1)
-    y = _resampled(x, taps, is_nearest)
-    for index, flags in outside.items():
-        if flags.any():
-            mask = Tensor.constant(flags.reshape(-1, *[1] * (x.ndim - 1 - index)))
+        form, nudge = _ROUNDINGS[nearest_mode] if is_nearest else (TRIANGLE if mode == "linear" else CUBIC, 0)
+        filters[index] = AxisFilter(
+            axis.size,
+            axis.output,
+            form,
+            axis.placement(coordinate_transformation_mode, is_nearest),
+            nudge,
+            maximum(1, axis.scale.old / axis.scale.new) if antialias else 1,
+            cubic_coeff_a,
+            bool(exclude_outside),
+        )
+    y = _resampled(x, filters)
+    for index, along in filters.items() if is_cropping else ():
+        is_outside = images.taps(along, TAP_IS_OUTSIDE)
+        if not is_outside.is_known or memory.evaluate(is_outside).any():
+            mask = is_outside.view(along.output, *[1] * (x.ndim - 1 - index))
             y = arithmetic.where(mask, arithmetic.number(extrapolation_value, y), y)
     return y
 
@@ -164,7 +188,7 @@ def resize(
 def resize_by_scales(x: Tensor, scales: Floats, *, mode: Literal["nearest", "linear"] = "nearest") -> Tensor:
     """Until opset 11 nearest rounded down when enlarging, and up when shrinking."""
     scaled = functools.partial(resize, coordinate_transformation_mode="asymmetric", mode=mode)
-    if min(scales) < 1 and mode == "nearest":
-        x = scaled(x, None, [min(scale, 1) for scale in scales], nearest_mode="ceil")
-        scales = [max(scale, 1) for scale in scales]
+    if minimum(*scales) < 1 and mode == "nearest":
+        x = scaled(x, None, [minimum(scale, 1) for scale in scales], nearest_mode="ceil")
+        scales = [maximum(scale, 1) for scale in scales]
     return scaled(x, None, scales, nearest_mode="floor")

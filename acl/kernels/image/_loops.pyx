@@ -1,6 +1,6 @@
 """The image loops of csrc/loops. Each class declares its loop's parameters."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uintptr_t
 
 from acl.kernels._structs cimport acl_image_strides, acl_named_loop, acl_slide, names_of
 from acl.runtime._engine cimport ACL_MAX_TENSORS, Loop, acl_work, contract, numbered
@@ -27,17 +27,54 @@ cdef class PoolLoop(Loop):
         return contract(acl_pool_loop.run, sizeof(fields[0]), fields[0])
 
 
+cdef extern from "loops/taps.h" nogil:
+    enum: ACL_PICK_FLOOR, ACL_PICK_CEILING, ACL_TRIANGLE, ACL_CUBIC, ACL_COVER
+    enum: ACL_TAP_INDICES, ACL_TAP_WEIGHTS, ACL_TAP_IS_OUTSIDE
+
+    ctypedef struct acl_placement:
+        double before, numerator, denominator, after
+        int is_single, is_running
+
+    ctypedef struct acl_axis_filter:
+        int64_t size, output, candidates, room
+        int shape, inside_only
+        acl_placement placement
+        double nudge, stretch, cubic_a
+
+    ctypedef struct acl_taps_params:
+        acl_axis_filter filter
+        int wanted
+        int64_t spans_offset, weights_offset
+
+    const acl_named_loop acl_taps_loop
+
+PICK_FLOOR, PICK_CEILING = ACL_PICK_FLOOR, ACL_PICK_CEILING
+TRIANGLE, CUBIC, COVER = ACL_TRIANGLE, ACL_CUBIC, ACL_COVER
+TAP_INDICES, TAP_WEIGHTS, TAP_IS_OUTSIDE = ACL_TAP_INDICES, ACL_TAP_WEIGHTS, ACL_TAP_IS_OUTSIDE
+
+
+cdef class TapsLoop(Loop):
+    _names = names_of(acl_taps_loop)
+
+    def _contract(self):
+        cdef acl_taps_params *fields = <acl_taps_params *>numbered()
+        return contract(acl_taps_loop.run, sizeof(fields[0]), fields[0])
+
+
 cdef extern from "loops/scale.h" nogil:
-    ctypedef struct acl_fixed_scale:
-        int64_t group_size, groups, inner_groups, tail_start
-        int horizontal_shift, vertical_shift, is_deep, ceiling
+    ctypedef struct acl_scale_choices:
+        int64_t ring_rows
+        int vertical_first
+
+    ctypedef struct acl_scale_places:
+        int64_t rows, row_weights, columns, column_weights, shuffles
+
+    ctypedef struct acl_scale_header:
+        acl_scale_choices chosen
 
     ctypedef struct acl_scale_params:
-        int64_t channels, src_height, src_width, dst_width, horizontal_taps, vertical_taps
-        int64_t ring_rows, row_bytes, tail_bytes
+        int64_t channels, src_height, src_width, dst_width, row_bytes
         acl_image_strides src, dst
-        int vertical_first, is_uniform, is_halving
-        acl_fixed_scale fixed
         int64_t pointers_offset, tags_offset, ring_offset, spare_offset
 
     const acl_named_loop acl_scale_loop
@@ -49,6 +86,42 @@ cdef class ScaleLoop(Loop):
     def _contract(self):
         cdef acl_scale_params *fields = <acl_scale_params *>numbered()
         return contract(acl_scale_loop.run, sizeof(fields[0]), fields[0])
+
+
+def rows_in_ring(uintptr_t tables):
+    """How many filtered rows a resize with these tables keeps."""
+    cdef const acl_scale_header *header = <const acl_scale_header *>tables
+    return 2 if header.chosen.vertical_first else header.chosen.ring_rows
+
+
+cdef extern from "loops/scale_tables.h" nogil:
+    enum: ACL_SCALE_PICKS, ACL_SCALE_FIXED, ACL_SCALE_FP16, ACL_SCALE_FP32, ACL_SEGMENT, ACL_GROUP_OVERRUN
+
+    ctypedef struct acl_scale_output:
+        pass
+
+    ctypedef struct acl_scale_tables_params:
+        acl_axis_filter rows, columns
+        int64_t channels
+        int arithmetic, saturates
+        acl_scale_places places
+        int64_t row_taps_offset, column_taps_offset, spans_offset, words_offset, outputs_offset
+
+    const acl_named_loop acl_scale_tables_loop
+
+SCALE_ARITHMETIC = {
+    "x8": ACL_SCALE_PICKS, "u8": ACL_SCALE_FIXED, "fp16": ACL_SCALE_FP16, "fp32": ACL_SCALE_FP32
+}
+SEGMENT, GROUP_OVERRUN = ACL_SEGMENT, ACL_GROUP_OVERRUN
+HEADER_BYTES, OUTPUT_BYTES = sizeof(acl_scale_header), sizeof(acl_scale_output)
+
+
+cdef class ScaleTablesLoop(Loop):
+    _names = names_of(acl_scale_tables_loop)
+
+    def _contract(self):
+        cdef acl_scale_tables_params *fields = <acl_scale_tables_params *>numbered()
+        return contract(acl_scale_tables_loop.run, sizeof(fields[0]), fields[0])
 
 
 cdef extern from "loops/chain.h" nogil:

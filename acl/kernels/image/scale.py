@@ -2,56 +2,92 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from acl.core import arguments, dtypes, registry
+from acl.core import arguments, dtypes
 from acl.core._native import CACHE_LINE
 from acl.core.dtypes import FP16, FP32, U8
-from acl.core.registry import Row
+from acl.core.sizes import maximum, minimum, select
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
-from acl.kernels.image._loops import ScaleLoop
-from acl.kernels.image.fixed_taps import UNFIXED, FixedTaps, has_groups
-from acl.kernels.image.resampling import METHODS, SAMPLINGS, Taps, taps_for
+from acl.kernels.image._loops import SEGMENT, ScaleLoop, rows_in_ring
+from acl.kernels.image.resampling import METHODS, SAMPLINGS, filter_for
+from acl.kernels.image.scale_tables import CpuScaleTablesKernel, Resampling
 from acl.kernels.image.sliding import Image, Pair, channels_last, image_axes, image_shape
+from acl.runtime._engine import address_of
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 
 # Keeps positions within 32 bits, and the tables small beside the image.
 LARGEST_SIDE = 1 << 24
-_ROW_SLACK = 256  # Bytes: room for a whole vector past the end of a row.
-# Cycles for one tap of up to four elements along a row, and for storing them. Measured on Zen 3.
-_FLOAT_TAP_COST, _FIXED_TAP_COST, _STORE_COST = 1.2, 0.6, 0.7
-# The bytes between the first and last output that one shuffle serves, and the elements of a group.
-_SHUFFLE_REACH, _GROUP = 14, 4
-# What a pixel of one float costs, as a share of a whole group.
-_GREY_GROUPS = 0.6
-# The pixels for which halving has a form of its own, and its cycles for each float.
-_HALVED_CHANNELS = {"u8": (1, 2, 4), "fp32": (1, 2, 3, 4)}
-_FLOAT_HALVING_COST = 1
+# Cycles for one element along a row: for each tap, and for storing it. Measured on Zen 3.
+_FLOAT_TAP_COST, _FIXED_TAP_COST, _STORE_COST = 0.4, 0.17, 0.2
+# Cycles for each element of an image that is halved.
+_FLOAT_HALVING_COST, _FIXED_HALVING_COST = 1, 1 / 6
 
 
-def _is_halving(taps: Taps) -> bool:
-    return taps.width == 2 and bool(
-        (taps.weights == 0.5).all() and (taps.first == 2 * np.arange(len(taps.first))).all()
+def _cycles(resampling: Resampling, cost: float) -> float:
+    """An estimate for one image, by which threads share it. The tables choose the order of the passes."""
+    rows, columns, channels, dtype = resampling[:4]
+    height, width, is_fixed = rows.output, columns.output, resampling.is_fixed
+    if resampling.picks:
+        return height * width * (cost + channels * dtype.itemsize / 2) / 8
+    tap_cost = _FIXED_TAP_COST if is_fixed else _FLOAT_TAP_COST
+    lanes = channels if is_fixed else maximum(channels, 2)
+    along_a_row = lanes * width * (tap_cost * columns.usual_taps + _STORE_COST)
+    taps_down = height * rows.usual_taps
+    down_a_column = cost / 8 * (taps_down + height) * channels
+    general = minimum(
+        down_a_column * columns.size + (along_a_row + cost / 4 * width * channels) * height,
+        along_a_row * minimum(rows.size, taps_down) + down_a_column * width,
     )
+    is_halving = (channels <= 4) & ((channels != 3) | (not is_fixed)) & (dtype != FP16)
+    for axis in rows, columns:
+        is_halving &= (axis.size == 2 * axis.output) & (axis.usual_taps == 2)
+    halving_cost = _FIXED_HALVING_COST if is_fixed else _FLOAT_HALVING_COST
+    return select(is_halving, halving_cost * height * width * channels, general)
 
 
-def _cycles(row: Row, sizes: Image, rows: Taps, columns: Taps, is_vertical_first: bool) -> float:
-    """For one image. It is the same on every instruction set, and so is the order that it chooses."""
-    height, width, taps_down = len(rows.first), len(columns.first), int(rows.counts.sum())
-    if row.dtype == "u8":
-        served = 1 + int(_SHUFFLE_REACH / (1 + is_vertical_first) * width / sizes.pixel)
-        groups, tap_cost = sizes.channel / min(_GROUP, max(sizes.channel, served)), _FIXED_TAP_COST
-    else:
-        groups, tap_cost = (
-            _GREY_GROUPS if sizes.channel == 1 else -(-sizes.channel // _GROUP),
-            _FLOAT_TAP_COST,
+def _scratch(resampling: Resampling, ring_rows: int) -> dict[str, int]:
+    columns, channels = resampling.columns, resampling.channels
+    # A group's last pair of taps may lie beyond the row, which is of words at most.
+    tail_bytes = 2 * channels * (columns.size + columns.room) + SEGMENT
+    regions = {
+        **dict.fromkeys(("pointers", "tags"), round_up(8 * resampling.most_ring_rows, CACHE_LINE // 2)),
+        "ring": ring_rows * resampling.row_bytes,
+        "spare": select(channels < SEGMENT, 2 * tail_bytes, 0)
+        if resampling.is_fixed
+        else 4 * columns.size * channels,
+    }
+    return dict.fromkeys(regions, 0) if resampling.picks else regions
+
+
+def checked_resampling(
+    src: TensorInfo,
+    size: Pair | None,
+    method: str,
+    sampling: str,
+    antialias: bool,
+    layout: str,
+    ukernel: str | None = None,
+) -> Resampling:
+    """From the arguments of `acl.resize`."""
+    arguments.choice("resize", "method", method, METHODS)
+    arguments.choice("resize", "sampling", sampling, SAMPLINGS)
+    dtypes.require(f"{method} resize", src.dtype, dtypes.ALL if method == "nearest" else (FP32, FP16, U8))
+    if method == "nearest" and antialias:
+        raise ValueError("resize: nearest cannot antialias; use method='bilinear' or 'area'")
+    if method == "area" and sampling != "center":
+        raise ValueError(f"resize: area has no sampling {sampling!r}; leave it at 'center'")
+    _, height, width, _ = image_axes("resize", src.shape, layout)
+    source, target = (height, width), arguments.integers("resize", "size (height, width)", size, 2, 1)
+    if minimum(*source) < 1 or maximum(*source, *target) > LARGEST_SIDE:
+        raise ValueError(
+            f"resize: sides must be from 1 to {LARGEST_SIDE}, so {source} to {target} is refused"
         )
-    along_a_row = groups * (tap_cost * int(columns.counts.sum()) + _STORE_COST * width)
-    down_a_column = row.cost / 8 * (taps_down + height) * sizes.channel
-    if is_vertical_first:
-        return down_a_column * sizes.pixel + (along_a_row + row.cost / 4 * width * sizes.channel) * height
-    return along_a_row * min(sizes.row, taps_down) + down_a_column * width
+    rows, columns = (
+        filter_for(*sides, method, sampling, bool(antialias)) for sides in zip(source, target, strict=True)
+    )
+    saturates = src.dtype == U8 and method == "bicubic" and bool(antialias)
+    channels = channels_last("resize", src, layout)[0].channel  # Planes are images of one channel.
+    return Resampling(rows, columns, channels, src.dtype, saturates, ukernel)
 
 
 class ResamplingKernel(NativeKernel, ScaleLoop):
@@ -59,15 +95,12 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
         self,
         src: TensorInfo,
         dst: TensorInfo | None,
-        taps: tuple[Taps, Taps],
+        resampling: Resampling,
+        tables: TensorInfo | None,
         layout: str,
-        *,
-        is_nearest: bool,
-        saturates: bool = False,
-        ukernel: str | None = None,
     ) -> None:
-        rows, columns = taps
-        height, width = len(rows.first), len(columns.first)
+        """Without `tables` as a second source, it makes its own now."""
+        height, width = resampling.rows.output, resampling.columns.output
         images, _, _, channels = image_axes("resize", src.shape, layout)
         shape = image_shape(Image(images, height, width, channels), layout, src.ndim)
         dst = self._destination("resize", dst, shape, src.dtype)
@@ -79,69 +112,42 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
                 raise UnsupportedStrides(
                     "resize: each row of pixels must be contiguous; pass a contiguous copy"
                 )
-        row = registry.select("scale", "x8" if is_nearest else dtypes.token(src.dtype), ukernel)
-
-        is_fixed = src.dtype == U8 and not is_nearest
-        cycles = [_cycles(row, sizes, rows, columns, order) for order in (False, True)]
-        is_vertical_first = cycles[1] < cycles[0]
-        if saturates:  # Then the order shows in the result, so it is Pillow's (as of version 13).
-            is_vertical_first = sizes.row - height > max(0, 2 * (sizes.pixel - width))
-        if is_fixed:
-            is_vertical_first &= has_groups(sizes.channel, True)
-            fixed = FixedTaps.of(rows, columns, sizes.pixel, sizes.channel, is_vertical_first, saturates)
-            multiple, item_bytes = 2, 2
-        else:
-            weights = {
-                "column_weights": columns.weights.astype(FP32),
-                "row_weights": rows.weights.astype(FP32),
-            }
-            fixed = FixedTaps(UNFIXED, {"columns": columns.spans, "rows": rows.spans, **weights}, 0)
-            multiple, item_bytes = 1, 4
-        ring_rows = 1 << (rows.width + multiple - 2).bit_length()
-        row_bytes = round_up(width * sizes.channel * item_bytes, CACHE_LINE) + _ROW_SLACK
-        scratch = {
-            **dict.fromkeys(("pointers", "tags"), round_up(8 * ring_rows, CACHE_LINE // 2)),
-            "ring": (2 if is_vertical_first else ring_rows) * row_bytes,
-            "spare": 2 * fixed.tail_bytes if is_fixed else 4 * sizes.pixel * sizes.channel,
-        }
-        if is_nearest:
-            cycles = [height * width * (row.cost + sizes.channel * src.dtype.itemsize / 2) / 8] * 2
-        is_halving = sizes.channel in _HALVED_CHANNELS.get(row.dtype, ()) and all(map(_is_halving, taps))
-        if is_halving:
-            cycles = [
-                (row.cost / 6 if is_fixed else _FLOAT_HALVING_COST) * height * width * sizes.channel
-            ] * 2
+        row, tensors, ring_rows = (
+            resampling.row,
+            in_slots(dst, src=src, tables=tables),
+            resampling.most_ring_rows,
+        )
+        if tables is None:
+            tensors["tables"] = made = CpuScaleTablesKernel(resampling).computed()
+            ring_rows = rows_in_ring(address_of(made))
         self._configure(
             {
                 "channels": sizes.channel,
                 "src_height": sizes.row,
                 "src_width": sizes.pixel,
                 "dst_width": width,
-                "horizontal_taps": columns.width + columns.width % multiple,
-                "vertical_taps": rows.width + rows.width % multiple,
-                "ring_rows": ring_rows,
-                "row_bytes": row_bytes,
-                "tail_bytes": fixed.tail_bytes,
+                "row_bytes": resampling.row_bytes,
                 "src": src_strides._asdict(),
                 "dst": dst_strides._asdict(),
-                "vertical_first": is_vertical_first,
-                "is_uniform": bool(columns.counts.min(initial=columns.width) == columns.width),
-                "is_halving": is_halving,
-                "fixed": fixed.params,
             },
             [row],
-            in_slots(dst, src=src) | fixed.tables,
-            Window([(0, min(1, sizes.channel, width), 1), (0, height, 1), (0, sizes.image, 1)]),
-            cycles=sizes.image * cycles[is_vertical_first],
-            scratch_bytes=dict.fromkeys(scratch, 0) if is_nearest else scratch,
+            tensors,
+            Window([(0, minimum(1, sizes.channel), 1), (0, height, 1), (0, sizes.image, 1)]),
+            cycles=sizes.image * _cycles(resampling, row.cost),
+            scratch_bytes=_scratch(resampling, ring_rows),
         )
 
 
 class CpuResampleKernel(ResamplingKernel):
     def __init__(
-        self, src: TensorInfo, dst: TensorInfo | None = None, *, taps: tuple[Taps, Taps], is_nearest: bool
+        self,
+        src: TensorInfo,
+        resampling: Resampling,
+        tables: TensorInfo | None,
+        layout: str,
+        dst: TensorInfo | None = None,
     ) -> None:
-        self._resample(src, dst, taps, "NHWC", is_nearest=is_nearest)
+        self._resample(src, dst, resampling, tables, layout)
 
 
 class CpuScaleKernel(ResamplingKernel):
@@ -164,31 +170,7 @@ class CpuScaleKernel(ResamplingKernel):
         ukernel: str | None = None,
     ) -> None:
         self._require_infos(src, *([] if dst is None else [dst]))
-        arguments.choice("resize", "method", method, METHODS)
-        arguments.choice("resize", "sampling", sampling, SAMPLINGS)
-        dtypes.require(f"{method} resize", src.dtype, dtypes.ALL if method == "nearest" else (FP32, FP16, U8))
-        if method == "nearest" and antialias:
-            raise ValueError("resize: nearest cannot antialias; use method='bilinear' or 'area'")
-        if method == "area" and sampling != "center":
-            raise ValueError(f"resize: area has no sampling {sampling!r}; leave it at 'center'")
         if size is None and dst is not None:
             size = image_axes("resize", dst.shape, layout)[1:3]
-        source = image_axes("resize", src.shape, layout)[1:3]
-        target = arguments.integers("resize", "size (height, width)", size, 2, 1)
-        if min(source) < 1 or max(*source, *target) > LARGEST_SIDE:
-            raise ValueError(
-                f"resize: sides must be from 1 to {LARGEST_SIDE}, so {source} to {target} is refused"
-            )
-        rows, columns = (
-            taps_for(*sides, method, sampling, bool(antialias)) for sides in zip(source, target, strict=True)
-        )
-        is_saturating = src.dtype == U8 and method == "bicubic" and bool(antialias)
-        self._resample(
-            src,
-            dst,
-            (rows, columns),
-            layout,
-            is_nearest=method == "nearest",
-            saturates=is_saturating,
-            ukernel=ukernel,
-        )
+        resampling = checked_resampling(src, size, method, sampling, antialias, layout, ukernel)
+        self._resample(src, dst, resampling, None, layout)

@@ -13,7 +13,9 @@ from acl.core.sizes import maximum
 from acl.kernels.image._loops import LONGEST_SIDE
 from acl.kernels.image.planar_pool import CpuPlanarPoolKernel
 from acl.kernels.image.pool import CpuPool2dKernel
-from acl.kernels.image.scale import CpuScaleKernel
+from acl.kernels.image.resampling import AxisFilter, CpuTapsKernel
+from acl.kernels.image.scale import CpuResampleKernel, checked_resampling
+from acl.kernels.image.scale_tables import CpuScaleTablesKernel, Resampling
 from acl.kernels.image.sliding import LAYOUTS, Sliding
 from acl.ops import elementwise
 from acl.ops.image.layout import from_nhwc, to_nhwc
@@ -26,6 +28,8 @@ from acl.plan.tensor import Tensor, emit
 _WIDE_ROW, _LARGE_PLANE = 12, 32
 # Pixels of fewer bytes leave most of a vector empty.
 _FULL_PIXEL = 8
+# Bytes. Only the tables can tell whether a resize needs so much scratch, so it is planned for its own shape.
+_LARGE_RING = 64 << 20
 _RESIZED_AS_FLOATS = S8, np.dtype(np.uint16), S16
 
 
@@ -82,6 +86,17 @@ def global_pool(kind: str, x: Tensor, layout: str) -> Tensor:
     return pool(kind, x, layout, kernel_size=images.shape[1:3])
 
 
+def taps(axis: AxisFilter, wanted: int) -> Tensor:
+    return memory.frozen(emit(CpuTapsKernel.configure(axis, wanted)))
+
+
+def resample(x: Tensor, resampling: Resampling, layout: str = "NHWC") -> Tensor:
+    if not resampling.picks and resampling.most_ring_rows * resampling.row_bytes > _LARGE_RING:
+        return emit(CpuResampleKernel.configure(x.info, resampling, None, layout), x)
+    tables = memory.frozen(emit(CpuScaleTablesKernel.configure(resampling)))
+    return emit(CpuResampleKernel.configure(x.info, resampling, tables.info, layout), x, tables)
+
+
 def resize(x: Tensor, layout: str, **options: Any) -> Tensor:
     if isinstance(x, Literal):
         neural_type("resize", x)
@@ -99,6 +114,7 @@ def resize(x: Tensor, layout: str, **options: Any) -> Tensor:
         )
     if layout == "NCHW" and images.strides[3] != x.dtype.itemsize:
         planes = memory.contiguous(x)
-        return emit(CpuScaleKernel.configure(planes.info, layout=layout, **options), planes)
+        return resample(planes, checked_resampling(planes.info, layout=layout, **options), layout)
     images = memory.contiguous(images, 2)
-    return from_nhwc(emit(CpuScaleKernel.configure(images.info, **options), images), layout, x.ndim)
+    resampling = checked_resampling(images.info, layout="NHWC", **options)
+    return from_nhwc(resample(images, resampling), layout, x.ndim)

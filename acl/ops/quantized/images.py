@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from acl.core import arguments
 from acl.core.dtypes import FP32
 from acl.core.quantization import BYTES, Quantization
 from acl.core.tensor_info import TensorInfo
-from acl.kernels.image.resampling import Taps, taps_for
-from acl.kernels.image.scale import CpuScaleKernel
+from acl.kernels.image._loops import TAP_INDICES, TAP_WEIGHTS
+from acl.kernels.image.resampling import AxisFilter
+from acl.kernels.image.scale import checked_resampling
 from acl.kernels.image.sliding import Pair, image_axes
 from acl.ops import elementwise
+from acl.ops.image.images import taps
 from acl.ops.movement import indexing, memory
 from acl.ops.quantized import arithmetic, conversion
 from acl.ops.quantized.tensor import Quantized
@@ -43,16 +42,19 @@ def global_average_pool(x: Quantized, layout: str, target: Quantization | None) 
     return arithmetic.mean(x, (-3, -2) if layout == "NHWC" else (-2, -1), True, target)
 
 
-def _tap(x: Tensor, taps: Taps, tap: int, axis: int) -> Tensor:
-    return indexing.take(x, Tensor.constant(np.minimum(taps.first + tap, x.shape[axis] - 1)), axis)
+def _picked(x: Tensor, along: AxisFilter, axis: int) -> Tensor:
+    return indexing.take(x, taps(along, TAP_INDICES)[0], axis)
 
 
-def _filtered(x: Tensor, taps: Taps, axis: int, zero_point: int = 0) -> Tensor:
+def _filtered(x: Tensor, along: AxisFilter, axis: int, zero_point: int = 0) -> Tensor:
     """Products are rounded and then added in order, so that no target can fuse them."""
     total, offset = None, memory.scalar(zero_point, FP32)
-    for tap in range(taps.width):
-        weights = Tensor.constant(taps.weights[:, tap].astype(FP32).reshape(-1, *[1] * (-1 - axis)))
-        term = conversion.dequantize_by(_tap(x, taps, tap, axis), weights, offset)
+    indices, weights = taps(along, TAP_INDICES), taps(along, TAP_WEIGHTS)
+    for tap in range(along.room):
+        factors = weights[tap].view(along.output, *[1] * (-1 - axis))
+        if tap and factors.is_known and not memory.evaluate(factors).any():
+            continue
+        term = conversion.dequantize_by(indexing.take(x, indices[tap], axis), factors, offset)
         total = term if total is None else elementwise.apply("add", FP32, total, term)
     assert total is not None
     return total
@@ -63,16 +65,12 @@ def resize(
 ) -> Tensor | Quantized:
     source, shape = x.per_tensor("resize"), x.values.shape
     is_grey = len(shape) == 2
-    # The float kernel checks the arguments.
-    CpuScaleKernel(TensorInfo((1, *shape) if is_grey else shape, FP32), size=size, layout=layout, **options)
+    if is_grey:
+        shape = (1, *shape) if layout == "NCHW" else (*shape, 1)
+    rows, columns = checked_resampling(TensorInfo(shape, FP32), size, layout=layout, **options)[:2]
     vertical, horizontal = (-2, -1) if is_grey or layout == "NCHW" else (-3, -2)
-    height, width = arguments.integers("resize", "size", size, 2)
-    rows, columns = (
-        taps_for(shape[vertical], height, **options),
-        taps_for(shape[horizontal], width, **options),
-    )
     if options["method"] == "nearest":
-        picked = Quantized(_tap(_tap(x.values, rows, 0, vertical), columns, 0, horizontal), source)
+        picked = Quantized(_picked(_picked(x.values, rows, vertical), columns, horizontal), source)
         return conversion.dequantize(picked) if target is None else conversion.requantize(picked, target)
     steps = _filtered(_filtered(x.values, rows, vertical, int(source.zero_point)), columns, horizontal)
     return arithmetic.scaled(steps, source, target)

@@ -8,7 +8,7 @@
  * the row's slack, takes the excess. */
 ACL_INLINE void filter_pixels(int channels, int fixed_taps, const acl_scale_band *b,
                               const float *src, float *restrict dst, int64_t width) {
-    const int64_t taps = fixed_taps ? fixed_taps : b->params->horizontal_taps;
+    const int64_t taps = fixed_taps ? fixed_taps : b->params->chosen.horizontal_taps;
     const acl_span *spans = b->columns;
     const float *weights = b->column_weights;
 #pragma GCC unroll 2
@@ -39,7 +39,7 @@ ACL_INLINE int64_t filter_grey_uniformly(int taps, const acl_scale_band *b, cons
 }
 
 static void filter_grey(const acl_scale_band *b, const float *src, float *dst, int64_t first) {
-    const int64_t width = b->params->dst_width, taps = b->params->horizontal_taps;
+    const int64_t width = b->params->dst_width, taps = b->params->chosen.horizontal_taps;
     const float *weights = (const float *)b->column_weights + first * taps;
     for (int64_t x = first; x < width; x++, weights += taps) {
         const int64_t count = b->columns[x].count;
@@ -55,7 +55,7 @@ static void filter_grey(const acl_scale_band *b, const float *src, float *dst, i
 }
 
 static void filter_channels(const acl_scale_band *b, const float *src, float *dst, int64_t first) {
-    const int64_t channels = b->params->channels, taps = b->params->horizontal_taps;
+    const int64_t channels = b->params->channels, taps = b->params->chosen.horizontal_taps;
     for (int64_t x = first; x < b->params->dst_width; x++) {
         const acl_span span = b->columns[x];
         const float *weights = (const float *)b->column_weights + x * taps;
@@ -70,9 +70,10 @@ static void filter_channels(const acl_scale_band *b, const float *src, float *ds
 }
 
 /* The first `inner` pixels may load four floats for each tap. */
-ACL_NOINLINE void filter_row(const acl_scale_band *b, int64_t inner, const float *src, float *dst) {
+ACL_INLINE void filter_columns(const acl_scale_band *b, int64_t inner, const float *src,
+                               float *dst) {
     const acl_scale_params *p = b->params;
-    const int64_t taps = p->is_uniform ? p->horizontal_taps : 0;
+    const int64_t taps = p->chosen.is_uniform ? p->chosen.horizontal_taps : 0;
     if (p->channels == 1) {
         filter_grey(b, src, dst,
                     taps == 2   ? filter_grey_uniformly(2, b, src, dst)
@@ -88,6 +89,18 @@ ACL_NOINLINE void filter_row(const acl_scale_band *b, int64_t inner, const float
     if (p->channels == 3) BY_TAPS(3);
     if (p->channels == 4) BY_TAPS(4);
     filter_channels(b, src, dst, inner);
+}
+
+ACL_NOINLINE void filter_row(const acl_scale_band *b, int64_t inner, const float *src, float *dst) {
+    const acl_scale_params *p = b->params;
+    filter_columns(b, inner, src, dst);
+    const float *const last = src + (p->src_width - 1) * p->channels;
+    for (int64_t x = p->dst_width - p->chosen.copied_columns; x < p->dst_width; x++) {
+        if (p->channels == 1)
+            dst[x] = *last;
+        else
+            memcpy(dst + x * p->channels, last, p->channels * sizeof(float));
+    }
 }
 
 static int64_t inner_pixels(const acl_scale_band *b) {
@@ -152,7 +165,7 @@ ACL_INLINE void blend(vstorage from, vstorage to, const char *const *rows, const
 /* The row after the ring holds a row of the source's width. */
 ACL_INLINE void scale(vstorage storage, const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
-    const int64_t wrap = p->ring_rows - 1, inner = inner_pixels(b);
+    const int64_t wrap = p->chosen.ring_rows - 1, inner = inner_pixels(b);
     const int64_t src_length = p->src_width * p->channels;
     const char **rows = (const char **)(b->scratch + p->pointers_offset);
     int64_t *tags = (int64_t *)(b->scratch + p->tags_offset);
@@ -161,16 +174,16 @@ ACL_INLINE void scale(vstorage storage, const acl_scale_band *b) {
     for (int64_t slot = 0; slot <= wrap; slot++) tags[slot] = -1;
     for (int64_t y = b->first_row; y < b->end_row; y++) {
         const acl_span span = b->rows[y];
-        const float *weights = (const float *)b->row_weights + y * p->vertical_taps, one = 1;
+        const float *weights = (const float *)b->row_weights + y * p->chosen.vertical_taps, one = 1;
         int64_t count = span.count;
         for (int64_t t = 0; t < count; t++) rows[t] = b->src + (span.first + t) * p->src.row;
-        if (p->vertical_first) {
+        if (p->chosen.vertical_first) {
             blend(storage, V_FP32, rows, weights, count, src_length, wide);
             filter_row(b, inner, wide, (float *)ring);
             rows[0] = ring, weights = &one, count = 1;
         }
         /* Filtered rows stay in the ring for as long as later outputs need them. */
-        for (int64_t t = 0; !p->vertical_first && t < count; t++) {
+        for (int64_t t = 0; !p->chosen.vertical_first && t < count; t++) {
             const int64_t source = span.first + t, slot = source & wrap;
             if (tags[slot] != source) {
                 if (storage != V_FP32) blend(storage, V_FP32, rows + t, &one, 1, src_length, wide);
@@ -251,7 +264,7 @@ static void halve(const acl_scale_band *b) {
 
 static void scale_fp16(const acl_scale_band *band) { scale(V_FP16, band); }
 static void scale_fp32(const acl_scale_band *band) {
-    if (band->params->is_halving)
+    if (band->params->chosen.is_halving)
         halve(band);
     else
         scale(V_FP32, band);

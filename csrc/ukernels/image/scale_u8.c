@@ -37,8 +37,8 @@ ACL_INLINE void add_steps(int count, vpairs sums[2][2], row_pair rows, int64_t s
 
 ACL_INLINE void filter_groups(const acl_scale_band *b, int64_t steps, bool is_full, row_pair rows,
                               int64_t first, int64_t end) {
-    const acl_fixed_scale f = b->params->fixed;
-    const int64_t advance = (b->params->vertical_first ? 4 : 2) * b->params->channels;
+    const acl_fixed_scale f = b->params->chosen.fixed;
+    const int64_t advance = (b->params->chosen.vertical_first ? 4 : 2) * b->params->channels;
     const int64_t size = is_full ? 4 : f.group_size;
     const int64_t *const offsets = (const int64_t *)b->columns;
     const u8 *const shuffles = b->shuffles;
@@ -69,8 +69,8 @@ ACL_INLINE void filter_groups(const acl_scale_band *b, int64_t steps, bool is_fu
 
 ACL_NOINLINE void filter_some_groups(const acl_scale_band *b, const row_pair *rows, int64_t first,
                                      int64_t end) {
-    const int64_t steps = b->params->horizontal_taps / 2;
-    const bool is_full = b->params->fixed.group_size == 4;
+    const int64_t steps = b->params->chosen.horizontal_taps / 2;
+    const bool is_full = b->params->chosen.fixed.group_size == 4;
     if (steps == 1 && is_full)
         filter_groups(b, 1, true, *rows, first, end);
     else if (steps == 1)
@@ -89,27 +89,27 @@ static void filter_channels(const acl_scale_band *b, const u8 *src, int16_t *dst
     const int64_t channels = p->channels;
     for (int64_t x = 0; x < p->dst_width; x++, dst += channels) {
         const acl_span span = b->columns[x];
-        const int16_t *weights = (const int16_t *)b->column_weights + x * p->horizontal_taps;
+        const int16_t *weights = (const int16_t *)b->column_weights + x * p->chosen.horizontal_taps;
         for (int64_t next = 0; next < channels; next += W_LANES) {
             const int64_t c = acl_min(next, channels - W_LANES);
             const u8 *pixel = src + span.first * channels + c;
-            vsums low = w_start_sums(p->fixed.horizontal_shift), high = low;
+            vsums low = w_start_sums(p->chosen.fixed.horizontal_shift), high = low;
             for (int64_t t = 0; t < span.count; t += 2)
                 w_add_weighted(&low, &high, w_load_u8(pixel + t * channels),
                                w_load_u8(pixel + acl_min(t + 1, span.count - 1) * channels),
                                weights + t);
-            w_store(dst + c, w_narrow_sums(low, high, p->fixed.horizontal_shift));
+            w_store(dst + c, w_narrow_sums(low, high, p->chosen.fixed.horizontal_shift));
         }
     }
 }
 
 static void filter_rows(const acl_scale_band *b, row_pair rows) {
     const acl_scale_params *p = b->params;
-    const acl_fixed_scale *f = &p->fixed;
+    const acl_fixed_scale *f = &p->chosen.fixed;
     if (f->group_size) {
         u8 *tails = (u8 *)b->scratch + p->spare_offset;
         row_pair copied = rows;
-        for (int r = 0; r < 2; r++, tails += p->tail_bytes) {
+        for (int r = 0; r < 2; r++, tails += p->chosen.fixed.tail_bytes) {
             memcpy(tails, rows.src[r] + f->tail_start, p->src_width * p->channels - f->tail_start);
             copied.src[r] = (const u8 *)((uintptr_t)tails - (uintptr_t)f->tail_start);
         }
@@ -163,7 +163,7 @@ ACL_NOINLINE void blend(const int16_t *const *restrict rows, const int16_t *rest
 
 static void scale_rows_first(const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
-    const int64_t wrap = p->ring_rows - 1;
+    const int64_t wrap = p->chosen.ring_rows - 1;
     const int16_t **rows = (const int16_t **)(b->scratch + p->pointers_offset);
     int64_t *tags = (int64_t *)(b->scratch + p->tags_offset);
 #define FILTERED(row) (int16_t *)(b->scratch + p->ring_offset + ((row) & wrap) * p->row_bytes)
@@ -180,8 +180,9 @@ static void scale_rows_first(const acl_scale_band *b) {
             }
             rows[t] = rows[t + 1] = FILTERED(row); /* An odd count ends with a weight of zero. */
         }
-        blend(rows, (const int16_t *)b->row_weights + y * p->vertical_taps, (span.count + 1) & -2,
-              p->fixed.vertical_shift, p->dst_width * p->channels, (u8 *)b->dst + y * p->dst.row);
+        blend(rows, (const int16_t *)b->row_weights + y * p->chosen.vertical_taps,
+              (span.count + 1) & -2, p->chosen.fixed.vertical_shift, p->dst_width * p->channels,
+              (u8 *)b->dst + y * p->dst.row);
     }
 }
 
@@ -189,11 +190,11 @@ static void scale_rows_first(const acl_scale_band *b) {
 ACL_INLINE void blend_bytes(const acl_scale_band *b, int64_t y, int64_t taps,
                             int16_t *restrict dst) {
     const acl_scale_params *p = b->params;
-    const int16_t *restrict weights = (const int16_t *)b->row_weights + y * p->vertical_taps;
+    const int16_t *restrict weights = (const int16_t *)b->row_weights + y * p->chosen.vertical_taps;
     const int64_t stride = p->src.row, last = p->src_width * p->channels - 2 * W_LANES;
     const u8 *const src = (const u8 *)b->src + b->rows[y].first * stride;
-    const int shift = p->fixed.vertical_shift;
-    const int16_t ceiling = (int16_t)p->fixed.ceiling;
+    const int shift = p->chosen.fixed.vertical_shift;
+    const int16_t ceiling = (int16_t)p->chosen.fixed.ceiling;
     for (int64_t next = 0; next < last + 2 * W_LANES; next += 2 * W_LANES) {
         const int64_t i = acl_min(next, last);
         vsums s0 = w_start_sums(shift), s1 = s0, s2 = s0, s3 = s0;
@@ -217,25 +218,27 @@ ACL_NOINLINE void blend_source(const acl_scale_band *b, int64_t y, int16_t *dst)
         taps == 2 ? blend_bytes(b, y, 2, dst) : blend_bytes(b, y, taps, dst);
         return;
     }
-    const int16_t *weights = (const int16_t *)b->row_weights + y * p->vertical_taps;
+    const int16_t *weights = (const int16_t *)b->row_weights + y * p->chosen.vertical_taps;
     for (int64_t i = 0; i < length; i++) {
-        int32_t sum = 1 << (p->fixed.vertical_shift - 1);
+        int32_t sum = 1 << (p->chosen.fixed.vertical_shift - 1);
         for (int64_t t = 0; t < taps; t++)
             sum += (u8)b->src[(b->rows[y].first + t) * p->src.row + i] * weights[t];
-        sum >>= p->fixed.vertical_shift;
-        dst[i] = (int16_t)(p->fixed.ceiling ? acl_min(acl_max(sum, 0), p->fixed.ceiling) : sum);
+        sum >>= p->chosen.fixed.vertical_shift;
+        dst[i] =
+            (int16_t)(p->chosen.fixed.ceiling ? acl_min(acl_max(sum, 0), p->chosen.fixed.ceiling)
+                                              : sum);
     }
 }
 
 static void scale_columns_first(const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
     char *const narrow = b->scratch + p->ring_offset, *const wide = b->scratch + p->spare_offset;
-    const row_pair rows = {{(u8 *)wide, (u8 *)wide + p->tail_bytes},
+    const row_pair rows = {{(u8 *)wide, (u8 *)wide + p->chosen.fixed.tail_bytes},
                            {(int16_t *)narrow, (int16_t *)(narrow + p->row_bytes)}};
     for (int64_t y = b->first_row; y < b->end_row; y += 2) {
         const int64_t count = acl_min(2, b->end_row - y);
         for (int64_t r = 0; r < count; r++) blend_source(b, y + r, (int16_t *)rows.src[r]);
-        filter_some_groups(b, &rows, 0, p->fixed.groups);
+        filter_some_groups(b, &rows, 0, p->chosen.fixed.groups);
         for (int64_t r = 0; r < count; r++)
             blend((const int16_t *[]){rows.dst[r], rows.dst[r]}, (const int16_t[]){1, 1}, 2, 1,
                   p->dst_width * p->channels, (u8 *)b->dst + (y + r) * p->dst.row);
@@ -263,9 +266,9 @@ static void halve(const acl_scale_band *b) {
 
 static void scale_u8(const acl_scale_band *b) {
     const acl_scale_params *p = b->params;
-    if (p->is_halving && p->dst_width * p->channels >= 2 * W_LANES)
+    if (p->chosen.is_halving && p->dst_width * p->channels >= 2 * W_LANES)
         halve(b);
-    else if (p->vertical_first)
+    else if (p->chosen.vertical_first)
         scale_columns_first(b);
     else
         scale_rows_first(b);
