@@ -82,7 +82,7 @@ class Graph:
 
     def with_branches(self) -> Iterator[Graph]:
         yield self
-        for node in self.nodes:
+        for node in [node for node in self._nodes if node.op == "If"]:
             for branch in node.branches:
                 yield from branch.with_branches()
 

@@ -29,13 +29,16 @@ _SMALL_PRODUCT = 1024
 def gemv_row(rows: int, b: TensorInfo) -> Row | None:
     """The micro-kernel for so many rows times `b`, if one beats packing."""
     depth, columns = b.shape[-2:]
-    suits_columns = depth >= maximum(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows)
-    suits_rows = columns >= _SHORTEST_RUN or (depth >= _DEEP and rows <= 2)
-    for op, axis, suits in ("gemv_by_columns", -2, suits_columns), ("gemv_by_rows", -1, suits_rows):
-        if suits and b.dtype == FP32 and b.size and b.strides[axis] == FP32.itemsize:
-            row = registry.select(op, "fp32")
-            return row if 0 < rows <= row.tile_rows else None
-    return None
+    if b.dtype != FP32 or not b.size:
+        return None
+    # The strides come first, so that a growing cache is not guarded on a length that decides nothing.
+    if b.strides[-2] == FP32.itemsize and depth >= maximum(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows):
+        row = registry.select("gemv_by_columns", "fp32")
+    elif b.strides[-1] == FP32.itemsize and (columns >= _SHORTEST_RUN or (depth >= _DEEP and rows <= 2)):
+        row = registry.select("gemv_by_rows", "fp32")
+    else:
+        return None
+    return row if 0 < rows <= row.tile_rows else None
 
 
 def small_row(rows: int, b: TensorInfo) -> Row | None:
