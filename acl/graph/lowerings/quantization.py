@@ -11,6 +11,7 @@ from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Node
 from acl.graph.lowerings.memory_order import mapped
 from acl.graph.schema import Flag, operator
+from acl.ops import elementwise
 from acl.ops.movement import indexing, memory
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
