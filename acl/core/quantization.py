@@ -206,6 +206,11 @@ class QuantInfo:
         """int8, uint8, int16 or None."""
         return self._fields[2]
 
+    @property
+    def _cache_key(self) -> object:
+        """Comparing it runs no Python, during which another thread could change the cache."""
+        return self._fields
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, QuantInfo) and self._fields == other._fields
 

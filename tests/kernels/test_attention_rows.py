@@ -130,3 +130,5 @@ def test_suppression(row):
             assert_identical(acl.non_max_suppression(boxes, scores, threshold), expected)
             limited = acl.non_max_suppression(boxes, scores, threshold, score_threshold=-2, max_boxes=9)
             assert_identical(limited, expected[scores[expected] > -2][:9])
+            few = acl.non_max_suppression(boxes, scores, threshold, score_threshold=7)
+            assert_identical(few, expected[scores[expected] > 7])

@@ -1,7 +1,6 @@
 """A few templates serve a whole range of sizes, for every function and operator."""
 
 import random
-import re
 
 import pytest
 from support import EMULATED, sample, varying
@@ -16,9 +15,13 @@ pytestmark = [
 ]
 # Algorithms change at a few sizes, and a cache must first learn which sizes vary.
 SHAPES, MOST_TRACES = 24, 12
-# The channels of a quantized convolution's weights, and the sides of any window, decide how they are packed.
-PINNING_FUNCTIONS = {"conv2d", "resize"}
-PINNING_EXAMPLES = "convinteger.* qlinearconv.* convtranspose.* gathernd.* attention.* resize.* upsample.*"
+# What still takes a plan for each size, of those that vary here.
+PINNING_QUANTIZED_FUNCTIONS = {"conv2d": "the number of filters", "resize": "the number of taps"}
+PINNING_OPERATORS = {
+    "ConvInteger": "the number of filters",
+    "ConvTranspose": "the sides of the filters",
+    "GatherND": "the length of an index",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -37,8 +40,8 @@ def test_functions(name):
         function = varying.counted(name)
         for call in calls:
             varying.call_through(function, call)
-        if not (name in PINNING_FUNCTIONS and (name == "resize" or "requantize" in call.arguments)):
-            assert function.traces <= MOST_TRACES and not function.pins, call
+        may_pin = name in PINNING_QUANTIZED_FUNCTIONS and "requantize" in call.arguments
+        assert function.traces <= MOST_TRACES and (may_pin or not function.pins), call
 
 
 def lowered(model, history):
@@ -101,8 +104,7 @@ def test_an_example_of_each_operator():
                 for _ in range(SHAPES)
             )
             traces, pinning = lowered(example.model, map(example.resized, sizes))
-            is_excused = any(re.fullmatch(pattern, example.name) for pattern in PINNING_EXAMPLES.split())
-            if (traces > MOST_TRACES or pinning) and not is_excused:
+            if (traces > MOST_TRACES or pinning) and first.op_type not in PINNING_OPERATORS:
                 surprises[example.name] = traces, pinning[:1]
     assert not surprises, str(surprises)
     assert len(tried) > 120

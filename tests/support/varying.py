@@ -185,6 +185,14 @@ SETTINGS_FROM_SIZES = {
     "scale": "size = Cast<to=1>(m)  root = Sqrt(size)  y = Div(x, root)",
     "last": "index = Sub(m, ones)  y = Gather<axis=1>(x, index)",
     "lookup": "places = Range(step, far, step)  picked = Concat<axis=0>(n, m)  y = Gather(places, picked)",
+    "transposed": """image = Unsqueeze(x, outer)  planes = Transpose<perm=[0, 2, 1, 3]>(image)
+        y = ConvTranspose<strides=[2, 3], pads=[1, 0, 1, 1]>(planes, filters)""",
+    "regions": """image = Unsqueeze(x, outer)  planes = Transpose<perm=[0, 2, 1, 3]>(image)
+        pairs = Transpose(found)  places = Cast<to=1>(pairs)  twice = Concat<axis=1>(places, places)
+        boxes = Mul(twice, corners)  first = Expand(zeros, count)
+        y = RoiAlign<sampling_ratio=2, output_height=2, output_width=3>(planes, boxes, first)""",
+    "quantized_scores": """q = QuantizeLinear(x, half, middle)  k = Transpose(q)
+        y = QLinearMatMul(q, half, middle, k, half, middle, half, middle)""",
     "eye": "y = EyeLike<k=1>(x)",
     "branch": """long = Greater(count, m)
         y = If(long) <then_branch = a () => (float[] p) { p = Softmax(x) },
@@ -197,5 +205,9 @@ def with_settings_from_sizes(name):
 
     constants = {"zeros": [0], "ones": [1], "twos": [2], "eights": [8], "any": [-1], "outer": [0, 2]}
     constants |= {"half": 0.5, "far": 90, "step": 3, "pair": np.float32([2, 7])}
-    constants |= {"corners": np.float32([1, 1, 3, 3])}
+    constants |= {
+        "corners": np.float32([1, 1, 3, 3]),
+        "filters": sample((1, 2, 4, 3)),
+        "middle": np.uint8(120),
+    }
     return model(f"(float[n, m] x) => (y) {{ {_PRELUDE} {SETTINGS_FROM_SIZES[name]} }}", **constants)
