@@ -22,7 +22,6 @@ typedef struct {
     acl_axis_taps rows, columns;
     char *tables, *scratch;
     acl_scale_choices *chosen;
-    acl_scale_places *places;
 } job;
 
 /* Whether two pixels' values of a channel fit a segment. Only then can the columns come first. */
@@ -168,10 +167,10 @@ ACL_INLINE int64_t place_groups(int size, int64_t groups, int64_t limit,
 
 ACL_INLINE void fill_groups(int64_t size, int64_t pairs, const job *j, uint32_t shuffle) {
     const acl_scale_output *outputs = (const acl_scale_output *)(j->scratch + j->p->outputs_offset);
-    const int64_t *offsets = (const int64_t *)(j->tables + j->places->columns);
+    const int64_t *offsets = (const int64_t *)(j->tables + j->p->places.columns);
     const char *words = j->scratch + j->p->words_offset;
-    char *const weights = j->tables + j->places->column_weights;
-    uint32_t *shuffles = (uint32_t *)(j->tables + j->places->shuffles);
+    char *const weights = j->tables + j->p->places.column_weights;
+    uint32_t *shuffles = (uint32_t *)(j->tables + j->p->places.shuffles);
     const int64_t groups = j->chosen->fixed.groups;
     for (int64_t g = 0; g < groups; g++, outputs += size) {
         const int64_t offset = offsets[g];
@@ -184,8 +183,6 @@ ACL_INLINE void fill_groups(int64_t size, int64_t pairs, const job *j, uint32_t 
         }
     }
 }
-
-static int64_t whole_lines(int64_t bytes) { return (bytes + ACL_CACHE_LINE - 1) & -ACL_CACHE_LINE; }
 
 /* Takes the largest size of group that fits a segment. */
 static void write_groups(const job *j) {
@@ -200,7 +197,7 @@ static void write_groups(const job *j) {
             outputs[x * channels + c] = (acl_scale_output){spans[x].first * pixel + c * item, x};
     for (int k = 0; k < ACL_GROUP_OVERRUN; k++) outputs[count + k] = outputs[count - 1];
 
-    int64_t *const offsets = (int64_t *)(j->tables + j->places->columns);
+    int64_t *const offsets = (int64_t *)(j->tables + j->p->places.columns);
     const int64_t limit = ACL_SEGMENT - pixel - item;
     int64_t spread = 0;
     ACL_UNROLL
@@ -213,9 +210,6 @@ static void write_groups(const job *j) {
 
     const uint8_t places[4] = {0, of_words ? 1 : NO_BYTE, pixel, of_words ? pixel + 1 : NO_BYTE};
     const int64_t pairs = j->chosen->horizontal_taps / 2;
-    /* Groups seldom need most of their room, and pages that are left untouched cost nothing. */
-    j->places->column_weights = j->places->columns + whole_lines(f->groups * sizeof(int64_t));
-    j->places->shuffles = j->places->column_weights + whole_lines(f->groups * pairs * ACL_SEGMENT);
     uint32_t shuffle;
     memcpy(&shuffle, places, sizeof(shuffle));
     if (pairs == 1 && f->group_size == GROUP)
@@ -247,10 +241,10 @@ static bool write_fixed(const job *j) {
     };
     const bool is_grouped = has_groups(j->p->channels, vertical_first);
     write_words(&j->rows, vertical_first ? bits.before : bits.after,
-                (int16_t *)(j->tables + j->places->row_weights));
+                (int16_t *)(j->tables + j->p->places.row_weights));
     write_words(&j->columns, vertical_first ? bits.after : bits.before,
                 (int16_t *)(is_grouped ? j->scratch + j->p->words_offset
-                                       : j->tables + j->places->column_weights));
+                                       : j->tables + j->p->places.column_weights));
     if (is_grouped) write_groups(j);
     return true;
 }
@@ -270,7 +264,6 @@ static int scale_tables_loop(const acl_work *work) {
         tables,
         scratch,
         chosen,
-        &header->places,
     };
     memcpy(tables + p->places.columns, j.columns.spans, j.columns.output * sizeof(acl_span));
     if (p->arithmetic == ACL_SCALE_PICKS) return 0;

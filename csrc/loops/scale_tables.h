@@ -18,8 +18,8 @@ typedef struct {
     acl_axis_filter rows, columns;
     int64_t channels;
     int arithmetic;
-    int saturates;           /* Between the passes, as Pillow does. */
-    acl_scale_places places; /* With room for the worst case. Groups close up what they leave. */
+    int saturates; /* Between the passes, as Pillow does. */
+    acl_scale_places places;
     int64_t row_taps_offset, column_taps_offset, spans_offset, words_offset, outputs_offset;
 } acl_scale_tables_params;
 

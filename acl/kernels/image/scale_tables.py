@@ -9,7 +9,7 @@ from acl.core import dtypes, registry
 from acl.core._native import CACHE_LINE
 from acl.core.dtypes import U8, Array, DType
 from acl.core.registry import Row
-from acl.core.sizes import maximum, plain, select
+from acl.core.sizes import maximum, minimum, plain, select
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels.image._loops import (
@@ -68,9 +68,10 @@ class CpuScaleTablesKernel(NativeKernel, ScaleTablesLoop):
     def __init__(self, resampling: Resampling) -> None:
         rows, columns, channels = resampling[:3]
         row, column_bytes = resampling.row, resampling.weight_bytes(columns)
-        # At worst each output of a row is a group of its own, whose four lanes all have weights.
         may_group = resampling.is_fixed and channels < SEGMENT
-        groups = select(may_group, round_up(columns.output * channels, 4), 0)
+        outputs = select(may_group, columns.output * channels, 0)
+        # A pixel of up to four channels always fits a group. Otherwise each output may need its own.
+        groups = round_up(select(channels <= 4, minimum(outputs, columns.output), outputs), 4)
         regions = {
             "rows": 8 * rows.output,
             "row_weights": resampling.weight_bytes(rows) * rows.output,
@@ -95,7 +96,7 @@ class CpuScaleTablesKernel(NativeKernel, ScaleTablesLoop):
                 "row_taps": rows.weight_bytes,
                 "column_taps": columns.weight_bytes,
                 "spans": 8 * columns.output,
-                "outputs": OUTPUT_BYTES * (groups + GROUP_OVERRUN),
+                "outputs": OUTPUT_BYTES * (outputs + GROUP_OVERRUN),
                 "words": select(may_group, column_bytes * columns.output, 0),
             },
         )
