@@ -1,6 +1,7 @@
 """A bound plan gives the same bits and errors as a fresh one, whatever ran before."""
 
 import functools
+import itertools
 import random as random_module
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 from support import STRIDES, Shredder, networks, sample, varying
 from support.calls import FUNCTIONS, calls_of
 from support.doubles import NotingScheduler
+from support.pass_patterns import PATTERNS
 from support.seed_networks import NETWORKS, seed_network
 from support.varying import Counted, call_through, counted, declared, noting_stages, outcome
 
@@ -206,6 +208,18 @@ def test_networks(cases, name):
                 ]
 
     assert check_history(declared(model, [[None] * len(shape)]), history())
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_what_the_passes_fuse(cases, name):
+    for model, random in zip(itertools.cycle(PATTERNS[name]), cases(len(PATTERNS[name]))):
+        specs = acl.load(model).inputs
+        names = sorted({size for spec in specs for size in spec.shape if isinstance(size, str)})
+        steps = (
+            dict(zip(names, sizes, strict=False)) for sizes in wander(random, [7] * (len(names) or 1), 4)
+        )
+        history = ([sample([sizes.get(n, n) for n in s.shape], s.dtype) for s in specs] for sizes in steps)
+        check_history(model, history)
 
 
 @functools.cache
