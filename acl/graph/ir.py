@@ -64,7 +64,7 @@ class Graph:
         constants: dict[str, Array],
         dtypes: dict[str, DType] | None = None,
     ) -> None:
-        self.outputs, self.constants = list(outputs), constants
+        self.outputs, self.constants = outputs, constants
         # The element types that are known before any shape is.
         self.dtypes = {} if dtypes is None else dtypes
         self._nodes: dict[Node, None] = {}  # A set that stays nearly in order, and so sorts quickly.
@@ -72,6 +72,17 @@ class Graph:
         self._readers: dict[str, list[Node]] = {}
         for index, node in enumerate(nodes):
             self._add(node, (index,))
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        return self._outputs
+
+    @outputs.setter
+    def outputs(self, names: Sequence[str]) -> None:
+        self._outputs = list(names)
+        self._output_places: dict[str, list[int]] = {}
+        for place, name in enumerate(names):
+            self._output_places.setdefault(name, []).append(place)
 
     @property
     def nodes(self) -> list[Node]:
@@ -102,7 +113,7 @@ class Graph:
         return list(self._readers.get(name, ()))
 
     def uses(self, name: str) -> int:
-        return len(self._readers.get(name, ())) + self.outputs.count(name)
+        return len(self._readers.get(name, ())) + len(self._output_places.get(name, ()))
 
     def sole_producer(self, name: str, *ops: str) -> Node | None:
         """As `producer`, for a value that is used once, so that its reader can absorb the node."""
@@ -139,7 +150,9 @@ class Graph:
                 node.inputs = [new if name == old else name for name in node.inputs]
                 self._readers[old] = [reader for reader in self._readers[old] if reader is not node]
                 self._readers.setdefault(new, []).extend([node] * count)
-        self.outputs = [new if name == old else name for name in self.outputs]
+        for place in self._output_places.pop(old, ()):
+            self._outputs[place] = new
+            self._output_places.setdefault(new, []).append(place)
         producer = self._producers.get(old)
         if producer and not any(map(self.uses, producer.outputs)):
             self._remove(producer)

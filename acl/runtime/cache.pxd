@@ -7,6 +7,7 @@ cdef class Recent:
     cdef int64_t most_items, most_bytes, arrivals
     cdef object touch
     cpdef object get(self, key)
+    cdef int move(self, key, bint is_latest) except -1
     cpdef list put(self, key, value, int64_t nbytes)
 
 

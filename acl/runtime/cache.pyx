@@ -28,8 +28,15 @@ cdef class Recent:
         item = self.items.get(key)
         if item is None:
             return None
-        self.touch(key)
+        self.move(key, True)
         return (<tuple>item)[0]
+
+    cdef int move(self, key, bint is_latest) except -1:
+        try:
+            self.touch(key, is_latest)
+        except KeyError:  # Hashing a key may run Python, during which another thread can drop it.
+            pass
+        return 0
 
     cpdef list put(self, key, value, int64_t nbytes):
         """Returns the keys that are dropped. The newcomer always stays."""
@@ -43,7 +50,7 @@ cdef class Recent:
         self.items[key] = value, nbytes
         self.arrivals += 1
         if dropped and self.arrivals % ADMISSION_PERIOD:
-            self.touch(key, False)
+            self.move(key, False)
         return dropped
 
 

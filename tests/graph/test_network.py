@@ -211,3 +211,13 @@ def test_local_functions_expand():
 
 def test_nodes_may_come_in_any_order():
     assert acl.load(model("(float[1] x) => (y) { y = Neg(h) h = Relu(x) }"))([2]).tolist() == [-2]
+
+
+def test_thousands_of_outputs_some_of_them_equal():
+    names = [f"y{index}" for index in range(3000)]
+    nodes = " ".join(
+        f"{name} = {'Identity(y0)' if index % 2 else 'Neg(x)'}" for index, name in enumerate(names)
+    )
+    results = acl.load(model(f"(float[2] x) => ({', '.join(names)}) {{ {nodes} }}"))([1, -2])
+    np.testing.assert_array_equal(results, [[-1, 2]] * len(names))
+    assert len({result.ctypes.data for result in results}) == len(names)

@@ -37,7 +37,7 @@ def _weights_of(graph: Graph) -> dict[str, Tensor]:
 
 class Runner:
     def __init__(self, graph: Graph) -> None:
-        self._nodes, self._outputs = graph.nodes[::-1], graph.outputs
+        self._nodes, self._outputs = graph.nodes[::-1], list(graph.outputs)
         self._isa = registry.current_isa.get()
         self._weights = _weights_of(graph)
         self.cache = PlanCache(

@@ -254,7 +254,7 @@ class _Reader:
             key for key, attribute in attributes.items() if attribute.type == pb.AttributeProto.GRAPH
         ]:
             branch = self.graph(attributes.pop(key).g, scope.deeper(names=scope.names.new_child()))
-            used = [name for inner in branch.nodes for name in inner.inputs] + branch.outputs
+            used = [name for inner in branch.nodes for name in inner.inputs] + list(branch.outputs)
             outside = (n for n in used if n and n not in branch.constants and not branch.producer(n))
             node.inputs += [name for name in dict.fromkeys(outside) if name not in node.inputs[1:]]
             node.attributes[key] = branch
