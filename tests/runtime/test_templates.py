@@ -1,9 +1,11 @@
 """A few templates serve a whole range of sizes, for every function and operator."""
 
+import itertools
 import random
 
+import numpy as np
 import pytest
-from support import EMULATED, sample, varying
+from support import EMULATED, assert_identical, sample, varying
 from support.calls import FUNCTIONS
 
 import acl
@@ -63,6 +65,39 @@ def test_settings_that_come_from_sizes_and_counts(name):
     acl.load(model)(*history[0])
     traces, pinning = lowered(model, history)
     assert traces <= MOST_TRACES and not pinning
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "edge", "wrap"])
+def test_pads_that_are_zero_for_some_sizes(mode):
+    pytest.importorskip("onnx")
+    from support.onnx_text import model
+
+    text = f"""(float[a, b, c] x) => (y) {{ s = Shape(x)  odd = Mod(s, twos)
+        pads = Concat<axis=0>(odd, odd)  y = Pad<mode="{mode}">(x, pads) }}"""
+    network = acl.load(model(text, twos=[2]))
+    with varying.noting_stages() as stages:
+        for shape in (9, 11, 13), (15, 17, 19), *itertools.product((3, 4), (5, 6), (7, 8)):
+            x = sample(shape)
+            assert_identical(network(x), np.pad(x, [(size % 2, size % 2) for size in shape], mode))
+    assert len(stages) <= 3  # The first shape, any padding, and none.
+
+
+@pytest.mark.parametrize(
+    ("body", "shapes"),
+    [
+        ("Conv<group=8>(x, filters)", [(n, 8, h, 9) for n, h in [(2, 9), (3, 7), (6, 6), (7, 5)]]),
+        ("Add(x, row)", [(1, 1, n, w) for n, w in [(2, 300), (3, 400), (4, 600), (5, 900)]]),
+    ],
+    ids=["rows_or_images", "repeated_row"],
+)
+def test_close_choices_of_speed_take_no_template(body, shapes):
+    pytest.importorskip("onnx")
+    from support.onnx_text import model
+
+    text = f"(float[n, c, h, w] x) => (y) {{ row = ReduceMax(x, twos)  y = {body} }}"
+    proto = model(text, twos=[2], filters=sample((8, 1, 3, 3)))
+    history = [[sample(shape)] for shape in shapes]
+    assert lowered(proto, history) == lowered(proto, history[:2])
 
 
 def with_constant_settings(example):

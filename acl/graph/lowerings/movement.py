@@ -63,6 +63,8 @@ def pad(
         raise ValueError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {list(pads)}")
     widths = [(0, 0)] * x.ndim
     for axis, before, after in zip(chosen, pads, pads[len(chosen) :], strict=False):
+        if not (varies(before, after) or before or after):
+            continue
         start, end = maximum(0, -before), x.shape[axis] - maximum(0, -after)
         # What is removed beyond the data comes off the other side's padding.
         excess = maximum(0, start - end)

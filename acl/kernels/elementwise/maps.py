@@ -13,7 +13,7 @@ from acl.core._native import CACHE_LINE
 from acl.core.dtypes import BOOL, FP16, FP32, DType
 from acl.core.pack import Slot
 from acl.core.registry import Row
-from acl.core.sizes import maximum, minimum, select
+from acl.core.sizes import maximum, minimum, roughly_exceeds, select
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides
 from acl.core.window import Window
 from acl.kernels.elementwise._loops import OPERAND_UKERNELS, ElementwiseLoop
@@ -51,7 +51,9 @@ def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows:
         needs_staging = cast or not (repeats or x.strides[index] == size)
         if y is not None and join_rows and y.strides[index] != (0 if repeats else x.size * size):
             # A row that every other repeats is staged only once, so that pays for longer rows too.
-            needs_staging = needs_staging or bool(x.size < (_SHORT_ROW if y.strides[index] else _BLOCK // 4))
+            needs_staging = needs_staging or (
+                bool(x.size < _SHORT_ROW) if y.strides[index] else roughly_exceeds(_BLOCK // 4, x.size)
+            )
         staged.append(needs_staging)
         repeated.append(repeats and not needs_staging)
     if not any(staged):

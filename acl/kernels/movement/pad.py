@@ -30,7 +30,12 @@ class _Axis(NamedTuple):
 
     @property
     def is_padded(self) -> bool:
-        return bool(self.before + self.after)
+        """Widths that vary count even where they are zero, so that one template serves all."""
+        return varies(self.before, self.after) or bool(self.before + self.after)
+
+    def continues(self, inner: _Axis) -> bool:
+        run = inner.size * inner.src_stride, inner.size * inner.dst_stride
+        return (self.src_stride, self.dst_stride) == run
 
 
 def _boxed(value: Any) -> Any:
@@ -67,13 +72,9 @@ def _merged(axes: list[_Axis]) -> list[_Axis]:
     merged = [_Axis(1)]
     for axis in reversed(axes):
         last = merged[-1]
-        is_run = (axis.src_stride, axis.dst_stride) == (
-            last.size * last.src_stride,
-            last.size * last.dst_stride,
-        )
-        if last.size == 1 and not last.is_padded:
+        if not last.is_padded and last.size == 1:
             merged[-1] = axis
-        elif axis.is_padded or last.is_padded or not (is_run or axis.size == 1):
+        elif axis.is_padded or last.is_padded or not (axis.continues(last) or axis.size == 1):
             merged.append(axis)
         else:
             merged[-1] = last._replace(size=last.size * axis.size)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from acl.core import dtypes, registry
 from acl.core.dtypes import FP32
+from acl.core.sizes import roughly_exceeds
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import ActivationLike
@@ -63,5 +64,5 @@ class CpuDepthwiseConv2dKernel(NativeKernel, DepthwiseLoop):
             Window([(0, channels, CHANNEL_STEP), (0, v.output, 1), (0, images, 1)]),
             cycles=row.cost * products / 8 + fused.cycles(dst.size),
             flops=2 * products,
-            split_dimension=Window.DIM_Y if v.output > images else None,
+            split_dimension=Window.DIM_Y if roughly_exceeds(v.output, images) else None,
         )

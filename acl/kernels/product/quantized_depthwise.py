@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from acl.core import registry
 from acl.core.dtypes import FP32, S8, S32
-from acl.core.sizes import maximum
+from acl.core.sizes import maximum, roughly_exceeds
 from acl.core.tensor_info import TensorInfo, is_dense_from
 from acl.core.window import Window
 from acl.kernels.image.sliding import Banding, Slide, channels_last, sliding_params
@@ -65,5 +65,5 @@ class CpuQuantizedDepthwiseKernel(NativeKernel, QuantizedDepthwiseLoop):
                 "sums": (block_rows * h.output + BLOCK_OUTPUTS) * block * S32.itemsize,
                 "columns": columns_scratch(channels),
             },
-            split_dimension=Window.DIM_Y if v.output > images else None,
+            split_dimension=Window.DIM_Y if roughly_exceeds(v.output, images) else None,
         )
