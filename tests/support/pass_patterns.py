@@ -21,6 +21,7 @@ CONSTANTS["qfilters"] = _rng.integers(-30, 30, (4, 4, 3, 3), np.int8)
 CONSTANTS |= {"qw2": _rng.integers(-60, 60, (4, 4), np.int8), "zws2": np.int8([3, 0, -7, 1])}
 CONSTANTS |= {"start": [0], "middle": [2], "end": [4], "third": [2], "repeats": [1, 2, 2, 1, 1]}
 CONSTANTS |= {"parted": [-1, 2, 4, 4], "merged": [-1, 4, 4], "heads": [0, 4, -1, 4]}
+CONSTANTS |= {"gate": floats(_rng, 1, 4, 4), "gates": floats(_rng, 1, 12, 4)}
 
 ROWS, IMAGE = "float[n, 4, 4] x", "float[n, 4, h, 4] x"
 HEADS = "float[n, l, d] q, float[n, d, s] k, float[n, s, 3] v, float[n, 1, s] m, bool[l, s] c"
@@ -207,6 +208,10 @@ PATTERNS = {
     "find_layers": [
         pattern("float[n, 4] x", "y = Gemm<transB=1, alpha=1.0, beta=1.0>(x, w, b)"),
         pattern(IMAGE, f"y = {CONV}(x, filters, b)"),
+    ],
+    "find_recurrent_layers": [
+        pattern("float[3, n, 4] x", "y = RNN<hidden_size=4>(x, gate, gate)"),
+        pattern("float[3, n, 4] x", "y = GRU<hidden_size=4>(x, gates, gates)"),
     ],
     "fold_padding": [
         pattern(IMAGE, f"p = Pad(x, pads, zero) y = {CONV}(p, filters)"),
