@@ -15,7 +15,13 @@ __version__ = "0.1.0"
 
 # Type checkers and bundlers read the imports. At run time each name is imported when it is first used.
 if TYPE_CHECKING:
-    from acl import kernels as kernels, onnx_backend as onnx_backend, ops as ops, registry as registry
+    from acl import (
+        kernels as kernels,
+        onnx_backend as onnx_backend,
+        ops as ops,
+        ort as ort,
+        registry as registry,
+    )
     from acl.core.cpu import CPUInfo as CPUInfo, cpu_info as cpu_info
     from acl.core.pack import Slot as Slot, TensorPack as TensorPack, ThreadInfo as ThreadInfo
     from acl.core.quantization import QTensor as QTensor, QuantInfo as QuantInfo
@@ -63,7 +69,7 @@ else:
     __all__, __getattr__, __dir__ = _lazy.exports(
         __name__,
         {
-            "": "kernels onnx_backend ops registry",
+            "": "kernels onnx_backend ops ort registry",
             "core.cpu": "CPUInfo cpu_info",
             "core.pack": "Slot TensorPack ThreadInfo",
             "core.quantization": "QTensor QuantInfo",

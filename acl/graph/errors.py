@@ -1,7 +1,11 @@
-"""The error for a model that cannot run."""
+"""The errors for a model that cannot run."""
 
 
 class ModelError(ValueError):
     """A model is damaged, passes a limit, or needs something that `acl` does not have."""
 
     __module__ = "acl"
+
+
+class UnreadableModel(ModelError):
+    """The bytes cannot be parsed as a model."""

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from acl.core import lazy
+from acl.core import arguments, lazy
 from acl.core.dtypes import Array
 from acl.graph.errors import ModelError
 from acl.graph.files import Blob, ModelFiles
 from acl.graph.spec import TensorSpec
+from acl.runtime.scheduling import current
+from acl.runtime.scheduling.capped import CappedScheduler
 
 if TYPE_CHECKING:
     import os
@@ -18,7 +21,10 @@ if TYPE_CHECKING:
 
     from acl.graph.execution.model import Model
 
-_PICKLE_VERSION = 1
+# The second format adds the options. Without any the first is written, which older releases open.
+_PLAIN_PICKLE, _PICKLE_WITH_OPTIONS = 1, 2
+
+Result = TypeVar("Result")
 
 
 def import_reader() -> type[Model]:
@@ -28,13 +34,47 @@ def import_reader() -> type[Model]:
     return Model
 
 
+def _output_names(outputs: Sequence[str]) -> list[str]:
+    names = [] if isinstance(outputs, str) else list(outputs)
+    if isinstance(outputs, str) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"load: outputs must be a list of names, not {outputs!r}")
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"load: outputs must name at least one tensor, and none twice, not {names}")
+    return [*map(str, names)]
+
+
 class Network:
     """A loaded model; see `load`. It can be pickled, and several threads may run it at once."""
 
     __module__ = "acl"
 
-    def __init__(self, model: str | os.PathLike[str] | bytes | ModelProto) -> None:
-        self._model = import_reader()(ModelFiles.of(model))
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | bytes | ModelProto,
+        *,
+        outputs: Sequence[str] | None = None,
+        num_threads: int | None = None,
+    ) -> None:
+        options: dict[str, Any] = {}
+        if outputs is not None:
+            options["outputs"] = _output_names(outputs)
+        if num_threads is not None:
+            options["num_threads"] = arguments.integer("load", "num_threads", num_threads, 1)
+        self._load(ModelFiles.of(model), options)
+
+    def _load(self, files: ModelFiles, options: dict[str, Any]) -> None:
+        self._options = options
+        self._model = self._within_share(import_reader(), files, options.get("outputs"))
+
+    def _within_share(self, work: Callable[..., Result], *operands: Any) -> Result:
+        if "num_threads" not in self._options:
+            return work(*operands)
+        share = CappedScheduler(current.get_scheduler(), self._options["num_threads"])
+        token = current.context_scheduler.set(share)
+        try:
+            return work(*operands)
+        finally:
+            current.context_scheduler.reset(token)
 
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:
@@ -45,6 +85,11 @@ class Network:
     def outputs(self) -> tuple[TensorSpec, ...]:
         """What a run returns, in the model's order."""
         return self._model.outputs
+
+    @property
+    def metadata(self) -> Mapping[str, str]:
+        """The file's own keys and values, read-only."""
+        return MappingProxyType(self._model.metadata)
 
     def _in_order(self, feeds: Mapping[str, Any]) -> list[Any]:
         names = self._model.input_names
@@ -60,7 +105,7 @@ class Network:
             raise TypeError(
                 f"run takes a dict with the keys {self._model.input_names}; or call net(x) instead"
             )
-        results = self._model.run(self._in_order(inputs))
+        results = self._within_share(self._model.run, self._in_order(inputs))
         return {spec.name: result for spec, result in zip(self.outputs, results, strict=True)}
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
@@ -73,16 +118,22 @@ class Network:
             if len(inputs) > len(self._model.inputs) or feeds.keys() & named.keys():
                 raise ValueError(f"too many inputs; the model's inputs are {self._model.input_names}")
             values = self._in_order(feeds | named)
-        results = self._model.run(values)
+        results = self._within_share(self._model.run, values)
         return results[0] if len(results) == 1 else tuple(results)
 
-    def __getstate__(self) -> tuple[int, bytes, dict[str, bytes]]:
-        return _PICKLE_VERSION, *self._model.files.contents()
+    def __getstate__(self) -> tuple[Any, ...]:
+        contents = self._model.files.contents()
+        return (
+            (_PICKLE_WITH_OPTIONS, *contents, self._options) if self._options else (_PLAIN_PICKLE, *contents)
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        if state[0] != _PICKLE_VERSION:
+        if state[0] not in (_PLAIN_PICKLE, _PICKLE_WITH_OPTIONS):
             raise ModelError(f"this network was pickled in format {state[0]}; upgrade acl to read it")
-        self._model = import_reader()(ModelFiles(Blob(state[1]), "the model", weights=state[2]))
+        options = state[3] if state[0] == _PICKLE_WITH_OPTIONS else {}
+        if unknown := sorted(options.keys() - {"outputs", "num_threads"}):
+            raise ModelError(f"this network was pickled with the options {unknown}; upgrade acl to read it")
+        self._load(ModelFiles(Blob(state[1]), "the model", weights=state[2]), options)
 
     def __repr__(self) -> str:
         inputs, outputs = (
@@ -91,9 +142,17 @@ class Network:
         return f"<acl.Network ({inputs}) -> ({outputs})>"
 
 
-def load(model: str | os.PathLike[str] | bytes | ModelProto) -> Network:
+def load(
+    model: str | os.PathLike[str] | bytes | ModelProto,
+    *,
+    outputs: Sequence[str] | None = None,
+    num_threads: int | None = None,
+) -> Network:
     """Load an ONNX model from a path, bytes or an `onnx.ModelProto`.
+
+    `outputs` names the outputs or intermediate tensors to compute; the rest is never run or packed.
+    `num_threads` caps this network's share of the current scheduler.
 
     Raises `ModelError`, listing every cause, if the model cannot run.
     """
-    return Network(model)
+    return Network(model, outputs=outputs, num_threads=num_threads)

@@ -37,6 +37,9 @@ def examples():
         "quantized linear": acl.ops.Linear(quantized(3, 4), ramp(3, dtype=np.int32), requantize=target),
         "quantized conv": acl.ops.Conv2d(quantized(2, 2, 2, 4), ramp(2), activation="relu"),
         "network": acl.load(networks.network(layers, ["n", 4, 4], w=ramp(4, 2))),
+        "network with options": acl.load(
+            networks.network(layers, ["n", 4, 4], w=ramp(4, 2)), outputs=["a"], num_threads=1
+        ),
         "tensor": acl.QTensor(ramp(2, 3, dtype=np.int8), [0.5, 2], [1, -1], axis=0),
     }
 
@@ -56,7 +59,7 @@ class PublicUnpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "present"])
+@pytest.mark.parametrize("release", ["0.1.0", "network-format-2", "present"])
 def test_pickles_open_by_public_names_alone(release):
     fresh = examples()
     stored = pickle.dumps(fresh) if release == "present" else (FOLDER / f"{release}.pickle").read_bytes()

@@ -20,9 +20,9 @@ from acl.runtime.scheduling.planning import collector_paused
 
 
 class Model:
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, wanted: Sequence[str] | None = None) -> None:
         with files.loading(), collector_paused():
-            graph, inputs, outputs = reader.read(files)
+            graph, inputs, outputs, self.metadata, self.header = reader.read(files, wanted)
             passes.simplify(graph)
             for phase in packing.PHASES:
                 phase(graph)

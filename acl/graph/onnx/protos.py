@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped, 
 
 from acl.core.dtypes import Array, DType
 from acl.graph import limits
-from acl.graph.errors import ModelError
+from acl.graph.errors import ModelError, UnreadableModel
 from acl.graph.files import ModelFiles
 from acl.graph.onnx.messages import pb
 from acl.graph.onnx.skeleton import without_weights
@@ -20,6 +20,7 @@ from acl.graph.spec import TensorSpec
 
 # The tag of `ir_version`, with which every writer begins.
 _FIRST_BYTE = b"\x08"
+_NO_VERSION = 2**63 - 1
 ELEMENT_TYPES: dict[int, DType] = {
     number: np.dtype(code)
     for number, code in zip((1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13), "fBbHhil?edIL", strict=True)
@@ -45,18 +46,30 @@ def parse(files: ModelFiles) -> tuple[pb.ModelProto, dict[int, tuple[int, int]]]
         model = pb.ModelProto.FromString(skeleton)
     except (IndexError, ValueError, DecodeError) as error:
         if start.startswith(b"version https://git-lfs"):
-            raise ModelError(f"{files.name} is not an ONNX file but a Git LFS pointer to one") from None
+            raise UnreadableModel(f"{files.name} is not an ONNX file but a Git LFS pointer to one") from None
         if not start.startswith(_FIRST_BYTE):
-            raise ModelError(f"{files.name} is not an ONNX file") from None
+            raise UnreadableModel(f"{files.name} is not an ONNX file") from None
         if isinstance(error, IndexError):
-            raise ModelError(f"{files.name} is truncated: it ends in the middle of the model") from None
-        raise ModelError(f"{files.name} is damaged, nested too deeply, or not an ONNX file") from None
+            raise UnreadableModel(f"{files.name} is truncated: it ends in the middle of the model") from None
+        raise UnreadableModel(f"{files.name} is damaged, nested too deeply, or not an ONNX file") from None
     if not model.HasField("graph") or not model.opset_import:
         cause = "truncated, or not an ONNX file" if start else "empty, and so not an ONNX file"
-        raise ModelError(
+        raise UnreadableModel(
             f"{files.name} is {cause}: it has no {'opset' if model.HasField('graph') else 'graph'}"
         )
     return model, places
+
+
+def header_of(model: pb.ModelProto) -> dict[str, Any]:
+    """What a model says of itself, under onnxruntime's names."""
+    return {
+        "description": model.doc_string,
+        "domain": model.domain,
+        "graph_description": model.graph.doc_string,
+        "graph_name": model.graph.name,
+        "producer_name": model.producer_name,
+        "version": model.model_version if model.HasField("model_version") else _NO_VERSION,
+    }
 
 
 def element_type(number: int) -> DType:
@@ -71,7 +84,8 @@ def _external(tensor: pb.TensorProto, nbytes: int, files: ModelFiles) -> Array:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length")
     blob = files.weights(location)
-    if not offset.isdecimal() or length not in (None, str(nbytes)):
+    # A length of 0 is one that is left out.
+    if not offset.isdecimal() or length not in (None, "0", str(nbytes)):
         raise ModelError(f"the weight {tensor.name!r} of {nbytes} bytes has a wrong offset or length")
     if int(offset) + nbytes > len(blob.data):
         raise ModelError(f"the weight file {location!r} is truncated: {tensor.name!r} lies past its end")

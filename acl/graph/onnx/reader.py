@@ -21,6 +21,7 @@ from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.onnx import protos
+from acl.graph.onnx.faults import Faults
 from acl.graph.onnx.messages import INSTALL_ONNX, defined_as_functions, pb
 from acl.graph.onnx.protos import Unsupported
 from acl.graph.spec import TensorSpec
@@ -29,13 +30,14 @@ if TYPE_CHECKING:
     from acl.graph.onnx.standard import Standard
 
 _CONSTANT_TYPES = {"value_float": FP32, "value_floats": FP32, "value_int": S64, "value_ints": S64}
-_NODES_NAMED = 5
 
 
 class Contents(NamedTuple):
     graph: Graph
     inputs: list[TensorSpec]
     outputs: list[TensorSpec]
+    metadata: dict[str, str]
+    header: dict[str, Any]
 
 
 class _Scope(NamedTuple):
@@ -70,19 +72,19 @@ class _Reader:
         self.functions = {(f.domain, f.name, f.overload): f for f in self.model.functions}
         self.constants: dict[str, Array] = {}
         self.dtypes: dict[str, DType] = {}
-        self.problems: dict[str, list[str]] = {}
+        self.faults = Faults()
         self.expanded_sizes: dict[tuple[str, str, str], int] = {}
         self._standard: Standard | None = None
 
     @contextlib.contextmanager
-    def noting(self, place: object) -> Iterator[None]:
+    def noting(self, place: object, value: str | None = None) -> Iterator[None]:
         try:
             yield
         except Unsupported as problem:
             for text in problem.args:
-                self.problems.setdefault(text, []).append(str(place))
+                self.faults.add(text, place, value)
 
-    def read(self) -> Contents:
+    def read(self, wanted: Sequence[str] | None) -> Contents:
         main, opsets = self.model.graph, _opsets(self.model.opset_import)
         if opsets.get("", 0) > limits.TESTED_OPSET:
             with self.noting("the model"):
@@ -101,27 +103,32 @@ class _Reader:
             with self.noting(f"input {value.name!r}"):
                 inputs.append(protos.spec_of(value))
                 self.dtypes[value.name] = inputs[-1].dtype
-        graph = self.graph(main, scope)
-        outputs = [self.output_spec(*pair) for pair in zip(main.output, graph.outputs, strict=True)]
-        if self.problems:
-            raise ModelError(self.report())
+        results = list(main.output) if wanted is None else self.chosen(wanted)
+        graph = self.graph(main, results, scope)
+        outputs = [self.output_spec(*pair) for pair in zip(results, graph.outputs, strict=True)]
+        self.faults.judge(graph, self.files.name)
         if not outputs:
             raise ModelError(f"{self.files.name} has no outputs")
-        return Contents(graph, inputs, outputs)
+        metadata = {entry.key: entry.value for entry in self.model.metadata_props}
+        return Contents(graph, inputs, outputs, metadata, protos.header_of(self.model))
+
+    def chosen(self, names: Sequence[str]) -> list[pb.ValueInfoProto]:
+        """Values of the main graph, with what the file declares of them."""
+        main = self.model.graph
+        known = {name for node in main.node for name in node.output if name}
+        known.update(value.name for values in (main.input, main.initializer) for value in values)
+        known.update(sparse.values.name for sparse in main.sparse_initializer)
+        if unknown := [name for name in names if name not in known]:
+            outputs = [value.name for value in main.output]
+            raise ModelError(f"{self.files.name} has no tensors named {unknown}; its outputs are {outputs}")
+        declared = {value.name: value for value in (*main.value_info, *main.input, *main.output)}
+        return [declared[name] if name in declared else pb.ValueInfoProto(name=name) for name in names]
 
     def output_spec(self, value: pb.ValueInfoProto, name: str) -> TensorSpec:
         if value.type.tensor_type.elem_type or name not in self.dtypes:
             with self.noting(f"output {value.name!r}"):
                 return protos.spec_of(value)
         return TensorSpec(value.name, self.dtypes.get(name, FP32), None)
-
-    def report(self) -> str:
-        lines = [f"{self.files.name} cannot run:"]
-        for problem, places in self.problems.items():
-            distinct = list(dict.fromkeys(places))
-            more = f" and {len(distinct) - _NODES_NAMED} more" if len(distinct) > _NODES_NAMED else ""
-            lines.append(f"  {problem} ({', '.join(distinct[:_NODES_NAMED])}{more})")
-        return "\n".join(lines)
 
     def expanded_size(self, nodes: Sequence[pb.NodeProto], depth: int) -> int:
         """The number of nodes once local functions are expanded, without expanding them."""
@@ -154,17 +161,18 @@ class _Reader:
     def add_constant(self, name: str, array: Array) -> None:
         self.constants[name], self.dtypes[name] = array, array.dtype
 
-    def graph(self, proto: pb.GraphProto, scope: _Scope) -> Graph:
-        for index, tensor in enumerate(proto.initializer):
+    def graph(self, proto: pb.GraphProto, results: Sequence[pb.ValueInfoProto], scope: _Scope) -> Graph:
+        # Of initializers with one name, the last counts.
+        for index, tensor in {t.name: (index, t) for index, t in enumerate(proto.initializer)}.values():
             name, place = self.define(tensor.name, scope), None if scope.depth else self.places.get(index)
-            with self.noting(f"weight {tensor.name!r}"):
+            with self.noting(f"weight {tensor.name!r}", name):
                 self.add_constant(name, protos.array_of(tensor, self.files, place))
         for sparse in proto.sparse_initializer:
             name = self.define(sparse.values.name, scope)
-            with self.noting(f"weight {sparse.values.name!r}"):
+            with self.noting(f"weight {sparse.values.name!r}", name):
                 self.add_constant(name, protos.dense_array_of(sparse, self.files))
         nodes = self.nodes(proto.node, scope)
-        outputs = [self.resolve(value.name or "''", scope, "an output") for value in proto.output]
+        outputs = [self.resolve(value.name or "''", scope, "an output") for value in results]
         used = {name for node in nodes for name in node.inputs}.union(outputs)
         return Graph(nodes, outputs, {n: self.constants[n] for n in used if n in self.constants}, self.dtypes)
 
@@ -186,10 +194,9 @@ class _Reader:
             self.functions.get((proto.domain, proto.op_type, proto.overload)) if self.functions else None
         )
         if function is None and op == "If":
-            with self.noting(node):
-                self.branches(node, attributes, scope)
+            self.branches(node, attributes, scope)
         node.outputs = [self.define(value, scope) for value in proto.output]
-        with self.noting(node):
+        try:
             if function is not None:
                 return self.call(function, node, attributes, scope)
             if not domain and scope.opsets.get("", 0) < limits.OLDEST_OPSET:
@@ -208,6 +215,8 @@ class _Reader:
                 shortfall = self.check(node, operator)
             if shortfall is not None:
                 return self.call(self.definition(node, proto, attributes, shortfall), node, attributes, scope)
+        except Unsupported as problem:
+            return [self.faults.stand_in(node, problem.args)]
         return [node]
 
     def definition(
@@ -229,6 +238,7 @@ class _Reader:
                 del node.attributes[key]
                 if number:  # 0 is a type that is left out.
                     node.attributes[key] = protos.element_type(number)
+        self.drop_further_outputs(node, operator)
         if mismatches := operator.mismatches(node):
             raise Unsupported(*mismatches)
         given = [self.dtypes.get(name) for name in node.inputs]
@@ -236,6 +246,17 @@ class _Reader:
             if name and dtype is not None:
                 self.dtypes[name] = dtype
         return operator.shortfall(node, given)
+
+    def drop_further_outputs(self, node: Node, operator: schema.Operator) -> None:
+        """Outputs that the lowering lacks are a fault only if they are read."""
+        count = len(operator.results)
+        # A batch norm with further outputs is in training mode, which changes its first.
+        if "outputs" in operator.signature.by_name or node.op == "BatchNormalization":
+            return
+        if any(node.outputs[:count]) and any(node.outputs[count:]):
+            for name in filter(None, node.outputs[count:]):
+                self.faults.add(f"only {count} outputs are supported, not {len(node.outputs)}", node, name)
+            del node.outputs[count:]
 
     def constant(self, node: Node, attributes: dict[str, pb.AttributeProto]) -> None:
         if len(attributes) != 1 or len(node.outputs) != 1:
@@ -253,8 +274,10 @@ class _Reader:
         for key in [
             key for key, attribute in attributes.items() if attribute.type == pb.AttributeProto.GRAPH
         ]:
-            branch = self.graph(attributes.pop(key).g, scope.deeper(names=scope.names.new_child()))
+            body = attributes.pop(key).g
+            branch = self.graph(body, body.output, scope.deeper(names=scope.names.new_child()))
             used = [name for inner in branch.nodes for name in inner.inputs] + list(branch.outputs)
+            used = [name for name in used if name not in self.faults.spoiled]
             outside = (n for n in used if n and n not in branch.constants and not branch.producer(n))
             node.inputs += [name for name in dict.fromkeys(outside) if name not in node.inputs[1:]]
             node.attributes[key] = branch
@@ -292,8 +315,8 @@ class _Reader:
         return self._standard
 
 
-def read(files: ModelFiles) -> Contents:
+def read(files: ModelFiles, outputs: Sequence[str] | None = None) -> Contents:
     try:
-        return _Reader(files).read()
+        return _Reader(files).read(outputs)
     except (TypeError, UnicodeError) as error:  # Protobuf hands over text that is not UTF-8 as bytes.
         raise ModelError(f"{files.name} is damaged: {error}") from error

@@ -67,7 +67,8 @@ def without_weights(data: bytes | mmap.mmap) -> tuple[bytes, dict[int, tuple[int
             if number != path[0]:
                 continue
             count += len(path) == 2
-            if stop - payload > SMALL_WEIGHT:
+            # The graph may come in several fields, and the initializers of a small one count too.
+            if stop - payload > SMALL_WEIGHT or len(path) == 3:
                 parts.append(data[start:tag])
                 start = stop
                 if len(path) > 1:

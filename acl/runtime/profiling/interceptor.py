@@ -56,8 +56,10 @@ class InterceptorScheduler(Scheduler):
         with events.timed([self._record], tag or "Unknown"):
             self._real.run_tagged_workloads(workloads, tag)
 
-    def _run_plan(self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = ()) -> None:
+    def _run_plan(
+        self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = (), cap: int = 0
+    ) -> None:
         if type(self).schedule_op is InterceptorScheduler.schedule_op:
-            self._real._run_plan(plan, arrays, [*recorders, self._record])
+            self._real._run_plan(plan, arrays, [*recorders, self._record], cap)
         else:
-            super()._run_plan(plan, arrays, recorders)
+            super()._run_plan(plan, arrays, recorders, cap)

@@ -95,9 +95,14 @@ class Scheduler(abc.ABC):
                 f"{len(parts)} workloads of {kernel.name} had finished"
             )
 
-    def _run_plan(self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = ()) -> None:
+    def _run_plan(
+        self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = (), cap: int = 0
+    ) -> None:
+        """With a `cap`, on no more threads than that."""
         # Equal shares would leave big cores waiting for little ones.
         strategy = ("dynamic", _MIXED_CORE_ROUNDS * self.num_threads()) if cpu_info().is_heterogeneous else ()
+        if cap and cap < self.num_threads():
+            strategy = ("dynamic", cap)  # No more threads can work than there are parts.
         for (kernel, label, *_), pack in plan.packs(arrays):
             with events.timed(recorders, kernel, label):
                 self.schedule_op(kernel, Hints(kernel.split_dimension, *strategy), kernel.window, pack)

@@ -79,13 +79,16 @@ class TeamScheduler(Scheduler, _engine.Team):
         else:
             super().schedule(kernel, hints)
 
-    def _run_plan(self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = ()) -> None:
+    def _run_plan(
+        self, plan: Plan, arrays: list[Array], recorders: Sequence[events.Recorder] = (), cap: int = 0
+    ) -> None:
         if type(self) not in NATIVE_SCHEDULERS:
-            return super()._run_plan(plan, arrays, recorders)
+            return super()._run_plan(plan, arrays, recorders, cap)
+        team = OpenMPScheduler(cap) if cap and cap < self._threads() else self
         if not recorders:
-            return plan._run(arrays, self)
+            return plan._run(arrays, team)
         times: list[Array] = []
-        plan._run(arrays, self, times)
+        plan._run(arrays, team, times)
         for (kernel, label, _, rounds, _), step_times in zip(plan.steps, times[0], strict=True):
             spans = events.team_spans(step_times)
             begin, end = min(span.begin for span in spans), max(span.end for span in spans)
