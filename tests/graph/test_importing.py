@@ -16,7 +16,7 @@ SCRIPT = """
 import sys, acl
 assert acl.load("plain.onnx")([-1, 3]).tolist() == [0, 3]
 assert not {"onnx", "ml_dtypes"} & set(sys.modules)
-assert acl.load("function.onnx")([-1, 3]).tolist() == [0, 3]
+assert acl.load("function.onnx")([0, 3]).tolist() == [0, 3]
 import onnx
 onnx.checker.check_model(proto := onnx.load("plain.onnx"))
 assert isinstance(proto.graph, onnx.onnx_ml_pb2.GraphProto)
@@ -34,7 +34,7 @@ def python(script, folder, **variables):
 
 @pytest.mark.parametrize("protobuf", ["upb", "python"])
 def test_onnx_is_imported_only_for_its_functions(tmp_path, protobuf):
-    for name, op in ("plain", "Relu"), ("function", "ThresholdedRelu"):
+    for name, op in ("plain", "Relu"), ("function", "Celu"):
         onnx.save(model(f"(float[2] x) => (float[2] y) {{ y = {op}(x) }}"), tmp_path / f"{name}.onnx")
     finished = python(SCRIPT, tmp_path, PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=protobuf)
     assert finished.returncode == 0, finished.stderr

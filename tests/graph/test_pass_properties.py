@@ -21,7 +21,7 @@ from acl.graph.onnx import reader  # noqa: E402
 PASSES = (*passes.PASSES, *packing.PHASES)
 NAMES = sorted({apply.__name__ for apply in PASSES} | set(PATTERNS))
 # No network can run without these, so each is compared with a network that has no other passes.
-ESSENTIAL = "count_before_selecting", "spell_out_microsoft_operators"
+ESSENTIAL = "count_before_selecting", "spell_out_fused_operators", "spell_out_microsoft_operators"
 NEAR_MISSES = 10
 SIZES = {"n": 2, "d": 4, "h": 4, "l": 4, "s": 4}
 
@@ -207,7 +207,7 @@ def test_a_pattern_agrees_with_an_oracle(rng, name, index):
     proto = PATTERNS[name][index]
     network = acl.load(proto)
     feeds = ordinary_feeds(rng, network)
-    if name == "spell_out_microsoft_operators":
+    if name in ("spell_out_fused_operators", "spell_out_microsoft_operators"):
         session = pytest.importorskip("onnxruntime").InferenceSession(proto.SerializeToString())
         expected = session.run(None, feeds)
     else:

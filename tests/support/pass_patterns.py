@@ -59,6 +59,9 @@ _MERGED = "float[n, 4, d] q, float[n, d, 4] k, float[n, 4, 3] v, float[1, 2, 4, 
 
 PATTERNS = {
     "drop_unused": [pattern(ROWS, "a = Exp(x) y = Neg(x)")],
+    "spell_out_fused_operators": [
+        pattern(ROWS, "p = com.microsoft.FusedMatMul<transA=1, alpha=0.5>(x, x) y = com.microsoft.Gelu(p)"),
+    ],
     "spell_out_microsoft_operators": [
         pattern("uint8[n, 4] x", "y = com.microsoft.QLinearAdd(x, sx, zx, x, sw, zy, sy, zy)"),
         pattern("uint8[n, 4] x", "y = com.microsoft.QGemm(x, sx, zx, qw, sws, zws, qb, sy, zy)"),

@@ -2,6 +2,7 @@
 
 from acl.graph.lowerings import (  # noqa: F401
     activations,
+    affine_grid,
     arithmetic,
     attention,
     control,
@@ -11,6 +12,8 @@ from acl.graph.lowerings import (  # noqa: F401
     indexing,
     linear,
     microsoft,
+    microsoft_attention,
+    microsoft_fused,
     movement,
     normalization,
     pooling,

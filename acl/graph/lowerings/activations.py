@@ -107,6 +107,16 @@ def swish(x: Tensor, *, alpha: float = 1.0) -> Tensor:
     return activate(x, ACTIVATIONS["Swish"](alpha))
 
 
+@operator("Softsign", types=FLOATS)
+def softsign(x: Tensor) -> Tensor:
+    return arithmetic.divide(x, arithmetic.add(arithmetic.absolute(x), number(1, x)))
+
+
+@operator("ThresholdedRelu", types=FLOATS)
+def thresholded_relu(x: Tensor, *, alpha: float = 1.0) -> Tensor:
+    return arithmetic.where(arithmetic.greater(x, number(alpha, x)), x, number(0, x))
+
+
 @operator("PRelu", types=NUMBERS)
 def prelu(x: Tensor, slope: Tensor) -> Tensor:
     if x.dtype in NEURAL:

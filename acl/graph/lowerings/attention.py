@@ -125,7 +125,7 @@ def _beyond_the_kernel(node: Node) -> str | None:
     return None
 
 
-def _by_head(x: Tensor, heads: int | None) -> Tensor:
+def by_head(x: Tensor, heads: int | None) -> Tensor:
     if x.ndim == 4:
         return x
     if x.ndim != 3 or not heads:
@@ -154,9 +154,9 @@ def attention(
     right_window_size: int = -1,
 ) -> tuple[Tensor, Tensor, Tensor]:
     queries, key, value = (
-        _by_head(query, q_num_heads),
-        _by_head(key, kv_num_heads),
-        _by_head(value, kv_num_heads),
+        by_head(query, q_num_heads),
+        by_head(key, kv_num_heads),
+        by_head(value, kv_num_heads),
     )
     if (past_key is None) != (past_value is None):
         raise ValueError("past keys and values must be given together")

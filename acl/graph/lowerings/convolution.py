@@ -1,5 +1,6 @@
 """Convolutions. Their results are NCHW views of channels-last memory."""
 
+from collections.abc import Callable
 from typing import Any
 
 from acl.core.dtypes import NEURAL
@@ -63,10 +64,16 @@ def fused_conv(x: Tensor, addend: Tensor | None = None, *, layer: Convolution, w
     return y[:, :, 0] if is_1d else y
 
 
-def _by_planes(x: Tensor, weights: Tensor, bias: Tensor | None, windows: Windows, groups: int) -> Tensor:
+def by_planes(
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor | None,
+    windows: Windows,
+    convolve: Callable[[Tensor, Tensor, Tensor | None, Windows], Tensor],
+) -> Tensor:
     """Over three or more axes: for each tap along the first, a convolution over the rest, summed."""
     if weights.ndim <= 4:
-        return fused_conv(x, layer=conv_layer(weights, bias, windows, groups), windows=windows)
+        return convolve(x, weights, bias, windows)
     first, *others = windows.padding(x.shape)
     x = zero_padded(x, (first, *[(0, 0)] * len(others)))
     inner = Windows(windows.kernel[1:], windows.strides[1:], windows.dilations[1:], tuple(others), "NOTSET")
@@ -77,7 +84,7 @@ def _by_planes(x: Tensor, weights: Tensor, bias: Tensor | None, windows: Windows
     for tap in range(windows.kernel[0]):
         planes = x[:, :, tap * windows.dilations[0] :][:, :, : span : windows.strides[0]].moveaxis(2, 1)
         batch = arrangement.reshape(planes, (x.shape[0] * planes.shape[1], *planes.shape[2:]))
-        terms.append(_by_planes(batch, weights[:, :, tap], None if tap else bias, inner, groups))
+        terms.append(by_planes(batch, weights[:, :, tap], None if tap else bias, inner, convolve))
     y = arithmetic.total(*terms)
     return arrangement.reshape(y, (*planes.shape[:2], *y.shape[1:])).moveaxis(1, 2)
 
@@ -86,4 +93,7 @@ def _by_planes(x: Tensor, weights: Tensor, bias: Tensor | None, windows: Windows
 def conv(
     x: Tensor, weights: Tensor, bias: Tensor | None = None, *, group: int = 1, **geometry: Any
 ) -> Tensor:
-    return _by_planes(x, weights, bias, windows_of(weights.shape, **geometry), group)
+    def convolve(x: Tensor, weights: Tensor, bias: Tensor | None, windows: Windows) -> Tensor:
+        return fused_conv(x, layer=conv_layer(weights, bias, windows, group), windows=windows)
+
+    return by_planes(x, weights, bias, windows_of(weights.shape, **geometry), convolve)

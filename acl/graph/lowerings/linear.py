@@ -20,6 +20,13 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     return products.matmul(a, b)
 
 
+@operator("acl.Matrices")
+def matrices(x: Tensor, *, swaps: Flag, rows_first: Flag) -> Tensor:
+    """An operand of FusedMatMul, of any rank. With `rows_first` its batch lies between rows and columns."""
+    x = x.moveaxis(0, -2) if rows_first else x
+    return x.moveaxis(-1, -2) if swaps and x.ndim > 1 else x
+
+
 @operator("Gemm", types=NUMBERS)
 def gemm(
     a: Tensor,

@@ -1,5 +1,6 @@
 """The schemas of the operators that onnxruntime's quantizer writes beside the standard ones."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -36,16 +37,29 @@ def _foreign_attributes(node: Node) -> str | None:
     return f"the attributes {foreign} are not supported" if foreign else None
 
 
-@operator(
-    *MICROSOFT_QLINEAR,
-    types=(*BYTES, FP32),
-    result=_microsoft_result,
-    check=_foreign_attributes,
-    forwards_to=windows_of,
+_CONCAT = "com.microsoft.QLinearConcat"
+_qlinear = functools.partial(
+    operator, types=(*BYTES, FP32), result=_microsoft_result, check=_foreign_attributes
 )
+
+
+@_qlinear(_CONCAT)
+def qlinear_concat(first: Tensor, *others: Tensor, axis: int = -1) -> None:
+    """Only a schema, as below."""
+
+
+@_qlinear(*(op for op in MICROSOFT_QLINEAR if op != _CONCAT), forwards_to=windows_of)
 def microsoft_qlinear(
     first: Tensor,
-    *others: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None = None,
+    fourth: Tensor | None = None,
+    fifth: Tensor | None = None,
+    sixth: Tensor | None = None,
+    seventh: Tensor | None = None,
+    eighth: Tensor | None = None,
+    ninth: Tensor | None = None,
+    *,
     alpha: float = 1.0,
     axis: int = -1,
     ceil_mode: Flag = 0,

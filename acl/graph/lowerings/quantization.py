@@ -37,6 +37,8 @@ def _known(
 ) -> Quantization | None:
     if block_size or dtype == S32 or not all(t.is_constant for t in (scale, zero_point) if t):
         return None
+    if op == "DequantizeLinear" and not memory.evaluate(scale).all():
+        return None  # Quantizers give a scale of zero to weights that are all zero.
     return quantization_of(
         op, dtype, memory.evaluate(scale), memory.evaluate(zero_point) if zero_point else None, axis, x.shape
     )
@@ -57,7 +59,7 @@ def _spread(x: Tensor, parameter: Tensor | None, axis: int, block_size: int) -> 
     return parameter.view(length, *[1] * (x.ndim - 1 - axis))
 
 
-def _integer_type(node: Node, given: Sequence[DType | None]) -> DType | None:
+def integer_type(node: Node, given: Sequence[DType | None]) -> DType | None:
     return given[2] if node.input(2) else node.attributes.get("output_dtype", U8)
 
 
@@ -66,7 +68,7 @@ def _float_type(node: Node, given: Sequence[DType | None]) -> DType | None:
     return chosen
 
 
-@operator("QuantizeLinear", types=(*NEURAL, S32), result=_integer_type)
+@operator("QuantizeLinear", types=(*NEURAL, S32), result=integer_type)
 def quantize_linear(
     x: Tensor,
     y_scale: Tensor,

@@ -8,8 +8,8 @@ import numpy as np
 from acl.core.dtypes import S32, Array, DType
 from acl.core.quantization import BYTES, Quantization
 from acl.core.tensor_info import Shape
-from acl.graph.lowerings import arithmetic, linear
-from acl.graph.lowerings.convolution import conv_layer
+from acl.graph.lowerings import arithmetic, linear, movement
+from acl.graph.lowerings.convolution import by_planes, conv_layer
 from acl.graph.lowerings.quantization import quantization_of
 from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import operator
@@ -21,6 +21,9 @@ from acl.ops.quantized import product
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
+
+# Whatever the zero points, a sum of this many products fits int32.
+_SAFE_DEPTH = (2**31 - 1) // 255**2
 
 
 def integer_layer(
@@ -78,6 +81,10 @@ def matmul_integer(
         return linear.matmul(_centered(a, by_row), _centered(b, b_zero_point))
     if b_zero_point and b_zero_point.shape not in ((), (1,), b.shape[-1:]):
         raise ValueError("the second zero point must have one element, or one for each column")
+    if a.ndim and b.ndim and a.shape[-1] > _SAFE_DEPTH and a.shape[-1] == b.shape[-min(2, b.ndim)]:
+        halves = slice(a.shape[-1] // 2), slice(a.shape[-1] // 2, None)
+        pairs = ((a[..., half], b[..., half, :] if b.ndim > 1 else b[half]) for half in halves)
+        return arithmetic.total(*(matmul_integer(*pair, a_zero_point, b_zero_point) for pair in pairs))
     offsets = b_zero_point or memory.scalar(0, b.dtype)
     known = memory.evaluate(offsets) if offsets.is_constant else offsets
     return product.multiply_arrays("MatMul", a, b, known, Scaling(zero_point=zero_point_of(a, a_zero_point)))
@@ -93,9 +100,20 @@ def conv_integer(
     group: int = 1,
     **geometry: Any,
 ) -> Tensor:
-    windows = windows_of(w.shape, **geometry)
-    layer = integer_layer(w, unscaled(w.dtype, w.shape, w_zero_point), windows, group)
-    return integer_product(x, layer, windows, Scaling(zero_point=zero_point_of(x, x_zero_point)))
+    windows, scaling = windows_of(w.shape, **geometry), Scaling(zero_point=zero_point_of(x, x_zero_point))
+
+    def convolve(x: Tensor, w: Tensor, bias: Tensor | None, windows: Windows) -> Tensor:
+        layer = integer_layer(w, unscaled(w.dtype, w.shape, w_zero_point), windows, group)
+        return integer_product(x, layer, windows, scaling)
+
+    if w.ndim > 4 and x_zero_point:  # `by_planes` would pad the outer axes with zeros.
+        padding = windows.padding(x.shape)
+        for axis, widths in enumerate(padding[:-2], 2):
+            shapes = ((*x.shape[:axis], width, *x.shape[axis + 1 :]) for width in widths)
+            before, after = (x_zero_point.view().broadcast_to(shape) for shape in shapes)
+            x = movement.concat(before, x, after, axis=axis)
+        windows = windows._replace(pads=((0, 0),) * (w.ndim - 4) + padding[-2:], auto_pad="NOTSET")
+    return by_planes(x, w, None, windows, convolve)
 
 
 @operator("QLinearMatMul", types=BYTES, result=7)

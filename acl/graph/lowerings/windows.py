@@ -6,7 +6,7 @@ from acl.core.sizes import maximum
 from acl.core.tensor_info import Shape
 from acl.graph.schema import Ints
 
-AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
+AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""]
 
 
 def per_axis(name: str, values: Ints | None, count: int, default: int) -> Shape:
@@ -66,8 +66,11 @@ def windows_of(
         raise ValueError(f"weights of shape {weights} do not match the kernel_shape {kernel_shape}")
     kernel = weights[2:] if weights else kernel_shape or ()
     widths = per_axis("pads", pads, 2 * len(kernel), 0)
+    auto_pad = auto_pad or "NOTSET"
     if auto_pad != "NOTSET" and any(widths):
-        raise ValueError(f"pads {list(widths)} cannot be combined with auto_pad {auto_pad}")
+        if weights is not None:
+            raise ValueError(f"pads {list(widths)} cannot be combined with auto_pad {auto_pad}")
+        widths = (0,) * len(widths)  # Old exporters gave pools both, and onnxruntime follows auto_pad.
     return Windows(
         per_axis("the kernel's shape", kernel, len(kernel), 1),
         per_axis("strides", strides, len(kernel), 1),

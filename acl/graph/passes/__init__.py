@@ -9,6 +9,7 @@ from acl.graph.passes import (
     constants,
     counting,
     layers,
+    microsoft,
     normalization,
     qdq,
     qlinear,
@@ -20,6 +21,7 @@ from acl.graph.passes.rewriting import Pass
 PASSES: list[Pass] = [
     Graph.drop_unused,
     constants.drop_unused_branch_results,
+    microsoft.spell_out_fused_operators,
     qlinear.spell_out_microsoft_operators,
     counting.count_before_selecting,
     constants.fold_constants,

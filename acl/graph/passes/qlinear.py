@@ -61,7 +61,8 @@ def spell_out_microsoft_operators(graph: Graph, node: Node) -> list[Node]:
     op, (least_inputs, known) = node.op.removeprefix("com.microsoft."), MICROSOFT_QLINEAR[node.op]
     attributes = {key: value for key, value in node.attributes.items() if key in known}
     inner = node.but(op=op.removeprefix("QLinear"), attributes=attributes, opset=node.attributes.get("opset"))
-    if not node.input(least_inputs - 1) or node.inputs[0] not in graph.dtypes:
+    needed = (3, 4, least_inputs - 1) if least_inputs > 4 else (3,)
+    if not all(map(node.input, needed)) or node.inputs[0] not in graph.dtypes:
         raise NodeError(f"{node}: it needs {least_inputs} inputs, of known types")
     if op == "QGemm":
         inner = inner.but(op="Gemm", attributes=attributes | {"beta": attributes.get("alpha", 1.0)})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from acl.core.dtypes import FP32, S32, Array
+from acl.core.dtypes import FP32, S32, U8, Array
 from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.quantized import unscaled
@@ -145,7 +145,12 @@ def _dynamic_attributes(graph: Graph, node: Node) -> dict[str, Any] | None:
         return None
     if zero_point is not None and zero_point.ndim > 1:
         return None  # Its axes may add to the result's.
-    return _layer_attributes(node, array, zero_point)
+    attributes = _layer_attributes(node, array, zero_point)
+    if attributes and node.op == "MatMulInteger":
+        widest = unscaled(U8, (), None)  # The input's zero point may be any.
+        if largest_sum(len(array), widest, attributes["quantization"]) >= SUM_LIMIT:
+            return None  # The operator's own lowering sums it in parts.
+    return attributes
 
 
 def _epilogue(graph: Graph, weights: Array, last: Node) -> tuple[Node, str, str, Activation | None]:

@@ -1,0 +1,195 @@
+"""Spells out onnxruntime's fused operators in standard ones, so that our own fusions and packing apply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from acl.core.dtypes import FP32, S32, S64
+from acl.graph.interpreter import attribute_of, operator_of
+from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.lowerings.microsoft_fused import activation_attributes
+from acl.graph.passes.rewriting import rewrite
+
+
+class _Writer:
+    """Collects the nodes that stand for one."""
+
+    def __init__(self, graph: Graph, node: Node) -> None:
+        self.graph, self.hint = graph, node.name
+        self.nodes: list[Node] = []
+
+    def several(self, count: int, op: str, *inputs: str, **attributes: Any) -> list[str]:
+        node = Node(op, inputs, [fresh_name(self.hint) for _ in range(count)], attributes)
+        types = operator_of(node).result_types(node, [self.graph.dtypes.get(name) for name in inputs])
+        for name, dtype in zip(node.outputs, types, strict=True):
+            if dtype is not None:
+                self.graph.dtypes[name] = dtype
+        self.nodes.append(node)
+        return node.outputs
+
+    def __call__(self, op: str, *inputs: str, **attributes: Any) -> str:
+        return self.several(1, op, *inputs, **attributes)[0]
+
+    def integers(self, values: int | list[int]) -> str:
+        return self.graph.add_constant(np.array(values, S64))
+
+    def number(self, value: float, like: str) -> str:
+        return self("CastLike", self.graph.add_constant(np.array(value, FP32)), like)
+
+    def plus(self, x: str, addend: str) -> str:
+        return self("Add", x, addend) if addend else x
+
+
+# Gives the value of each of the node's outputs. Whatever only an unread one needs is dropped again.
+_Spelling: TypeAlias = Callable[[_Writer, Node], Sequence[str]]
+_SPELLINGS: dict[str, _Spelling] = {}
+
+
+def _spells(*ops: str, domain: str = "com.microsoft.") -> Callable[[_Spelling], _Spelling]:
+    def register(spelling: _Spelling) -> _Spelling:
+        _SPELLINGS.update({domain + op: spelling for op in ops})
+        return spelling
+
+    return register
+
+
+@_spells("Gelu", "BiasGelu", "FastGelu")
+def _gelu(write: _Writer, node: Node) -> list[str]:
+    approximate = "tanh" if node.op.endswith("FastGelu") else "none"
+    return [write("Gelu", write.plus(node.inputs[0], node.input(1)), approximate=approximate)]
+
+
+@_spells("QuickGelu")
+def _quick_gelu(write: _Writer, node: Node) -> list[str]:
+    return [write("Swish", node.inputs[0], alpha=attribute_of(node, "alpha"))]
+
+
+@_spells("FusedMatMul")
+def _matmul(write: _Writer, node: Node) -> list[str]:
+    operands = []
+    for x, side in zip(node.inputs, "AB", strict=False):
+        swaps, rows_first = attribute_of(node, f"trans{side}"), attribute_of(node, f"transBatch{side}")
+        operands.append(
+            write("acl.Matrices", x, swaps=swaps, rows_first=rows_first) if swaps or rows_first else x
+        )
+    y, alpha = write("MatMul", *operands), attribute_of(node, "alpha")
+    return [y if alpha == 1 else write("Mul", y, write.number(alpha, y))]
+
+
+@_spells("FusedGemm", "FusedConv")
+def _layer(write: _Writer, node: Node) -> list[str]:
+    own = {key: value for key, value in node.attributes.items() if not key.startswith("activation")}
+    y = write(node.op.removeprefix("com.microsoft.Fused"), *node.inputs[:3], **own)
+    y, activation, parameters = (
+        write.plus(y, node.input(3)),
+        attribute_of(node, "activation"),
+        activation_attributes(node),
+    )
+    if activation == "Clip":
+        return [write("Clip", y, *(write.number(bound, y) for bound in parameters.values()))]
+    return [write(activation, y, **parameters) if activation else y]
+
+
+@_spells("SimplifiedLayerNormalization", domain="")
+def _simplified_norm(write: _Writer, node: Node) -> list[str]:
+    return [write("RMSNormalization", *node.inputs[:2], **node.attributes)]
+
+
+@_spells("SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
+def _skip_norm(write: _Writer, node: Node) -> list[str]:
+    op, bias = ("RMSNormalization", 3) if "Simplified" in node.op else ("LayerNormalization", 4)
+    total = write("Add", write.plus(node.inputs[0], node.input(bias)), node.inputs[1])
+    return [write(op, total, *node.inputs[2:bias], epsilon=attribute_of(node, "epsilon")), "", "", total]
+
+
+@_spells("EmbedLayerNormalization")
+def _embedding(write: _Writer, node: Node) -> list[str]:
+    ids, segment_ids, words, positions, segments, gamma, beta, mask, position_ids = map(node.input, range(9))
+    if not position_ids:
+        length = write("Gather", write("Shape", ids), write.integers(1))
+        position_ids = write("Range", write.integers(0), length, write.integers(1))
+    total = write("Add", write("Gather", words, ids), write("Gather", positions, position_ids))
+    total = write.plus(total, segment_ids and write("Gather", segments, segment_ids))
+    if mask:
+        ones = write("Cast", write("Equal", mask, write.number(1, mask)), to=S32)
+        lengths = write("ReduceSum", ones, write.integers([1]), keepdims=0)
+    else:
+        lengths = write("ConstantOfShape", write("Shape", ids, end=1), value=np.zeros(1, S32))
+    return [
+        write("LayerNormalization", total, gamma, beta, epsilon=attribute_of(node, "epsilon")),
+        lengths,
+        total,
+    ]
+
+
+@_spells("Attention")
+def _attention(write: _Writer, node: Node) -> list[str]:
+    x, weights, bias, mask, past, attention_bias = map(node.input, range(6))
+    widths = attribute_of(node, "qkv_hidden_sizes")
+    joined = write.plus(write("MatMul", x, weights), bias)
+    parts = write.several(3, "Split", joined, write.integers(widths) if widths else "", axis=-1)
+    pasts = [past and write("Gather", past, write.integers(index)) for index in (0, 1)]
+    options = {
+        key: attribute_of(node, key) for key in ("num_heads", "mask_filter_value", "scale", "unidirectional")
+    }
+    y, *presents = write.several(
+        3, "com.microsoft.MultiHeadAttention", *parts, "", mask, attention_bias, *pasts, **options
+    )
+    return [y, write("Concat", *(write("Unsqueeze", p, write.integers([0])) for p in presents), axis=0)]
+
+
+@_spells("QuantizeLinear", "DequantizeLinear")
+def _conversion(write: _Writer, node: Node) -> list[str]:
+    return [write(node.op.removeprefix("com.microsoft."), *node.inputs[:3], **node.attributes)]
+
+
+@_spells("QLinearWhere")
+def _where(write: _Writer, node: Node) -> list[str]:
+    choices = (write("DequantizeLinear", *node.inputs[start : start + 3]) for start in (1, 4))
+    return [write("QuantizeLinear", write("Where", node.inputs[0], *choices), *node.inputs[7:9])]
+
+
+@_spells("DynamicQuantizeMatMul", "MatMulIntegerToFloat")
+def _integer_product(write: _Writer, node: Node) -> list[str]:
+    if node.op.endswith("ToFloat"):
+        a, b, a_scale, b_scale, a_zero_point, b_zero_point, bias = map(node.input, range(7))
+    else:
+        x, b, b_scale, b_zero_point, bias = map(node.input, range(5))
+        a, a_scale, a_zero_point = write.several(3, "DynamicQuantizeLinear", x)
+    scale = write("Mul", a_scale, b_scale)
+    sums = write("Cast", write("MatMulInteger", a, b, a_zero_point, b_zero_point), to=FP32)
+    return [write.plus(write("Mul", sums, scale), bias)]
+
+
+@_spells("DynamicQuantizeLSTM")
+def _lstm(write: _Writer, node: Node) -> list[str]:
+    """In float. The weights come transposed, with a scale for each direction or for each of its columns."""
+
+    def by_row(table: str) -> str:
+        return write("Reshape", write("Cast", table, to=FP32), write.integers([0, -1, 1]))
+
+    def dequantized(weights: str, scale: str, zero_point: str) -> str:
+        rows = write("Cast", write("Transpose", weights, perm=[0, 2, 1]), to=FP32)
+        return write("Mul", write("Sub", rows, by_row(zero_point)), by_row(scale))
+
+    weights = (
+        dequantized(node.inputs[1], *node.inputs[8:10]),
+        dequantized(node.inputs[2], *node.inputs[10:12]),
+    )
+    return write.several(3, "LSTM", node.inputs[0], *weights, *node.inputs[3:8], **node.attributes)
+
+
+@rewrite(*_SPELLINGS)
+def _spell_out(graph: Graph, node: Node) -> list[Node]:
+    write = _Writer(graph, node)
+    pairs = zip(_SPELLINGS[node.op](write, node), node.outputs, strict=False)
+    return write.nodes + [Node("Identity", [value], [name]) for value, name in pairs if name]
+
+
+def spell_out_fused_operators(graph: Graph) -> None:
+    if any(node.op in _SPELLINGS for node in graph.nodes):
+        _spell_out(graph)
+        graph.drop_unused()
