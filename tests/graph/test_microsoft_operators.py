@@ -20,6 +20,8 @@ WEIGHTS |= {"qw": _rng.integers(-60, 60, (8, 8), np.int8), "zw": np.int8(3), "s"
 WEIGHTS |= {"sws": np.linspace(0.01, 0.03, 8, dtype="f"), "zws": np.arange(8, dtype=np.int8)}
 WEIGHTS |= {"z": np.uint8(120), "z16": np.int16(-5), "cubes": _rng.integers(0, 99, (4, 2, 2, 3, 2), np.uint8)}
 WEIGHTS |= {"some_zero": np.float32([0.5, 0] * 4), "zero": 0.0, "triple": 0.15}
+WEIGHTS |= {"qw3": _rng.integers(-60, 60, (8, 24), np.int8), "qg": _rng.integers(0, 256, 8, np.uint8)}
+WEIGHTS |= {"qt": _rng.integers(0, 256, (30, 8), np.uint8)}
 X, IMAGE, QKV = (
     "float[n, l, 8] x",
     "float[n, 8, l, 5] x",
@@ -29,6 +31,12 @@ IDS, PAST = "int32[n, l] i, int32[n, l] j", "float[n, 2, m, 4] pk, float[n, 2, m
 DYNAMIC = "q, qs, qz = DynamicQuantizeLinear(x) "
 # An @ stands for the domain. The outputs are the values whose names begin with y.
 CASES = [
+    (f"{X}, int32[n] ends", DYNAMIC + "y = @QAttention<num_heads=2>(q, qw3, b3, qs, s, ends, qz, zw)"),
+    (
+        IDS,
+        "y, y1 = @QEmbedLayerNormalization<epsilon=0.1>"
+        "(i, j, qt, qt, qt, qg, qg, j, s, t, triple, s, t, z, z, z, z, z)",
+    ),
     (X, "y = @Gelu(x) y1 = @BiasGelu(x, b) y2 = @FastGelu(x) y3 = @FastGelu(x, b)"),
     (X, "y = @QuickGelu(x) y1 = @QuickGelu<alpha=0.7>(x)"),
     (X, "y = @FusedMatMul<transB=1, alpha=0.3>(x, w) y1 = @FusedMatMul<transA=1>(x, x)"),

@@ -191,6 +191,63 @@ def attention(
 ) -> None: ...
 
 
+def _quantized_embedding_fault(node: Node) -> str | None:
+    if any(node.input(table) and not node.input(table + 6) for table in range(2, 7)):
+        return "each of its tables needs a scale"
+    return _embedding_fault(node)
+
+
+@operator(
+    "com.microsoft.QEmbedLayerNormalization",
+    types=[S32],
+    result=(FP32, S32),
+    check=_quantized_embedding_fault,
+)
+def quantized_embed_layer_norm(
+    input_ids: Tensor,
+    segment_ids: Tensor | None = None,
+    word_embedding: Tensor | None = None,
+    position_embedding: Tensor | None = None,
+    segment_embedding: Tensor | None = None,
+    gamma: Tensor | None = None,
+    beta: Tensor | None = None,
+    mask: Tensor | None = None,
+    word_scale: Tensor | None = None,
+    position_scale: Tensor | None = None,
+    segment_scale: Tensor | None = None,
+    gamma_scale: Tensor | None = None,
+    beta_scale: Tensor | None = None,
+    word_zero_point: Tensor | None = None,
+    position_zero_point: Tensor | None = None,
+    segment_zero_point: Tensor | None = None,
+    gamma_zero_point: Tensor | None = None,
+    beta_zero_point: Tensor | None = None,
+    *,
+    epsilon: float = 1e-12,
+) -> None: ...
+
+
+@operator("com.microsoft.QAttention", types=BYTES, result=(FP32, FP32))
+def quantized_attention(
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    x_scale: Tensor,
+    weights_scale: Tensor,
+    mask_index: Tensor | None = None,
+    x_zero_point: Tensor | None = None,
+    weights_zero_point: Tensor | None = None,
+    past: Tensor | None = None,
+    *,
+    num_heads: int,
+    do_rotary: Literal[0] = 0,
+    mask_filter_value: float = -10000.0,
+    past_present_share_buffer: Literal[0] = 0,
+    scale: float = 0,
+    unidirectional: Flag = 0,
+) -> None: ...
+
+
 @operator("com.microsoft.QuantizeLinear", types=NEURAL, result=quantization.integer_type)
 @operator("com.microsoft.DequantizeLinear", types=(*quantization.QUANTIZED_TYPES, S32), result=1)
 def conversion(x: Tensor, scale: Tensor, zero_point: Tensor | None = None, *, axis: int = 1) -> None: ...

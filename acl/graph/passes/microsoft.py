@@ -125,11 +125,31 @@ def _embedding(write: _Writer, node: Node) -> list[str]:
     ]
 
 
-@_spells("Attention")
+@_spells("QEmbedLayerNormalization")
+def _quantized_embedding(write: _Writer, node: Node) -> Sequence[str]:
+    tables = [
+        node.input(place) and write("DequantizeLinear", *(node.input(place + step) for step in (0, 6, 11)))
+        for place in range(2, 7)
+    ]
+    return _embedding(write, node.but(inputs=[*node.inputs[:2], *tables, node.input(7)]))
+
+
+def _scaled_product(write: _Writer, operands: Sequence[str], scales: Sequence[str], bias: str) -> str:
+    """In the form that dynamic quantization writes. The operands are those of MatMulInteger."""
+    scale = write("Mul", *scales)
+    sums = write("Cast", write("MatMulInteger", *operands), to=FP32)
+    return write.plus(write("Mul", sums, scale), bias)
+
+
+@_spells("Attention", "QAttention")
 def _attention(write: _Writer, node: Node) -> list[str]:
-    x, weights, bias, mask, past, attention_bias = map(node.input, range(6))
-    widths = attribute_of(node, "qkv_hidden_sizes")
-    joined = write.plus(write("MatMul", x, weights), bias)
+    (x, weights, bias), widths = map(node.input, range(3)), node.attributes.get("qkv_hidden_sizes")
+    if node.op.endswith("QAttention"):
+        mask, past, attention_bias = node.input(5), node.input(8), ""
+        joined = _scaled_product(write, [x, weights, node.input(6), node.input(7)], node.inputs[3:5], bias)
+    else:
+        mask, past, attention_bias = map(node.input, range(3, 6))
+        joined = write.plus(write("MatMul", x, weights), bias)
     parts = write.several(3, "Split", joined, write.integers(widths) if widths else "", axis=-1)
     pasts = [past and write("Gather", past, write.integers(index)) for index in (0, 1)]
     options = {
@@ -159,9 +179,7 @@ def _integer_product(write: _Writer, node: Node) -> list[str]:
     else:
         x, b, b_scale, b_zero_point, bias = map(node.input, range(5))
         a, a_scale, a_zero_point = write.several(3, "DynamicQuantizeLinear", x)
-    scale = write("Mul", a_scale, b_scale)
-    sums = write("Cast", write("MatMulInteger", a, b, a_zero_point, b_zero_point), to=FP32)
-    return [write.plus(write("Mul", sums, scale), bias)]
+    return [_scaled_product(write, [a, b, a_zero_point, b_zero_point], [a_scale, b_scale], bias)]
 
 
 @_spells("DynamicQuantizeLSTM")
