@@ -1,6 +1,7 @@
 """The compiled registry rows and CPU detection, as plain Python values."""
 
 from libc.stdint cimport uint32_t, uintptr_t
+from libc.string cimport strcmp
 
 
 cdef extern from "core/ukernel.h":
@@ -53,18 +54,19 @@ def sve_bytes():
     return acl_sve_bytes()
 
 
-def rows():
+def rows(bytes op):
     found = []
     cdef const acl_ukernel *row
     cdef int table = 0
     while acl_tables[table] != NULL:
         row = acl_tables[table]
         while row.op != NULL:
-            found.append((
-                text(row.simd), text(row.dtype), text(row.layout), text(row.op), text(row.variant),
-                feature_names(row.features), row.cost, row.tile_rows, row.tile_vectors,
-                row.depth_step, row.left_size, row.pairs_rows, <uintptr_t>row,
-            ))
+            if not op or strcmp(row.op, op) == 0:
+                found.append((
+                    text(row.simd), text(row.dtype), text(row.layout), text(row.op), text(row.variant),
+                    feature_names(row.features), row.cost, row.tile_rows, row.tile_vectors,
+                    row.depth_step, row.left_size, row.pairs_rows, <uintptr_t>row,
+                ))
             row += 1
         table += 1
     return found

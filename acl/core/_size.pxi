@@ -438,7 +438,9 @@ cpdef object identity(value):
         return kind, tuple([identity(item) for item in value])
     if kind is dict:
         return kind, tuple([(key, identity(item)) for key, item in (<dict>value).items()])
-    if hasattr(kind, "_identity_parts"):
+    if kind is bool or isinstance(value, type):
+        return kind, value
+    if kind is not float and hasattr(value, "_identity_parts"):
         return kind, identity(value._identity_parts())
     # Equality misses the sign of a zero.
     return kind, repr(value) if isinstance(value, float) else getattr(value, "_cache_key", value)

@@ -68,25 +68,23 @@ def _borrowed_by(name: str, rows: list[Row]) -> list[Row]:
 
 
 @functools.cache
-def compiled_rows() -> tuple[Row, ...]:
-    """Every row in this build, best first, whether or not this CPU can run it."""
+def compiled_rows(op: str = "") -> tuple[Row, ...]:
+    """The rows in this build, of one op or of all, best first, whether or not this CPU can run them."""
     order = preference(cpu_info())
-    rows = [Row(*fields, compiled_for=fields[0]) for fields in _native.rows()]
+    rows = [Row(*fields, compiled_for=fields[0]) for fields in _native.rows(op.encode())]
     rows += [row for name in order for row in _borrowed_by(name, rows)]
     return tuple(sorted(rows, key=lambda row: (order.index(row.simd), -len(row.features))))
 
 
 @functools.cache
-def runnable_rows() -> tuple[Row, ...]:
-    return tuple(row for row in compiled_rows() if row.features <= cpu_info().features)
+def runnable_rows(op: str = "") -> tuple[Row, ...]:
+    return tuple(row for row in compiled_rows(op) if row.features <= cpu_info().features)
 
 
 @functools.cache
-def _candidates() -> dict[tuple[str, str], list[Row]]:
-    table: dict[tuple[str, str], list[Row]] = {}
-    for row in runnable_rows():
-        table.setdefault((row.op, row.dtype), []).append(row)
-    return table
+def _candidates(op: str, dtype: str) -> list[Row]:
+    """Listing every row would take a few milliseconds of the first call."""
+    return [row for row in runnable_rows(op) if (row.op, row.dtype) == (op, dtype)]
 
 
 @functools.cache
@@ -101,12 +99,12 @@ def _check_isa(isa: str, origin: str) -> None:
 
 
 def exists(op: str, dtype: str) -> bool:
-    return (op, dtype) in _candidates()
+    return bool(_candidates(op, dtype))
 
 
 def select(op: str, dtype: str, ukernel: str | None = None) -> Row:
     """The named row, or else the first that the CPU and the current instruction set allow."""
-    rows = _candidates().get((op, dtype), [])
+    rows = _candidates(op, dtype)
     if ukernel is not None:
         return _named(ukernel, rows, f"{op} on {dtype}")
     if preferred := current_isa.get():

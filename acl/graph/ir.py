@@ -68,6 +68,7 @@ class Graph:
         # The element types that are known before any shape is.
         self.dtypes = {} if dtypes is None else dtypes
         self._nodes: dict[Node, None] = {}  # A set that stays nearly in order, and so sorts quickly.
+        self._in_order: list[Node] | None = None
         self._producers: dict[str, Node] = {}
         self._readers: dict[str, list[Node]] = {}
         for index, node in enumerate(nodes):
@@ -86,7 +87,9 @@ class Graph:
 
     @property
     def nodes(self) -> list[Node]:
-        return sorted(self._nodes, key=_POSITION)
+        if self._in_order is None:
+            self._in_order = sorted(self._nodes, key=_POSITION)
+        return list(self._in_order)
 
     def __contains__(self, node: Node) -> bool:
         return node in self._nodes
@@ -166,14 +169,14 @@ class Graph:
 
     def _add(self, node: Node, position: tuple[int, ...]) -> None:
         node.position = position
-        self._nodes[node] = None
+        self._nodes[node] = self._in_order = None
         for name in filter(None, node.outputs):
             self._producers[name] = node
         for name in filter(None, node.inputs):
             self._readers.setdefault(name, []).append(node)
 
     def _remove(self, first: Node) -> None:
-        pending = [first]
+        pending, self._in_order = [first], None
         while pending:
             node = pending.pop()
             del self._nodes[node]
