@@ -75,6 +75,7 @@ def test_a_duplicate_initializer():
 
 @pytest.mark.parametrize("size", [0, 2])
 def test_external_data_of_length_zero(size, tmp_path):
+    pytest.importorskip("onnxruntime", minversion="1.32")  # 1.26 refuses the empty weight.
     proto = model("(float[1, 1, 4] x) => (y) { y = Concat<axis=2>(x, w) }", w=X[..., :size])
     onnx.external_data_helper.set_external_data(proto.graph.initializer[0], "w", offset=4, length=0)
     proto.graph.initializer[0].ClearField("raw_data")

@@ -87,6 +87,7 @@ def running(names=None, **changes):
     ],
 )
 def test_errors_have_the_same_names(action):
+    pytest.importorskip("onnxruntime", minversion="1.32")  # The version whose names acl.ort follows.
     names = []
     for module in ort, real:
         with pytest.raises(Exception, match=r"\w") as caught:

@@ -34,7 +34,7 @@ def test_no_setting_changes_and_no_thread_starts():
 
 def test_operators_and_optional_packages_load_only_when_used():
     code = """
-        import sys, numpy
+        import inspect, sys, numpy  # Cython imports the first, and so do only some NumPy versions.
         before = set(sys.modules)
         import acl
         print(*set(sys.modules) - before)
