@@ -71,5 +71,5 @@ def optional_argument(operator: str, value: Any) -> DType | None:
 
 def require_movable(operator: str, dtype: DType) -> None:
     """For kernels that only move elements."""
-    if not is_bf16(dtype):
+    if not is_bf16(dtype) and dtype.name not in ("int4", "uint4", "int2", "uint2"):  # Those of ml_dtypes.
         require(operator, dtype, ALL)

@@ -16,7 +16,9 @@ from onnx.backend.test.case import node as generators  # noqa: E402
 import acl  # noqa: E402
 
 # A case must be refused if, and only if, it has another type, one of these operators, or such a name.
-TYPES = "FLOAT FLOAT16 DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
+TYPES = """
+    FLOAT FLOAT16 BFLOAT16 DOUBLE BOOL INT2 INT4 INT8 INT16 INT32 INT64 UINT2 UINT4 UINT8 UINT16 UINT32 UINT64
+"""
 MISSING_OPERATORS = """
     Acos Asin Atan Bernoulli Col2Im CumProd DFT DeformConv DequantizePacked Det ImageDecoder LinearAttention
     LogCumSumExp Loop MaxUnpool MelWeightMatrix Optional OptionalGetElement OptionalHasElement
@@ -80,11 +82,19 @@ def is_newer(case):
     return any(not entry.domain and entry.version > PINNED_OPSET for entry in case.model.opset_import)
 
 
+def assert_close(ours, theirs, rtol, atol):
+    """As ONNX's runner compares, which allows bfloat16 two steps."""
+    if ours.dtype == theirs.dtype and ours.dtype.kind == "V":
+        rtol = max(rtol, 2**-6) if ours.dtype.name == "bfloat16" else 0
+        ours, theirs = ours.astype(np.float32), theirs.astype(np.float32)
+    np.testing.assert_allclose(ours, theirs, rtol, atol, strict=True)
+
+
 def run(case):
     prepared = acl.onnx_backend.prepare(case.model)
     for inputs, outputs in case.data_sets:
         for ours, theirs in zip(prepared.run(list(map(as_array, inputs))), outputs, strict=True):
-            np.testing.assert_allclose(ours, as_array(theirs), case.rtol, case.atol, strict=True)
+            assert_close(ours, as_array(theirs), case.rtol, case.atol)
 
 
 def test_node_cases():

@@ -1,5 +1,6 @@
 """For each graph pass, models that it rewrites. Sizes with a name are also tried at zero."""
 
+import ml_dtypes
 import numpy as np
 
 from support.onnx_text import floats, model
@@ -22,6 +23,7 @@ CONSTANTS |= {"qw2": _rng.integers(-60, 60, (4, 4), np.int8), "zws2": np.int8([3
 CONSTANTS |= {"start": [0], "middle": [2], "end": [4], "third": [2], "repeats": [1, 2, 2, 1, 1]}
 CONSTANTS |= {"parted": [-1, 2, 4, 4], "merged": [-1, 4, 4], "heads": [0, 4, -1, 4]}
 CONSTANTS |= {"gate": floats(_rng, 1, 4, 4), "gates": floats(_rng, 1, 12, 4)}
+CONSTANTS["nibbles"] = _rng.integers(-8, 8, (4, 4)).astype(ml_dtypes.int4)
 
 ROWS, IMAGE = "float[n, 4, 4] x", "float[n, 4, h, 4] x"
 HEADS = "float[n, l, d] q, float[n, d, s] k, float[n, s, 3] v, float[n, 1, s] m, bool[l, s] c"
@@ -82,6 +84,7 @@ PATTERNS = {
         )
     ],
     "bypass_identities": [pattern(ROWS, "a = Identity(x) c = Cast<to=1>(a) d = Dropout(c) y = Sub(d, g)")],
+    "unpack_weights": [quantized(ROWS, "k = DequantizeLinear(nibbles, sws) r = MatMul(f, k)")],
     "spell_out_products": [
         pattern("uint8[n, d, 4] x", "y = QLinearMatMul(x, sx, zx, qw, sw, zw, sy, zy)"),
         pattern("uint8[n, 4, 3, 4] x", "y = QLinearConv(x, sx, zx, qfilters, sws, zws, sy, zy, qb)"),

@@ -15,6 +15,7 @@ from acl.graph.lowerings import (  # noqa: F401
     microsoft_attention,
     microsoft_fused,
     movement,
+    narrow,
     normalization,
     pooling,
     quantization,

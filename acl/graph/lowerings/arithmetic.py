@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Literal
 
-from acl.core.dtypes import BOOL, FLOATS, FP16, FP32, INTEGERS, NUMBERS, DType
+from acl.core.dtypes import BOOL, FLOATS, FP16, FP32, INTEGERS, NUMBERS, DType, is_bf16
 from acl.graph.lowerings.memory_order import mapped
 from acl.graph.schema import Flag, operator, type_in
 from acl.kernels.elementwise.maps import CpuAddKernel, CpuMulKernel, CpuSubKernel
@@ -169,12 +169,14 @@ def is_infinite(x: Tensor, *, detect_negative: Flag = 1, detect_positive: Flag =
 # Saturation and the rounding mode concern only the 8-bit floats, which are refused.
 @operator("Cast", result=type_in("to"))
 def cast(x: Tensor, *, to: DType, saturate: Flag = 1, round_mode: str = "up") -> Tensor:
+    if x.dtype != to and (is_bf16(x.dtype) or is_bf16(to)):
+        x = mapped(lambda x: memory.cast(x, FP32), x)
     return mapped(lambda x: memory.cast(x, to), x)
 
 
 @operator("CastLike", result=1)
 def converted(x: Tensor, like: Tensor, *, saturate: Flag = 1, round_mode: str = "up") -> Tensor:
-    return x if x.dtype == like.dtype else mapped(lambda x: memory.cast(x, like.dtype), x)
+    return x if x.dtype == like.dtype else cast(x, to=like.dtype)
 
 
 @operator("BitCast", result=type_in("to"))

@@ -10,21 +10,24 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
-from acl.core.dtypes import Array, DType
+from acl.core.dtypes import U8, Array, DType, is_half
 from acl.graph import limits
 from acl.graph.errors import ModelError, UnreadableModel
 from acl.graph.files import ModelFiles
+from acl.graph.lowerings.narrow import unpack
+from acl.graph.onnx.element_types import Unsupported as Unsupported
+from acl.graph.onnx.element_types import callers_type, narrow_bits
+from acl.graph.onnx.element_types import element_type as element_type
 from acl.graph.onnx.messages import pb
 from acl.graph.onnx.skeleton import without_weights
+from acl.graph.onnx.storage_types import Packed
 from acl.graph.spec import TensorSpec
+from acl.ops.movement import memory
+from acl.plan.tensor import Tensor
 
 # The tag of `ir_version`, with which every writer begins.
 _FIRST_BYTE = b"\x08"
 _NO_VERSION = 2**63 - 1
-ELEMENT_TYPES: dict[int, DType] = {
-    number: np.dtype(code)
-    for number, code in zip((1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13), "fBbHhil?edIL", strict=True)
-}
 _LISTS = {
     "float32": ("float_data", "float32"),
     "float64": ("double_data", "float64"),
@@ -32,10 +35,6 @@ _LISTS = {
     "uint32": ("uint64_data", "uint64"),
     "uint64": ("uint64_data", "uint64"),
 }
-
-
-class Unsupported(Exception):
-    """One entry for the list of what a model needs and `acl` lacks."""
 
 
 def parse(files: ModelFiles) -> tuple[pb.ModelProto, dict[int, tuple[int, int]]]:
@@ -72,14 +71,6 @@ def header_of(model: pb.ModelProto) -> dict[str, Any]:
     }
 
 
-def element_type(number: int) -> DType:
-    if number not in ELEMENT_TYPES:
-        types = pb.TensorProto.DataType
-        name = types.Name(number).lower() if number in types.values() else f"number {number}"
-        raise Unsupported(f"the type {name} is not supported")
-    return ELEMENT_TYPES[number]
-
-
 def _external(tensor: pb.TensorProto, nbytes: int, files: ModelFiles) -> Array:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length")
@@ -96,28 +87,39 @@ def _listed(tensor: pb.TensorProto, dtype: DType) -> Array:
     """Data in the list for its type. Whatever is narrower than 32 bits is listed as int32, by its bits."""
     field, listed = _LISTS.get(dtype.name, ("int32_data", "int32"))
     values = np.array(getattr(tensor, field), listed)
-    return values.astype(np.uint16 if dtype == np.float16 else dtype)
+    return values.astype(np.uint16 if is_half(dtype) else dtype)
 
 
-def array_of(tensor: pb.TensorProto, files: ModelFiles, place: tuple[int, int] | None = None) -> Array:
+def weight_of(
+    tensor: pb.TensorProto, files: ModelFiles, place: tuple[int, int] | None = None
+) -> Array | Packed:
     """`place` is where the data lies in the model's file, if it was kept from the parser."""
     dtype, shape = element_type(tensor.data_type), tuple(tensor.dims)
+    bits = narrow_bits(dtype)
+    nbytes = -(-math.prod(shape) * (bits or 8 * dtype.itemsize) // 8)
     try:
         if shape and min(shape) < 0:
             raise ValueError
         if tensor.data_location == pb.TensorProto.EXTERNAL:
-            data = _external(tensor, math.prod(shape) * dtype.itemsize, files)
+            data = _external(tensor, nbytes, files)
         elif place is not None:
             data = files.model.view(*place)
         elif tensor.HasField("raw_data"):
             data = np.frombuffer(tensor.raw_data, np.uint8)
         else:
-            data = _listed(tensor, dtype)
-        return data.view(dtype).reshape(shape)
+            data = _listed(tensor, U8 if bits else dtype)
+        return Packed(data.reshape(nbytes), dtype, shape) if bits else data.view(dtype).reshape(shape)
     except ModelError:
         raise
     except ValueError:
         raise ModelError(f"the data of {tensor.name!r} does not fill its shape {shape} of {dtype}") from None
+
+
+def array_of(tensor: pb.TensorProto, files: ModelFiles) -> Array:
+    weight = weight_of(tensor, files)
+    if isinstance(weight, Packed):
+        return memory.evaluate(unpack(Tensor.constant(weight.data), **weight.attributes)).view(weight.dtype)
+    return weight
 
 
 def dense_array_of(sparse: pb.SparseTensorProto, files: ModelFiles) -> Array:
@@ -163,7 +165,9 @@ def spec_of(value: pb.ValueInfoProto) -> TensorSpec:
         for size in declared.shape.dim
     )
     return TensorSpec(
-        value.name, element_type(declared.elem_type), sizes if declared.HasField("shape") else None
+        value.name,
+        callers_type(element_type(declared.elem_type)),
+        sizes if declared.HasField("shape") else None,
     )
 
 

@@ -24,6 +24,7 @@ from acl.graph.onnx import protos
 from acl.graph.onnx.faults import Faults
 from acl.graph.onnx.messages import INSTALL_ONNX, defined_as_functions, pb
 from acl.graph.onnx.protos import Unsupported
+from acl.graph.onnx.storage_types import Packed, StorageTypes, judged_as
 from acl.graph.spec import TensorSpec
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ class _Reader:
         self.constants: dict[str, Array] = {}
         self.dtypes: dict[str, DType] = {}
         self.faults = Faults()
+        self.storage = StorageTypes(self.constants, self.dtypes)
         self.expanded_sizes: dict[tuple[str, str, str], int] = {}
         self._standard: Standard | None = None
 
@@ -97,20 +99,33 @@ class _Reader:
         weights = {tensor.name for tensor in main.initializer} | {
             s.values.name for s in main.sparse_initializer
         }
-        inputs = []
+        inputs, taking = [], []
         for value in (value for value in main.input if value.name not in weights):
             self.define(value.name, scope)
             with self.noting(f"input {value.name!r}"):
                 inputs.append(protos.spec_of(value))
-                self.dtypes[value.name] = inputs[-1].dtype
+                self.dtypes[value.name] = protos.element_type(value.type.tensor_type.elem_type)
+                for node in self.storage.taken(value.name):
+                    taking.append(node)
+                    [scope.names[value.name]] = node.outputs
         results = list(main.output) if wanted is None else self.chosen(wanted)
-        graph = self.graph(main, results, scope)
+        graph = self.at_borders(self.graph(main, results, scope), taking)
         outputs = [self.output_spec(*pair) for pair in zip(results, graph.outputs, strict=True)]
         self.faults.judge(graph, self.files.name)
         if not outputs:
             raise ModelError(f"{self.files.name} has no outputs")
         metadata = {entry.key: entry.value for entry in self.model.metadata_props}
         return Contents(graph, inputs, outputs, metadata, protos.header_of(self.model))
+
+    def at_borders(self, graph: Graph, taking: list[Node]) -> Graph:
+        """With the nodes that convert from and to the types of the caller's arrays."""
+        returning: dict[str, Node] = {}
+        with self.noting("an output"):
+            returning = {name: node for name in graph.outputs for node in self.storage.returned(name)}
+        if not taking and not returning:
+            return graph
+        outputs = [returning[name].outputs[0] if name in returning else name for name in graph.outputs]
+        return Graph([*taking, *graph.nodes, *returning.values()], outputs, graph.constants, self.dtypes)
 
     def chosen(self, names: Sequence[str]) -> list[pb.ValueInfoProto]:
         """Values of the main graph, with what the file declares of them."""
@@ -158,21 +173,25 @@ class _Reader:
             raise ModelError(f"{reader} needs {name!r}, which nothing in the model defines")
         return name and scope.names[name]
 
-    def add_constant(self, name: str, array: Array) -> None:
-        self.constants[name], self.dtypes[name] = array, array.dtype
+    def add_constant(self, name: str, array: Array | Packed) -> None:
+        if isinstance(array, Packed):
+            self.storage.add_packed(name, array)
+        else:
+            self.constants[name], self.dtypes[name] = array, array.dtype
 
     def graph(self, proto: pb.GraphProto, results: Sequence[pb.ValueInfoProto], scope: _Scope) -> Graph:
         # Of initializers with one name, the last counts.
         for index, tensor in {t.name: (index, t) for index, t in enumerate(proto.initializer)}.values():
             name, place = self.define(tensor.name, scope), None if scope.depth else self.places.get(index)
             with self.noting(f"weight {tensor.name!r}", name):
-                self.add_constant(name, protos.array_of(tensor, self.files, place))
+                self.add_constant(name, protos.weight_of(tensor, self.files, place))
         for sparse in proto.sparse_initializer:
             name = self.define(sparse.values.name, scope)
             with self.noting(f"weight {sparse.values.name!r}", name):
                 self.add_constant(name, protos.dense_array_of(sparse, self.files))
         nodes = self.nodes(proto.node, scope)
         outputs = [self.resolve(value.name or "''", scope, "an output") for value in results]
+        nodes, outputs = self.storage.with_weights(nodes, outputs)
         used = {name for node in nodes for name in node.inputs}.union(outputs)
         return Graph(nodes, outputs, {n: self.constants[n] for n in used if n in self.constants}, self.dtypes)
 
@@ -215,9 +234,9 @@ class _Reader:
                 shortfall = self.check(node, operator)
             if shortfall is not None:
                 return self.call(self.definition(node, proto, attributes, shortfall), node, attributes, scope)
+            return self.storage.adapted(node)
         except Unsupported as problem:
             return [self.faults.stand_in(node, problem.args)]
-        return [node]
 
     def definition(
         self, node: Node, proto: pb.NodeProto, attributes: dict[str, pb.AttributeProto], shortfall: str
@@ -245,7 +264,7 @@ class _Reader:
         for name, dtype in zip(node.outputs, operator.result_types(node, given), strict=True):
             if name and dtype is not None:
                 self.dtypes[name] = dtype
-        return operator.shortfall(node, given)
+        return operator.shortfall(node, [*map(judged_as, given)])
 
     def drop_further_outputs(self, node: Node, operator: schema.Operator) -> None:
         """Outputs that the lowering lacks are a fault only if they are read."""

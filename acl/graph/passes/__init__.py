@@ -26,6 +26,7 @@ PASSES: list[Pass] = [
     counting.count_before_selecting,
     constants.fold_constants,
     constants.bypass_identities,
+    constants.unpack_weights,
     qlinear.spell_out_products,
     qdq.dequantize_later,
     constants.fold_constants,

@@ -51,6 +51,15 @@ def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:
     graph.replace(node)
 
 
+def unpack_weights(graph: Graph) -> None:
+    """Narrow integers become bytes, for the integer layers. Those with a scale for each block stay packed."""
+    packed = [node for node in graph.nodes if node.op == "acl.Unpack"]
+    budget = interpreter.Budget(sum(4 * graph.constants[node.inputs[0]].nbytes for node in packed))
+    for node in packed:
+        if not any(reader.attributes.get("block_size") for reader in graph.readers(node.outputs[0])):
+            _fold_node(graph, node, budget)
+
+
 def fold_remaining_constants(graph: Graph) -> None:
     """Also fold the nodes that were kept for other passes to find."""
     fold_constants(graph, is_late=True)
