@@ -73,6 +73,8 @@ def main() -> None:
     fit("log(erfc(1 + d))", lambda d: np.log(erfc(1 + d)), 0, 3, 8)
     fit("normal tail in s = a / (3 + a) - 1/2", normal_tail, -1 / 2, 1 / 3, 9)
     fit("(sin(r) - r) / r^3 in r^2", lambda z: (np.sin(root(z)) - root(z)) / z**1.5, 1e-4, quarter_turn, 5)
+    fit("(asin(s) - s) / s^3 in s^2", lambda z: (np.arcsin(root(z)) - root(z)) / z**1.5, 1e-5, 1 / 4, 6)
+    fit("(atan(t) - t) / t^3 in t^2", lambda z: (np.arctan(root(z)) - root(z)) / z**1.5, 1e-5, 1, 9)
     fit_power()
     print_tables()
 

@@ -21,6 +21,13 @@ def integer(op: str, name: str, value: Any, minimum: int | None = None) -> int:
     return result
 
 
+def seed(op: str, value: Any) -> int:
+    """An integer of any size."""
+    if not isinstance(value, numbers.Integral):
+        raise ValueError(f"{op}: seed must be an integer, not {value!r}")
+    return int(value)
+
+
 def is_sequence(value: object) -> bool:
     return isinstance(value, tuple | list | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
 

@@ -37,6 +37,14 @@ def operator_of(node: Node) -> schema.Operator:
     return operator
 
 
+def is_random(node: Node) -> bool:
+    """Whether it or a node inside it draws random numbers, so that it must never be folded."""
+    operator = schema.find(node)
+    return (operator is not None and operator.is_random) or any(
+        is_random(inner) for branch in node.branches for inner in branch.nodes
+    )
+
+
 def attribute_of(node: Node, name: str) -> Any:
     """As the node gives it, or else the default in the node's opset."""
     return node.attributes.get(name, operator_of(node).signature.by_name[name].default)

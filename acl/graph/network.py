@@ -54,17 +54,20 @@ class Network:
         *,
         outputs: Sequence[str] | None = None,
         num_threads: int | None = None,
+        seed: int | None = None,
     ) -> None:
         options: dict[str, Any] = {}
         if outputs is not None:
             options["outputs"] = _output_names(outputs)
         if num_threads is not None:
             options["num_threads"] = arguments.integer("load", "num_threads", num_threads, 1)
+        if seed is not None:
+            options["seed"] = arguments.seed("load", seed)
         self._load(ModelFiles.of(model), options)
 
     def _load(self, files: ModelFiles, options: dict[str, Any]) -> None:
         self._options = options
-        self._model = self._within_share(import_reader(), files, options.get("outputs"))
+        self._model = self._within_share(import_reader(), files, options.get("outputs"), options.get("seed"))
 
     def _within_share(self, work: Callable[..., Result], *operands: Any) -> Result:
         if "num_threads" not in self._options:
@@ -131,7 +134,7 @@ class Network:
         if state[0] not in (_PLAIN_PICKLE, _PICKLE_WITH_OPTIONS):
             raise ModelError(f"this network was pickled in format {state[0]}; upgrade acl to read it")
         options = state[3] if state[0] == _PICKLE_WITH_OPTIONS else {}
-        if unknown := sorted(options.keys() - {"outputs", "num_threads"}):
+        if unknown := sorted(options.keys() - {"outputs", "num_threads", "seed"}):
             raise ModelError(f"this network was pickled with the options {unknown}; upgrade acl to read it")
         self._load(ModelFiles(Blob(state[1]), "the model", weights=state[2]), options)
 
@@ -147,12 +150,14 @@ def load(
     *,
     outputs: Sequence[str] | None = None,
     num_threads: int | None = None,
+    seed: int | None = None,
 ) -> Network:
     """Load an ONNX model from a path, bytes or an `onnx.ModelProto`.
 
     `outputs` names the outputs or intermediate tensors to compute; the rest is never run or packed.
     `num_threads` caps this network's share of the current scheduler.
+    `seed` makes random operators give the same series of runs after each load.
 
     Raises `ModelError`, listing every cause, if the model cannot run.
     """
-    return Network(model, outputs=outputs, num_threads=num_threads)
+    return Network(model, outputs=outputs, num_threads=num_threads, seed=seed)

@@ -4,8 +4,9 @@ Positional parameters are the inputs. One annotated `Tensor` stays symbolic. One
 `Floats`, `int`, `float`, `bool`, `Number` or `Array` gets its value, and if that depends on data the plan
 is cut there. Attributes bind by name, so one that later opsets made an input needs no second function.
 `Literal[...]` or `Annotated[DType, (...)]` lists the values that an attribute may have, and a parameter
-named `outputs` gets the node's number of outputs. Attributes that operators share are listed once, as the
-keyword-only parameters of the function that their `**options` go to.
+named `outputs` gets the node's number of outputs. One named `generator` makes the operator random. Attributes
+that operators share are listed once, as the keyword-only parameters of the function that their
+`**options` go to.
 """
 
 from __future__ import annotations
@@ -32,6 +33,8 @@ Flag: TypeAlias = Literal[0, 1]
 # An output's element type: fixed, that of the input with this index, worked out, or None for unknown.
 TypeRule: TypeAlias = "DType | int | Callable[[Node, Sequence[DType | None]], DType | None] | None"
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
+# Parameters that no file gives.
+_SUPPLIED = "outputs", "generator"
 
 
 class Number(NamedTuple):
@@ -145,6 +148,11 @@ class Operator(NamedTuple):
     def signature(self) -> Signature:
         return _signature(self.lower, self.forwards_to)
 
+    @property
+    def is_random(self) -> bool:
+        """Then no two runs or nodes give the same, whatever the inputs."""
+        return "generator" in self.signature.by_name
+
     def valued_inputs(self, node: Node) -> list[str]:
         """The inputs whose values, not only shapes, the lowering needs."""
         pairs = zip(node.inputs, self.signature.inputs, strict=False)
@@ -176,13 +184,13 @@ class Operator(NamedTuple):
         found = []
         for name, value in node.attributes.items():
             parameter = by_name.get(name)
-            if parameter is None or name in filled or name == "outputs":
+            if parameter is None or name in filled or name in _SUPPLIED:
                 found.append(f"the attribute {name!r} is not supported")
             elif not isinstance(value, _ATTRIBUTE_TYPES.get(parameter.kind, object)):
                 found.append(f"the attribute {name!r} cannot be of type {type(value).__name__}")
             elif parameter.choices and (isinstance(value, np.ndarray) or value not in parameter.choices):
                 found.append(f"{name}={value!r} is not supported, only {list(parameter.choices)}")
-        present = {*filled, *node.attributes, "outputs"}
+        present = {*filled, *node.attributes, *_SUPPLIED}
         found += [
             f"{p.name!r} is missing" for p in by_name.values() if p.is_required and p.name not in present
         ]

@@ -95,3 +95,49 @@ ACL_INLINE vf32 v_sinusoid(vf32 x, bool cosine) {
     const vf32 y = v_sinusoid_usual(x, cosine);
     return vm_any(v_less(v_set(TRIG_LIMIT), v_abs(x))) ? v_mend_large_angles(x, y, cosine) : y;
 }
+
+/* Pi / 2, and what fp32 loses of it. */
+#define HALF_PI 1.57079637f
+#define HALF_PI_REST -4.37113883e-08f
+
+/* pi / 2 - x. */
+ACL_INLINE vf32 v_complement(vf32 x) {
+    return v_sub(v_set(HALF_PI), v_sub(x, v_set(HALF_PI_REST)));
+}
+
+/* asin(a) for a up to 1/2, and acos(a) beyond, as 2 asin(sqrt((1 - a) / 2)). */
+ACL_INLINE vf32 v_nearer_arc(vf32 a, vmask is_far) {
+    const vf32 z = v_select(is_far, v_fma(a, v_set(-0.5f), v_set(0.5f)), v_mul(a, a));
+    const vf32 s = v_select(is_far, v_mul(v_sqrt(z), v_set(2.0f)), a);
+    const vf32 series = V_POLYNOMIAL(z, 0.0385199897f, 0.0142510431f, 0.031703949f, 0.0445487574f,
+                                     0.0750024095f, 0.166666657f);
+    return v_fma(v_mul(s, z), series, s);
+}
+
+/* 3 ULP. */
+ACL_INLINE vf32 v_asin(vf32 x) {
+    const vmask is_far = v_less(v_set(0.5f), v_abs(x));
+    const vf32 arc = v_nearer_arc(v_abs(x), is_far);
+    return v_with_sign_of(v_select(is_far, v_complement(arc), arc), x);
+}
+
+/* 2 ULP. */
+ACL_INLINE vf32 v_acos(vf32 x) {
+    const vmask is_far = v_less(v_set(0.5f), v_abs(x));
+    const vf32 arc = v_nearer_arc(v_abs(x), is_far);
+    const vf32 supplement = v_sub(v_set(2 * HALF_PI), v_sub(arc, v_set(2 * HALF_PI_REST)));
+    return v_select(is_far, v_select(v_less(x, v_zero()), supplement, arc),
+                    v_complement(v_with_sign_of(arc, x)));
+}
+
+/* Beyond 1, by way of the reciprocal. 2 ULP. */
+ACL_INLINE vf32 v_atan(vf32 x) {
+    const vf32 a = v_abs(x), one = v_set(1.0f);
+    const vmask is_far = v_less(one, a);
+    const vf32 t = v_select(is_far, v_div(one, a), a), z = v_mul(t, t);
+    const vf32 series =
+        V_POLYNOMIAL(z, -0.00216097827f, 0.0126446774f, -0.0345393233f, 0.0614373162f, -0.08610107f,
+                     0.110226996f, -0.142772973f, 0.199996844f, -0.333333313f);
+    const vf32 arc = v_fma(v_mul(t, z), series, t);
+    return v_with_sign_of(v_select(is_far, v_complement(arc), arc), x);
+}

@@ -165,6 +165,8 @@ def test_the_standards_examples(cases, share):
     examples, bound, count = varying.standard_examples()[share::4], 0, 0
     for random in cases(25):
         example = random.choice(examples)
+        if example.name.startswith(("bernoulli", "training_dropout")):
+            continue  # Each run differs from the one before.
         try:
             acl.load(example.model)
         except acl.ModelError:

@@ -20,19 +20,20 @@ TYPES = """
     FLOAT FLOAT16 BFLOAT16 DOUBLE BOOL INT2 INT4 INT8 INT16 INT32 INT64 UINT2 UINT4 UINT8 UINT16 UINT32 UINT64
 """
 MISSING_OPERATORS = """
-    Acos Asin Atan Bernoulli Col2Im CumProd DFT DeformConv DequantizePacked Det ImageDecoder LinearAttention
+    Col2Im CumProd DFT DeformConv DequantizePacked Det ImageDecoder LinearAttention
     LogCumSumExp Loop MaxUnpool MelWeightMatrix Optional OptionalGetElement OptionalHasElement
-    RandomUniformLike STFT Scan SequenceConstruct TfIdfVectorizer Unique
+    STFT Scan SequenceConstruct TfIdfVectorizer Unique
 """
 MISSING_OPTIONS = """
     averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True convtranspose_3d
     gridsample_bicubic.* maxpool_with_argmax.* roialign_mode_max scatter(_elements|nd)_mean.*
-    training_dropout(_default)?(_mask)?
 """
 # What a later opset defines may be refused too, until the lists above are brought up to it.
 PINNED_OPSET = 29
 # Earlier versions of onnx expect other values of these: sums that wrap, and a fractional output length.
 CORRECTED = "qlinearmatmul_.D_int8_.* resize_downsample_scales_(linear|cubic)_align_corners"
+# These expect NumPy's random numbers, so only shapes and types can agree. test_random.py checks the values.
+RANDOM = "bernoulli.* training_dropout(_default)?(_mask)?"
 # Importing a generator makes its cases. These are quick, and reach each family of kernels.
 SPREAD = """
     add argmax conv convinteger convtranspose gather gemm globalaveragepool lstm matmul
@@ -94,7 +95,10 @@ def run(case):
     prepared = acl.onnx_backend.prepare(case.model)
     for inputs, outputs in case.data_sets:
         for ours, theirs in zip(prepared.run(list(map(as_array, inputs))), outputs, strict=True):
-            assert_close(ours, as_array(theirs), case.rtol, case.atol)
+            if is_among(case, RANDOM):
+                assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+            else:
+                assert_close(ours, as_array(theirs), case.rtol, case.atol)
 
 
 def test_node_cases():

@@ -64,6 +64,13 @@ def _as_numpy(name, ulp):
     return Oracle(getattr(acl, name), getattr(np, name), ulp)
 
 
+def _only_in_networks(op, exact, ulp):
+    def body(x: "ArrayLike"):
+        return elementwise.floating(op, x)
+
+    return Oracle(function(body), exact, ulp)
+
+
 UNARY = {
     **{name: _as_numpy(name, 0) for name in ("floor", "ceil", "round", "trunc", "negative", "abs", "sign")},
     **{name: _as_numpy(name, 0) for name in ("isnan", "isinf", "square", "reciprocal", "sqrt")},
@@ -72,6 +79,9 @@ UNARY = {
     "log": _as_numpy("log", 2),
     "sin": _as_numpy("sin", 4),
     "cos": _as_numpy("cos", 4),
+    "asin": _only_in_networks("asin", np.arcsin, 3),
+    "acos": _only_in_networks("acos", np.arccos, 2),
+    "atan": _only_in_networks("atan", np.arctan, 2),
     "tanh": _as_numpy("tanh", 4),
     "erf": Oracle(acl.erf, _each(math.erf), 3),
     "identity": Oracle(acl.identity, np.copy, 0),

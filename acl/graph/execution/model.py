@@ -9,7 +9,7 @@ from acl.core.dtypes import Array
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import passes
 from acl.graph.errors import ModelError
-from acl.graph.execution import packing
+from acl.graph.execution import packing, seeding
 from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
 from acl.graph.files import ModelFiles
@@ -20,10 +20,13 @@ from acl.runtime.scheduling.planning import collector_paused
 
 
 class Model:
-    def __init__(self, files: ModelFiles, wanted: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, files: ModelFiles, wanted: Sequence[str] | None = None, seed: int | None = None
+    ) -> None:
         with files.loading(), collector_paused():
             graph, inputs, outputs, self.metadata, self.header = reader.read(files, wanted)
             passes.simplify(graph)
+            seeding.add_generators(graph, seed)
             for phase in packing.PHASES:
                 phase(graph)
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)

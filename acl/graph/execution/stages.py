@@ -144,7 +144,8 @@ class Builder:
         """Every layer works out the same shapes, so what is constant is computed once."""
         operands = [self.values[name] if name else None for name in node.inputs]
         layer = node.layer if isinstance(node, PackedNode) else None
-        if node.op != "Shape" and not all(x.is_constant for x in operands if x):
+        is_constant = all(x.is_constant for x in operands if x) and not interpreter.is_random(node)
+        if node.op != "Shape" and not is_constant:
             return interpreter.lower(node, self.values, layer)
         given = [x and sizes.identity(x.shape) for x in operands] if node.op == "Shape" else operands
         is_plain = all(

@@ -21,6 +21,7 @@ from acl.graph.lowerings import (  # noqa: F401
     quantization,
     quantized,
     quantized_fusions,
+    random,
     recurrent,
     reductions,
     resize,

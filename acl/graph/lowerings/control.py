@@ -5,27 +5,12 @@ from collections.abc import Sequence
 from acl.core.dtypes import BOOL, DType
 from acl.graph.ir import Graph, Node
 from acl.graph.schema import operator
-from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
 
 @operator("Identity")
 def identity(x: Tensor) -> Tensor:
     return x
-
-
-@operator("Dropout")
-def dropout_with_numeric_mask(x: Tensor, *, ratio: float = 0.5, outputs: int) -> tuple[Tensor, Tensor]:
-    return x, memory.scalar(1, x.dtype).broadcast_to(x.shape)
-
-
-@operator("Dropout", since=10, result=(0, BOOL))
-def dropout(
-    x: Tensor, ratio: float | None = None, training_mode: bool = False, *, seed: int = 0
-) -> tuple[Tensor, Tensor]:
-    if training_mode and ratio != 0:
-        raise ValueError("dropout in training mode is random, which is not supported")
-    return x, memory.scalar(True, BOOL).broadcast_to(x.shape)
 
 
 def _branch_fault(node: Node) -> str | None:

@@ -34,8 +34,12 @@ def fold_constants(graph: Graph, is_late: bool = False) -> None:
             graph.replace(node, typed := node.but(inputs=[node.inputs[0], like]))
             if graph.are_constant(typed.inputs):
                 _fold_node(graph, typed, budget)
-        elif graph.are_constant(node.inputs) and (is_late or not interpreter.operator_of(node).folds_late):
+        elif graph.are_constant(node.inputs) and _may_fold(node, is_late):
             _fold_node(graph, node, budget)
+
+
+def _may_fold(node: Node, is_late: bool) -> bool:
+    return not interpreter.is_random(node) and (is_late or not interpreter.operator_of(node).folds_late)
 
 
 def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:

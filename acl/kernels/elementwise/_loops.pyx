@@ -113,3 +113,44 @@ cdef class RotaryLoop(Loop):
     def _contract(self):
         cdef acl_rotary_params *fields = <acl_rotary_params *>numbered()
         return contract(acl_rotary_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/random.h" nogil:
+    enum: ACL_RANDOM_BLOCK
+
+    ctypedef struct acl_draw_params:
+        int64_t salt_mask
+
+    ctypedef struct acl_noise_params:
+        double a, b, least, most
+
+    ctypedef struct acl_choice_params:
+        int64_t classes, samples
+
+    const acl_named_loop acl_draw_loop, acl_noise_loop, acl_choice_loop
+
+RANDOM_BLOCK = ACL_RANDOM_BLOCK
+
+
+cdef class DrawLoop(Loop):
+    _names = names_of(acl_draw_loop)
+
+    def _contract(self):
+        cdef acl_draw_params *fields = <acl_draw_params *>numbered()
+        return contract(acl_draw_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef class NoiseLoop(Loop):
+    _names = names_of(acl_noise_loop)
+
+    def _contract(self):
+        cdef acl_noise_params *fields = <acl_noise_params *>numbered()
+        return contract(acl_noise_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef class ChoiceLoop(Loop):
+    _names = names_of(acl_choice_loop)
+
+    def _contract(self):
+        cdef acl_choice_params *fields = <acl_choice_params *>numbered()
+        return contract(acl_choice_loop.run, sizeof(fields[0]), fields[0])

@@ -17,6 +17,9 @@ V_OPERATOR(exp, x, a, b) { return v_exp(x); }
 V_OPERATOR(log, x, a, b) { return v_log(x); }
 V_OPERATOR(sin, x, a, b) { return v_sinusoid(x, false); }
 V_OPERATOR(cos, x, a, b) { return v_sinusoid(x, true); }
+V_OPERATOR(asin, x, a, b) { return v_asin(x); }
+V_OPERATOR(acos, x, a, b) { return v_acos(x); }
+V_OPERATOR(atan, x, a, b) { return v_atan(x); }
 V_OPERATOR(tanh, x, a, b) { return v_tanh(x); }
 V_OPERATOR(erf, x, a, b) { return v_erf(x); }
 V_OPERATOR(sign, x, a, b) {
@@ -51,6 +54,9 @@ ACL_INLINE vf32 itself(vf32 x) { return x; }
     X(log, 1, 10, .usual = v_log_usual, .size = v_log_size, .limit = LOG_USUAL_LIMIT)              \
     X(sin, 1, 12, .usual = v_sin_usual, .size = itself, .limit = TRIG_LIMIT)                       \
     X(cos, 1, 12, .usual = v_cos_usual, .size = itself, .limit = TRIG_LIMIT)                       \
+    X(asin, 1, 14)                                                                                 \
+    X(acos, 1, 14)                                                                                 \
+    X(atan, 1, 14)                                                                                 \
     X(tanh, 1, 11)                                                                                 \
     X(erf, 1, 20)                                                                                  \
     X(sign, 1, 3)                                                                                  \

@@ -25,6 +25,9 @@ ACL_INLINE double larger(double x, double y) { return (x > y ? x : y) + (x != x 
     X(fp64, log, 1, fp64, 70, log(x))                                                              \
     X(fp64, sin, 1, fp64, 150, sin(x))                                                             \
     X(fp64, cos, 1, fp64, 150, cos(x))                                                             \
+    X(fp64, asin, 1, fp64, 150, asin(x))                                                           \
+    X(fp64, acos, 1, fp64, 150, acos(x))                                                           \
+    X(fp64, atan, 1, fp64, 150, atan(x))                                                           \
     X(fp64, tanh, 1, fp64, 200, tanh(x))                                                           \
     X(fp64, erf, 1, fp64, 150, erf(x))                                                             \
     X(fp64, add, 2, fp64, 3, x + y)                                                                \
