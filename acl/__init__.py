@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 # Type checkers and bundlers read the imports. At run time each name is imported when it is first used.
 if TYPE_CHECKING:
     from acl import (
+        fft as fft,
         kernels as kernels,
         onnx_backend as onnx_backend,
         ops as ops,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from acl.functions.pooling import *
     from acl.functions.quantization import *
     from acl.functions.reductions import *
+    from acl.functions.signals import *
     from acl.functions.unary import *
     from acl.functions.vision import *
     from acl.graph.errors import ModelError as ModelError
@@ -69,7 +71,7 @@ else:
     __all__, __getattr__, __dir__ = _lazy.exports(
         __name__,
         {
-            "": "kernels onnx_backend ops ort registry",
+            "": "fft kernels onnx_backend ops ort registry",
             "core.cpu": "CPUInfo cpu_info",
             "core.pack": "Slot TensorPack ThreadInfo",
             "core.quantization": "QTensor QuantInfo",
@@ -106,6 +108,7 @@ else:
             "functions.reductions": (
                 "all any argmax argmin cumulative_sum max mean min prod sum sum_of_squares top_k"
             ),
+            "functions.signals": "stft",
             "functions.unary": (
                 "abs bitwise_invert cast ceil cos erf exp floor isinf isnan log logical_not negative "
                 "reciprocal round rsqrt sign sin sqrt square tanh trunc"

@@ -14,7 +14,7 @@ import acl
 PACKAGE = Path(acl.__file__).parent
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
-    for module in (acl, acl.kernels, acl.ops, acl.registry)
+    for module in (acl, acl.fft, acl.kernels, acl.ops, acl.registry)
     for name in module.__all__
 }
 

@@ -34,6 +34,8 @@ _BOUNDS = {
     "cumulative_sum": "rounded once from float64",
     "*quantize": "exact to its formula",
     "scale": f"{_SUMS}; u8 0.65 of a level",
+    "fft": "6 epsilons, in root mean square",
+    "fft_table": "fp32 rounded once from float64",
     "winograd_*": "3e-5 of the largest result",
 }
 _TYPE_ORDER = ["fp", "bf", "s", "u", "b", "q", "x"]

@@ -26,6 +26,8 @@ FLOATS = (FP32, FP16, FP64)
 NEURAL = (FP32, FP16)
 NUMBERS = (*FLOATS, *INTEGERS)
 ALL = (*NUMBERS, BOOL)
+# Only Fourier transforms take these, and kernels see them as pairs of floats.
+COMPLEX: tuple[DType, ...] = (np.dtype(np.complex64), np.dtype(np.complex128))
 
 
 def is_bf16(dtype: DType) -> bool:

@@ -38,7 +38,7 @@ INSTRUCTION_SETS = (
         "AVX2 FMA F16C AVX512",
         (Extension("vnni", "-mavx512vnni", "AVX512_VNNI"),),
         borrows_from="avx2",
-        own_files="activation arithmetic attention cast cells channels depthwise fp32 gemv half "
+        own_files="activation arithmetic attention cast cells channels depthwise fft32 fft64 fp32 gemv half "
         "local_response normalization planar_pool pool power predicate qdepthwise qmap quantize reduce "
         "requantize scale softmax suppression top_k winograd",
     ),

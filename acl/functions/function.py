@@ -40,16 +40,23 @@ def _evaluated(annotation: str, module: str) -> object:
 
 
 class Function(TracedCall):
-    def __init__(self, body: Any, quantized: Form | Literal[True] | None = None, bf16: bool = False) -> None:
+    def __init__(
+        self,
+        body: Any,
+        quantized: Form | Literal[True] | None = None,
+        bf16: bool = False,
+        takes_complex: bool = False,
+        module: str = "acl",
+    ) -> None:
         code, self._quantized = body.__code__, quantized
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         types = {name: _evaluated(body.__annotations__[name], body.__module__) for name in names}
         roles = {n: Role.OUT if n == "out" else _ROLES.get(types[n], Role.OPTION) for n in names}
         optional = {name for name in names if types[name] == ArrayLike | None}
         lowering = functools.partial(lower, body, body if quantized is True else quantized)
-        super().__init__(body.__name__, lowering, roles, code.co_argcount, optional, bf16)
+        super().__init__(body.__name__, lowering, roles, code.co_argcount, optional, bf16, takes_complex)
         functools.update_wrapper(self, body)
-        self.__module__ = "acl"
+        self.__module__ = module
 
     def __get__(self, instance: object, owner: type | None = None) -> Function:
         """Makes `help` and `inspect` treat this as a function."""
@@ -59,14 +66,23 @@ class Function(TracedCall):
         return self._name
 
     def __repr__(self) -> str:
-        return f"<function acl.{self._name}>"
+        return f"<function {self.__module__}.{self._name}>"
 
 
 class function_with:
-    """`quantized` is the form that QTensors go to, or True for the body itself. `bf16` lets that type in."""
+    """`quantized` is the form that QTensors go to, or True for the body itself.
 
-    def __init__(self, quantized: Form | Literal[True] | None = None, bf16: bool = False) -> None:
-        self._takes = quantized, bf16
+    `bf16` and `takes_complex` let those types in. `module` is where users find the function.
+    """
+
+    def __init__(
+        self,
+        quantized: Form | Literal[True] | None = None,
+        bf16: bool = False,
+        takes_complex: bool = False,
+        module: str = "acl",
+    ) -> None:
+        self._takes = quantized, bf16, takes_complex, module
 
     @overload
     def __call__(self, body: Callable[P, Quantized]) -> Callable[P, QTensor]: ...

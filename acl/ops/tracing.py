@@ -27,8 +27,11 @@ _CACHED_PLANS, _CACHED_BYTES = 256, 32 << 20
 class Trace:
     """One call's arguments as symbolic tensors."""
 
-    def __init__(self, name: str, operands: Sequence[Any], sizes: Sequence[int], bf16: bool) -> None:
+    def __init__(
+        self, name: str, operands: Sequence[Any], sizes: Sequence[int], bf16: bool, takes_complex: bool
+    ) -> None:
         self.name, self._takes_bf16 = name, bf16
+        self._types = dtypes.ALL + dtypes.COMPLEX * takes_complex
         self.inputs: list[Tensor] = []
         self._operands: Iterator[Any] = iter(operands)
         self._sizes = iter(sizes)  # As the call's key has them.
@@ -49,14 +52,14 @@ class Trace:
             return as_keyed(value, self._sizes)
         operand = next(self._operands)
         if type(value) in (list, tuple):
-            dtypes.require(self.name, operand.dtype, dtypes.ALL)
+            dtypes.require(self.name, operand.dtype, self._types)
         if type(value) in (int, float, list, tuple):
             self.inputs.append(
                 Literal(operand, self._info(operand) if type(value) in (list, tuple) else None)
             )
             return self.inputs[-1]
         if not (self._takes_bf16 and dtypes.is_bf16(operand.dtype)):
-            dtypes.require(self.name, operand.dtype, dtypes.ALL)
+            dtypes.require(self.name, operand.dtype, self._types)
         self.inputs.append(memory.placeholder(self._info(operand)))
         tensor = self.inputs[-1] if operand.flags.aligned else memory.copy(self.inputs[-1])
         return Quantized(tensor, value._quantization) if isinstance(value, QTensor) else tensor
@@ -126,11 +129,13 @@ class TracedCall(CachedCall, DirectCall):
         positional: int,
         optional: set[str],
         bf16: bool = False,
+        takes_complex: bool = False,
     ) -> None:
         cache = PlanCache(Recent(_CACHED_PLANS, _CACHED_BYTES), Recent(_CACHED_PLANS, _CACHED_BYTES))
         super().__init__(name, bytes(list(roles.values())[:positional]), roles, cache)
         self._name, self._lower, self._roles, self._optional = name, lower, roles, optional
         self._positional, self._takes_bf16 = list(roles)[:positional], bf16
+        self._takes_complex = takes_complex
 
     def _trace(self, family: Hashable, words: list[int], *call: Any) -> Entry:
         """Only what has differed between calls becomes a size."""
@@ -146,7 +151,7 @@ class TracedCall(CachedCall, DirectCall):
         operands: list[Any],
         out: Array | None,
     ) -> Entry:
-        trace = Trace(self._name, operands, sizes, self._takes_bf16)
+        trace = Trace(self._name, operands, sizes, self._takes_bf16, self._takes_complex)
 
         def symbolic(name: str, value: Any) -> Any:
             role = self._roles.get(name, Role.OPTION)
@@ -169,4 +174,6 @@ class TracedCall(CachedCall, DirectCall):
         return _copy(result, out=out)
 
 
-_copy = TracedCall("out", lambda x: x, {"x": Role.TENSOR, "out": Role.OUT}, 1, set(), bf16=True)
+_copy = TracedCall(
+    "out", lambda x: x, {"x": Role.TENSOR, "out": Role.OUT}, 1, set(), bf16=True, takes_complex=True
+)

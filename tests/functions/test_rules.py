@@ -22,7 +22,7 @@ def assert_agree(results, expected):
     """Other strides may choose another order of summation."""
     for result, reference in zip(results, expected, strict=True):
         assert type(result) is np.ndarray and result.dtype == reference.dtype
-        (assert_close if reference.dtype.kind == "f" else assert_identical)(result, reference)
+        (assert_close if reference.dtype.kind in "fc" else assert_identical)(result, reference)
 
 
 def read_only(array):
@@ -75,7 +75,7 @@ def test_buffers_dlpack_other_byte_orders_and_lists(name):
         if all(array.dtype == np.float32 for array in call.arrays):
             # A list is float64 where NumPy has the function.
             for result, reference in zip(call.with_arrays(np.ndarray.tolist)(), expected, strict=True):
-                assert_close(result.astype(np.float32), reference)
+                assert_close(result.astype("c8" if name == "stft" else "f4"), reference)
 
 
 @every_function
@@ -101,7 +101,9 @@ def test_elementwise_functions_take_zero_dimensions(name):
 @every_function
 def test_an_unsupported_type_is_a_type_error(name):
     for call in calls_of(name):
-        for dtype in (np.complex64, object, "U3", "m8[s]") if call.arrays else ():
+        for dtype in (
+            (np.clongdouble if name == "stft" else np.complex64, object, "U3", "m8[s]") if call.arrays else ()
+        ):
             with pytest.raises(TypeError, match=f"{name}.*float32"):
                 call.with_arrays(lambda x, dtype=dtype: np.zeros(x.shape, dtype))()
 

@@ -20,9 +20,9 @@ TYPES = """
     FLOAT FLOAT16 BFLOAT16 DOUBLE BOOL INT2 INT4 INT8 INT16 INT32 INT64 UINT2 UINT4 UINT8 UINT16 UINT32 UINT64
 """
 MISSING_OPERATORS = """
-    Col2Im CumProd DFT DeformConv DequantizePacked Det ImageDecoder LinearAttention
-    LogCumSumExp Loop MaxUnpool MelWeightMatrix Optional OptionalGetElement OptionalHasElement
-    STFT Scan SequenceConstruct TfIdfVectorizer Unique
+    Col2Im CumProd DeformConv DequantizePacked Det ImageDecoder LinearAttention
+    LogCumSumExp Loop MaxUnpool Optional OptionalGetElement OptionalHasElement
+    Scan SequenceConstruct TfIdfVectorizer Unique
 """
 MISSING_OPTIONS = """
     averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True convtranspose_3d

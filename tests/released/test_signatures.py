@@ -55,7 +55,7 @@ def lines_of(path, value):
 def surface():
     """A kernel's `configure` and `validate` take its constructor's arguments."""
     lines = [line for name in acl.__all__ for line in lines_of(f"acl.{name}", getattr(acl, name))]
-    for module in acl.ops, acl.registry, acl.onnx_backend, acl.ort:
+    for module in acl.fft, acl.ops, acl.registry, acl.onnx_backend, acl.ort:
         for name in module.__all__:
             lines += lines_of(f"{module.__name__}.{name}", getattr(module, name))
     shared = members(acl.kernels.CpuFloorKernel)

@@ -101,6 +101,7 @@ def _particular(name, n, h, w, c, floats):
         "scaled_dot_product_attention": [{}, {"is_causal": True}, {"attn_mask": floats(w, w + 1)}],
         "scatter": [{}, {"reduction": "add"}],
         "softmax": [{}, {"axis": 1}],
+        "stft": [{"n_fft": 8}, {"n_fft": 6, "hop_length": 1, "window": floats(6), "center": False}],
         "strided_slice": [{"start": (0, 1), "stop": (n, h), "step": (1, 2)}],
         "take": [{"indices": np.array([3, -1, 0]), "axis": axis} for axis in (1, -1)],
     }.get(name, [{}])

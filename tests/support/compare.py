@@ -40,6 +40,8 @@ def assert_ulp(actual, exact, bound):
 
 def assert_close(actual, exact, tolerance=None):
     """For sums: within `tolerance` of the largest finite value; by default 1e-5, and 1e-3 for float16."""
+    if actual.dtype.kind == "c":
+        actual, exact = (np.stack([np.real(x), np.imag(x)], -1) for x in (actual, exact))
     exact = np.asarray(exact, np.float64)
     assert actual.shape == exact.shape, (actual.shape, exact.shape)
     if tolerance is None:

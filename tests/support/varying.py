@@ -20,7 +20,9 @@ class Counted(TracedCall):
     """The same function or layer with an empty cache. Its first call sees only plain integers."""
 
     def __init__(self, f):
-        super().__init__(f._name, f._lower, f._roles, len(f._positional), f._optional, f._takes_bf16)
+        super().__init__(
+            f._name, f._lower, f._roles, len(f._positional), f._optional, f._takes_bf16, f._takes_complex
+        )
         self.original, self.traces = f, 0
 
     def _compile(self, *arguments):

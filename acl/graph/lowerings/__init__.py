@@ -29,5 +29,6 @@ from acl.graph.lowerings import (  # noqa: F401
     sampling,
     selection,
     shapes,
+    signals,
     transposed,
 )

@@ -27,7 +27,22 @@ from acl.runtime.scheduling.built_in import OpenMPScheduler
 _SHARED_CONSTANT_BYTES = 1 << 19
 
 
+def as_pairs(x: Tensor) -> Tensor:
+    """Complex numbers as floats, with one more axis for their two parts."""
+    part = FP32 if x.dtype.itemsize == 8 else FP64
+    info = TensorInfo((*x.shape, 2), part, (*x.strides, part.itemsize))
+    return Tensor(info, x.storage, x.offset, x.history)
+
+
+def as_complex(pairs: Tensor) -> Tensor:
+    """Undoes `as_pairs`. The parts must be adjacent."""
+    info = TensorInfo(pairs.shape[:-1], f"c{2 * pairs.dtype.itemsize}", pairs.strides[:-1])
+    return Tensor(info, pairs.storage, pairs.offset, pairs.history)
+
+
 def copy(x: Tensor, dst: Tensor | None = None) -> Tensor:
+    if x.dtype.kind == "c":
+        return as_complex(copy(as_pairs(x), dst and as_pairs(dst)))
     return emit(CpuCopyKernel.configure(x.info, dst=dst and dst.info), x, dst=dst)
 
 
@@ -104,6 +119,8 @@ def is_whole(x: Tensor) -> bool:
 
 def deliver(x: Tensor, target: Tensor) -> None:
     """A copy that a plan leaves out, if nothing else reads `x` and it can be computed in `target`."""
+    if x.dtype.kind == "c":
+        x, target = as_pairs(x), as_pairs(target)
     emit_all(CpuCopyKernel.configure(x.info, dst=target.info), [x], target, is_delivery=True)
 
 
