@@ -41,7 +41,7 @@ def targets(architecture: str) -> Iterator[Target]:
     sets = runpy.run_path("acl/core/instruction_sets.py")["INSTRUCTION_SETS"]
     sources = sorted(Path("csrc/ukernels").glob("*/*.c"))
     generic = {source.stem for source in sources if source.stem.startswith("generic")}
-    extended = {extension.file for isa in sets for extension in isa.extensions}
+    extended = {file for isa in sets for extension in isa.extensions for file in extension.files.split()}
     portable = {source.stem for source in sources} - generic - extended
     for isa in sets:
         if isa.architecture != architecture or (IS_MAC and isa.name == "sve"):
@@ -51,6 +51,6 @@ def targets(architecture: str) -> Iterator[Target]:
             flags += ["-isystem", simde_include()]
         files = generic if isa.name == "generic" else isa.own_files.split() or portable
         yield Target(isa.name, [source for source in sources if source.stem in files], flags, features)
-        for file, more_flags, more_features in isa.extensions:
-            found = [source for source in sources if source.stem == file]
+        for names, more_flags, more_features in isa.extensions:
+            found = [source for source in sources if source.stem in names.split()]
             yield Target(isa.name, found, flags + more_flags.split(), features + more_features.split())

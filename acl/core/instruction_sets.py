@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 
 class Extension(NamedTuple):
-    """A file of csrc/ukernels that needs more flags and features than its instruction set has."""
+    """Files of csrc/ukernels that need more flags and features than their instruction set has."""
 
-    file: str
+    files: str
     flags: str = ""
     features: str = ""
 
@@ -36,11 +36,11 @@ INSTRUCTION_SETS = (
         64,
         f"{_AVX2} -mavx512f -mavx512vl -mavx512bw -mavx512dq -mtune=skylake-avx512 -mprefer-vector-width=512",
         "AVX2 FMA F16C AVX512",
-        (Extension("vnni", "-mavx512vnni", "AVX512_VNNI"),),
+        (Extension("vnni block_vnni", "-mavx512vnni", "AVX512_VNNI"),),
         borrows_from="avx2",
         own_files="activation arithmetic attention cast cells channels depthwise fft32 fft64 fp32 gemv half "
         "local_response normalization planar_pool pool power predicate qdepthwise qmap quantize reduce "
-        "requantize scale softmax suppression top_k winograd",
+        "requantize scale softmax suppression top_k winograd block_round block_unpack",
     ),
     InstructionSet(
         "avx2",
@@ -48,7 +48,7 @@ INSTRUCTION_SETS = (
         32,
         f"{_AVX2} -mtune=haswell",
         "AVX2 FMA F16C",
-        (Extension("vnni", "-mavxvnni -mtune=generic", "AVX_VNNI"),),
+        (Extension("vnni block_vnni", "-mavxvnni -mtune=generic", "AVX_VNNI"),),
     ),
     InstructionSet("neon", "x86_64", 16, "-msse4.2", "SSE42"),
     InstructionSet(
@@ -61,8 +61,8 @@ INSTRUCTION_SETS = (
             Extension("half_lanes", f"{_ARMV8_2}+fp16", "FP16"),
             Extension("half_lanes", f"{_ARMV8_2}+fp16+fp16fml", "FP16 FHM"),
             Extension("half_lanes", f"{_ARMV8_2}+bf16", "BF16"),
-            Extension("dot", f"{_ARMV8_2}+dotprod", "DOT"),
-            Extension("i8mm", f"{_ARMV8_2}+dotprod+i8mm", "DOT I8MM"),
+            Extension("dot block_dot", f"{_ARMV8_2}+dotprod", "DOT"),
+            Extension("i8mm block_i8mm", f"{_ARMV8_2}+dotprod+i8mm", "DOT I8MM"),
         ),
     ),
     InstructionSet(
@@ -71,7 +71,7 @@ INSTRUCTION_SETS = (
         16,
         f"{_ARMV8_2}+sve",
         "SVE",
-        (Extension("dot"), Extension("i8mm", f"{_ARMV8_2}+sve+i8mm", "I8MM")),
+        (Extension("dot block_dot"), Extension("i8mm block_i8mm", f"{_ARMV8_2}+sve+i8mm", "I8MM")),
         is_scalable=True,
     ),
     InstructionSet("generic", "x86_64", 16, "-msse4.2", "SSE42"),

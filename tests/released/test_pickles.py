@@ -30,6 +30,7 @@ def examples():
     layers = [networks.node("MatMul", ["x", "w"], ["a"]), networks.node("Relu", ["a"], ["y"])]
     return {
         "linear": acl.ops.Linear(ramp(3, 4), ramp(3), activation=leaky, fast_math=True),
+        "linear in blocks": acl.ops.Linear(ramp(3, 4), ramp(3), fast_math=True, bits=4, block_size=16),
         "conv": acl.ops.Conv2d(
             ramp(4, 2, 2, 2), stride=(2, 1), padding="same", dilation=(1, 2), groups=2, layout="NCHW"
         ),
@@ -59,7 +60,7 @@ class PublicUnpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "network-format-2", "present"])
+@pytest.mark.parametrize("release", ["0.1.0", "network-format-2", "operator-format-2", "present"])
 def test_pickles_open_by_public_names_alone(release):
     fresh = examples()
     stored = pickle.dumps(fresh) if release == "present" else (FOLDER / f"{release}.pickle").read_bytes()

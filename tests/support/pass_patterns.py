@@ -24,6 +24,11 @@ CONSTANTS |= {"start": [0], "middle": [2], "end": [4], "third": [2], "repeats": 
 CONSTANTS |= {"parted": [-1, 2, 4, 4], "merged": [-1, 4, 4], "heads": [0, 4, -1, 4]}
 CONSTANTS |= {"gate": floats(_rng, 1, 4, 4), "gates": floats(_rng, 1, 12, 4)}
 CONSTANTS["nibbles"] = _rng.integers(-8, 8, (4, 4)).astype(ml_dtypes.int4)
+CONSTANTS |= {
+    "table": _rng.integers(-60, 60, (4, 4), np.int8),
+    "blocks": floats(_rng, 4, 1),
+    "block": floats(_rng, 1, 4),
+}
 
 ROWS, IMAGE = "float[n, 4, 4] x", "float[n, 4, h, 4] x"
 HEADS = "float[n, l, d] q, float[n, d, s] k, float[n, s, 3] v, float[n, 1, s] m, bool[l, s] c"
@@ -58,6 +63,7 @@ _DYNAMIC = "i, s, z = DynamicQuantizeLinear(x) u = Mul(s, sw) "
 _HALVES = "l = Slice(x, start, middle, last) u = Slice(x, middle, end, last) m = Neg(u) "
 _REPEATED = "{0}1 = Unsqueeze({0}, third) {0}2 = Expand({0}1, repeats) {0}3 = Reshape({0}2, heads) "
 _MERGED = "float[n, 4, d] q, float[n, d, 4] k, float[n, 4, 3] v, float[1, 2, 4, 4] m"
+_BY_BLOCKS = "k = DequantizeLinear<axis=1, block_size=16>(table, blocks)"
 
 PATTERNS = {
     "drop_unused": [pattern(ROWS, "a = Exp(x) y = Neg(x)")],
@@ -85,6 +91,16 @@ PATTERNS = {
     ],
     "bypass_identities": [pattern(ROWS, "a = Identity(x) c = Cast<to=1>(a) d = Dropout(c) y = Sub(d, g)")],
     "unpack_weights": [quantized(ROWS, "k = DequantizeLinear(nibbles, sws) r = MatMul(f, k)")],
+    "find_block_layers": [
+        pattern(ROWS, "k = DequantizeLinear<axis=0, block_size=16>(table, block) y = MatMul(x, k)"),
+        pattern("float[n, 4] x", f"{_BY_BLOCKS} y = Gemm<transB=1>(x, k, b)"),
+    ],
+    "find_block_gathers": [pattern(ROWS, f"{_BY_BLOCKS} i = ArgMax<axis=1>(x) y = Gather(k, i)")],
+    "tie_block_gathers": [
+        pattern(
+            ROWS, f"{_BY_BLOCKS} i = ArgMax<axis=1>(x) e = Gather(k, i) t = Transpose(k) y = MatMul(e, t)"
+        )
+    ],
     "spell_out_products": [
         pattern("uint8[n, d, 4] x", "y = QLinearMatMul(x, sx, zx, qw, sw, zw, sy, zy)"),
         pattern("uint8[n, 4, 3, 4] x", "y = QLinearConv(x, sx, zx, qfilters, sws, zws, sy, zy, qb)"),

@@ -5,6 +5,7 @@ from acl.graph.lowerings import (  # noqa: F401
     affine_grid,
     arithmetic,
     attention,
+    blocks,
     control,
     convolution,
     einsum,

@@ -1,8 +1,10 @@
 """Matrix products."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from acl.core.dtypes import NEURAL, NUMBERS
+from acl.core.dtypes import NEURAL, NUMBERS, DType
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
 from acl.graph.lowerings.arithmetic import number
@@ -54,14 +56,17 @@ def dense_layer(weights: Tensor, bias: Tensor | None, activation: Activation | N
     return Dense(weights.transpose(1, 0), bias, activation, weights.dtype)
 
 
+def joined_bias(biases: Sequence[Tensor | None], widths: Sequence[int], dtype: DType) -> Tensor:
+    pairs = zip(biases, widths, strict=True)
+    parts = [memory.evaluate(bias) if bias else np.zeros(width, dtype) for bias, width in pairs]
+    return Tensor.constant(np.concatenate(parts))
+
+
 def _joined_layer(*parts: Tensor | None) -> Dense:
     """From the weights and the bias of each layer in turn. The joined copy lives only until it is packed."""
     matrices = [memory.evaluate(matrix) for matrix in parts[::2] if matrix]
-    biases = [
-        memory.evaluate(bias) if bias else np.zeros(matrix.shape[1], matrix.dtype)
-        for matrix, bias in zip(matrices, parts[1::2], strict=True)
-    ]
-    return dense_layer(Tensor.constant(np.concatenate(matrices, 1)), Tensor.constant(np.concatenate(biases)))
+    bias = joined_bias(parts[1::2], [matrix.shape[1] for matrix in matrices], matrices[0].dtype)
+    return dense_layer(Tensor.constant(np.concatenate(matrices, 1)), bias)
 
 
 @operator("acl.Dense", packing=Packing(dense_layer, slice(1, 3)))

@@ -101,6 +101,8 @@ class StorageTypes:
     def adapted(self, node: Node) -> list[Node]:
         """The nodes that stand for one whose outputs' types are recorded."""
         types = [self._dtypes.get(name) for name in (*node.inputs, *node.outputs)]
+        if node.op == "com.microsoft.GatherBlockQuantized" and narrow_bits(types[0]):
+            node.op = "acl.GatherNarrow"  # Plain bytes would hold several values each.
         nodes = self._in_float32(node) if any(map(_is_bf16, types)) and not _hands_on(node) else [node]
         if any(map(narrow_bits, types)) and node.op in (
             *_CASTS,

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 
 from acl.graph import interpreter
 from acl.graph.ir import Graph, Node, fresh_name
-from acl.graph.passes.layers import ADDEND, BIAS, WEIGHTS, X
+from acl.graph.passes.layers import ADDEND, WEIGHTS, X
 from acl.graph.passes.matching import Match, Op, Pattern, matches
 from acl.graph.passes.rewriting import LARGEST_MOVED, either_way, is_neural, kept_axes, rewrite, scalar
 from acl.kernels.product.attention import MOST_MASKS, Fill
@@ -126,26 +127,43 @@ def recognise_rotary(graph: Graph, node: Node) -> Node | None:
     return None
 
 
-def _is_plain_projection(node: Node, x: str) -> bool:
-    return node.op == "acl.Dense" and node.inputs[X] == x and not node.inputs[ADDEND] and not node.attributes
+_JOINED = {"acl.Dense": "acl.JoinedDense", "acl.BlockDense": "acl.JoinedBlockDense"}
 
 
-@rewrite("acl.Dense")
+def _projection_kind(graph: Graph, node: Node, x: str) -> Hashable:
+    """Equal for the layers on x that can be joined, and None for other nodes."""
+    if (
+        node.op not in _JOINED
+        or node.inputs[X] != x
+        or node.inputs[ADDEND]
+        or "activation" in node.attributes
+    ):
+        return None
+    weights = graph.constants[node.inputs[WEIGHTS]]
+    layouts = node.attributes.get("layouts", ())
+    forms = [(layout.depth, layout.bits, layout.block, layout.zero_points.bits) for layout in layouts]
+    return node.op, weights.shape[0], weights.dtype, node.attributes.get("rounds_rows"), *forms
+
+
+@rewrite(*_JOINED)
 def join_projections(graph: Graph, node: Node) -> None:
     """Dense layers on one input, such as those of queries, keys and values, become views of one result."""
     x = node.inputs[X]
-    siblings = sorted({n for n in graph.readers(x) if _is_plain_projection(n, x)}, key=lambda n: n.position)
+    if (kind := _projection_kind(graph, node, x)) is None:
+        return
+    siblings = sorted(
+        {n for n in graph.readers(x) if _projection_kind(graph, n, x) == kind}, key=lambda n: n.position
+    )
     if (
         len(siblings) < 2
         or node is not siblings[0]
         or any(graph.uses(n.inputs[WEIGHTS]) > 1 for n in siblings)
     ):
         return
-    matrices = [graph.constants[sibling.inputs[WEIGHTS]] for sibling in siblings]
-    if len({(matrix.shape[0], matrix.dtype) for matrix in matrices}) > 1:
-        return
-    inputs = [x, *(name for sibling in siblings for name in sibling.inputs[WEIGHTS : BIAS + 1])]
-    joined, widths = fresh_name(node.name), [matrix.shape[1] for matrix in matrices]
-    dense = Node("acl.JoinedDense", inputs, [joined], name=f"{node.name} and {len(siblings) - 1} more")
+    inputs = [x, *(name for sibling in siblings for name in sibling.inputs[WEIGHTS:ADDEND])]
+    joined, widths = fresh_name(node.name), [graph.constants[n.inputs[WEIGHTS]].shape[1] for n in siblings]
+    layouts = tuple(layout for sibling in siblings for layout in sibling.attributes.get("layouts", ()))
+    attributes = node.attributes | {"layouts": layouts} if layouts else {}
+    dense = Node(_JOINED[node.op], inputs, [joined], attributes, f"{node.name} and {len(siblings) - 1} more")
     split = Node("Split", [joined], [n.outputs[0] for n in siblings], {"axis": -1, "split": widths})
     graph.replace(node, dense, split, absorbed=siblings[1:])

@@ -1,7 +1,8 @@
 """Folds and fuses what surrounds a convolution or a dense layer into it.
 
 `find_layers` gives both one form, with the inputs (x, weights, bias, addend). The weights and any bias
-are constant; those of "acl.Dense" are (in, out).
+are constant; those of "acl.Dense" are (in, out). `blocks` finds a third kind, which has more inputs before
+the addend.
 """
 
 from __future__ import annotations
@@ -17,8 +18,8 @@ from acl.graph.lowerings.activations import ACTIVATIONS
 from acl.graph.lowerings.windows import windows_of
 from acl.graph.passes.rewriting import LARGEST_MOVED, activation_of, either_way, rewrite, scalar
 
-LAYERS = ("acl.Conv", "acl.Dense")
-X, WEIGHTS, BIAS, ADDEND = range(4)
+LAYERS = ("acl.Conv", "acl.Dense", "acl.BlockDense")
+X, WEIGHTS, BIAS, ADDEND = 0, 1, 2, -1
 # A shift may cancel a bias down to this share. Beyond that the model may be after the rounding in between,
 # as `(x + 12582912) - 12582912` is.
 _LEAST_REMAINDER = 2.0**-8
@@ -177,7 +178,7 @@ def fold_scales_and_shifts(graph: Graph, node: Node) -> Node | None:
             continue
         if scale is not None:
             factors = scale.reshape(-1, *[1] * (weights.ndim - 1) * (layer.op == "acl.Conv"))
-            if (scaled := _scaled_weights(weights, factors)) is None:
+            if layer.op == "acl.BlockDense" or (scaled := _scaled_weights(weights, factors)) is None:
                 continue
             inputs[WEIGHTS] = graph.add_constant(scaled)
         inputs[BIAS] = graph.add_constant(total.astype(weights.dtype))

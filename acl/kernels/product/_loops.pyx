@@ -238,6 +238,71 @@ cdef class QuantizedDepthwiseLoop(Loop):
         return contract(acl_qdepthwise_loop.run, sizeof(fields[0]), fields[0])
 
 
+cdef extern from "loops/block_panel.h" nogil:
+    enum:
+        ACL_RUN, ACL_LONGEST_BLOCK
+
+    ctypedef struct acl_block_panel:
+        int64_t width, step, depth, block, blocks, bits, scale_size, zero_point_size, flip
+
+SHORTEST_BLOCK, LONGEST_BLOCK = ACL_RUN, ACL_LONGEST_BLOCK
+
+
+cdef extern from "loops/block_gemm.h" nogil:
+    enum: ACL_TERM_BYTES
+
+    ctypedef struct acl_block_gemm_params:
+        acl_block_panel panel
+        int64_t a_stride, addend_stride, c_stride, block_rows, block_columns, pass_blocks, tile_bytes
+        float low, high
+        acl_scalars activation
+        int64_t unpacked_offset, rows_offset
+
+    const acl_named_loop acl_block_gemm_loop
+
+TERM_BYTES = ACL_TERM_BYTES
+
+
+cdef class BlockGemmLoop(Loop):
+    _names = names_of(acl_block_gemm_loop)
+
+    def _contract(self):
+        cdef acl_block_gemm_params *fields = <acl_block_gemm_params *>numbered()
+        return contract(acl_block_gemm_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/block_pack.h" nogil:
+    ctypedef struct acl_block_source:
+        int64_t bits, column_step, depth_step
+
+    ctypedef struct acl_block_pack_params:
+        acl_block_panel panel
+        acl_block_source values, scales, zero_points
+        int64_t first_column, source_block, sign, lift
+
+    ctypedef struct acl_block_gather_params:
+        acl_block_panel panel
+        int64_t columns
+
+    const acl_named_loop acl_block_pack_loop, acl_block_gather_loop
+
+
+cdef class BlockPackLoop(Loop):
+    _names = names_of(acl_block_pack_loop)
+
+    def _contract(self):
+        cdef acl_block_pack_params *fields = <acl_block_pack_params *>numbered()
+        return contract(acl_block_pack_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef class BlockGatherLoop(Loop):
+    _names = names_of(acl_block_gather_loop)
+
+    def _contract(self):
+        cdef acl_block_gather_params *fields = <acl_block_gather_params *>numbered()
+        return contract(acl_block_gather_loop.run, sizeof(fields[0]), fields[0])
+
+
 cdef extern from "loops/recurrence.h" nogil:
     enum:
         ACL_GATE_SIGMOID, ACL_GATE_TANH, ACL_GATE_RELU, ACL_PLANE_KEPT, ACL_PLANE_UPDATE

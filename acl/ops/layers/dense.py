@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from acl.core.dtypes import DType
+from acl.core.dtypes import FP32, DType
 from acl.core.quantization import QuantInfo, Quantization
 from acl.kernels.elementwise.activation import ActivationLike
+from acl.ops.layers.float_weights import FloatWeights
 from acl.ops.layers.layer import Layer
 from acl.ops.layers.weights import Terms
 from acl.ops.quantized.tensor import Quantized, values_of
@@ -16,19 +17,22 @@ from acl.plan.tensor import Tensor
 class Dense(Layer):
     def __init__(
         self,
-        weights: Tensor | Quantized,
+        weights: Tensor | Quantized | FloatWeights,
         bias: Tensor | None,
         activation: ActivationLike = None,
         dtype: DType | None = None,
         fast_math: bool = False,
         requantize: QuantInfo | Quantization | None = None,
     ) -> None:
-        values = values_of(weights)
+        """Weights that are packed already are (in, out). Of those the layer needs only the shape."""
+        packed = weights if isinstance(weights, FloatWeights) else None
+        given = Tensor.empty(weights.shape[::-1], FP32) if isinstance(weights, FloatWeights) else weights
+        values = values_of(given)
         if values.ndim != 2:
             raise ValueError(f"linear: the weights must be (out, in), not shape {values.shape}")
         terms = Terms("linear", bias, activation, dtype, fast_math, requantize)
-        super().__init__(weights, values.shape[0], terms)
-        self.packed = self.format.for_product(values.transpose(1, 0), self.terms)
+        super().__init__(given, values.shape[0], terms)
+        self.packed = packed or self.format.for_product(values.transpose(1, 0), self.terms)
 
     def unpacked(self) -> Tensor:
         return self.packed.unpacked()

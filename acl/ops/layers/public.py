@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from acl.core import registry
+from acl.core import lazy, registry
 from acl.core.dtypes import FP32, Array
 from acl.core.quantization import QTensor, QuantInfo
 from acl.kernels.elementwise.activation import ActivationLike
@@ -27,7 +27,15 @@ from acl.runtime._call import Role, as_array
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-_PICKLE_VERSION = 1
+# The second is only for weights in blocks, which it holds quantized.
+_PICKLE_VERSION, _BLOCKS_VERSION = 1, 2
+
+
+def _block_weights() -> Any:
+    """Programs that quantize nothing never pay for this import."""
+    with lazy.importing:
+        from acl.ops.layers import block_weights
+    return block_weights
 
 
 def _given_array(value: Any) -> Array:
@@ -114,7 +122,11 @@ class LayerCall(TracedCall):
 
 
 class Linear(LayerCall):
-    """`acl.linear` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
+    """`acl.linear` with its weights copied and packed once. Call it as `layer(x, out=None)`.
+
+    `bits`, 4 or 8, quantizes float weights, with a scale for each `block_size` inputs of each output.
+    Then `fast_math=True` also rounds `x` to int8, block by block, which is several times faster.
+    """
 
     __module__ = "acl.ops"
 
@@ -126,10 +138,37 @@ class Linear(LayerCall):
         activation: ActivationLike = None,
         fast_math: bool = False,
         requantize: QuantInfo | None = None,
+        bits: int | None = None,
+        block_size: int = 32,
     ) -> None:
         operands, extras = _operands("linear", weights, bias, fast_math, requantize)
         options: dict[str, Any] = {"activation": activation} | extras
-        super().__init__("linear", Dense(**operands, **options), options)
+        if bits is None and block_size != 32:
+            raise ValueError("linear: block_size needs bits, of 4 or 8")
+        if bits is None:
+            super().__init__("linear", Dense(**operands, **options), options)
+            return
+        blocks = _block_weights().quantized_in_blocks(operands["weights"], bits, block_size)
+        operands["weights"] = _block_weights().BlockWeights([blocks], bool(fast_math))
+        sizes = {"bits": blocks.layout.bits, "block_size": blocks.layout.block}
+        super().__init__("linear", Dense(**operands, **options), options | sizes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if "bits" not in self._options:
+            return super().__reduce__()
+        new, arguments, (_, definition) = super().__reduce__()
+        weights = _block_weights().compressed(
+            definition["weights"], definition["bits"], definition["block_size"]
+        )
+        return new, arguments, (_BLOCKS_VERSION, definition | {"weights": weights})
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        version, definition = state
+        if version == _BLOCKS_VERSION:
+            sizes = definition["bits"], definition["block_size"]
+            weights = _block_weights().expanded(*definition["weights"], *sizes)
+            state = _PICKLE_VERSION, definition | {"weights": weights}
+        super().__setstate__(state)
 
 
 class Conv2d(LayerCall):

@@ -26,7 +26,7 @@ def ordering_type(dtype: DType) -> DType:
     return dtype if dtype.itemsize == 8 or dtype == FP32 else FP32 if dtype.itemsize < 4 else FP64
 
 
-def _checked(name: str, indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
+def checked_indices(name: str, indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
     """The indices as int64, and the verdict that a gather or scatter waits for."""
     if isinstance(indices, Literal) and not indices.size:
         indices.adopt(S64)
@@ -45,7 +45,7 @@ def take(x: Tensor, indices: Tensor, axis: int | None = None, name: str = "take"
     if axis is None:
         x, axis = memory.reshape(x, (x.size,)), 0
     axis = arguments.axis_index(name, axis, x.ndim)
-    indices, verdict = _checked(name, indices, x.shape[axis])
+    indices, verdict = checked_indices(name, indices, x.shape[axis])
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     flat = memory.reshape(indices, (indices.size, *(1 for _ in after)))
     taken = _gather(name, x, flat, verdict, axis, (*before, indices.size, *after))
@@ -69,7 +69,7 @@ def cropped_to(name: str, x: Tensor, indices: Tensor, axis: int) -> Tensor:
 def take_along_axis(x: Tensor, indices: Tensor, axis: int = -1, name: str = "take_along_axis") -> Tensor:
     axis = arguments.axis_index(name, axis, x.ndim)
     shape = _shape_along(name, x, indices, axis)
-    return _gather(name, x, *_checked(name, indices, x.shape[axis]), axis, shape)
+    return _gather(name, x, *checked_indices(name, indices, x.shape[axis]), axis, shape)
 
 
 def _flat_indices(name: str, indices: Tensor, sizes: Shape) -> Tensor:
@@ -128,7 +128,7 @@ def scatter(
             f"{name}: indices {indices.shape} and updates {updates.shape} must broadcast to "
             f"shape {x.shape} beside axis {axis}"
         )
-    indices, verdict = _checked(name, indices, x.shape[axis])
+    indices, verdict = checked_indices(name, indices, x.shape[axis])
     updates = memory.cast(updates, dtype).broadcast_to(shape)
     result = Tensor.empty(x.shape, dtype)
     memory.cast_into(x, result)
