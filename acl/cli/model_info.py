@@ -75,7 +75,8 @@ def _stages(model: Model, shapes: tuple[Shape, ...]) -> tuple[list[Stage], Excep
         stages.append(model.first_stage(shapes))
         if stages[0].rest is not None:
             pairs = zip(model.inputs, shapes, strict=True)
-            model.runner.run(stages[0], {s.name: example_input(shape, s.dtype) for s, shape in pairs}, stages)
+            arrays = {spec.name: example_input(shape, spec.dtype) for spec, shape in pairs}
+            model.runner.run(stages[0], arrays | model.initial, stages)
     except (ValueError, MemoryError) as error:
         return stages, error
     return stages, None

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from acl.core import arguments, lazy
 from acl.core.dtypes import Array
+from acl.graph.calling import Runnable
 from acl.graph.errors import ModelError
 from acl.graph.files import Blob, ModelFiles
 from acl.graph.spec import TensorSpec
+from acl.graph.stream import Stream
 from acl.runtime.scheduling import current
 from acl.runtime.scheduling.capped import CappedScheduler
 
@@ -43,7 +45,7 @@ def _output_names(outputs: Sequence[str]) -> list[str]:
     return [*map(str, names)]
 
 
-class Network:
+class Network(Runnable):
     """A loaded model; see `load`. It can be pickled, and several threads may run it at once."""
 
     __module__ = "acl"
@@ -94,35 +96,18 @@ class Network:
         """The file's own keys and values, read-only."""
         return MappingProxyType(self._model.metadata)
 
-    def _in_order(self, feeds: Mapping[str, Any]) -> list[Any]:
-        names = self._model.input_names
-        if len(feeds) == len(names) and all(name in feeds for name in names):
-            return [feeds[name] for name in names]
-        faults = [f"the input {s.name!r}, {s}, is missing" for s in self.inputs if s.name not in feeds]
-        faults += [f"there is no input {name!r}" for name in feeds if name not in names]
-        raise ValueError(f"{'; '.join(faults)}. The model's inputs are {names}")
+    def _results(self, values: Sequence[Any]) -> list[Array]:
+        return self._within_share(self._model.run, values)
 
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
-        """Run on arrays given by name. The outputs are new arrays, by name, in the model's order."""
-        if not isinstance(inputs, Mapping):
-            raise TypeError(
-                f"run takes a dict with the keys {self._model.input_names}; or call net(x) instead"
-            )
-        results = self._within_share(self._model.run, self._in_order(inputs))
-        return {spec.name: result for spec, result in zip(self.outputs, results, strict=True)}
+    def stream(
+        self, carry: Mapping[str, str] | None = None, *, initial: Mapping[str, Any] | None = None
+    ) -> Stream:
+        """A way to run this network in which outputs are fed back to inputs, as `carry` pairs them.
 
-    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
-        """Run on arrays given in order or by name. Returns an array, or a tuple for several outputs."""
-        values: Sequence[Any] = inputs
-        if inputs and isinstance(inputs[0], Mapping):
-            raise TypeError("for a dict of inputs, call net.run(inputs) or net(**inputs)")
-        if named or len(inputs) != len(self._model.inputs):
-            feeds = dict(zip(self._model.input_names, inputs, strict=False))
-            if len(inputs) > len(self._model.inputs) or feeds.keys() & named.keys():
-                raise ValueError(f"too many inputs; the model's inputs are {self._model.input_names}")
-            values = self._in_order(feeds | named)
-        results = self._within_share(self._model.run, values)
-        return results[0] if len(results) == 1 else tuple(results)
+        `carry` is `{input name: output name}`. By default `past_key_values.*` comes from `present.*`.
+        State starts empty or at zero, unless `initial` has an array for that input.
+        """
+        return Stream(self._model, self._within_share, carry, initial)
 
     def __getstate__(self) -> tuple[Any, ...]:
         contents = self._model.files.contents()
@@ -137,12 +122,6 @@ class Network:
         if unknown := sorted(options.keys() - {"outputs", "num_threads", "seed"}):
             raise ModelError(f"this network was pickled with the options {unknown}; upgrade acl to read it")
         self._load(ModelFiles(Blob(state[1]), "the model", weights=state[2]), options)
-
-    def __repr__(self) -> str:
-        inputs, outputs = (
-            ", ".join(f"{s.name}: {s}" for s in specs) for specs in (self.inputs, self.outputs)
-        )
-        return f"<acl.Network ({inputs}) -> ({outputs})>"
 
 
 def load(

@@ -1,7 +1,7 @@
 """What a network says of its inputs and outputs, and the checks on what it is given."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,17 @@ class TensorSpec:
     def __str__(self) -> str:
         sizes = ["..."] if self.shape is None else ["?" if size is None else size for size in self.shape]
         return f"{self.dtype}[{', '.join(map(str, sizes))}]"
+
+
+class Variable(NamedTuple):
+    """State that a file keeps to itself, as an input and an output that users do not see.
+
+    A stream carries it, and any other run starts from `initial`, which is contiguous and owns its memory.
+    """
+
+    input: str
+    output: str
+    initial: Array
 
 
 class _InputTypeError(TypeError, ValueError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array
@@ -10,8 +10,10 @@ from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import passes
 from acl.graph.errors import ModelError
 from acl.graph.execution import packing, seeding
+from acl.graph.execution.carrying import Carrier
 from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
+from acl.graph.execution.state import State
 from acl.graph.files import ModelFiles
 from acl.graph.onnx import reader
 from acl.graph.passes.qdq import left_in_float
@@ -24,31 +26,43 @@ class Model:
         self, files: ModelFiles, wanted: Sequence[str] | None = None, seed: int | None = None
     ) -> None:
         with files.loading(), collector_paused():
-            graph, inputs, outputs, self.metadata, self.header = reader.read(files, wanted)
+            graph, inputs, outputs, self.metadata, self.header, self.variables = reader.read(files, wanted)
             passes.simplify(graph)
             seeding.add_generators(graph, seed)
             for phase in packing.PHASES:
                 phase(graph)
-        self.inputs, self.outputs = tuple(inputs), tuple(outputs)
-        self.input_names = [spec.name for spec in inputs]
+        self.all_inputs, self.all_outputs = tuple(inputs), tuple(outputs)
+        self.inputs = self.all_inputs[: len(inputs) - len(self.variables)]
+        self.outputs = self.all_outputs[: len(outputs) - len(self.variables)]
+        self.input_names = [spec.name for spec in self.inputs]
+        self.initial = {variable.input: variable.initial for variable in self.variables}
+        self._all_names = [spec.name for spec in inputs]
+        self._carriers: dict[Hashable, Carrier] = {}
         self.files, self.runner = files, Runner(graph)
         self.left_in_float = [node.but(attributes=None) for node in left_in_float(graph)]
         del graph  # It would keep every form of the weights alive while the plan is made.
         self._fixed: dict[tuple[Shape, ...], Stage] = {}
         shapes = tuple(shape for shape in map(fixed_shape, inputs) if shape is not None)
+        self.only_stage: Stage | None = None  # The first stage, if no size is open.
         if len(shapes) == len(inputs):
-            self._fixed[shapes] = self.runner.only_stage(self._values(shapes))
+            self.only_stage = self._fixed[shapes] = self.runner.only_stage(self._values(shapes))
 
     def _values(self, shapes: tuple[Shape, ...]) -> list[Value]:
         try:
-            infos = [TensorInfo(shape, spec.dtype) for spec, shape in zip(self.inputs, shapes, strict=True)]
+            infos = [
+                TensorInfo(shape, spec.dtype) for spec, shape in zip(self.all_inputs, shapes, strict=True)
+            ]
         except ValueError as error:
             raise ModelError(f"an input cannot exist: {error}") from None
         return [
-            Value(name, info.shape, info.dtype) for name, info in zip(self.input_names, infos, strict=True)
+            Value(name, info.shape, info.dtype) for name, info in zip(self._all_names, infos, strict=True)
         ]
 
     def first_stage(self, shapes: tuple[Shape, ...]) -> Stage:
+        """For the shapes of the inputs that users see."""
+        return self._first_stage((*shapes, *[array.shape for array in self.initial.values()]))
+
+    def _first_stage(self, shapes: tuple[Shape, ...]) -> Stage:
         if stage := self._fixed.get(shapes) or self.runner.cache.bound.get(shapes):
             return stage
         # A template holds the declared sizes as constants, so whatever it serves needs no check.
@@ -56,7 +70,7 @@ class Model:
         return self.runner.keep(shapes, stage or self._new_first_stage(shapes))
 
     def _new_first_stage(self, shapes: tuple[Shape, ...]) -> Stage:
-        pairs = list(zip(self.inputs, shapes, strict=True))
+        pairs = list(zip(self.all_inputs, shapes, strict=True))
         for spec, shape in pairs:
             check_shape(spec, shape)
         varying = [
@@ -70,6 +84,18 @@ class Model:
 
     def run(self, values: Sequence[Any]) -> list[Array]:
         """On one value for each input, in order."""
-        arrays = list(map(input_array, self.inputs, values))
-        stage = self.first_stage(tuple([array.shape for array in arrays]))
-        return self.runner.run(stage, dict(zip(self.input_names, arrays, strict=True)))
+        arrays = [*map(input_array, self.inputs, values), *self.initial.values()]
+        stage = self._first_stage(tuple([array.shape for array in arrays]))
+        return self.runner.run(stage, dict(zip(self._all_names, arrays, strict=True)))[: len(self.outputs)]
+
+    def new_state(
+        self,
+        pairs: Mapping[str, str],
+        initial: Mapping[str, Array],
+        last_row_of: str | None,
+        keeps_on_empty: bool,
+    ) -> State:
+        """For a stream. Of the output `last_row_of` it needs only the last row."""
+        key = frozenset(pairs.items()), last_row_of
+        carrier = self._carriers.get(key) or self._carriers.setdefault(key, Carrier(self, pairs, last_row_of))
+        return State(carrier, initial, keeps_on_empty)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import copy
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from acl.core.dtypes import Array
 from acl.core.sizes import Tape
 from acl.graph import limits
 from acl.graph.execution.stages import Builder, Rest, Stage, Value, is_counted
-from acl.graph.ir import Graph
+from acl.graph.ir import Graph, Node
 from acl.plan.tensor import Tensor
 from acl.runtime._call import run_plan
 from acl.runtime.cache import PlanCache, Recent
@@ -35,14 +36,26 @@ def _weights_of(graph: Graph) -> dict[str, Tensor]:
     return weights
 
 
+def _new_cache() -> PlanCache:
+    return PlanCache(Recent(_BINDINGS, limits.CACHED_BYTES), Recent(_TEMPLATES, limits.CACHED_BYTES))
+
+
 class Runner:
     def __init__(self, graph: Graph) -> None:
         self._nodes, self._outputs = graph.nodes[::-1], list(graph.outputs)
         self._isa = registry.current_isa.get()
         self._weights = _weights_of(graph)
-        self.cache = PlanCache(
-            Recent(_BINDINGS, limits.CACHED_BYTES), Recent(_TEMPLATES, limits.CACHED_BYTES)
-        )
+        self.cache = _new_cache()
+
+    def graph_parts(self) -> tuple[list[Node], list[str]]:
+        """The nodes in order, and the outputs."""
+        return self._nodes[::-1], list(self._outputs)
+
+    def variant(self, nodes: Sequence[Node], outputs: Sequence[str]) -> Runner:
+        """A runner of other nodes on the same weights."""
+        other = copy.copy(self)
+        other._nodes, other._outputs, other.cache = list(nodes)[::-1], list(outputs), _new_cache()
+        return other
 
     def _lower(self, rest: Rest, tape: Tape) -> Stage:
         with registry.restricted_to(self._isa), sharing_kernels(), collector_paused():

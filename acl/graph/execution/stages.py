@@ -133,7 +133,8 @@ class Builder:
                 continue
             for name, tensor in zip(node.outputs, self._outputs_of(node), strict=False):
                 values[name] = tensor
-                if tensor.is_constant and tensor.varies:
+                # A later stage takes a cache's buffer and makes the view again, rather than take a copy.
+                if (tensor.is_constant and tensor.varies) or node.op == "acl.Filled":
                     self.deriving[name] = node
             if self.tape.pins > pins:
                 self.pinning.append(node.but(attributes=None))

@@ -31,5 +31,6 @@ from acl.graph.lowerings import (  # noqa: F401
     selection,
     shapes,
     signals,
+    streams,
     transposed,
 )

@@ -11,6 +11,7 @@ from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
 from acl.graph.schema import Flag, Ints, Number, operator, type_in
 from acl.ops.movement import arrangement, memory
+from acl.ops.movement.growth import Growable
 from acl.plan.tensor import Tensor
 
 _LONGEST_SHAPE = 8
@@ -22,7 +23,8 @@ def concat_in_place(first: Tensor, *others: Tensor, axis: int, spent: Collection
     parts = first, *others
     arithmetic.require_one_type(*parts)
     axis = arguments.axis_index("Concat", axis, first.ndim)
-    if all(part.info.is_contiguous for part in parts) or any(part.ndim != first.ndim for part in parts):
+    has_its_order = isinstance(first, Growable) or all(part.info.is_contiguous for part in parts)
+    if has_its_order or any(part.ndim != first.ndim for part in parts):
         return arrangement.concat(parts, axis, spent, "Concat")
     # Images stay channels-last. Anything else, such as tokens, is best in the order that it is written in.
     order = order_of(*parts) if first.ndim >= 4 else list(range(first.ndim))

@@ -25,7 +25,7 @@ from acl.graph.onnx.faults import Faults
 from acl.graph.onnx.messages import INSTALL_ONNX, defined_as_functions, pb
 from acl.graph.onnx.protos import Unsupported
 from acl.graph.onnx.storage_types import Packed, StorageTypes, judged_as
-from acl.graph.spec import TensorSpec
+from acl.graph.spec import TensorSpec, Variable
 
 if TYPE_CHECKING:
     from acl.graph.onnx.standard import Standard
@@ -39,6 +39,7 @@ class Contents(NamedTuple):
     outputs: list[TensorSpec]
     metadata: dict[str, str]
     header: dict[str, Any]
+    variables: Sequence[Variable] = ()  # Their specs come last among the inputs and the outputs.
 
 
 class _Scope(NamedTuple):

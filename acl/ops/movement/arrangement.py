@@ -20,6 +20,7 @@ from acl.kernels.movement.copy import resolve_shape
 from acl.kernels.movement.pad import CpuPadKernel
 from acl.ops import elementwise
 from acl.ops.movement import memory
+from acl.ops.movement.growth import Growable
 from acl.ops.promotion import Literal, adopt_numbers, is_number
 from acl.plan.tensor import Tensor, emit
 
@@ -49,7 +50,10 @@ def pad(x: Tensor, pad_width: Any, mode: str = "constant", constant_values: Any 
 def concat(
     parts: Sequence[Tensor], axis: int | None = 0, spent: Collection[int] = (), name: str = "concat"
 ) -> Tensor:
-    """The parts numbered in `spent` have no other reader, and may be computed straight into place."""
+    """The parts numbered in `spent` have no other reader, and may be computed straight into place.
+
+    A first part that can grow stays where it is.
+    """
     if not parts:
         raise ValueError(f"{name}: give at least one array")
     dtype = np.result_type(*{part.dtype for part in parts})
@@ -58,13 +62,17 @@ def concat(
         parts, axis = [memory.reshape(part, (part.size,)) for part in parts], 0
     first = parts[0].shape
     axis = arguments.axis_index(name, axis, len(first))
-    for shape in (part.shape for part in parts):
+    cache = parts[0] if isinstance(parts[0], Growable) and parts[0].axis == axis and parts[1:] else None
+    first = parts[1].shape if cache and parts[1].ndim == cache.ndim else first
+    for shape in (part.shape for part in parts[bool(cache) :]):
         if len(shape) != len(first) or shape[:axis] + shape[axis + 1 :] != first[:axis] + first[axis + 1 :]:
             raise ValueError(f"{name}: shapes {first} and {shape} may differ only along axis {axis}")
     sizes = [part.shape[axis] for part in parts]
-    result = Tensor.empty((*first[:axis], sum(sizes), *first[axis + 1 :]), dtype)
+    shape = (*first[:axis], sum(sizes[bool(cache) :]), *first[axis + 1 :])
+    result = cache.grown(shape) if cache else Tensor.empty(shape, dtype)
     for index, (part, place) in enumerate(zip(parts, split_by_sizes(result, sizes, axis), strict=True)):
-        (memory.deliver if index in spent and part.dtype == dtype else memory.cast_into)(part, place)
+        if part is not cache:
+            (memory.deliver if index in spent and part.dtype == dtype else memory.cast_into)(part, place)
     return result
 
 
