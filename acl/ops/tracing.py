@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from acl.core import dtypes
 from acl.core.dtypes import Array
@@ -22,6 +22,13 @@ from acl.runtime.cache import PlanCache, Recent
 
 # The most that one function or operator keeps, both of templates and of their bindings.
 _CACHED_PLANS, _CACHED_BYTES = 256, 32 << 20
+
+
+class Nested(NamedTuple):
+    """Results that are no plain sequence: `wrap` makes the return value from their arrays."""
+
+    tensors: list[Tensor]
+    wrap: Callable[[list[Array]], Any]
 
 
 class Trace:
@@ -44,7 +51,9 @@ class Trace:
         return TensorInfo(words[::2], array.dtype, words[1::2])
 
     def symbolic(self, role: Role, value: Any, may_be_none: bool = True) -> Any:
-        if role is Role.TENSORS:
+        if role is Role.TENSORS and value is None and not may_be_none:
+            raise TypeError(f"{self.name} takes a list or tuple of arrays, not None")
+        if role is Role.TENSORS and value is not None:
             return [self.symbolic(Role.TENSOR, item, False) for item in value]
         if role is Role.TENSOR and value is None and not may_be_none:
             raise TypeError(f"{self.name}: expected an array, not None")
@@ -93,6 +102,8 @@ class Trace:
         wrap: Callable[[list[Array]], Any] | None = None if isinstance(returned, Tensor) else type(returned)
         if isinstance(returned, Quantized):
             returned, wrap = returned.values, returned.quantization.attach
+        elif isinstance(returned, Nested):
+            returned, wrap = returned
         is_single = isinstance(returned, Tensor)
         if out is None:
             results = memory.as_results([returned] if is_single else returned)

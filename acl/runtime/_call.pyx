@@ -236,6 +236,8 @@ cdef class CachedCall:
             return put_tensor(key, value, operands, objects)
         if role == OPTION:
             return put_option(key, value, objects, 0)
+        if value is None:
+            return put(key, TAG_NONE, 0)
         if not isinstance(value, (list, tuple)):
             raise TypeError(f"{self.name} takes a list or tuple of arrays, not {type(value).__name__}")
         put(key, TAG_SEQUENCE, len(value))

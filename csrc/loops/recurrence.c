@@ -18,6 +18,10 @@ static float *state_at(const acl_work *work, moment at, int64_t plane) {
     return (float *)work->tensors[DST] + row * p->hidden;
 }
 
+static int64_t units_of(const acl_recurrence_params *p, moment at) {
+    return at.phase ? p->outputs : p->hidden;
+}
+
 /* Odd steps go backwards, so that each starts with the weights that the last one left in cache. */
 static int64_t to_and_fro(moment at, int64_t index, int64_t count) {
     return at.step % 2 ? count - 1 - index : index;
@@ -29,14 +33,15 @@ static void multiply(const acl_work *work, moment at, int64_t unit, int64_t colu
     const acl_ukernel *tile = work->ukernels[TILE];
     const int64_t size = sizeof(float), gates = p->gates[at.phase], width = p->panel_width;
     const int64_t panel =
-        at.direction * acl_ceil_div(gates * p->hidden, width) + unit / width * gates;
-    const float *state = state_at(work, at, at.phase ? ACL_PLANE_KEPT : at.step % 2);
+        at.direction * acl_ceil_div(gates * units_of(p, at), width) + unit / width * gates;
+    const float *state = state_at(work, at, at.phase ? ACL_PLANE_INNER : at.step % 2);
+    const int64_t depth = at.phase ? p->hidden : p->outputs;
     const char *rows[ACL_MAX_TILE_ROWS];
     acl_tile t = {
         .taps = 1,
-        .depth = p->hidden,
+        .depth = depth,
         .a = rows,
-        .panel_stride = p->hidden * width * size,
+        .panel_stride = depth * width * size,
         .c_stride = columns * size,
         .epilogue = {.alpha = 1, .low = -INFINITY, .high = INFINITY},
     };
@@ -67,7 +72,7 @@ static void run_cells(const acl_work *work, moment at, int64_t first, int64_t en
     for (int64_t row = 0; row < at.rows; row++) {
         const int64_t place = (time * p->batch + at.first_row + row) * p->directions + at.direction;
         const float *projected =
-            (float *)work->tensors[PROJECTED] + place * (p->gates[0] + p->gates[1]) * hidden;
+            (float *)work->tensors[PROJECTED] + place * p->input_gates * hidden;
         for (int64_t unit = first; unit < end; unit += p->panel_width) {
             const int64_t own = row * hidden + unit;
             const acl_cell cell = {
@@ -79,26 +84,30 @@ static void run_cells(const acl_work *work, moment at, int64_t first, int64_t en
                 .terms = terms + unit,
                 .before = state_at(work, at, at.step % 2) + own,
                 .after = state_at(work, at, 1 - at.step % 2) + own,
-                .y = (float *)work->tensors[Y] + place * hidden + unit,
+                .y = (float *)work->tensors[Y] + place * p->outputs + unit,
                 .kept = state_at(work, at, ACL_PLANE_KEPT) + own,
-                .update = state_at(work, at, ACL_PLANE_UPDATE) + own,
+                .inner = state_at(work, at, ACL_PLANE_INNER) + own,
             };
             sums += gates * cell.units;
             if (!lengths || time < lengths[at.first_row + row]) {
                 ((acl_cell_fn)work->ukernels[CELL + at.phase]->function)(&cell);
                 continue;
             }
+            /* The second phase multiplies this, and stray bits could be slow subnormals. */
+            if (p->gates[1] && !at.phase) {
+                memset(cell.inner, 0, cell.units * sizeof(float));
+                continue;
+            }
             memcpy(cell.after, cell.before, cell.units * sizeof(float));
             memset(cell.y, 0, cell.units * sizeof(float));
-            /* The second phase multiplies this, and stray bits could be slow subnormals. */
-            if (p->gates[1] && !at.phase) memset(cell.kept, 0, cell.units * sizeof(float));
         }
     }
 }
 
 static void run_phase(const acl_work *work, moment at) {
     const acl_recurrence_params *p = work->params;
-    const int64_t start = work->window->start[ACL_X], end = work->window->end[ACL_X];
+    const int64_t start = work->window->start[ACL_X];
+    const int64_t end = acl_min(work->window->end[ACL_X], units_of(p, at));
     const int64_t span = p->panel_width * ACL_RECURRENCE_BLOCKS;
     const int64_t spans = acl_ceil_div(end - start, span);
     for (int64_t i = 0; i < spans; i++) {

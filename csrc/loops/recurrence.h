@@ -3,19 +3,26 @@
 
 #include "core/loop.h"
 
-enum { ACL_GATE_SIGMOID, ACL_GATE_TANH, ACL_GATE_RELU };
+/* Python has these by name, in lower case and without the prefix. */
+#define ACL_GATE_NAMES                                                                             \
+    ACL_GATE_SIGMOID, ACL_GATE_TANH, ACL_GATE_RELU, ACL_GATE_AFFINE, ACL_GATE_LEAKYRELU,           \
+        ACL_GATE_THRESHOLDEDRELU, ACL_GATE_SCALEDTANH, ACL_GATE_HARDSIGMOID, ACL_GATE_ELU,         \
+        ACL_GATE_SOFTSIGN, ACL_GATE_SOFTPLUS
+enum { ACL_GATE_NAMES };
+#define ACL_EXPANDED_TEXT(...) ACL_TEXT(__VA_ARGS__)
+#define ACL_GATE_TEXT ACL_EXPANDED_TEXT(ACL_GATE_NAMES)
 
 /* One direction's arithmetic. */
 typedef struct {
     int is_usual; /* The kind of cell's own activations, and none of the rest. */
     int activations[3], has_peepholes, couples_gates;
-    float clip;
+    float alphas[3], betas[3], clip;
 } acl_cell_options;
 
 /* The planes of a state. The hidden values alternate between the first two, since every unit reads
- * them all. An LSTM's cell is kept; a GRU that resets before its product keeps the reset state for
- * its second phase, and the update gate after that. */
-enum { ACL_PLANE_KEPT = 2, ACL_PLANE_UPDATE };
+ * them all. What is kept is an LSTM's cell, or a GRU's update gate between its phases. The inner
+ * plane is what a second phase multiplies: a GRU's reset state, or an LSTM's unprojected output. */
+enum { ACL_PLANE_KEPT = 2, ACL_PLANE_INNER };
 
 /* Some units of one sequence, at one step. Gates are in ONNX's order: `units` floats apart in the
  * sums, and `hidden` apart in what is projected and in the terms. The terms are each gate's bias,
@@ -24,7 +31,7 @@ typedef struct {
     const acl_cell_options *options;
     int64_t units, hidden;
     const float *sums, *projected, *terms, *before;
-    float *after, *y, *kept, *update;
+    float *after, *y, *kept, *inner;
 } acl_cell;
 
 typedef void (*acl_cell_fn)(const acl_cell *cell);
@@ -37,15 +44,16 @@ enum { ACL_RECURRENCE_TILES = 8, ACL_RECURRENCE_BLOCKS = 4 };
  * `ticks` phases from `ticks` times the number in ROUND. With several, it must have all the units.
  *
  * All tensors are contiguous:
- *   PROJECTED  (steps, batch, directions, all gates, hidden)
+ *   PROJECTED  (steps, batch, directions, input_gates, hidden)
  *   DST        (planes, directions, batch, hidden), the state
- *   Y          (steps, batch, directions, hidden)
+ *   Y          (steps, batch, directions, outputs)
  *   TERMS      (directions, term_count, hidden)
  *   LENGTHS    (batch), as int64
- * A phase's weights are (directions, panels, hidden, panel_width). Their columns are ordered by
+ * With a projection, the second phase has only `outputs` units, which are the first one's depth.
+ * A phase's weights are (directions, panels, depth, panel_width). Their columns are ordered by
  * block of panel_width units, then by gate, then by unit, so that a block's gates lie together. */
 typedef struct {
-    int64_t steps, batch, directions, hidden, term_count, panel_width, ticks;
+    int64_t steps, batch, directions, hidden, outputs, input_gates, term_count, panel_width, ticks;
     int64_t gates[2]; /* Of each phase; 0 if there is no second. */
     int is_reversed[2];
     acl_cell_options first, second; /* By direction. */

@@ -28,6 +28,10 @@ def layer(rng, op, options="", fed="", dtype=np.float32, lengths=False):
     return model(f"({', '.join(declared)}) => ({outputs}) {{ {node} }}", **weights)
 
 
+def by_onnxruntime(proto, feeds):
+    return pytest.importorskip("onnxruntime").InferenceSession(proto.SerializeToString()).run(None, feeds)
+
+
 def given(rng, steps, batch):
     return {"x": floats(rng, steps, batch, 4), "h": floats(rng, 2, batch, 5)}
 
@@ -35,12 +39,26 @@ def given(rng, steps, batch):
 @pytest.mark.parametrize("op", GATES)
 @pytest.mark.parametrize("fed", ["w", "r", "b", "wrb"])
 def test_weights_may_be_inputs(rng, op, fed):
-    onnxruntime = pytest.importorskip("onnxruntime")
+    check(rng, layer(rng, op, fed=fed), by_onnxruntime, t=6, n=3)
 
-    def oracle(proto, feeds):
-        return onnxruntime.InferenceSession(proto.SerializeToString()).run(None, feeds)
 
-    check(rng, layer(rng, op, fed=fed), oracle, t=6, n=3)
+@pytest.mark.parametrize(
+    ("op", "names", "alphas", "betas"),
+    [
+        ("LSTM", "HardSigmoid Tanh Tanh HardSigmoid Tanh Tanh", [], []),
+        ("LSTM", "HardSigmoid Tanh Softsign HardSigmoid Elu Tanh", [0.25, 0.125], [0.375]),
+        ("LSTM", "Sigmoid LeakyRelu ScaledTanh Sigmoid Softplus Affine", [0.3, 1.5, 0.5], [0.75, 0.25]),
+        ("LSTM", "", [0.5, 0.5], [0.1]),
+        ("GRU", "HardSigmoid ThresholdedRelu Sigmoid LeakyRelu", [0.125, 0.5], []),
+        ("GRU", "", [0.5], []),
+        ("RNN", "Tanh LeakyRelu", [0.5, 0.25], [0.0, 0.0]),
+        ("RNN", "Affine ScaledTanh", [0.5, 2.0], [0.125, 0.25]),
+    ],
+)
+def test_activations_take_their_parameters_in_order(rng, op, names, alphas, betas):
+    attributes = {"activations": names.split(), "activation_alpha": alphas, "activation_beta": betas}
+    options = "".join(f", {key}={values}" for key, values in attributes.items() if values).replace("'", '"')
+    check(rng, layer(rng, op, options), by_onnxruntime, 1e-4, t=4, n=3)
 
 
 @pytest.mark.parametrize("op", GATES)

@@ -15,26 +15,48 @@ from acl.runtime._call import run_plan
 
 CELLS = {
     op: cell
-    for cell in (recurrence.RNN, recurrence.GRU, recurrence.GRU_RESET_FIRST, recurrence.LSTM)
+    for cell in (
+        recurrence.RNN,
+        recurrence.GRU,
+        recurrence.GRU_RESET_FIRST,
+        recurrence.LSTM,
+        recurrence.PROJECTED_LSTM,
+    )
     for op in cell.phases
 }
-FUNCTIONS = {"sigmoid": lambda x: 1 / (1 + np.exp(-x)), "tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
+FUNCTIONS = {
+    "sigmoid": lambda x, a, b: 1 / (1 + np.exp(-x)),
+    "tanh": lambda x, a, b: np.tanh(x),
+    "relu": lambda x, a, b: np.maximum(x, 0),
+    "affine": lambda x, a, b: a * x + b,
+    "leakyrelu": lambda x, a, b: np.where(x < 0, a * x, x),
+    "thresholdedrelu": lambda x, a, b: np.where(x < a, 0, x),
+    "scaledtanh": lambda x, a, b: a * np.tanh(b * x),
+    "hardsigmoid": lambda x, a, b: np.clip(a * x + b, 0, 1),
+    "elu": lambda x, a, b: np.where(x < 0, a * np.expm1(x), x),
+    "softsign": lambda x, a, b: x / (1 + abs(x)),
+    "softplus": lambda x, a, b: np.log1p(np.exp(x)),
+}
 
 
 def one_step(cell, direction, x, h, c, w, r, b, p):
+    def activate(index, x):
+        alpha, beta = ((values or [0] * 3)[index] for values in (direction.alphas, direction.betas))
+        return FUNCTIONS[direction.activations[index]](x, alpha, beta)
+
     def gate(index, total):
-        return FUNCTIONS[direction.activations[index]](np.clip(total, -direction.clip, direction.clip))
+        return activate(index, np.clip(total, -direction.clip, direction.clip))
 
     wb, rb = b.reshape(2, -1)
     xs, hs = np.split(x @ w.T + wb, cell.gates, 1), np.split(h @ r.T + rb, cell.gates, 1)
     if cell == recurrence.RNN:
         return gate(0, xs[0] + hs[0]), c
-    if cell == recurrence.LSTM:
+    if cell.states == 2:
         pi, po, pf = p.reshape(3, -1)
         i = gate(0, xs[0] + hs[0] + pi * c)
         f = 1 - i if direction.couples_gates else gate(0, xs[2] + hs[2] + pf * c)
         c = f * c + i * gate(1, xs[3] + hs[3])
-        return gate(0, xs[1] + hs[1] + po * c) * FUNCTIONS[direction.activations[2]](c), c
+        return gate(0, xs[1] + hs[1] + po * c) * activate(2, c), c
     z, reset = gate(0, xs[0] + hs[0]), gate(0, xs[1] + hs[1])
     seen = reset * hs[2] if cell == recurrence.GRU else np.split((reset * h) @ r.T + rb, 3, 1)[2]
     return (1 - z) * gate(1, xs[2] + seen) + z * h, c
@@ -47,12 +69,13 @@ class Case:
         def draw(*shape, scale=1.0):
             return guarded(rng.standard_normal(shape, np.float32) * np.float32(scale))
 
-        columns = cell.gates * hidden
-        self.x, self.initial = draw(steps, batch, 3), [draw(sides, batch, hidden) for _ in range(2)]
-        self.weights = [draw(sides, columns, 3), draw(sides, columns, hidden, scale=0.5 / hidden**0.5)]
+        columns, outputs = cell.gates * hidden, hidden * 2 // 3 if cell.projects else hidden
+        self.x, self.initial = draw(steps, batch, 3), [draw(sides, batch, n) for n in (outputs, hidden)]
+        self.weights = [draw(sides, columns, 3), draw(sides, columns, outputs, scale=0.5 / hidden**0.5)]
         self.weights.append(draw(sides, 2 * columns))
-        if is_rare and cell == recurrence.LSTM:
+        if is_rare and cell.states == 2:
             self.weights.append(draw(sides, 3 * hidden, scale=0.3))
+        self.projection = draw(sides, outputs, hidden, scale=hidden**-0.5) if cell.projects else None
         self.lengths = rng.integers(0, steps + 1, batch) if is_rare else None
         self.directions = [recurrence.Direction(side > 0, cell.activations) for side in range(sides)]
         if is_rare:
@@ -61,7 +84,11 @@ class Case:
 
     def computed(self):
         """Every result, end to end."""
-        layer, x = Recurrent(self.cell, *map(Tensor.constant, self.weights)), TensorInfo.of(self.x)
+        projection, x = (
+            Tensor.constant(self.projection) if self.cell.projects else None,
+            TensorInfo.of(self.x),
+        )
+        layer = Recurrent(self.cell, *map(Tensor.constant, self.weights), projection=projection)
         initial = [Tensor.constant(state) for state in self.initial[: self.cell.states]]
         x, lengths = memory.placeholder(x), None if self.lengths is None else Tensor.constant(self.lengths)
         results = memory.as_results(layer.lower(x, initial, self.directions, lengths))
@@ -70,13 +97,15 @@ class Case:
         return np.concatenate([array.ravel() for array in arrays])
 
     def expected(self):
-        steps, (sides, batch, hidden) = len(self.x), self.initial[0].shape
-        y, (h, c) = np.zeros((steps, batch, sides, hidden)), np.float64(self.initial)
+        steps, (sides, batch, hidden) = len(self.x), self.initial[1].shape
+        h, c = map(np.float64, self.initial)
+        y = np.zeros((steps, batch, sides, h.shape[2]))
         for side, direction in enumerate(self.directions):
             weights = [*(np.float64(array[side]) for array in self.weights), np.zeros(3 * hidden)][:4]
             for time in range(steps)[:: -1 if direction.is_reversed else 1]:
                 live = slice(None) if self.lengths is None else time < self.lengths
                 new_h, new_c = one_step(self.cell, direction, self.x[time], h[side], c[side], *weights)
+                new_h = new_h @ self.projection[side].T if self.cell.projects else new_h
                 h[side, live], c[side, live], y[time, live, side] = new_h[live], new_c[live], new_h[live]
         return np.concatenate([array.ravel() for array in (y, h, c)[: 1 + self.cell.states]])
 
@@ -90,7 +119,19 @@ def test_cells(row, is_rare):
         assert_close(case.computed(), case.expected())
 
 
-@pytest.mark.parametrize("op", ["gru_cell", "gru_reset_cell", "lstm_cell"])
+@covers("gru_cell", "lstm_cell")
+def test_every_activation_in_every_place(row):
+    case = Case(CELLS[row.op], 2, 2, 19)
+    case.x = case.x.copy()
+    case.x[1, 0, 0] = np.nan
+    names, each = list(FUNCTIONS) * 2, len(case.cell.activations)
+    for first in range(len(FUNCTIONS)):
+        chosen = tuple(names[first : first + each])
+        case.directions[1] = recurrence.Direction(True, chosen, alphas=(0.3, 0.7, 0.4), betas=(0.6, 0.2, 0.9))
+        assert_close(case.computed(), case.expected())
+
+
+@pytest.mark.parametrize("op", ["gru_cell", "gru_reset_cell", "lstm_cell", "projection_cell"])
 @pytest.mark.parametrize(("batch", "hidden", "sides"), [(13, 20, 2), (1, 200, 1), (8, 150, 1), (1, 330, 2)])
 def test_any_division_of_the_work_gives_the_same_bits(op, batch, hidden, sides):
     case = Case(CELLS[op], 3, batch, hidden, sides)

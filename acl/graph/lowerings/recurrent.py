@@ -7,11 +7,28 @@ from typing import Any, Literal
 from acl.core.dtypes import NEURAL
 from acl.graph.ir import Node
 from acl.graph.lowerings.arithmetic import converted, greater, number, where
-from acl.graph.schema import Flag, Names, Packing, operator
+from acl.graph.schema import Flag, Floats, Names, Packing, operator
 from acl.kernels.product import recurrence
 from acl.kernels.product._loops import GATE_ACTIVATIONS
 from acl.ops.layers.recurrent import Recurrent
 from acl.plan.tensor import Tensor
+
+# The activations that take an alpha or a beta, with the defaults of the operators of their names.
+_ALPHAS = {
+    "affine": 1.0,
+    "elu": 1.0,
+    "hardsigmoid": 0.2,
+    "leakyrelu": 0.01,
+    "scaledtanh": 1.0,
+    "thresholdedrelu": 1.0,
+}
+_BETAS = {"affine": 0.0, "hardsigmoid": 0.5, "scaledtanh": 1.0}
+
+
+def _dealt(values: Floats, names: tuple[str, ...], defaults: dict[str, float]) -> tuple[float, ...]:
+    """A value for each activation. Those that take one consume them in order."""
+    remaining = iter(values)
+    return tuple(next(remaining, defaults[name]) if name in defaults else 0.0 for name in names)
 
 
 def _activation_fault(node: Node) -> str | None:
@@ -43,6 +60,8 @@ def _run(
     input_forget: int = 0,
     *,
     activations: Names | None = None,
+    activation_alpha: Floats = (),
+    activation_beta: Floats = (),
     clip: float = math.inf,
     direction: Literal["forward", "reverse", "bidirectional"] = "forward",
     hidden_size: int | None = None,
@@ -57,12 +76,13 @@ def _run(
         raise ValueError(f"each direction needs {each} activations")
     if not clip >= 0:
         raise ValueError(f"clip must not be negative, and is {clip}")
-    directions = [
-        recurrence.Direction(
-            side > 0 or direction == "reverse", names[side * each :][:each], clip, input_forget > 0
+    alphas, betas = _dealt(activation_alpha, names, _ALPHAS), _dealt(activation_beta, names, _BETAS)
+    directions = []
+    for side in range(layer.sides):
+        own, is_reversed = slice(side * each, (side + 1) * each), side > 0 or direction == "reverse"
+        directions.append(
+            recurrence.Direction(is_reversed, names[own], clip, input_forget > 0, alphas[own], betas[own])
         )
-        for side in range(layer.sides)
-    ]
 
     def swapped(tensor: Tensor) -> Tensor:
         return tensor.moveaxis(1, 0) if layout else tensor

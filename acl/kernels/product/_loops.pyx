@@ -304,25 +304,30 @@ cdef class BlockGatherLoop(Loop):
 
 
 cdef extern from "loops/recurrence.h" nogil:
-    enum:
-        ACL_GATE_SIGMOID, ACL_GATE_TANH, ACL_GATE_RELU, ACL_PLANE_KEPT, ACL_PLANE_UPDATE
-        ACL_RECURRENCE_TILES, ACL_RECURRENCE_BLOCKS
+    enum: ACL_PLANE_KEPT, ACL_PLANE_INNER, ACL_RECURRENCE_TILES, ACL_RECURRENCE_BLOCKS
+
+    const char *ACL_GATE_TEXT
 
     ctypedef struct acl_cell_options:
         int is_usual, has_peepholes, couples_gates
         int activations[3]
+        float alphas[3]
+        float betas[3]
         float clip
 
     ctypedef struct acl_recurrence_params:
-        int64_t steps, batch, directions, hidden, term_count, panel_width, ticks
+        int64_t steps, batch, directions, hidden, outputs, input_gates, term_count, panel_width, ticks
         int64_t gates[2]
         int is_reversed[2]
         acl_cell_options first, second
 
     const acl_named_loop acl_recurrence_loop
 
-GATE_ACTIVATIONS = {"sigmoid": ACL_GATE_SIGMOID, "tanh": ACL_GATE_TANH, "relu": ACL_GATE_RELU}
-PLANE_KEPT, PLANES = ACL_PLANE_KEPT, ACL_PLANE_UPDATE + 1
+GATE_ACTIVATIONS = {
+    name.removeprefix("ACL_GATE_").lower(): code
+    for code, name in enumerate(ACL_GATE_TEXT.decode().split(", "))
+}
+PLANE_KEPT, PLANES = ACL_PLANE_KEPT, ACL_PLANE_INNER + 1
 RECURRENCE_TILES, RECURRENCE_BLOCKS = ACL_RECURRENCE_TILES, ACL_RECURRENCE_BLOCKS
 
 

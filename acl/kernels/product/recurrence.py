@@ -37,16 +37,18 @@ class Cell(NamedTuple):
     phases: dict[str, int]  # The op of each one's micro-kernel, and its number of gates.
     activations: tuple[str, ...]  # The usual ones.
     states: int = 1
+    projects: bool = False  # Its second phase is no gate, but a product that narrows the output.
 
     @property
     def gates(self) -> int:
-        return sum(self.phases.values())
+        return sum(self.phases.values()) - self.projects
 
 
 RNN = Cell({"rnn_cell": 1}, ("tanh",))
 GRU = Cell({"gru_cell": 3}, ("sigmoid", "tanh"))
 GRU_RESET_FIRST = Cell({"gru_reset_cell": 2, "gru_proposal_cell": 1}, ("sigmoid", "tanh"))
 LSTM = Cell({"lstm_cell": 4}, ("sigmoid", "tanh", "tanh"), states=2)
+PROJECTED_LSTM = LSTM._replace(phases={"lstm_inner_cell": 4, "projection_cell": 1}, projects=True)
 
 
 class Direction(NamedTuple):
@@ -54,13 +56,17 @@ class Direction(NamedTuple):
     activations: tuple[str, ...]
     clip: float = math.inf  # Bounds the input of each gate.
     couples_gates: bool = False  # An LSTM forgets as much as it admits.
+    alphas: tuple[float, ...] = ()  # Of each activation.
+    betas: tuple[float, ...] = ()
 
 
 def _options(cell: Cell, direction: Direction, has_peepholes: bool) -> dict[str, Any]:
-    is_usual = direction == Direction(direction.is_reversed, cell.activations) and not has_peepholes
+    usual = direction._replace(activations=cell.activations, clip=math.inf, couples_gates=False)
     return {
-        "is_usual": is_usual,
+        "is_usual": direction == usual and not has_peepholes,
         "activations": [GATE_ACTIVATIONS[name] for name in (direction.activations * 3)[:3]],
+        "alphas": direction.alphas,
+        "betas": direction.betas,
         "has_peepholes": has_peepholes,
         "couples_gates": direction.couples_gates,
         "clip": direction.clip,
@@ -83,10 +89,11 @@ class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
         cell: Cell,
         directions: Sequence[Direction],
         tile: Row,
+        outputs: int,
     ) -> None:
         (steps, batch, _), (sides, term_count, hidden) = projected.shape, terms.shape
         rows, width = [registry.select(op, "fp32") for op in cell.phases], panel_width(tile, FP32)
-        products = cell.gates * hidden * hidden
+        products = (cell.gates + cell.projects) * hidden * outputs
         step_cycles = tile.cost * products * maximum(batch, _LEAST_ROWS)
         step_cycles = sides * (step_cycles + sum(row.cost for row in rows) * batch * hidden) / 8
         # Threads share each step's units, or else take whole directions and sequences through many steps.
@@ -112,6 +119,8 @@ class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
                 "batch": batch,
                 "directions": sides,
                 "hidden": hidden,
+                "outputs": outputs,
+                "input_gates": cell.gates,
                 "term_count": term_count,
                 "panel_width": width,
                 "ticks": ticks,
@@ -121,7 +130,7 @@ class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
                 "second": options[-1],
             },
             {"cell": rows[0], "late_cell": rows[-1], "tile": tile},
-            tensors | {"y": (Slot.DST_1, TensorInfo((steps, batch, sides, hidden), FP32))},
+            tensors | {"y": (Slot.DST_1, TensorInfo((steps, batch, sides, outputs), FP32))},
             Window(
                 [
                     (0, hidden, maximum(hidden, 1) if is_chained else width),

@@ -38,7 +38,7 @@ def _block_weights() -> Any:
     return block_weights
 
 
-def _given_array(value: Any) -> Array:
+def given_array(value: Any) -> Array:
     """A torch Parameter lends its memory only once it is detached, and this is a copy anyway."""
     return as_array(value.detach() if getattr(value, "requires_grad", False) else value)
 
@@ -49,7 +49,7 @@ def _array(constant: Tensor) -> Array:
 
 def _constants(op: str, weights: Any, bias: Any, bf16: bool = True) -> dict[str, Any]:
     given = [weights] if bias is None else [weights, bias]
-    arrays = [_given_array(value) for value in given]
+    arrays = [given_array(value) for value in given]
     kinds = [Literal if isinstance(value, list | tuple) else Tensor.constant for value in given]
     dtype = neural_type(op, *(kind(array) for kind, array in zip(kinds, arrays, strict=True)), bf16=bf16)
     tensors = (Tensor.constant(array.astype(dtype, copy=not array.flags.aligned)) for array in arrays)
@@ -66,7 +66,7 @@ def _operands(
     """A layer's weights, bias and type, and those of the two options that apply to them."""
     if isinstance(weights, QTensor):
         dtype = FP32 if isinstance(bias, list | tuple) else None
-        offsets = None if bias is None else Tensor.constant(np.array(_given_array(bias), dtype))
+        offsets = None if bias is None else Tensor.constant(np.array(given_array(bias), dtype))
         values = Quantized(Tensor.constant(weights.values), weights._quantization)
         return {"weights": values, "bias": offsets}, {"requantize": requantize}
     if requantize is not None:
@@ -74,7 +74,34 @@ def _operands(
     return _constants(op, weights, bias), {"fast_math": True} if fast_math else {}
 
 
-class LayerCall(TracedCall):
+class OperatorCall(TracedCall):
+    """It pickles as its constructor's arguments."""
+
+    _options: dict[str, Any]
+
+    def _definition(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), (_PICKLE_VERSION, self._definition())  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        version, definition = state
+        if version > _PICKLE_VERSION:
+            raise ValueError(
+                f"this {type(self).__name__} was pickled by a newer acl (format {version}); upgrade acl"
+            )
+        # A user's subclass may take other arguments.
+        built_in: Any = next(kind for kind in type(self).__mro__ if kind.__module__ == "acl.ops")
+        built_in.__init__(self, **definition)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self._options.items())})"
+        )
+
+
+class LayerCall(OperatorCall):
     def __init__(self, name: str, layer: Layer, options: dict[str, Any]) -> None:
         isa = registry.current_isa.get()
 
@@ -101,24 +128,6 @@ class LayerCall(TracedCall):
             values, bias = memory.cast(values, terms.dtype), bias and memory.cast(bias, terms.dtype)
         weights = terms.quantization.attach([_array(values)]) if terms.quantization else _array(values)
         return {"weights": weights, "bias": bias and _array(bias), **self._options}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return copyreg.__newobj__, (type(self),), (_PICKLE_VERSION, self._definition())  # type: ignore[attr-defined]
-
-    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
-        version, definition = state
-        if version > _PICKLE_VERSION:
-            raise ValueError(
-                f"this {type(self).__name__} was pickled by a newer acl (format {version}); upgrade acl"
-            )
-        # A user's subclass may take other arguments.
-        built_in: Any = next(kind for kind in type(self).__mro__ if LayerCall in kind.__bases__)
-        built_in.__init__(self, **definition)
-
-    def __repr__(self) -> str:
-        return (
-            f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self._options.items())})"
-        )
 
 
 class Linear(LayerCall):

@@ -33,7 +33,10 @@ def _by_blocks(gates: Tensor, width: int) -> Tensor:
 
 
 class Recurrent:
-    """Weights are as ONNX has them, by direction and then by gate. Constant ones are packed once."""
+    """Weights are as ONNX has them, by direction and then by gate. Constant ones are packed once.
+
+    A cell that projects has a `projection` of (directions, outputs, hidden).
+    """
 
     def __init__(
         self,
@@ -42,26 +45,30 @@ class Recurrent:
         recurrent: Tensor,
         bias: Tensor | None = None,
         peepholes: Tensor | None = None,
+        projection: Tensor | None = None,
     ) -> None:
         if weights.ndim != 3 or recurrent.ndim != 3:
             raise ValueError(f"the weights need three axes, not shapes {weights.shape} and {recurrent.shape}")
-        sides, hidden, depth = recurrent.shape[0], recurrent.shape[2], weights.shape[2]
+        sides, outputs, depth = recurrent.shape[0], recurrent.shape[2], weights.shape[2]
+        hidden = projection.shape[2] if projection else outputs
+        assert cell.projects == bool(projection) and outputs <= hidden
         columns = cell.gates * hidden
         for name, given, shape in (
             ("weights", weights, (sides, columns, depth)),
-            ("recurrent weights", recurrent, (sides, columns, hidden)),
+            ("recurrent weights", recurrent, (sides, columns, outputs)),
             ("biases", bias, (sides, 2 * columns)),
             ("peepholes", peepholes, (sides, 3 * hidden)),
         ):
             if given and given.shape != shape:
                 raise ValueError(f"the {name} must have shape {shape}, not {given.shape}")
-        self.cell, self.sides, self.hidden, self._tile = cell, sides, hidden, tile_for(FP32)
+        self.cell, self.sides, self.hidden, self.outputs = cell, sides, hidden, outputs
+        self._tile = tile_for(FP32)
 
         def prepared(x: Tensor, shape: tuple[int, ...]) -> Tensor:
             y = memory.reshape(_in_fp32(x), shape)
             return memory.frozen(y) if x.is_constant and not y.is_constant else y
 
-        self._projection = Dense(
+        self._from_input = Dense(
             prepared(weights, (sides * columns, depth)),
             bias and prepared(bias[:, :columns], (sides * columns,)),
             dtype=FP32,
@@ -71,11 +78,12 @@ class Recurrent:
         joined = arrangement.concat([*map(_in_fp32, terms)], 1)
         prepare = memory.frozen if all(x.is_constant for x in terms) else memory.contiguous
         self._terms = prepare(joined).view(sides, cell.gates + 3 * bool(peepholes), hidden)
-        gates = memory.reshape(_in_fp32(recurrent), (sides, cell.gates, hidden, hidden))
-        self._panels, width = [], panel_width(self._tile, FP32)
-        for count in cell.phases.values():
-            self._panels.append(in_panels(_by_blocks(gates[:, :count], width), width, recurrent.is_constant))
-            gates = gates[:, count:]
+        gates = memory.reshape(_in_fp32(recurrent), (sides, cell.gates, hidden, outputs))
+        width, early = panel_width(self._tile, FP32), next(iter(cell.phases.values()))
+        phases = [(gates[:, :early], recurrent), (gates[:, early:], recurrent)][: len(cell.phases)]
+        if projection:
+            phases[1] = _in_fp32(projection)[:, None], projection
+        self._panels = [in_panels(_by_blocks(x, width), width, given.is_constant) for x, given in phases]
 
     def lower(
         self,
@@ -84,22 +92,33 @@ class Recurrent:
         directions: Sequence[Direction],
         lengths: Tensor | None = None,
     ) -> list[Tensor]:
-        """From (steps, batch, features) to (steps, batch, directions, hidden), and then each last state.
+        """From (steps, batch, features) to (steps, batch, directions, outputs), and then each last state.
 
         States are (directions, batch, hidden), and results are fp32. Past its length a sequence keeps its
         state, and its output is zero.
         """
         if x.ndim != 3:
             raise ValueError(f"the input needs axes for steps, sequences and features, not shape {x.shape}")
-        (steps, batch, _), shape = x.shape, (self.sides, x.shape[1], self.hidden)
+        return self.from_sums(self._from_input.lower(_in_fp32(x)), initial, directions, lengths)
+
+    def from_sums(
+        self,
+        projected: Tensor,
+        initial: Sequence[Tensor | None],
+        directions: Sequence[Direction],
+        lengths: Tensor | None = None,
+    ) -> list[Tensor]:
+        """As `lower`, once the input has been multiplied by its weights and has had its bias added."""
+        (steps, batch, _), widths = projected.shape, (self.outputs, self.hidden)
         if len(directions) != self.sides:
             raise ValueError(f"the weights are for {self.sides} directions, not {len(directions)}")
-        if any(state and state.shape != shape for state in initial):
-            raise ValueError(f"an initial state must be ({batch}, {self.hidden}) for each direction")
+        for given, width in zip(initial, widths, strict=False):
+            if given and given.shape != (self.sides, batch, width):
+                raise ValueError(f"an initial state must be ({batch}, {width}) for each direction")
         if lengths and lengths.shape != (batch,):
             raise ValueError(f"each of the {batch} sequences needs one length")
         lengths = lengths and memory.contiguous(memory.cast(lengths, S64))
-        projected = memory.contiguous(self._projection.lower(_in_fp32(x)))
+        projected = memory.contiguous(projected)
         kernel = CpuRecurrenceKernel.configure(
             projected.info,
             [panels.info for panels in self._panels],
@@ -108,13 +127,12 @@ class Recurrent:
             cell=self.cell,
             directions=directions,
             tile=self._tile,
+            outputs=self.outputs,
         )
         state = Tensor.empty(kernel.dst.shape, FP32)
-        for plane, given in zip((0, PLANE_KEPT), initial, strict=False):
-            memory.copy(
-                _in_fp32(given) if given else memory.scalar(0, FP32).broadcast_to(shape), state[plane]
-            )
+        for plane, given in zip((state[0, ..., : self.outputs], state[PLANE_KEPT]), initial, strict=False):
+            memory.copy(_in_fp32(given) if given else memory.scalar(0, FP32).broadcast_to(plane.shape), plane)
         rounds = memory.sequence(0, 1, kernel.rounds, S64)
         with repeated(kernel.rounds, [rounds, state[None]]):
             _, y = emit_all(kernel, [projected, self._terms, lengths, rounds[0], *self._panels], state)
-        return [y, state[steps % 2], state[PLANE_KEPT]][: 1 + self.cell.states]
+        return [y, state[steps % 2, ..., : self.outputs], state[PLANE_KEPT]][: 1 + self.cell.states]

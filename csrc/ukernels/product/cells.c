@@ -24,13 +24,27 @@ ACL_INLINE vf32 total(place at, int gate) {
     return v_add(from_state(at, gate), from_input(at, gate));
 }
 
-ACL_NOINLINE vf32 any_activation(int activation, vf32 x) {
-    if (activation == ACL_GATE_RELU) return v_at_least(x, v_zero());
-    return activation == ACL_GATE_TANH ? v_tanh(x) : v_sigmoid(x);
+ACL_NOINLINE vf32 any_activation(const acl_cell_options *options, int index, vf32 x) {
+    const vf32 alpha = v_set(options->alphas[index]), beta = v_set(options->betas[index]);
+    const vf32 zero = v_zero(), one = v_set(1.0f);
+    switch (options->activations[index]) {
+    case ACL_GATE_SIGMOID: return v_sigmoid(x);
+    case ACL_GATE_TANH: return v_tanh(x);
+    case ACL_GATE_RELU: return v_at_least(x, zero);
+    case ACL_GATE_AFFINE: return v_fma(x, alpha, beta);
+    case ACL_GATE_LEAKYRELU: return v_select(v_less(x, zero), v_mul(x, alpha), x);
+    case ACL_GATE_THRESHOLDEDRELU: return v_select(v_less(x, alpha), zero, x);
+    case ACL_GATE_SCALEDTANH: return v_mul(alpha, v_tanh(v_mul(x, beta)));
+    case ACL_GATE_HARDSIGMOID: return v_clamp(v_fma(x, alpha, beta), zero, one);
+    case ACL_GATE_ELU:
+        return v_select(v_less(x, zero), v_mul(alpha, v_expm1_nonpositive(v_at_most(x, zero))), x);
+    case ACL_GATE_SOFTSIGN: return v_div(x, v_add(v_abs(x), one));
+    default: return v_add(v_at_least(x, zero), v_log1p_unit(v_exp_nonpositive(v_negate(v_abs(x)))));
+    }
 }
 
 ACL_INLINE vf32 activate(place at, int index, int usual, vf32 x) {
-    if (!at.is_usual) return any_activation(at.cell->options->activations[index], x);
+    if (!at.is_usual) return any_activation(at.cell->options, index, x);
     return usual == ACL_GATE_TANH ? v_tanh(x) : v_sigmoid(x);
 }
 
@@ -64,13 +78,13 @@ ACL_INLINE void gru_cell(place at) {
 
 /* The two phases of a GRU that resets its state before the product. */
 ACL_INLINE void gru_reset_cell(place at) {
-    store(at, at.cell->update, gru_gate(at, UPDATE));
-    store(at, at.cell->kept, v_mul(gru_gate(at, RESET), load(at, at.cell->before)));
+    store(at, at.cell->kept, gru_gate(at, UPDATE));
+    store(at, at.cell->inner, v_mul(gru_gate(at, RESET), load(at, at.cell->before)));
 }
 
 ACL_INLINE void gru_proposal_cell(place at) {
     const vf32 sum = v_add(load(at, at.cell->sums), term(at, PROPOSAL));
-    gru_blend(at, load(at, at.cell->update), v_add(sum, from_input(at, PROPOSAL)));
+    gru_blend(at, load(at, at.cell->kept), v_add(sum, from_input(at, PROPOSAL)));
 }
 
 enum { INPUT, OUTPUT, FORGET, CANDIDATE, PEEPHOLES };
@@ -82,15 +96,21 @@ ACL_INLINE vf32 lstm_gate(place at, int gate, vf32 seen) {
     return gate_of(at, 0, ACL_GATE_SIGMOID, sum);
 }
 
-ACL_INLINE void lstm_cell(place at) {
+ACL_INLINE vf32 lstm_output(place at) {
     const vf32 old = load(at, at.cell->kept), admitted = lstm_gate(at, INPUT, old);
     const bool is_coupled = !at.is_usual && at.cell->options->couples_gates;
     const vf32 retained = is_coupled ? v_sub(v_set(1.0f), admitted) : lstm_gate(at, FORGET, old);
     const vf32 candidate = gate_of(at, 1, ACL_GATE_TANH, total(at, CANDIDATE));
     const vf32 kept = v_fma(admitted, candidate, v_mul(retained, old));
     store(at, at.cell->kept, kept);
-    finish(at, v_mul(lstm_gate(at, OUTPUT, kept), activate(at, 2, ACL_GATE_TANH, kept)));
+    return v_mul(lstm_gate(at, OUTPUT, kept), activate(at, 2, ACL_GATE_TANH, kept));
 }
+
+ACL_INLINE void lstm_cell(place at) { finish(at, lstm_output(at)); }
+
+/* The two phases of an LSTM that projects its output. */
+ACL_INLINE void lstm_inner_cell(place at) { store(at, at.cell->inner, lstm_output(at)); }
+ACL_INLINE void projection_cell(place at) { finish(at, load(at, at.cell->sums)); }
 
 /* The rare options share the body that takes a part of a vector. */
 ACL_INLINE void each_vector(const acl_cell *given, void (*body)(place)) {
@@ -109,7 +129,9 @@ ACL_INLINE void each_vector(const acl_cell *given, void (*body)(place)) {
     X(gru_cell, 38)                                                                                \
     X(gru_reset_cell, 24)                                                                          \
     X(gru_proposal_cell, 15)                                                                       \
-    X(lstm_cell, 62)
+    X(lstm_cell, 62)                                                                               \
+    X(lstm_inner_cell, 62)                                                                         \
+    X(projection_cell, 3)
 #define DEFINE(name, cycles)                                                                       \
     static void name##_fp32(const acl_cell *cell) { each_vector(cell, name); }
 #define ROW(name, cycles) ACL_ROW(fp32, name, name##_fp32, .cost = cycles)
