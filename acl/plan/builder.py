@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from acl.core.pack import Slot
 from acl.core.tensor_info import round_up
 from acl.core.window import is_empty
 from acl.plan import arena
-from acl.plan.tensor import Step, Storage, Tensor
+from acl.plan.tensor import Repetition, Step, Storage, Tensor
 from acl.runtime._engine import ARENA, CONSTANTS, FIRST_ARGUMENT, OWN, address_of
 from acl.runtime.arrays import ALIGNMENT
 from acl.runtime.native_kernel import Place
-from acl.runtime.plan import Layout, Plan, PlannedStep
+from acl.runtime.plan import Layout, Plan, PlannedRepetition, PlannedStep
 from acl.runtime.scheduling.planning import let_other_threads_run
 
 # From the steps, and the number of times that they and the arguments name each storage, to other steps.
@@ -37,6 +36,15 @@ def steps_behind(tensors: Iterable[Tensor]) -> list[Step]:
     return _closure([step for tensor in tensors if (step := tensor.history.last)], False)
 
 
+def repetitions_of(steps: Iterable[Step]) -> set[Repetition]:
+    """Those whose results the steps write. Steps that only prepare a constant inside one do not repeat."""
+    return {
+        step.repetition
+        for step in steps
+        if step.repetition and step.tensors[Slot.DST].storage in step.repetition.advances
+    }
+
+
 def _redirected(writer: Step, delivery: Step) -> Step | None:
     written, source, target = writer.tensors[Slot.DST], delivery.tensors[Slot.SRC], delivery.tensors[Slot.DST]
     if writer.repetition is not delivery.repetition:
@@ -52,6 +60,14 @@ def _redirected(writer: Step, delivery: Step) -> Step | None:
     return Step(kernel, tensors, writer.label, repetition=writer.repetition) if kernel else None
 
 
+def _is_still_needed(delivery: Step, since: Sequence[Step]) -> bool:
+    """Whether the target holds a value from the round before, which one of these steps uses."""
+    target = delivery.tensors[Slot.DST].storage
+    if delivery.repetition is None or target not in delivery.repetition.advances:
+        return False
+    return any(tensor.storage is target for step in since for tensor in step.tensors.values())
+
+
 def write_in_place(steps: list[Step], uses: Counter[Storage]) -> list[Step]:
     """A step whose result is only delivered elsewhere computes it there instead."""
     kept: list[Step] = []
@@ -60,7 +76,8 @@ def write_in_place(steps: list[Step], uses: Counter[Storage]) -> list[Step]:
         source, target = step.tensors.get(Slot.SRC), step.tensors[Slot.DST]
         if step.is_delivery and source and uses[source.storage] == 2 and source.storage in writers:
             index = writers[source.storage]
-            if redirected := _redirected(kept[index], step):
+            is_free = not (step.repetition and _is_still_needed(step, kept[index:]))
+            if is_free and (redirected := _redirected(kept[index], step)):
                 kept[index], writers[target.storage] = redirected, index
                 continue
         writers[target.storage] = len(kept)
@@ -68,49 +85,69 @@ def write_in_place(steps: list[Step], uses: Counter[Storage]) -> list[Step]:
     return kept
 
 
-def _lifetimes(steps: Sequence[Step], placed: Container[Storage]) -> dict[Storage, arena.Lifetime]:
+def _extents(steps: Sequence[Step], repeating: Container[Repetition]) -> dict[Repetition, range]:
+    """The steps of each repetition, which comes before those inside it."""
+    extents: dict[Repetition, range] = {}
+    for index, step in enumerate(steps):
+        around, repetition = [], step.repetition
+        while repetition:
+            around += [repetition] * (repetition in repeating)
+            repetition = repetition.outer
+        for repetition in reversed(around):
+            extents[repetition] = range(extents[repetition].start if repetition in extents else index, index + 1)
+    return extents
+
+
+def _lifetimes(
+    steps: Sequence[Step], extents: Mapping[Repetition, range], placed: Container[Storage]
+) -> dict[Storage, arena.Lifetime]:
     spans: dict[Storage, tuple[int, int]] = {}
-    for start, group in _rounds(steps):
-        advances, end = group[0].repetition.advances if group[0].repetition else {}, start + len(group) - 1
-        for index, step in enumerate(group, start):
-            for storage in (tensor.storage for tensor in step.tensors.values()):
-                if storage not in placed and storage.constant is None:
-                    first = spans.get(storage, (start if storage in advances else index,))[0]
-                    # What comes from outside a round is needed again by the next one.
-                    spans[storage] = first, end if first < start or storage in advances else index
+
+    def extend(storage: Storage, first: int, last: int) -> None:
+        if storage not in placed and storage.constant is None:
+            known = spans.get(storage, (first, last))
+            spans[storage] = min(known[0], first), max(known[1], last)
+
+    for index, step in enumerate(steps):
+        for tensor in step.tensors.values():
+            extend(tensor.storage, index, index)
+    for repetition, extent in reversed(extents.items()):
+        used = {tensor.storage for index in extent for tensor in steps[index].tensors.values()}
+        # What comes from outside a round is needed again by the next one.
+        outside = [storage for storage in used if storage in spans and spans[storage][0] < extent.start]
+        for storage in (*outside, *repetition.advances):
+            extend(storage, extent.start, extent[-1])
     return {storage: arena.Lifetime(storage.nbytes, *span) for storage, span in spans.items()}
 
 
-def _rounds(steps: Sequence[Step]) -> Iterator[tuple[int, list[Step]]]:
-    """The steps that repeat together, or else each on its own, with the number of the first."""
-    start = 0
-    for _, members in itertools.groupby(steps, lambda step: id(step.repetition or step)):
-        group = list(members)
-        yield start, group
-        start += len(group)
-
-
 def _placed(steps: list[Step], known: Mapping[Storage, tuple[int, int]]) -> Layout:
+    repeating = repetitions_of(steps)
     steps = [step for step in steps if not is_empty(step.kernel.window)]
-    offsets, arena_bytes, holes = arena.lay_out(_lifetimes(steps, known))
+    extents = _extents(steps, repeating) if repeating else {}
+    offsets, arena_bytes, holes = arena.lay_out(_lifetimes(steps, extents, known))
     constants, planned = [], []
-    for _, group in _rounds(steps):
-        rounds, advances = group[0].repetition or (1, {})
+
+    def place(tensor: Tensor, advances: Mapping[Storage, int]) -> Place:
+        storage = tensor.storage
+        if storage in known:
+            buffer, base = known[storage]
+        elif storage.constant is not None:
+            constants.append(storage.constant)
+            buffer, base = CONSTANTS, address_of(storage.constant)
+        else:
+            buffer, base = ARENA, offsets[storage]
+        return Place(buffer, base + tensor.offset, advances.get(storage, 0))
+
+    for step in steps:
         let_other_threads_run()
-        for step in group:
-            places = {}
-            for slot, tensor in step.tensors.items():
-                storage = tensor.storage
-                if storage in known:
-                    buffer, base = known[storage]
-                elif storage.constant is not None:
-                    constants.append(storage.constant)
-                    buffer, base = CONSTANTS, address_of(storage.constant)
-                else:
-                    buffer, base = ARENA, offsets[storage]
-                places[slot] = Place(buffer, base + tensor.offset, advances.get(storage, 0))
-            planned.append(PlannedStep(step.kernel, step.label, places, rounds, len(group)))
-    return Layout(planned, arena_bytes, holes, constants)
+        advances = step.repetition.advances if step.repetition else {}
+        places = {slot: place(tensor, advances) for slot, tensor in step.tensors.items()}
+        planned.append(PlannedStep(step.kernel, step.label, places))
+    repetitions = [
+        PlannedRepetition(extent.start, extent.stop, each.rounds, each.condition and place(each.condition, {}))
+        for each, extent in extents.items()
+    ]
+    return Layout(planned, arena_bytes, holes, constants, repetitions)
 
 
 def _derived_in(steps: Sequence[Step]) -> list[Storage]:

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from acl.runtime.native_kernel import NativeKernel
 
 # What profiles show beside the kernels emitted now, such as the name of a network's node.
 current_label: ContextVar[str] = ContextVar("acl_label", default="")
-_current_round: ContextVar[tuple[Repetition, History] | None] = ContextVar("acl_round", default=None)
+current_repetition: ContextVar[Repetition | None] = ContextVar("acl_repetition", default=None)
 _emission_order = itertools.count()
 
 
@@ -44,9 +44,37 @@ class Storage:
         self.numbers: tuple[DType, Sequence[Any]] | None = None
 
 
-class Repetition(NamedTuple):
-    rounds: int
-    advances: Mapping[Storage, int]  # In bytes, from one round to the next.
+class Repetition:
+    """Steps that run for several rounds, or none; see `repeated`."""
+
+    def __init__(self, rounds: int, outer: Repetition | None) -> None:
+        self.rounds, self.outer = rounds, outer
+        self.advances: dict[Storage, int] = {}  # Of all that outlives a round, in bytes from one to the next.
+        self.condition: Tensor | None = None
+        self._kept: list[tuple[Tensor, Step | None]] = []
+        self._writers = History()  # Each step that writes what is kept needs the one before.
+
+    def carry(self, x: Tensor) -> None:
+        """What a round leaves in `x` is there for the next, and after the last."""
+        self.advances[x.storage] = 0
+        self._kept.append((x, x.history.last))
+
+    def move_along(self, series: Tensor) -> None:
+        """Each round finds it one place further along its first axis. Inner rounds must not use it."""
+        self.carry(series)
+        self.advances[series.storage] = series.strides[0]
+
+    def only_while(self, flag: Tensor) -> None:
+        """This bool is read before each round. Call it before anything that is kept is written."""
+        self.condition = Tensor(flag.info, flag.storage, flag.offset, _NO_HISTORY)
+        self._writers.last = flag.history.last
+        self.carry(flag)
+
+    def _close(self) -> None:
+        for tensor, writer in self._kept:
+            if tensor.history.last is not writer:
+                tensor.history.last = self._writers.last  # A later round may need any of the steps.
+        self._kept, self._writers = [], History()  # Steps hold this, so it must not hold them.
 
 
 class History:
@@ -283,31 +311,32 @@ def emit_all(
     inputs = {SOURCE_SLOTS[index]: source for index, source in enumerate(sources) if source is not None}
     tensors = inputs | results
     needs = [tensor.history.last for tensor in tensors.values() if tensor.history.last]
-    repetition, in_round = _current_round.get() or (None, History())
-    needs += [in_round.last] if in_round.last else []
-    in_round.last = step = Step(kernel, tensors, current_label.get(), needs, is_delivery, repetition)
+    repetition, writers = current_repetition.get(), History()
+    if repetition and results[Slot.DST].storage in repetition.advances:
+        writers = repetition._writers
+    needs += [writers.last] if writers.last else []
+    writers.last = step = Step(kernel, tensors, current_label.get(), needs, is_delivery, repetition)
     for result in results.values():
         result.history.last = step
     return list(results.values())
 
 
 @contextlib.contextmanager
-def repeated(rounds: int, series: Sequence[Tensor]) -> Iterator[None]:
-    """The steps emitted inside run once for each round, which finds the `series` moved on along their
-    first axis. Only series carry values between rounds, and each has a storage of its own.
+def repeated(rounds: int, series: Sequence[Tensor] = ()) -> Iterator[Repetition]:
+    """The steps emitted inside run once for each round. Repetitions nest.
 
-    There is at least one round. Constants must be prepared outside, and rounds do not nest.
+    Only what the repetition carries or moves along outlives a round, and each such tensor has a storage of
+    its own. A constant that is prepared inside is still computed once.
     """
-    assert _current_round.get() is None
-    before, in_round = [tensor.history.last for tensor in series], History()
-    token = _current_round.set((Repetition(rounds, {x.storage: x.strides[0] for x in series}), in_round))
+    repetition = Repetition(rounds, current_repetition.get())
+    for tensor in series:
+        repetition.move_along(tensor)
+    token = current_repetition.set(repetition)
     try:
-        yield
+        yield repetition
     finally:
-        _current_round.reset(token)
-    for tensor, writer in zip(series, before, strict=True):
-        if tensor.history.last is not writer:
-            tensor.history.last = in_round.last  # A later round may need any of the steps.
+        current_repetition.reset(token)
+        repetition._close()
 
 
 def info_of(tensor: Tensor | None) -> TensorInfo | None:

@@ -27,7 +27,7 @@ cdef extern from "core/loop.h":
 
 
 cdef extern from "steps.h":
-    enum: GUARD_MOST_HOLES
+    enum: GUARD_MOST_HOLES, TEAM_MAX_DEPTH
 
     ctypedef struct team_sharing:
         double cycles, least_cycles, most_rounds, most_parts
@@ -57,9 +57,14 @@ cdef extern from "steps.h":
 
     ctypedef struct team_step:
         const team_kernel *kernel
-        int64_t rounds
-        int kernel_number, round_length, tensor_count
+        double expected_runs
+        int kernel_number, tensor_count
         team_tensor *tensors
+
+    ctypedef struct team_repetition:
+        int first, end, following, has_condition
+        int64_t rounds
+        team_tensor condition
 
 
 ctypedef struct Patch:
@@ -101,9 +106,10 @@ cdef class Team:
 
 
 cdef class Program:
-    cdef Header *header  # The steps and the literals follow it.
+    cdef Header *header  # The steps, the repetitions and the literals follow it.
     cdef size_t size, literal_bytes
     cdef readonly int step_count
+    cdef int repetition_count
     cdef list loops
     cdef Patches patches
     cdef Program set_up
@@ -119,7 +125,10 @@ cdef class Program:
     cdef dict splits_by_threads
     cdef object chosen_splits
     cdef team_step *first_step(self) noexcept
+    cdef team_repetition *first_repetition(self) noexcept
     cdef char *literals(self) noexcept
+    cdef int set_repetitions(self, repetitions) except -1
+    cdef void expect_runs(self) noexcept
     cdef int link(self) except -1
     cpdef Program _bound(self, Binding binding)
     cpdef int64_t _native_size(self) except -1

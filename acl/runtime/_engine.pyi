@@ -1,4 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, Self, TypeVarTuple, final
 
 from numpy.typing import NDArray
@@ -49,6 +50,12 @@ class Team:
     def _for_each(self, run_one: Callable[[int, int, int], object], count: int) -> None: ...
 
 @disjoint_base
+stop_request: ContextVar[NDArray[Any] | None]
+
+class Stopped(Exception): ...
+
+def check_stop_request() -> None: ...
+
 class Program:
     step_count: int
     _own_address: int
@@ -57,11 +64,12 @@ class Program:
     _holes: Sequence[int]
     def __init__(
         self,
-        steps: Sequence[tuple[Loop, Sequence[tuple[int, int, int]], int, int]],
+        steps: Sequence[tuple[Loop, Sequence[tuple[int, int, int]]]],
         arena_bytes: int,
         scratch_bytes: int,
         machine: Mapping[str, float],
         holes: Sequence[int] = (),
+        repetitions: Sequence[tuple[int, int, int, tuple[int, int, int] | None]] = (),
         own_bytes: int = 0,
         literals: Sequence[tuple[int, DType, float]] = (),
         set_up: Program | None = None,

@@ -8,6 +8,8 @@ from libc.string cimport memcpy, memset
 
 from acl.core.sizes cimport Binding, Size, is_open, tape_value
 
+from contextvars import ContextVar
+
 import numpy as np
 
 from acl.core.sizes import example, whole
@@ -34,12 +36,16 @@ cdef extern from "team.h" nogil:
     ctypedef struct team_job:
         const team_step *steps
         const team_split *splits
-        int step_count
+        const team_repetition *repetitions
+        int step_count, repetition_count
         int threads
         char **buffers
         char *scratch
         int64_t scratch_stride
         team_span *spans
+        int64_t *runs
+        const char *stop_request
+        bint was_stopped
         int failed_step
         int (*check_signals)() except -1 nogil
 

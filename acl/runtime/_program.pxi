@@ -6,8 +6,23 @@ cdef enum:
     # Below this many cycles (a microsecond or two) releasing the GIL costs more than it allows.
     TINY_CYCLES = 4000
     CYCLES_PER_NANOSECOND = 3
+    # What is expected of a repetition with a condition: enough that it does not count as tiny.
+    CONDITIONAL_ROUNDS = TINY_CYCLES
 
 cdef list idle_arenas = []
+
+# An array of one bool. Once any thread sets it, what runs in this context raises `Stopped`.
+stop_request = ContextVar("acl_stop_request", default=None)
+
+
+class Stopped(Exception):
+    """A run was asked to stop."""
+
+
+def check_stop_request():
+    request = stop_request.get()
+    if request is not None and request[0]:
+        raise Stopped
 
 
 cdef cnp.ndarray new_bytes(cnp.npy_intp size):
@@ -33,11 +48,12 @@ cdef int check_signals() except -1 with gil:
 
 
 cdef class Program:
-    """Steps of (loop, [(buffer, offset, advance), ...], rounds, the number of steps in a round).
+    """Steps of (loop, [(buffer, offset, advance), ...]).
 
     Any of the numbers may be a size, and `_bound` then gives the program for other sizes.
     holes: the offsets of pages in the arena that must not be touched.
     literals: (offset, dtype, number) in the program's own memory, of which `set_up` computes the rest.
+    repetitions: (first step, end, rounds, the condition's place or None), each before those inside it.
     split: overrides the division of a single step.
     """
 
@@ -48,6 +64,7 @@ cdef class Program:
         scratch_bytes,
         team_machine machine,
         holes=(),
+        repetitions=(),
         own_bytes=0,
         literals=(),
         Program set_up=None,
@@ -58,25 +75,27 @@ cdef class Program:
         cdef dict numbers = {}
         self.step_count, self.loops, self.patches = len(steps), [], patches
         self.literal_bytes = max([offset + sizeof(tape_value) for offset, _, _ in literals], default=0)
+        self.repetition_count = len(repetitions)
         self.size = sizeof(Header) + self.step_count * sizeof(team_step) + self.literal_bytes
+        self.size += self.repetition_count * sizeof(team_repetition)
         cdef char *block = copy_of(NULL, self.size)
         self.header = <Header *>block
         patches.put(block, &self.header.arena_bytes, INT64, arena_bytes)
         patches.put(block, &self.header.scratch_bytes, INT64, scratch_bytes)
         patches.put(block, &self.header.own_bytes, INT64, own_bytes)
-        for index, (loop, tensors, rounds, round_length) in enumerate(steps):
+        for index, (loop, tensors) in enumerate(steps):
             if (<Loop?>loop).block == NULL or len(tensors) > ACL_MAX_TENSORS:
                 raise ValueError("a step is not configured, or is too large")
             step = self.first_step() + <int>index
             step.kernel_number = numbers.setdefault(id(loop), len(numbers))
             if step.kernel_number == len(self.loops):
                 self.loops.append(loop)
-            step.tensor_count, step.round_length = len(tensors), round_length
-            patches.put(block, &step.rounds, INT64, rounds)
+            step.tensor_count = len(tensors)
             for i, (buffer, offset, advance) in enumerate(tensors):
                 step.tensors[<int>i].buffer = buffer
                 patches.put(block, &step.tensors[<int>i].offset, INT64, offset)
                 patches.put(block, &step.tensors[<int>i].advance, INT64, advance)
+        self.set_repetitions(repetitions)
         for offset, dtype, number in literals:
             patches.put(block, self.literals() + <int64_t>offset, FIELD_TYPES[dtype], number)
         self.machine, self.set_up, self._holes = machine, set_up, holes
@@ -91,18 +110,52 @@ cdef class Program:
     cdef team_step *first_step(self) noexcept:
         return <team_step *>(self.header + 1)
 
+    cdef team_repetition *first_repetition(self) noexcept:
+        return <team_repetition *>(self.first_step() + self.step_count)
+
     cdef char *literals(self) noexcept:
-        return <char *>(self.first_step() + self.step_count)
+        return <char *>(self.first_repetition() + self.repetition_count)
+
+    cdef int set_repetitions(self, repetitions) except -1:
+        cdef team_repetition *listed = self.first_repetition()
+        cdef team_repetition *repetition
+        cdef list enclosing = []
+        for index, (first, end, rounds, condition) in enumerate(repetitions):
+            while enclosing and listed[<int>enclosing[-1]].end <= first:
+                listed[<int>enclosing.pop()].following = index
+            enclosing.append(index)
+            if len(enclosing) > TEAM_MAX_DEPTH:
+                raise ValueError(f"repetitions are nested more than {TEAM_MAX_DEPTH} deep")
+            repetition = listed + <int>index
+            repetition.first, repetition.end, repetition.following = first, end, self.repetition_count
+            self.patches.put(<char *>self.header, &repetition.rounds, INT64, rounds)
+            if condition is not None:
+                repetition.has_condition, repetition.condition.buffer = True, condition[0]
+                self.patches.put(<char *>self.header, &repetition.condition.offset, INT64, condition[1])
+        return 0
+
+    cdef void expect_runs(self) noexcept:
+        cdef team_repetition repetition
+        cdef int index, number
+        for index in range(self.step_count):
+            self.first_step()[index].expected_runs = 1
+        for number in range(self.repetition_count):
+            repetition = self.first_repetition()[number]
+            if repetition.has_condition and repetition.rounds > CONDITIONAL_ROUNDS:
+                repetition.rounds = CONDITIONAL_ROUNDS
+            for index in range(repetition.first, repetition.end):
+                self.first_step()[index].expected_runs *= repetition.rounds
 
     cdef int link(self) except -1:
         """Point the steps at their loops, add up their work, and fill the memory of their own."""
         cdef team_step *step
         cdef int index
+        self.expect_runs()
         for index in range(self.step_count):
             step = self.first_step() + index
             step.kernel = (<Loop>self.loops[step.kernel_number]).block
-            self.cycles += step.kernel.sharing.cycles * step.rounds
-            self.step_runs += step.rounds
+            self.cycles += step.kernel.sharing.cycles * step.expected_runs
+            self.step_runs += step.expected_runs
             self.has_long_step |= step.kernel.sharing.cycles > self.machine.longest_part
         self.is_small = self.cycles < 2 * self.machine.least_work
         self.is_tiny = self.cycles < TINY_CYCLES and self.step_runs < TINY_CYCLES
@@ -123,7 +176,7 @@ cdef class Program:
         cdef Loop loop, copy
         bound.header, bound.size = <Header *>copy_of(self.header, self.size), self.size
         bound.step_count, bound.literal_bytes = self.step_count, self.literal_bytes
-        bound.machine = self.machine
+        bound.repetition_count, bound.machine = self.repetition_count, self.machine
         bound._template, bound._binding, bound.loops = self, binding, []
         bound._holes = binding.resolve(self._holes) if self._holes else ()
         if not self.patches.apply(<char *>bound.header, binding):
@@ -185,10 +238,13 @@ cdef class Program:
     cdef int execute(self, char **buffers, Team team, list spans) except -1:
         """Without a team, on the calling thread."""
         cdef team_job job
-        cdef cnp.ndarray splits, times, arena = None
+        cdef cnp.ndarray splits, times, runs, request, arena = None
         cdef Fenced fenced = None
         cdef int64_t alignment, arena_size = round_up(self.header.arena_bytes, TEAM_LINE)
         job.steps, job.step_count = self.first_step(), self.step_count
+        job.repetitions, job.repetition_count = self.first_repetition(), self.repetition_count
+        request = None if self.is_tiny or team is None else stop_request.get()
+        job.stop_request = NULL if request is None else <const char *>cnp.PyArray_DATA(request)
         job.buffers, job.scratch_stride = buffers, round_up(self.header.scratch_bytes, TEAM_LINE)
         job.splits, job.spans, job.check_signals = NULL, NULL, check_signals
         job.threads = 1 if self.is_small or team is None or omp_get_level() else team.threads()
@@ -207,7 +263,9 @@ cdef class Program:
         if spans is not None:
             times = np.zeros((self.step_count, job.threads, 2), np.int64)
             job.spans = <team_span *>cnp.PyArray_DATA(times)
-            spans.append(times)
+            runs = np.zeros(self.step_count, np.int64)
+            job.runs = <int64_t *>cnp.PyArray_DATA(runs)
+            spans += times, runs
         buffers[NULL_BUFFER] = buffers[ARENA_BUFFER] = NULL
         buffers[OWN_BUFFER] = <char *>self._own_address
         if arena_size or job.scratch_stride:
@@ -227,6 +285,8 @@ cdef class Program:
             fenced.reopen()
         if arena is not None and cnp.PyArray_DIM(arena, 0) <= LARGEST_KEPT_ARENA:
             idle_arenas.append(arena)
+        if job.was_stopped:
+            raise Stopped
         if job.failed_step >= 0:
             raise self.refusal(job.steps[job.failed_step].kernel_number)
         return 0
@@ -238,7 +298,10 @@ cdef class Program:
         return (loop.owners[0] if type(loop) is Loop else loop)._refusal()
 
     def _run(self, list arrays, Team team not None, list spans=None):
-        """Run on arrays that the caller has checked. `spans` gains [step][thread][begin, end]."""
+        """Run on arrays that the caller has checked.
+
+        `spans` gains [step][thread][begin, end], and then how often each step ran.
+        """
         cdef char **buffers = <char **>resized(NULL, (FIRST_ARGUMENT + len(arrays)) * sizeof(char *))
         try:
             for i, array in enumerate(arrays):

@@ -231,7 +231,7 @@ class NativeKernel(Kernel, Loop):
 
     def _program(self, window: Window, split: Split) -> Program:
         places = {slot: Place(index, 0) for index, slot in enumerate(self._infos, FIRST_ARGUMENT)}
-        steps = [] if is_empty(window) else [(self._over(window), self._tensors(places), 1, 1)]
+        steps = [] if is_empty(window) else [(self._over(window), self._tensors(places))]
         return Program(steps, 0, self._scratch_bytes, thread_policy.machine(cpu_info()), split=split)
 
     def _tensors(self, places: Mapping[Slot, Place]) -> list[Place]:

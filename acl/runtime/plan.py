@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from acl.core.cpu import cpu_info
-from acl.core.dtypes import U8, Array, DType
+from acl.core.dtypes import BOOL, U8, Array, DType
 from acl.core.pack import Slot, TensorPack
 from acl.core.sizes import maximum
-from acl.runtime._engine import FIRST_ARGUMENT, PAGE, Fenced, Program, address_of
+from acl.core.tensor_info import TensorInfo
+from acl.runtime._engine import FIRST_ARGUMENT, PAGE, Fenced, Program, address_of, check_stop_request
 from acl.runtime.arrays import ALIGNMENT, aligned_empty, view_at
 from acl.runtime.native_kernel import NativeKernel, Place
 from acl.runtime.scheduling import thread_policy
@@ -26,8 +26,15 @@ class PlannedStep(NamedTuple):
     kernel: NativeKernel
     label: str
     places: dict[Slot, Place]
+
+
+class PlannedRepetition(NamedTuple):
+    """The steps from `first` to before `end`. A condition is read before each round."""
+
+    first: int
+    end: int
     rounds: int
-    round_length: int  # How many steps repeat together.
+    condition: Place | None
 
 
 class Layout(NamedTuple):
@@ -35,12 +42,14 @@ class Layout(NamedTuple):
     arena_bytes: int
     holes: Sequence[int]
     constants: list[Array]  # The steps hold only their addresses.
+    repetitions: list[PlannedRepetition]  # Each before those inside it.
 
-    def arguments(self) -> tuple[Any, int, int, Any, Any]:
+    def arguments(self) -> tuple[Any, int, int, Any, Any, Any]:
         """The first of `Program`'s."""
-        listed = [(kernel, kernel._tensors(places), *rounds) for kernel, _, places, *rounds in self.steps]
+        listed = [(kernel, kernel._tensors(places)) for kernel, _, places in self.steps]
         scratch_bytes = maximum(0, *(step.kernel._scratch_bytes for step in self.steps))
-        return listed, self.arena_bytes, scratch_bytes, thread_policy.machine(cpu_info()), self.holes
+        machine = thread_policy.machine(cpu_info())
+        return listed, self.arena_bytes, scratch_bytes, machine, self.holes, self.repetitions
 
 
 class Plan(Program):
@@ -62,6 +71,12 @@ class Plan(Program):
         resolve, steps = self._binding.resolve, self._template.steps
         kernels = resolve({id(step.kernel): step.kernel for step in steps})
         return [PlannedStep._make((kernels[id(step.kernel)], *resolve(step[1:]))) for step in steps]
+
+    @functools.cached_property
+    def repetitions(self) -> list[PlannedRepetition]:
+        if self._binding is None:
+            return self._layouts[0].repetitions
+        return self._binding.resolve(self._template.repetitions)
 
     def nbytes(self) -> int:
         """What it keeps alive, apart from the constants that it was given."""
@@ -90,16 +105,34 @@ class Plan(Program):
         memory = aligned_empty((self.arena_bytes,), U8, PAGE if self._holes else ALIGNMENT)
         addresses = [0, address_of(memory), self._own_address, *map(address_of, arrays)]
         owners = (self, Fenced(memory, address_of(memory), self._holes), tuple(arrays))
-        start = 0
-        while start < len(self.steps):
-            group = self.steps[start : start + self.steps[start].round_length]
-            for index, step in itertools.product(range(group[0].rounds), group):
-                infos = step.kernel._infos
-                views = {
-                    slot: view_at(
-                        addresses[buffer] + offset + index * advance, infos[slot], owners, slot >= Slot.DST
-                    )
-                    for slot, (buffer, offset, advance) in step.places.items()
-                }
-                yield step, TensorPack(views)
-            start += len(group)
+
+        def holds(flag: Place) -> bool:
+            return bool(view_at(addresses[flag.buffer] + flag.offset, TensorInfo((), BOOL), owners, False))
+
+        for number, index in _runs(range(len(self.steps)), self.repetitions, 0, holds):
+            check_stop_request()
+            step = self.steps[number]
+            infos = step.kernel._infos
+            views = {
+                slot: view_at(addresses[buffer] + offset + index * advance, infos[slot], owners, slot >= Slot.DST)
+                for slot, (buffer, offset, advance) in step.places.items()
+            }
+            yield step, TensorPack(views)
+
+
+def _runs(
+    steps: range, inside: Sequence[PlannedRepetition], index: int, holds: Callable[[Place], bool]
+) -> Iterator[tuple[int, int]]:
+    """Each run of a step with its innermost round, in the order that the engine takes them."""
+    start = steps.start
+    for number, (first, end, rounds, condition) in enumerate(inside):
+        if first < start:
+            continue
+        yield from ((step, index) for step in range(start, first))
+        nested = [other for other in inside[number + 1 :] if other.first < end]
+        for inner_index in range(rounds):
+            if condition and not holds(condition):
+                break
+            yield from _runs(range(first, end), nested, inner_index, holds)
+        start = end
+    yield from ((step, index) for step in range(start, steps.stop))

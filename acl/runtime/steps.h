@@ -5,7 +5,7 @@
 #include "core/loop.h"
 #include "sharing.h"
 
-enum { GUARD_MOST_HOLES = 4 };
+enum { GUARD_MOST_HOLES = 4, TEAM_MAX_DEPTH = 64 };
 
 /* See guards.h. The loop is NULL unless guards are on. */
 typedef struct {
@@ -27,31 +27,62 @@ typedef struct {
 
 typedef struct {
     int buffer;
-    int64_t offset, advance; /* It moves on by `advance` with each round. */
+    int64_t offset, advance; /* It moves on by `advance` with each innermost round. */
 } team_tensor;
 
-/* `round_length` steps in a row run `rounds` times, which each of them says. Usually both are 1. */
 typedef struct {
     const team_kernel *kernel;
-    int64_t rounds;
-    int kernel_number, round_length, tensor_count;
+    double expected_runs;
+    int kernel_number, tensor_count;
     team_tensor tensors[ACL_MAX_TENSORS];
 } team_step;
 
-/* A run of a step: one of the `serial` so far. */
+/* The steps from `first` to before `end`, at least one, run `rounds` times. If there is a
+ * condition, that byte is read before each round, and a zero ends the repetition. A program lists
+ * each repetition before those inside it, and `following` is the first that is not inside. */
 typedef struct {
-    int step, round_start;
-    int64_t round, serial;
+    int first, end, following, has_condition;
+    int64_t rounds;
+    team_tensor condition;
+} team_repetition;
+
+typedef struct {
+    int repetition;
+    int64_t round;
+} team_round;
+
+/* How far a run has come. `next` is the first repetition that lies ahead. */
+typedef struct {
+    int step, next, depth;
+    team_round open[TEAM_MAX_DEPTH];
 } team_position;
 
-static inline void team_advance(team_position *at, const team_step *steps) {
-    const team_step *done = &steps[at->step++];
-    at->serial++;
-    if (at->step - at->round_start < done->round_length) return;
-    if (++at->round < done->rounds)
-        at->step = at->round_start;
-    else
-        at->round = 0, at->round_start = at->step;
+static inline void team_start(team_position *at) { at->step = at->next = at->depth = 0; }
+
+/* Begins a round of the innermost open repetition, or leaves it. */
+static inline void team_turn(team_position *at, const team_repetition *repetition, bool goes_on) {
+    at->step = goes_on ? repetition->first : repetition->end;
+    at->next = goes_on ? at->open[at->depth - 1].repetition + 1 : repetition->following;
+    at->depth -= !goes_on;
+}
+
+/* Enters, repeats and leaves repetitions until a step is next, or the end. It stops short at a
+ * condition and returns its repetition, which the caller must turn. */
+static inline const team_repetition *team_settle(team_position *at, const team_repetition *all,
+                                                 int count) {
+    for (;;) {
+        if (at->depth && at->step == all[at->open[at->depth - 1].repetition].end)
+            at->open[at->depth - 1].round++;
+        else if (at->next < count && all[at->next].first == at->step)
+            at->open[at->depth++] = (team_round){at->next, 0};
+        else
+            return NULL;
+        const team_round now = at->open[at->depth - 1];
+        const team_repetition *repetition = &all[now.repetition];
+        const bool has_rounds = now.round < repetition->rounds;
+        if (has_rounds && repetition->has_condition) return repetition;
+        team_turn(at, repetition, has_rounds);
+    }
 }
 
 #endif

@@ -3,11 +3,13 @@
  * A whole plan runs in one parallel region, with no barrier. A step is cut into parts, and may
  * start once every part of the steps before it is done. A thread takes its own share of the parts
  * first, and then what is left of the others', so a slow or descheduled core holds nobody up for
- * longer than the one part that it is running. */
+ * longer than the one part that it is running. Only at the condition of a repetition do the others
+ * depend on the calling thread, which reads it and tells them where the run has come to. */
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,24 +50,34 @@ typedef struct {
 typedef struct {
     const team_step *steps;
     const team_split *splits; /* NULL if no step is cut, and then there is one thread. */
-    int step_count, threads;
+    const team_repetition *repetitions;
+    int step_count, repetition_count, threads;
     char *const *buffers;
     char *scratch;
     int64_t scratch_stride;
     team_span *spans; /* [step][thread], zeroed; or NULL. */
+    int64_t *runs;    /* With spans, how often each step ran; zeroed. */
     int failed_step;  /* Set to the step that refused its data. */
     /* Runs Python's signal handlers, and is nonzero if one raised. */
     int (*check_signals)(void);
+    const char *stop_request; /* Any thread may set this byte to end the run; or NULL. */
     int64_t next_check;
-    bool is_interrupted;
+    bool is_interrupted, was_stopped;
 } team_job;
 
 typedef struct {
     _Alignas(TEAM_LINE) _Atomic int64_t value;
 } team_counter;
 
+/* A thread's way through a job. `serial` counts the runs of steps that have several parts. */
 typedef struct {
-    team_counter done, is_stopped;
+    int64_t parts_before, serial, decisions;
+    team_position at;
+} team_walk;
+
+typedef struct {
+    team_counter done, is_stopped, decisions, is_locked;
+    team_walk decided; /* The calling thread's, just after its latest decision. */
     /* (serial << PART_BITS) + parts taken, so that a cursor needs no reset between steps. */
     team_counter cursors[TEAM_MAX_THREADS];
 } team_progress;
@@ -159,6 +171,8 @@ static void run_team(team_member member, void *context, int threads) {
 /* The calling thread asks between its parts, while the rest of its team works on. Only the main
  * thread has signals; any other could be ended inside the region if it took the GIL at exit. */
 static bool was_interrupted(team_job *job) {
+    if (job->stop_request && __atomic_load_n(job->stop_request, __ATOMIC_RELAXED))
+        return job->was_stopped = true;
     if (team_now() < job->next_check) return false;
     if (!is_main_thread()) {
         job->next_check = INT64_MAX;
@@ -169,8 +183,10 @@ static bool was_interrupted(team_job *job) {
     return job->is_interrupted;
 }
 
-static int run_window(const team_job *job, team_position at, const acl_window *window, int thread) {
-    const team_step *step = &job->steps[at.step];
+static int run_window(const team_job *job, const team_position *at, const acl_window *window,
+                      int thread) {
+    const team_step *step = &job->steps[at->step];
+    const int64_t round = at->depth ? at->open[at->depth - 1].round : 0;
     const acl_callee *callee = &step->kernel->callee;
     acl_work work;
     work.params = callee->params;
@@ -179,16 +195,15 @@ static int run_window(const team_job *job, team_position at, const acl_window *w
     work.scratch = job->scratch + thread * job->scratch_stride;
     for (int i = 0; i < step->tensor_count; i++) {
         const team_tensor tensor = step->tensors[i];
-        const int64_t offset = tensor.offset + at.round * tensor.advance;
+        const int64_t offset = tensor.offset + round * tensor.advance;
         work.tensors[i] = (char *)((uintptr_t)job->buffers[tensor.buffer] + offset);
     }
     if (!job->spans) return callee->loop(&work);
-    team_span *span = &job->spans[at.step * job->threads + thread];
+    team_span *span = &job->spans[at->step * job->threads + thread];
     const int64_t begin = team_now();
     const int status = callee->loop(&work);
     /* The rounds of a step are reported as one run, without the other steps between them. */
-    const int64_t end =
-        span->begin && step->rounds > 1 ? span->end + team_now() - begin : team_now();
+    const int64_t end = span->begin && at->depth ? span->end + team_now() - begin : team_now();
     *span = (team_span){span->begin ? span->begin : begin, end};
     return status;
 }
@@ -205,9 +220,9 @@ static void narrow(acl_window *window, const team_kernel *kernel, int dimension,
     window->end[dimension] = acl_min(window->end[dimension], start + (first + count) * stride);
 }
 
-static int run_part(const team_job *job, team_position at, int part, int thread) {
-    const team_kernel *kernel = job->steps[at.step].kernel;
-    const team_split split = job->splits[at.step];
+static int run_part(const team_job *job, const team_position *at, int part, int thread) {
+    const team_kernel *kernel = job->steps[at->step].kernel;
+    const team_split split = job->splits[at->step];
     acl_window window;
     window.rank = kernel->window.rank;
     memcpy(window.start, kernel->window.start, window.rank * sizeof(int64_t));
@@ -232,52 +247,113 @@ static bool is_stopped(team_progress *progress) {
     return atomic_load_explicit(&progress->is_stopped.value, memory_order_relaxed);
 }
 
-/* False if the run was cut short. A step that fails says so before its parts count as done. */
-static bool wait_for(team_progress *progress, int64_t parts_before) {
-    for (int spins = 0;; spins++) {
-        const int64_t done = atomic_load_explicit(&progress->done.value, memory_order_acquire);
-        if (is_stopped(progress)) return false;
-        if (done >= parts_before) return true;
-        if (spins > SPINS_BEFORE_YIELD) sched_yield();
+static void relax(int64_t spins) {
+    if (spins > SPINS_BEFORE_YIELD) sched_yield();
 #if defined(__x86_64__)
-        __builtin_ia32_pause();
+    __builtin_ia32_pause();
 #else
-        __asm__ volatile("isb");
+    __asm__ volatile("isb");
 #endif
+}
+
+/* False if the run was cut short. A step that fails says so before its parts count as done. */
+static bool wait_for(team_progress *progress, team_counter *counter, int64_t least) {
+    for (int64_t spins = 0;; spins++) {
+        const int64_t count = atomic_load_explicit(&counter->value, memory_order_acquire);
+        if (is_stopped(progress)) return false;
+        if (count >= least) return true;
+        relax(spins);
     }
+}
+
+static const team_repetition *settle(const team_job *job, team_position *at) {
+    return team_settle(at, job->repetitions, job->repetition_count);
+}
+
+static void follow_condition(const team_job *job, team_position *at,
+                             const team_repetition *repetition) {
+    const team_tensor flag = repetition->condition;
+    team_turn(at, repetition, *(const char *)((uintptr_t)job->buffers[flag.buffer] + flag.offset));
+}
+
+static void copy_walk(team_progress *progress, team_walk *to, const team_walk *from) {
+    for (int64_t spins = 0; atomic_exchange(&progress->is_locked.value, true); spins++)
+        relax(spins);
+    memcpy(to, from, offsetof(team_walk, at.open) + from->at.depth * sizeof(team_round));
+    atomic_store_explicit(&progress->is_locked.value, false, memory_order_release);
+}
+
+/* A thread that lags would find the condition of a later round, so it skips to the latest decision,
+ * before which all is done. False if the run was cut short. */
+static bool decide(const team_job *job, team_progress *progress, team_walk *walk,
+                   const team_repetition *repetition, int thread) {
+    if (thread) {
+        if (!wait_for(progress, &progress->decisions, walk->decisions + 1)) return false;
+        copy_walk(progress, walk, &progress->decided);
+        return true;
+    }
+    if (!wait_for(progress, &progress->done, walk->parts_before)) return false;
+    follow_condition(job, &walk->at, repetition);
+    walk->decisions++;
+    copy_walk(progress, &progress->decided, walk);
+    atomic_store_explicit(&progress->decisions.value, walk->decisions, memory_order_release);
+    return true;
+}
+
+/* False if the run was cut short. */
+static bool take_part(team_job *job, team_progress *progress, const team_position *at, int part,
+                      int thread) {
+    const bool has_failed = run_part(job, at, part, thread);
+    if (has_failed) __atomic_store_n(&job->failed_step, at->step, __ATOMIC_RELAXED);
+    if (has_failed || (thread == 0 && was_interrupted(job)))
+        atomic_store(&progress->is_stopped.value, true);
+    return !is_stopped(progress);
+}
+
+/* False if the run was cut short. */
+static bool share_step(team_job *job, team_progress *progress, team_walk *walk, int thread,
+                       int team) {
+    const team_split *split = &job->splits[walk->at.step];
+    const int parts = split->counts[0] * split->counts[1], owners = (int)acl_min(parts, team);
+    walk->parts_before += parts;
+    walk->serial += parts > 1;
+    if (thread >= owners) return !is_stopped(progress);
+    if (!wait_for(progress, &progress->done, walk->parts_before - parts)) return false;
+    if (thread == 0 && job->spans) job->runs[walk->at.step]++;
+    int finished = parts == 1;
+    if (parts == 1 && !take_part(job, progress, &walk->at, 0, thread)) return false;
+    for (int visit = 0, owner = thread; parts > 1 && visit < owners;
+         visit++, owner = (owner + 1) % owners) {
+        const int begin = owner * parts / owners, share = (owner + 1) * parts / owners - begin;
+        for (int part; (part = claim(&progress->cursors[owner], walk->serial, share)) >= 0;
+             finished++)
+            if (!take_part(job, progress, &walk->at, begin + part, thread)) return false;
+    }
+    if (finished) atomic_fetch_add_explicit(&progress->done.value, finished, memory_order_release);
+    return true;
 }
 
 /* Returns how many parts there are, or 0 if the run was cut short. */
 static int64_t work_through(team_job *job, team_progress *progress, int thread, int team) {
-    int64_t parts_before = 0;
-    for (team_position at = {0}; at.step < job->step_count; team_advance(&at, job->steps)) {
-        const int parts = job->splits[at.step].counts[0] * job->splits[at.step].counts[1];
-        const int owners = (int)acl_min(parts, team);
-        parts_before += parts;
-        if (thread >= owners) continue;
-        if (!wait_for(progress, parts_before - parts)) return 0;
-        int finished = 0;
-        for (int visit = 0, owner = thread; visit < owners; visit++, owner = (owner + 1) % owners) {
-            const int begin = owner * parts / owners, share = (owner + 1) * parts / owners - begin;
-            for (int part; (part = claim(&progress->cursors[owner], at.serial, share)) >= 0;
-                 finished++) {
-                const bool has_failed = run_part(job, at, begin + part, thread);
-                if (has_failed) __atomic_store_n(&job->failed_step, at.step, __ATOMIC_RELAXED);
-                if (has_failed || (thread == 0 && was_interrupted(job)))
-                    atomic_store(&progress->is_stopped.value, true);
-                if (is_stopped(progress)) return 0;
-            }
-        }
-        if (finished)
-            atomic_fetch_add_explicit(&progress->done.value, finished, memory_order_release);
+    team_walk walk;
+    walk.parts_before = walk.serial = walk.decisions = 0;
+    for (team_start(&walk.at);; walk.at.step++) {
+        for (const team_repetition *open; (open = settle(job, &walk.at));)
+            if (!decide(job, progress, &walk, open, thread)) return 0;
+        if (walk.at.step == job->step_count) return walk.parts_before;
+        if (!share_step(job, progress, &walk, thread, team)) return 0;
     }
-    return parts_before;
 }
 
 static void run_whole_steps(team_job *job) {
-    for (team_position at = {0}; at.step < job->step_count; team_advance(&at, job->steps)) {
-        if (at.serial && was_interrupted(job)) return;
-        if (run_window(job, at, &job->steps[at.step].kernel->window, 0)) {
+    team_position at;
+    team_start(&at);
+    for (bool is_first = true;; at.step++, is_first = false) {
+        for (const team_repetition *open; (open = settle(job, &at));)
+            follow_condition(job, &at, open);
+        if (at.step == job->step_count || (!is_first && was_interrupted(job))) return;
+        if (job->spans) job->runs[at.step]++;
+        if (run_window(job, &at, &job->steps[at.step].kernel->window, 0)) {
             job->failed_step = at.step;
             return;
         }
@@ -295,7 +371,7 @@ static void share_job(void *context, int thread, int team) {
     const int64_t entered = team_now();
     const int64_t parts = work_through(shared->job, shared->progress, thread, team);
     if (thread == 0) {
-        wait_for(shared->progress, parts);
+        wait_for(shared->progress, &shared->progress->done, parts);
         shared->useful = team_now() - entered;
     }
 }
@@ -304,6 +380,8 @@ static void run_parts(team_job *job) {
     team_progress progress;
     atomic_init(&progress.done.value, 0);
     atomic_init(&progress.is_stopped.value, false);
+    atomic_init(&progress.decisions.value, 0);
+    atomic_init(&progress.is_locked.value, false);
     for (int i = 0; i < job->threads; i++) atomic_init(&progress.cursors[i].value, 0);
     if (job->threads == 1) {
         work_through(job, &progress, 0, 1);
@@ -319,10 +397,9 @@ static void run_parts(team_job *job) {
 /* Stops early if a step fails. Returns -1 if a signal handler raised. */
 static int team_run(team_job *job) {
     job->failed_step = -1;
-    job->is_interrupted = false;
+    job->is_interrupted = job->was_stopped = false;
     /* A tiny call does not pay for reading the clock. */
-    const bool has_several_runs =
-        job->step_count > 1 || (job->step_count && job->steps->rounds > 1);
+    const bool has_several_runs = job->step_count > 1 || job->repetition_count;
     if (job->splits || has_several_runs) job->next_check = team_now() + SIGNAL_CHECK_NS;
     if (job->splits)
         run_parts(job);

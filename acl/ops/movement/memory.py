@@ -15,7 +15,7 @@ from acl.kernels.elementwise.maps import CpuCastKernel
 from acl.kernels.movement.copy import CpuCopyKernel, CpuReshapeKernel
 from acl.kernels.movement.indexing import CpuRangeKernel
 from acl.kernels.movement.pad import element_array
-from acl.plan.builder import build_plan, steps_behind
+from acl.plan.builder import build_plan, repetitions_of, steps_behind
 from acl.plan.tensor import History, Storage, Tensor, emit, emit_all
 from acl.runtime._engine import address_of
 from acl.runtime.arrays import aligned_empty, view_at
@@ -170,11 +170,11 @@ def evaluate(x: Tensor) -> Array:
 
 
 def _depends_on_sizes(x: Tensor) -> bool:
-    return x.varies or any(
-        step.kernel._open_sizes()
-        or (step.repetition and sizes.varies(step.repetition.rounds))
-        or any(t.varies for t in step.tensors.values())
-        for step in steps_behind([x])
+    steps = [] if x.varies else steps_behind([x])
+    return (
+        x.varies
+        or any(sizes.varies(repetition.rounds) for repetition in repetitions_of(steps))
+        or any(step.kernel._open_sizes() or any(t.varies for t in step.tensors.values()) for step in steps)
     )
 
 
