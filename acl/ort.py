@@ -10,10 +10,13 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+
 from acl.core.dtypes import Array
 from acl.graph.errors import ModelError, UnreadableModel
 from acl.graph.network import Network
-from acl.graph.spec import TensorSpec
+from acl.graph.spec import TensorSpec, is_optional, is_sequence
+from acl.runtime._engine import Stopped, check_stop_request, stop_request
 
 __all__ = [
     "ExecutionMode",
@@ -145,10 +148,18 @@ class SessionOptions(_Options):
 
 @dataclasses.dataclass(slots=True, kw_only=True, eq=False)
 class RunOptions(_Options):
-    """With `terminate` set, no run starts; one that has started finishes."""
+    """Setting `terminate`, from any thread, stops the runs that have these options, and lets none start."""
 
     only_execute_path_to_fetches: bool = False
+    _stop_request: Array = dataclasses.field(
+        default_factory=lambda: np.zeros(1, bool), init=False, repr=False
+    )
     terminate: bool = False
+
+    def __setattr__(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+        if name == "terminate":
+            self._stop_request[0] = bool(value)
 
     def add_run_config_entry(self, key: str, value: str) -> None:
         """Keep an entry, which has no effect."""
@@ -183,7 +194,9 @@ class ModelMetadata:
 
 def _node_arg(spec: TensorSpec) -> NodeArg:
     element = _TYPE_NAMES.get(spec.dtype.name, spec.dtype.name)
-    return NodeArg(spec.name, f"tensor({element})", list(spec.shape or ()))
+    kind = f"seq(tensor({element}))" if is_sequence(spec) else f"tensor({element})"
+    shape = [] if is_sequence(spec) else list(spec.shape or ())
+    return NodeArg(spec.name, f"optional({kind})" if is_optional(spec) else kind, shape)
 
 
 class InferenceSession(_Partial):
@@ -225,18 +238,24 @@ class InferenceSession(_Partial):
         run_options: RunOptions | None = None,
     ) -> list[Array]:
         """The outputs that are named, or with None all of them."""
-        if missing := [spec.name for spec in self._network.inputs if spec.name not in input_feed]:
+        if missing := [
+            s.name for s in self._network.inputs if s.name not in input_feed and not is_optional(s)
+        ]:
             raise ValueError(f"Required inputs ({missing}) are missing from input feed ({[*input_feed]}).")
         if unknown := [name for name in output_names or () if name not in self._output_names]:
             raise _state.InvalidArgument(f"there is no output {unknown[0]!r}, only {[*self._output_names]}")
-        if run_options is not None and run_options.terminate:
-            raise _state.Fail("the run's terminate flag is set")
+        token = stop_request.set(None if run_options is None else run_options._stop_request)
         try:
+            check_stop_request()
             results = self._network.run(input_feed)
+        except Stopped:
+            raise _state.Fail("the run's terminate flag is set") from None
         except ModelError as error:
             raise _state.Fail(str(error)) from error
         except ValueError as error:
             raise _state.InvalidArgument(str(error)) from error
+        finally:
+            stop_request.reset(token)
         return (
             [results[spec.name] for spec in self._network.outputs]
             if not output_names

@@ -64,9 +64,7 @@ def run(options: argparse.Namespace) -> int:
     network = acl.load(options.model)
     load_seconds = time.perf_counter() - begin
     shapes = sizes.chosen_shapes(network.inputs, dict(options.shape))
-    arrays = [
-        sizes.example_input(shape, spec.dtype) for spec, shape in zip(network.inputs, shapes, strict=True)
-    ]
+    arrays = sizes.example_inputs(network.inputs, shapes)
     first_seconds = _seconds(lambda: network(*arrays))
     bench.print_heading(inputs=sizes.describe_shapes(network.inputs, shapes))
     seconds = _latencies(lambda: network(*arrays), options.runs)

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
+import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from acl.cli import info
-from acl.cli.sizes import chosen_shapes, describe_shapes, example_input
+from acl.cli.sizes import chosen_shapes, describe_shapes, example_inputs
 from acl.core.dtypes import BOOL
 from acl.core.tensor_info import Shape
 from acl.graph.files import ModelFiles
 from acl.graph.network import import_reader
 from acl.graph.spec import TensorSpec
+from acl.runtime._engine import Stopped, stop_request
 
 if TYPE_CHECKING:
     from acl.graph.execution.model import Model
     from acl.graph.execution.stages import Stage
+
+# On inputs that mean nothing, a loop may never end. In seconds.
+_PATIENCE = 10
 
 
 def show(options: argparse.Namespace) -> None:
@@ -27,7 +35,7 @@ def show(options: argparse.Namespace) -> None:
         for spec in specs:
             print(f"{heading:<7} {spec.name}: {spec}")
     shapes = chosen_shapes(model.inputs, dict(options.shape))
-    stage = model.first_stage(shapes)
+    stage = _first_stage(model, shapes)
     steps = stage.plan.steps
     rows = [
         (kernel.name, f"{kernel.dst.dtype}{list(kernel.dst.shape)}", label) for kernel, label, *_ in steps
@@ -57,10 +65,16 @@ def show(options: argparse.Namespace) -> None:
     ):
         if nodes:
             print(f"\n{heading}", *dict.fromkeys(nodes), sep="\n  ")
+    tasks = [task.node for stage in stages for task in stage.tasks if task.node.op == "acl.Loop"]
+    if tasks:
+        print("\nRun trip by trip, outside the plans:", *dict.fromkeys(map(str, tasks)), sep="\n  ")
     if failure:
         print(f"\nNot every plan was examined, since a run on simple inputs failed: {failure}")
     if stage.rest is not None:
-        print(f"\nThe plans from {stage.rest.waiting} onwards are made as the model runs.")
+        start = (
+            f"from {stage.rest.waiting} onwards" if stage.rest.awaited else f"after {stage.tasks[-1].node}"
+        )
+        print(f"\nThe plans {start} are made as the model runs.")
 
 
 def _without_ones(spec: TensorSpec, shape: Shape) -> Shape:
@@ -68,15 +82,34 @@ def _without_ones(spec: TensorSpec, shape: Shape) -> Shape:
     return tuple(2 if size == 1 != declared else size for size, declared in pairs)
 
 
+def _first_stage(model: Model, shapes: tuple[Shape, ...]) -> Stage:
+    if model.takes_containers:
+        return model.start(example_inputs(model.inputs, shapes))[0]
+    return model.first_stage(shapes)
+
+
+@contextlib.contextmanager
+def _stopped_after(seconds: float) -> Iterator[None]:
+    request = np.zeros(1, bool)
+    timer, token = threading.Timer(seconds, request.fill, [True]), stop_request.set(request)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        stop_request.reset(token)
+
+
 def _stages(model: Model, shapes: tuple[Shape, ...]) -> tuple[list[Stage], Exception | None]:
     """Only a run reaches those after the first. It may refuse inputs that mean nothing."""
     stages: list[Stage] = []
     try:
-        stages.append(model.first_stage(shapes))
+        stages.append(_first_stage(model, shapes))
         if stages[0].rest is not None:
-            pairs = zip(model.inputs, shapes, strict=True)
-            arrays = {spec.name: example_input(shape, spec.dtype) for spec, shape in pairs}
-            model.runner.run(stages[0], arrays | model.initial, stages)
+            with _stopped_after(_PATIENCE):
+                model.runner.run(*model.start(example_inputs(model.inputs, shapes)), stages)
+    except Stopped:
+        return stages, TimeoutError(f"it had not ended after {_PATIENCE} seconds")
     except (ValueError, MemoryError) as error:
         return stages, error
     return stages, None

@@ -16,6 +16,7 @@ from acl.cli import files, images
 from acl.cli.sizes import positive
 from acl.core.dtypes import Array
 from acl.graph.network import Network
+from acl.graph.spec import ContainerSpec
 
 _VALUES_SHOWN = 8
 
@@ -57,6 +58,15 @@ def _read_inputs(network: Network, paths: Sequence[str], options: argparse.Names
             print(f"{path}: {done}")
         feeds[name] = arrays
     return feeds
+
+
+def _arrays_among(results: Mapping[str, Array | list[Array] | None]) -> Iterator[tuple[str, Array]]:
+    """A sequence's elements are numbered, and an empty optional is left out."""
+    for name, result in results.items():
+        if isinstance(result, list):
+            yield from ((f"{name}.{index}", array) for index, array in enumerate(result))
+        elif result is not None:
+            yield name, result
 
 
 def _summary(array: Array) -> str:
@@ -102,7 +112,10 @@ def _check_destinations(options: argparse.Namespace, network: Network, runs: int
         raise ValueError(f"-o saves a .npy or .npz file, not {options.output}")
     if options.output and runs > 1:
         raise ValueError(f"-o saves one run, but {runs} files were given for the model's one input")
-    if options.output and len(network.outputs) > 1 and not options.output.lower().endswith(".npz"):
+    is_npy = options.output and not options.output.lower().endswith(".npz")
+    if is_npy and any(isinstance(spec, ContainerSpec) for spec in network.outputs):
+        raise ValueError("the model gives a sequence or an optional, so save its outputs to an .npz file")
+    if is_npy and len(network.outputs) > 1:
         raise ValueError(f"the model has {len(network.outputs)} outputs, so save them to an .npz file")
 
 
@@ -121,7 +134,8 @@ def run(options: argparse.Namespace) -> int:
         if is_timed:
             network.run(feeds)  # The first run also pays for fresh memory.
         with acl.profile() if is_timed else contextlib.nullcontext() as profile:
-            outputs = network.run(feeds)
+            results = network.run(feeds)
+        outputs = dict(_arrays_among(results))
         if labels is not None or options.top:
             print("\n".join(_rankings(outputs, labels, options.top or 5)))
         else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from acl.core.dtypes import Array, DType
 from acl.core.tensor_info import Shape
-from acl.graph.spec import TensorSpec
+from acl.graph.spec import TensorSpec, is_sequence
 
 # What `info` and `bench` take for a size that the model leaves open, beside a batch of 1.
 _IMAGE_SIDE, _SEQUENCE_LENGTH = 224, 128
@@ -73,6 +73,12 @@ def example_input(shape: Shape, dtype: DType) -> Array:
     if dtype.kind != "f":
         return np.ones(shape, dtype)
     return np.asarray(np.random.default_rng(0).random(shape, np.float32), dtype)
+
+
+def example_inputs(inputs: Sequence[TensorSpec], shapes: Sequence[Shape]) -> list[Array | list[Array]]:
+    """A sequence has one element."""
+    arrays = [example_input(shape, spec.dtype) for spec, shape in zip(inputs, shapes, strict=True)]
+    return [[array] if is_sequence(spec) else array for spec, array in zip(inputs, arrays, strict=True)]
 
 
 def describe_shapes(inputs: Sequence[TensorSpec], shapes: Sequence[Shape]) -> str:

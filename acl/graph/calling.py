@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array
-from acl.graph.spec import TensorSpec
+from acl.graph.spec import TensorSpec, is_optional
 
 
 class Runnable(abc.ABC):
@@ -34,9 +34,12 @@ class Runnable(abc.ABC):
         names = self._input_names
         if len(feeds) == len(names) and all(name in feeds for name in names):
             return [feeds[name] for name in names]
-        faults = [f"the input {s.name!r}, {s}, is missing" for s in self.inputs if s.name not in feeds]
+        missing = [spec for spec in self.inputs if spec.name not in feeds and not is_optional(spec)]
+        faults = [f"the input {spec.name!r}, {spec}, is missing" for spec in missing]
         faults += [f"there is no input {name!r}" for name in feeds if name not in names]
         owner = "model" if self._usual_name == "net" else self._usual_name
+        if not faults:
+            return [feeds.get(name) for name in names]
         raise ValueError(f"{'; '.join(faults)}. The {owner}'s inputs are {names}")
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:

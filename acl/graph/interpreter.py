@@ -8,6 +8,7 @@ from typing import Any
 from acl.core.dtypes import Array
 from acl.core.sizes import maximum
 from acl.graph import limits, schema
+from acl.graph.containers import Container, Symbolic, described
 from acl.graph.errors import ModelError
 from acl.graph.ir import Graph, Node
 from acl.ops.movement import memory
@@ -50,14 +51,27 @@ def attribute_of(node: Node, name: str) -> Any:
     return node.attributes.get(name, operator_of(node).signature.by_name[name].default)
 
 
-def lower(node: Node, values: Mapping[str, Tensor], layer: object = None) -> list[Tensor]:
-    """A node's outputs. The inputs whose values it needs must be constant. Its layer may be made already."""
+def _check_kinds(given: Sequence[Symbolic | None], operator: schema.Operator) -> None:
+    parameters = operator.signature.inputs
+    takes_any = [parameter.kind == Symbolic for parameter in parameters] or [False]
+    for index, value in enumerate(given):
+        if isinstance(value, Container) and not takes_any[min(index, len(takes_any) - 1)]:
+            raise TypeError(f"expected a tensor, not {value}")
+
+
+def lower(node: Node, values: Mapping[str, Any], layer: object = None) -> list[Any]:
+    """A node's outputs. The inputs whose values it needs must be constant. Its layer may be made already.
+
+    Values are tensors, but for those of the operators on sequences and optionals.
+    """
     operator = operator_of(node)
     parameters, _, by_name = operator.signature
     given = [values[name] if name else None for name in node.inputs]
     extra: dict[str, object] = {"outputs": len(node.outputs)} if "outputs" in by_name else {}
     token = current_label.set(node.name)
     try:
+        if any(isinstance(value, Container) for value in given):
+            _check_kinds(given, operator)
         if packing := operator.packing:
             extra["layer"] = layer or packing.make(*given[packing.inputs], **packing.attributes(node))
             del given[packing.inputs]
@@ -71,13 +85,13 @@ def lower(node: Node, values: Mapping[str, Tensor], layer: object = None) -> lis
             elif tensor is None:
                 arguments[index] = parameter.default
         returned = operator.lower(*arguments, **operator.given_attributes(node), **extra)
-        results = [returned] if isinstance(returned, Tensor) else list(returned)
+        results = [returned] if isinstance(returned, Tensor | Container) else list(returned)
         if any(node.outputs[len(results) :]):
             raise ValueError(f"it gives {len(results)} outputs, not {len(node.outputs)}")
-        for result in results:
+        for result in (result for result in results if isinstance(result, Tensor)):
             limits.check_bytes(f"a result of shape {result.shape}", result.info.nbytes, limits.PLAN_BYTES)
     except (ValueError, TypeError, IndexError, ArithmeticError) as error:
-        inputs = ", ".join(f"{tensor.dtype}{list(tensor.shape)}" for tensor in given if tensor is not None)
+        inputs = ", ".join(described(tensor) for tensor in given if tensor is not None)
         raise NodeError(f"{node}, given {inputs}: {error}") from error
     finally:
         current_label.reset(token)
@@ -107,8 +121,10 @@ def aligned(array: Array) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
-def taken_branch(node: Node, condition: Tensor) -> list[Node]:
+def taken_branch(node: Node, condition: Symbolic) -> list[Node]:
     """The nodes that stand for an If whose condition is known."""
+    if not isinstance(condition, Tensor):
+        raise NodeError(f"{node}: the condition must be a tensor, not {condition}")
     if condition.size != 1:
         raise NodeError(f"{node}: the condition must have one element, not shape {condition.shape}")
     branch: Graph = node.attributes["then_branch" if memory.numbers(condition)[0] else "else_branch"]

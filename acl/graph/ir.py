@@ -11,6 +11,8 @@ from acl.core.dtypes import Array, DType
 
 _fresh_numbers = itertools.count()
 _POSITION = operator.attrgetter("position")
+# The operators that have graphs among their attributes. What those capture follows their own inputs.
+NESTING = frozenset({"If", "acl.Loop"})
 
 
 def fresh_name(hint: str) -> str:
@@ -50,6 +52,11 @@ class Node:
     def branches(self) -> list[Graph]:
         return [value for value in self.attributes.values() if isinstance(value, Graph)]
 
+    @property
+    def own_input_count(self) -> int:
+        """Of a node with branches, the inputs before those that they capture."""
+        return 1 + len(self.branches[0].inputs)
+
     def __repr__(self) -> str:
         return f"{self.op.removeprefix('acl.')} node {self.name!r}"
 
@@ -63,7 +70,9 @@ class Graph:
         outputs: Sequence[str],
         constants: dict[str, Array],
         dtypes: dict[str, DType] | None = None,
+        inputs: Sequence[str] = (),
     ) -> None:
+        self.inputs = inputs  # Only a loop's body lists them.
         self.outputs, self.constants = outputs, constants
         # The element types that are known before any shape is.
         self.dtypes = {} if dtypes is None else dtypes
@@ -94,15 +103,21 @@ class Graph:
     def __contains__(self, node: Node) -> bool:
         return node in self._nodes
 
+    def captured(self) -> list[str]:
+        """What a branch or a body reads from the graphs around it."""
+        used = dict.fromkeys([*(name for node in self.nodes for name in node.inputs), *self.outputs])
+        own = {"", *self.inputs, *self.constants, *self._producers}
+        return [name for name in used if name not in own]
+
     def with_branches(self) -> Iterator[Graph]:
         yield self
-        for node in [node for node in self._nodes if node.op == "If"]:
+        for node in [node for node in self._nodes if node.op in NESTING]:
             for branch in node.branches:
                 yield from branch.with_branches()
 
     def apply(self, changes: Sequence[Callable[[Graph], None]]) -> None:
         """Each in turn, to this graph and to those of its branches."""
-        has_branches = any(node.op == "If" for node in self._nodes)
+        has_branches = any(node.op in NESTING for node in self._nodes)
         for change in changes:
             for nested in self.with_branches() if has_branches else [self]:
                 change(nested)

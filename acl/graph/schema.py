@@ -6,7 +6,7 @@ is cut there. Attributes bind by name, so one that later opsets made an input ne
 `Literal[...]` or `Annotated[DType, (...)]` lists the values that an attribute may have, and a parameter
 named `outputs` gets the node's number of outputs. One named `generator` makes the operator random. Attributes
 that operators share are listed once, as the keyword-only parameters of the function that their
-`**options` go to.
+`**options` go to. Only an input annotated `Symbolic` may be a sequence or an empty optional.
 """
 
 from __future__ import annotations
@@ -22,7 +22,8 @@ import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import Array, DType
-from acl.graph.ir import Node
+from acl.graph.containers import Symbolic
+from acl.graph.ir import Graph, Node
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
@@ -66,6 +67,8 @@ _ATTRIBUTE_TYPES: dict[object, type | tuple[type, ...]] = {
     Array: np.ndarray,
     DType: np.dtype,
     Tensor: (),
+    Symbolic: (),
+    Graph: Graph,
 }
 
 
@@ -200,7 +203,7 @@ class Operator(NamedTuple):
             found.append(f"only {len(self.results)} outputs are supported, not {len(node.outputs)}")
         if not any(node.outputs):
             found.append("it has no output")
-        if is_variadic and not all(node.inputs):
+        if is_variadic and not all(node.inputs[sum(not p.is_required for p in inputs) :]):
             found.append("an input is left out")
         return found
 

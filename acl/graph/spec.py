@@ -36,6 +36,25 @@ class Variable(NamedTuple):
     initial: Array
 
 
+@dataclass(frozen=True)
+class ContainerSpec(TensorSpec):
+    """A sequence, which is a list of such arrays; or an optional, which may be None; or both."""
+
+    is_sequence: bool
+    is_optional: bool
+
+    def __str__(self) -> str:
+        return "optional " * self.is_optional + "sequence of " * self.is_sequence + super().__str__()
+
+
+def is_optional(spec: TensorSpec) -> bool:
+    return isinstance(spec, ContainerSpec) and spec.is_optional
+
+
+def is_sequence(spec: TensorSpec) -> bool:
+    return isinstance(spec, ContainerSpec) and spec.is_sequence
+
+
 class _InputTypeError(TypeError, ValueError):
     """An input has the wrong element type. Either base class catches it."""
 
@@ -46,7 +65,7 @@ def _mismatch(spec: TensorSpec, dtype: DType, shape: Shape) -> str:
 
 def fixed_shape(spec: TensorSpec) -> Shape | None:
     sizes = tuple(size for size in spec.shape or () if isinstance(size, int))
-    return sizes if sizes == spec.shape else None
+    return sizes if sizes == spec.shape and not isinstance(spec, ContainerSpec) else None
 
 
 def check_shape(spec: TensorSpec, shape: Shape) -> None:
@@ -68,3 +87,15 @@ def input_array(spec: TensorSpec, value: Any) -> Array:
     if array.dtype != spec.dtype:
         raise _InputTypeError(f"{_mismatch(spec, array.dtype, array.shape)}; convert it with astype")
     return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+
+
+def checked_input(spec: TensorSpec, value: Any) -> Array | list[Array] | None:
+    """For any kind of input. As in onnxruntime, a sequence's elements may have any shapes."""
+    if value is None and is_optional(spec):
+        return None
+    if not is_sequence(spec):
+        check_shape(spec, (array := input_array(spec, value)).shape)
+        return array
+    if not isinstance(value, list | tuple):
+        raise _InputTypeError(f"the input {spec.name!r}, {spec}, must be a list, not {type(value).__name__}")
+    return [input_array(spec, item) for item in value]

@@ -51,7 +51,9 @@ def _redirected(writer: Step, delivery: Step) -> Step | None:
         return None
     if written.storage is not source.storage or not (written.fills_storage and source.fills_storage):
         return None
-    view = target.try_reshape(written.shape)
+    # Not every kernel can be given other strides, even for an axis of size 1.
+    is_plain = target.info.is_contiguous and target.dtype == written.dtype
+    view = target.strided(written.shape, written.strides) if is_plain else target.try_reshape(written.shape)
     if view is None or view.dtype.itemsize != written.dtype.itemsize:
         return None
     view = view.viewed_as(written.dtype)
@@ -94,7 +96,9 @@ def _extents(steps: Sequence[Step], repeating: Container[Repetition]) -> dict[Re
             around += [repetition] * (repetition in repeating)
             repetition = repetition.outer
         for repetition in reversed(around):
-            extents[repetition] = range(extents[repetition].start if repetition in extents else index, index + 1)
+            extents[repetition] = range(
+                extents[repetition].start if repetition in extents else index, index + 1
+            )
     return extents
 
 
@@ -111,7 +115,7 @@ def _lifetimes(
     for index, step in enumerate(steps):
         for tensor in step.tensors.values():
             extend(tensor.storage, index, index)
-    for repetition, extent in reversed(extents.items()):
+    for repetition, extent in reversed([*extents.items()]):
         used = {tensor.storage for index in extent for tensor in steps[index].tensors.values()}
         # What comes from outside a round is needed again by the next one.
         outside = [storage for storage in used if storage in spans and spans[storage][0] < extent.start]
@@ -144,7 +148,9 @@ def _placed(steps: list[Step], known: Mapping[Storage, tuple[int, int]]) -> Layo
         places = {slot: place(tensor, advances) for slot, tensor in step.tensors.items()}
         planned.append(PlannedStep(step.kernel, step.label, places))
     repetitions = [
-        PlannedRepetition(extent.start, extent.stop, each.rounds, each.condition and place(each.condition, {}))
+        PlannedRepetition(
+            extent.start, extent.stop, each.rounds, place(each.condition, {}) if each.condition else None
+        )
         for each, extent in extents.items()
     ]
     return Layout(planned, arena_bytes, holes, constants, repetitions)

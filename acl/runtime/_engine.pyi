@@ -49,13 +49,13 @@ class Team:
     def _threads(self) -> int: ...
     def _for_each(self, run_one: Callable[[int, int, int], object], count: int) -> None: ...
 
-@disjoint_base
 stop_request: ContextVar[NDArray[Any] | None]
 
 class Stopped(Exception): ...
 
 def check_stop_request() -> None: ...
 
+@disjoint_base
 class Program:
     step_count: int
     _own_address: int

@@ -244,7 +244,7 @@ cdef class Program:
         job.steps, job.step_count = self.first_step(), self.step_count
         job.repetitions, job.repetition_count = self.first_repetition(), self.repetition_count
         request = None if self.is_tiny or team is None else stop_request.get()
-        job.stop_request = NULL if request is None else <const char *>cnp.PyArray_DATA(request)
+        job.stop_request = NULL if request is None else <char *>cnp.PyArray_DATA(request)
         job.buffers, job.scratch_stride = buffers, round_up(self.header.scratch_bytes, TEAM_LINE)
         job.splits, job.spans, job.check_signals = NULL, NULL, check_signals
         job.threads = 1 if self.is_small or team is None or omp_get_level() else team.threads()

@@ -114,7 +114,9 @@ class Plan(Program):
             step = self.steps[number]
             infos = step.kernel._infos
             views = {
-                slot: view_at(addresses[buffer] + offset + index * advance, infos[slot], owners, slot >= Slot.DST)
+                slot: view_at(
+                    addresses[buffer] + offset + index * advance, infos[slot], owners, slot >= Slot.DST
+                )
                 for slot, (buffer, offset, advance) in step.places.items()
             }
             yield step, TensorPack(views)

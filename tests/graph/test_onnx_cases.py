@@ -14,15 +14,16 @@ from onnx.backend.test import loader  # noqa: E402
 from onnx.backend.test.case import node as generators  # noqa: E402
 
 import acl  # noqa: E402
+from acl.graph.onnx.protos import innermost  # noqa: E402
 
 # A case must be refused if, and only if, it has another type, one of these operators, or such a name.
 TYPES = """
     FLOAT FLOAT16 BFLOAT16 DOUBLE BOOL INT2 INT4 INT8 INT16 INT32 INT64 UINT2 UINT4 UINT8 UINT16 UINT32 UINT64
 """
 MISSING_OPERATORS = """
-    Col2Im CumProd DeformConv DequantizePacked Det ImageDecoder LinearAttention
-    LogCumSumExp Loop MaxUnpool Optional OptionalGetElement OptionalHasElement
-    Scan SequenceConstruct TfIdfVectorizer Unique
+    Col2Im CumProd DeformConv DequantizePacked Det ImageDecoder
+    MaxUnpool
+    TfIdfVectorizer Unique
 """
 MISSING_OPTIONS = """
     averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True convtranspose_3d
@@ -71,7 +72,7 @@ def is_among(case, patterns):
 
 def is_pinned(case):
     graph = case.model.graph
-    types = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
+    types = {innermost(value.type).tensor_type.elem_type for value in (*graph.input, *graph.output)}
     return (
         not types <= set(map(onnx.TensorProto.DataType.Value, TYPES.split()))
         or any(node.domain or node.op_type in MISSING_OPERATORS.split() for node in nodes_of(graph))
@@ -97,6 +98,10 @@ def run(case):
         for ours, theirs in zip(prepared.run(list(map(as_array, inputs))), outputs, strict=True):
             if is_among(case, RANDOM):
                 assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+            elif isinstance(theirs, list):
+                assert type(ours) is list
+                for a, b in zip(ours, theirs, strict=True):
+                    assert_close(a, as_array(b), case.rtol, case.atol)
             else:
                 assert_close(ours, as_array(theirs), case.rtol, case.atol)
 

@@ -10,6 +10,7 @@ from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import passes
 from acl.graph.errors import ModelError
 from acl.graph.execution import packing, seeding
+from acl.graph.execution.arrays import from_caller
 from acl.graph.execution.carrying import Carrier
 from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
@@ -17,7 +18,7 @@ from acl.graph.execution.state import State
 from acl.graph.files import ModelFiles
 from acl.graph.onnx import reader
 from acl.graph.passes.qdq import left_in_float
-from acl.graph.spec import check_shape, fixed_shape, input_array
+from acl.graph.spec import ContainerSpec, check_shape, checked_input, fixed_shape, input_array
 from acl.runtime.scheduling.planning import collector_paused
 
 
@@ -38,6 +39,7 @@ class Model:
         self.initial = {variable.input: variable.initial for variable in self.variables}
         self._all_names = [spec.name for spec in inputs]
         self._carriers: dict[Hashable, Carrier] = {}
+        self.takes_containers = any(isinstance(spec, ContainerSpec) for spec in inputs)
         self.files, self.runner = files, Runner(graph)
         self.left_in_float = [node.but(attributes=None) for node in left_in_float(graph)]
         del graph  # It would keep every form of the weights alive while the plan is made.
@@ -82,11 +84,18 @@ class Model:
             given = ", ".join(f"{spec.name!r} of shape {list(shape)} for {spec}" for spec, shape in pairs)
             raise ModelError(f"the model cannot run on the inputs {given}: {error}") from error
 
-    def run(self, values: Sequence[Any]) -> list[Array]:
-        """On one value for each input, in order."""
+    def start(self, values: Sequence[Any]) -> tuple[Stage, dict[str, Any]]:
+        """The first stage and what it runs on, for one value for each input, in order."""
+        if self.takes_containers:
+            pairs = zip(self.inputs, values, strict=True)
+            held = {spec.name: from_caller(checked_input(spec, x), spec.dtype) for spec, x in pairs}
+            return self.runner.stage_for(held), held
         arrays = [*map(input_array, self.inputs, values), *self.initial.values()]
         stage = self._first_stage(tuple([array.shape for array in arrays]))
-        return self.runner.run(stage, dict(zip(self._all_names, arrays, strict=True)))[: len(self.outputs)]
+        return stage, dict(zip(self._all_names, arrays, strict=True))
+
+    def run(self, values: Sequence[Any]) -> list[Array]:
+        return self.runner.run(*self.start(values))[: len(self.outputs)]
 
     def new_state(
         self,
@@ -96,6 +105,8 @@ class Model:
         keeps_on_empty: bool,
     ) -> State:
         """For a stream. Of the output `last_row_of` it needs only the last row."""
+        if self.takes_containers:
+            raise ValueError("a stream takes only tensors, and this model takes sequences or optionals")
         key = frozenset(pairs.items()), last_row_of
         carrier = self._carriers.get(key) or self._carriers.setdefault(key, Carrier(self, pairs, last_row_of))
         return State(carrier, initial, keeps_on_empty)

@@ -5,15 +5,20 @@ from __future__ import annotations
 import array
 import copy
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
 from acl.core import registry
-from acl.core.dtypes import Array
 from acl.core.sizes import Tape
 from acl.graph import limits
-from acl.graph.execution.stages import Builder, Rest, Stage, Value, is_counted
+from acl.graph.containers import ABSENT
+from acl.graph.execution import trips
+from acl.graph.execution.arrays import OPERATORS, Held, for_caller
+from acl.graph.execution.stages import Builder, Rest, Stage, Task, Value, is_counted
+from acl.graph.interpreter import NodeError
 from acl.graph.ir import Graph, Node
+from acl.graph.loops import Loop
 from acl.plan.tensor import Tensor
 from acl.runtime._call import run_plan
 from acl.runtime.cache import PlanCache, Recent
@@ -21,6 +26,8 @@ from acl.runtime.native_kernel import sharing_kernels
 from acl.runtime.scheduling.planning import collector_paused
 
 _SMALL_CONSTANT = 16
+# Of the stages that a run goes through, since a loop has any number.
+_MOST_NOTED = 1000
 # A binding is quick to make again, so only a few are kept. The templates matter.
 _BINDINGS, _TEMPLATES = 32, 1024
 
@@ -59,17 +66,17 @@ class Runner:
 
     def _lower(self, rest: Rest, tape: Tape) -> Stage:
         with registry.restricted_to(self._isa), sharing_kernels(), collector_paused():
-            return Builder(self._outputs, self._weights, rest, tape).build()
+            return Builder(self._weights, rest, tape).build()
 
     def only_stage(self, inputs: Sequence[Value]) -> Stage:
         """The first stage, for inputs of fixed shapes. Each node goes once it is lowered, and with it
         any form of its weights that the plan does not use."""
-        rest = Rest(self._nodes, inputs, {}, ())
+        rest = Rest(self._nodes, self._outputs, inputs)
         with Tape(rest.words(), [-1] * len(rest.words())) as tape:
             return self._lower(rest, tape)
 
     def new_first_stage(self, inputs: Sequence[Value], varying: Sequence[bool]) -> Stage:
-        rest = Rest(self._nodes, inputs, {}, ())
+        rest = Rest(self._nodes, self._outputs, inputs)
         return self._trace(tuple([len(value.shape) for value in inputs]), rest, varying)
 
     def _trace(self, family: Hashable, rest: Rest, varying: Sequence[bool]) -> Stage:
@@ -84,11 +91,39 @@ class Runner:
         self.cache.bound.put(key, stage, stage.plan._native_size())
         return stage
 
-    def _following(self, stage: Stage, rest: Rest, arrays: dict[str, Array]) -> Stage:
+    def stage_for(self, inputs: dict[str, Held]) -> Stage:
+        """The first stage, for inputs among which are sequences or optionals."""
+        return self._given(
+            Rest(self._nodes, self._outputs, given=[*inputs]), [*inputs.values()], [], [], False
+        )
+
+    def _given(
+        self, rest: Rest, given: Sequence[Held], words: list[int], varying: list[bool], expected: bool = True
+    ) -> Stage:
+        """For values of any kind, type and shape. `varying` is about the words and then their sizes, and
+        where it ends, `expected` is. What else varies is learnt."""
+        key = rest.identity, *[(x.shape, x.dtype) for x in given], *words
+        stage: Stage | None = self.cache.bound.get(key)
+        if stage is not None:
+            return stage
+        family = rest.identity, *[(len(x.shape), x.dtype) for x in given]
+        sizes = [size for x in given for size in x.shape]
+        stage = self.known_stage(family, words + sizes)
+        if stage is None:
+            plain = iter(words)
+            values = [value.with_words(plain) for value in rest.values]
+            values += [Value(name, x.shape, x.dtype) for name, x in zip(rest.given, given, strict=True)]
+            varying = (varying + [expected] * len(sizes))[: len(words) + len(sizes)]
+            stage = self._trace(family, rest._replace(values=values), varying)
+        return self.keep(key, stage)
+
+    def _following(self, stage: Stage, rest: Rest, arrays: dict[str, Any]) -> Stage:
+        if rest.given:
+            return self._given(rest, [arrays[name] for name in rest.given], stage.words, stage.varying)
         known = {name: arrays[name] for name in rest.awaited}
         counts = {name: a.reshape(-1).tolist() for name, a in known.items() if is_counted(a.dtype, a.size)}
         family = (
-            rest.serial_number,
+            rest.identity,
             *(a.shape if name in counts else (a.shape, a.tobytes()) for name, a in known.items()),
         )
         words = stage.words + [number for numbers in counts.values() for number in numbers]
@@ -106,16 +141,40 @@ class Runner:
             following = self._trace(family, rest, varying)
         return self.keep(key, following)
 
-    def run(self, stage: Stage, arrays: dict[str, Array], later: list[Stage] | None = None) -> list[Array]:
+    def _perform(self, task: Task, arrays: dict[str, Any], later: list[Stage] | None) -> None:
+        node, operands = task.node, [arrays[name] if name else ABSENT for name in task.operands]
+
+        def run_body(body: Rest, given: Sequence[Held]) -> list[Held]:
+            stage = self._given(body, given, [], varying)
+            if later is not None and len(later) < _MOST_NOTED:
+                later.append(stage)
+            return self.run(stage, dict(zip(body.given, given, strict=True)), later)
+
+        if node.op == "acl.Loop":
+            varying = [varies for operand in task.varying[2:] for varies in operand]
+            arrays.update(zip(node.outputs, trips.run_loop(Loop.of(node), operands, run_body), strict=True))
+            return
+        try:
+            arrays[node.outputs[0]] = OPERATORS[node.op](*operands, **node.attributes)
+        except (ValueError, TypeError, IndexError) as error:
+            raise NodeError(f"{node}: {error}") from error
+
+    def run(self, stage: Stage, arrays: dict[str, Any], later: list[Stage] | None = None) -> list[Any]:
         """`arrays` holds the inputs, contiguous and aligned. `later` gains the stages that follow."""
         while True:
             results = [*map(np.empty, stage.shapes, stage.dtypes)]
             if stage.plan.step_count:
                 run_plan(stage.plan, [arrays[name] for name in stage.arguments] + results)
-            if stage.rest is None:
+            rest = stage.rest
+            if rest is None and stage.returned is None:
                 return results
             arrays.update(zip(stage.result_names, results, strict=True))
-            arrays = {value.name: arrays[value.name] for value in stage.rest.values if value.numbers is None}
-            stage = self._following(stage, stage.rest, arrays)
-            if later is not None:
+            for task in stage.tasks:
+                self._perform(task, arrays, later)
+            if rest is None:
+                outputs = [arrays[name] if name else ABSENT for name in stage.returned or ()]
+                return outputs if stage.is_body else [*map(for_caller, outputs)]
+            arrays = {name: arrays[name] for name in stage.kept}
+            stage = self._following(stage, rest, arrays)
+            if later is not None and len(later) < _MOST_NOTED:
                 later.append(stage)

@@ -29,6 +29,7 @@ from acl.graph.lowerings import (  # noqa: F401
     rotary,
     sampling,
     selection,
+    sequences,
     shapes,
     signals,
     streams,

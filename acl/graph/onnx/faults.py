@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from acl.graph import passes
 from acl.graph.errors import ModelError
-from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.ir import NESTING, Graph, Node, fresh_name
 from acl.graph.passes import constants
 
 _PLACES_NAMED = 5
@@ -35,7 +35,7 @@ class Faults:
             return
         graph.apply([Graph.drop_unused])
         try:
-            if any(node.op == "If" for node in graph.nodes):
+            if any(node.op in NESTING for node in graph.nodes):
                 # Folding the conditions drops the branches that are never taken.
                 last = passes.PASSES.index(constants.fold_constants)
                 graph.apply([*passes.PASSES[: last + 1], Graph.drop_unused])

@@ -21,7 +21,7 @@ from acl.graph.onnx.element_types import element_type as element_type
 from acl.graph.onnx.messages import pb
 from acl.graph.onnx.skeleton import without_weights
 from acl.graph.onnx.storage_types import Packed
-from acl.graph.spec import TensorSpec
+from acl.graph.spec import ContainerSpec, TensorSpec
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
@@ -152,23 +152,38 @@ def attribute_value(attribute: pb.AttributeProto, files: ModelFiles) -> Any:
             return array_of(attribute.t, files)
         case pb.AttributeProto.SPARSE_TENSOR:
             return dense_array_of(attribute.sparse_tensor, files)
+        case pb.AttributeProto.TYPE_PROTO:
+            return element_type(innermost(attribute.tp).tensor_type.elem_type)
     raise Unsupported(f"the kind of the attribute {attribute.name!r} is not supported")
 
 
+def _within_optional(declared: pb.TypeProto) -> pb.TypeProto:
+    return declared.optional_type.elem_type if declared.HasField("optional_type") else declared
+
+
+def innermost(declared: pb.TypeProto) -> pb.TypeProto:
+    """The type of the elements of a sequence or an optional, or else the type itself."""
+    inner = _within_optional(declared)
+    return inner.sequence_type.elem_type if inner.HasField("sequence_type") else inner
+
+
 def spec_of(value: pb.ValueInfoProto) -> TensorSpec:
-    kind = value.type.WhichOneof("value")
+    kind = innermost(value.type).WhichOneof("value")
     if kind != "tensor_type":
-        raise Unsupported(f"the type {(kind or 'undefined').removesuffix('_type')} is not supported")
-    declared = value.type.tensor_type
+        where = "" if innermost(value.type) == value.type else " as an element"
+        raise Unsupported(f"the type {(kind or 'undefined').removesuffix('_type')} is not supported{where}")
+    declared = innermost(value.type).tensor_type
     sizes = tuple(
         size.dim_value if size.HasField("dim_value") and size.dim_value >= 0 else size.dim_param or None
         for size in declared.shape.dim
     )
-    return TensorSpec(
+    fields = (
         value.name,
         callers_type(element_type(declared.elem_type)),
         sizes if declared.HasField("shape") else None,
     )
+    kinds = _within_optional(value.type).HasField("sequence_type"), value.type.HasField("optional_type")
+    return ContainerSpec(*fields, *kinds) if any(kinds) else TensorSpec(*fields)
 
 
 def _names_read(node: pb.NodeProto) -> Iterator[str]:

@@ -20,7 +20,7 @@ from acl.graph import (
 from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph, Node, fresh_name
-from acl.graph.onnx import protos
+from acl.graph.onnx import loops, protos
 from acl.graph.onnx.faults import Faults
 from acl.graph.onnx.messages import INSTALL_ONNX, defined_as_functions, pb
 from acl.graph.onnx.protos import Unsupported
@@ -105,7 +105,9 @@ class _Reader:
             self.define(value.name, scope)
             with self.noting(f"input {value.name!r}"):
                 inputs.append(protos.spec_of(value))
-                self.dtypes[value.name] = protos.element_type(value.type.tensor_type.elem_type)
+                self.dtypes[value.name] = protos.element_type(
+                    protos.innermost(value.type).tensor_type.elem_type
+                )
                 for node in self.storage.taken(value.name):
                     taking.append(node)
                     [scope.names[value.name]] = node.outputs
@@ -141,7 +143,7 @@ class _Reader:
         return [declared[name] if name in declared else pb.ValueInfoProto(name=name) for name in names]
 
     def output_spec(self, value: pb.ValueInfoProto, name: str) -> TensorSpec:
-        if value.type.tensor_type.elem_type or name not in self.dtypes:
+        if protos.innermost(value.type).tensor_type.elem_type or name not in self.dtypes:
             with self.noting(f"output {value.name!r}"):
                 return protos.spec_of(value)
         return TensorSpec(value.name, self.dtypes.get(name, FP32), None)
@@ -215,6 +217,9 @@ class _Reader:
         )
         if function is None and op == "If":
             self.branches(node, attributes, scope)
+        body = attributes.get("body") if function is None and op in loops.OPERATORS else None
+        if body is not None and body.HasField("g"):
+            node.attributes["body"] = self.body(node, attributes.pop("body").g, scope)
         node.outputs = [self.define(value, scope) for value in proto.output]
         try:
             if function is not None:
@@ -235,6 +240,8 @@ class _Reader:
                 shortfall = self.check(node, operator)
             if shortfall is not None:
                 return self.call(self.definition(node, proto, attributes, shortfall), node, attributes, scope)
+            if body is not None:
+                return loops.spelled_out(node, body.g)
             return self.storage.adapted(node)
         except Unsupported as problem:
             return [self.faults.stand_in(node, problem.args)]
@@ -296,11 +303,30 @@ class _Reader:
         ]:
             body = attributes.pop(key).g
             branch = self.graph(body, body.output, scope.deeper(names=scope.names.new_child()))
-            used = [name for inner in branch.nodes for name in inner.inputs] + list(branch.outputs)
-            used = [name for name in used if name not in self.faults.spoiled]
-            outside = (n for n in used if n and n not in branch.constants and not branch.producer(n))
-            node.inputs += [name for name in dict.fromkeys(outside) if name not in node.inputs[1:]]
+            outside = [name for name in branch.captured() if name not in self.faults.spoiled]
+            node.inputs += [name for name in outside if name not in node.inputs[1:]]
             node.attributes[key] = branch
+
+    def body(self, node: Node, proto: pb.GraphProto, scope: _Scope) -> Graph:
+        """Its values have the types of the node's operands, or where those are unknown, the declared ones."""
+        scope, weights = scope.deeper(names=scope.names.new_child()), {t.name for t in proto.initializer}
+        declared = [value for value in proto.input if value.name not in weights]
+        inputs = [self.define(value.name, scope) or fresh_name("unread") for value in declared]
+        for name, operand in zip(inputs, loops.operands_of_body(node), strict=False):
+            if operand in self.dtypes:
+                self.dtypes[name] = self.dtypes[operand]
+        self.declare(inputs, declared)
+        body = self.graph(proto, proto.output, scope)
+        self.declare(body.outputs, proto.output)
+        body.inputs = inputs
+        return body
+
+    def declare(self, names: Sequence[str], values: Sequence[pb.ValueInfoProto]) -> None:
+        for name, value in zip(names, values, strict=True):
+            with contextlib.suppress(Unsupported):
+                self.dtypes.setdefault(
+                    name, protos.element_type(protos.innermost(value.type).tensor_type.elem_type)
+                )
 
     def call(
         self, function: pb.FunctionProto, node: Node, attributes: dict[str, pb.AttributeProto], scope: _Scope

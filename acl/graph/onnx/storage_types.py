@@ -17,7 +17,7 @@ from acl.graph.onnx.element_types import Unsupported, callers_type, narrow_bits,
 
 _CASTS = "Cast", "CastLike", "BitCast"
 # These take any type as it is, and so do those with a subgraph or a sequence.
-_UNTYPED = *_CASTS, "Identity", "Shape", "Size"
+_UNTYPED = *_CASTS, "Identity", "Shape", "Size", "Optional", "OptionalGetElement", "OptionalHasElement"
 
 
 class Packed(NamedTuple):

@@ -7,7 +7,9 @@ import itertools
 import numpy as np
 
 from acl.graph import interpreter
-from acl.graph.ir import Graph, Node
+from acl.graph.containers import OnArrays
+from acl.graph.ir import NESTING, Graph, Node
+from acl.graph.loops import Loop
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
@@ -22,13 +24,14 @@ def fold_constants(graph: Graph, is_late: bool = False) -> None:
         node = pending.pop()
         if node not in graph:
             continue
-        if node.op == "If":
-            if node.inputs[0] in graph.constants:
-                nodes = interpreter.taken_branch(node, Tensor.constant(graph.constants[node.inputs[0]]))
-                for branch in node.branches:
-                    graph.constants |= branch.constants
-                graph.replace(node, *nodes)
-                pending += reversed(nodes)
+        if node.op == "If" and node.inputs[0] in graph.constants:
+            nodes = interpreter.taken_branch(node, Tensor.constant(graph.constants[node.inputs[0]]))
+            for branch in node.branches:
+                graph.constants |= branch.constants
+            graph.replace(node, *nodes)
+            pending += reversed(nodes)
+        elif node.op in NESTING:
+            _hand_down_constants(graph, node)
         elif node.op == "CastLike" and node.inputs[1] in graph.dtypes:
             like = graph.add_constant(np.zeros((), graph.dtypes[node.inputs[1]]))
             graph.replace(node, typed := node.but(inputs=[node.inputs[0], like]))
@@ -36,6 +39,20 @@ def fold_constants(graph: Graph, is_late: bool = False) -> None:
                 _fold_node(graph, typed, budget)
         elif graph.are_constant(node.inputs) and _may_fold(node, is_late):
             _fold_node(graph, node, budget)
+
+
+def _hand_down_constants(graph: Graph, node: Node) -> None:
+    """A captured value that has become constant is the branches' own, for their passes and their packing."""
+    inputs = node.inputs[: node.own_input_count]
+    for name in node.inputs[node.own_input_count :]:
+        users = [branch for branch in node.branches if branch.uses(name)]
+        if name in graph.constants:
+            for branch in users:
+                branch.constants[name] = graph.constants[name]
+        elif users:
+            inputs.append(name)
+    if inputs != node.inputs:
+        graph.replace(node, node.but(inputs=inputs))
 
 
 def _may_fold(node: Node, is_late: bool) -> bool:
@@ -46,7 +63,13 @@ def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:
     # A transposed weight is only a view, and aligning it would copy it once more than packing does.
     prepare = np.asarray if node.op == "Transpose" else interpreter.aligned
     values = {name: Tensor.constant(prepare(graph.constants[name])) for name in node.inputs if name}
-    results = interpreter.fold(node, interpreter.lower(node, values), budget)
+    try:
+        results = interpreter.lower(node, values)
+    except OnArrays:
+        return
+    if not isinstance(results[0], Tensor):
+        return
+    results = interpreter.fold(node, results, budget)
     for name, result in zip(node.outputs, results, strict=False):
         if graph.uses(name):
             if 0 in result.strides:  # A broadcast is free now, but packing it will not be.
@@ -69,9 +92,21 @@ def fold_remaining_constants(graph: Graph) -> None:
     fold_constants(graph, is_late=True)
 
 
+def _drop_unused_scans(graph: Graph, loop: Loop) -> None:
+    node, count = loop.node, len(loop.carried)
+    if not all(used := [*map(graph.uses, node.outputs[count:])]):
+        loop.body.outputs = [loop.goes_on, *loop.updated, *itertools.compress(loop.scanned, used)]
+        loop.body.drop_unused()
+        outputs = [*node.outputs[:count], *itertools.compress(node.outputs[count:], used)]
+        rows = [*itertools.compress(node.attributes["rows"], used)]
+        graph.replace(node, node.but(outputs=outputs, attributes=node.attributes | {"rows": rows}))
+
+
 def drop_unused_branch_results(graph: Graph) -> None:
     """What a branch gives and nothing reads, such as attention's weights, would keep patterns apart."""
     for node in reversed(graph.nodes):
+        if node.op == "acl.Loop" and node in graph:
+            _drop_unused_scans(graph, Loop.of(node))
         if node.op != "If" or node not in graph or all(used := [*map(graph.uses, node.outputs)]):
             continue
         for branch in node.branches:

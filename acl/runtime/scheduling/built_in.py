@@ -89,7 +89,9 @@ class TeamScheduler(Scheduler, _engine.Team):
             return plan._run(arrays, team)
         times: list[Array] = []
         plan._run(arrays, team, times)
-        for (kernel, label, _), step_times, rounds in zip(plan.steps, times[0], times[1].tolist(), strict=True):
+        for (kernel, label, _), step_times, rounds in zip(
+            plan.steps, times[0], times[1].tolist(), strict=True
+        ):
             if not rounds:
                 continue
             spans = events.team_spans(step_times)
