@@ -90,7 +90,7 @@ else:
                 "logical_xor maximum minimum multiply not_equal pow remainder squared_difference subtract "
                 "where"
             ),
-            "functions.convolution": "conv1d conv2d conv_transpose2d im2col",
+            "functions.convolution": "conv1d conv2d conv3d conv_transpose2d conv_transpose3d im2col",
             "functions.linear_algebra": "gemm linear matmul",
             "functions.movement": (
                 "arange channel_shuffle concat depth_to_space flip full pad permute_dims reshape scatter "
@@ -101,8 +101,8 @@ else:
                 "log_softmax rms_norm softmax"
             ),
             "functions.pooling": (
-                "avg_pool1d avg_pool2d global_avg_pool2d global_max_pool2d l2_pool1d l2_pool2d max_pool1d "
-                "max_pool2d"
+                "avg_pool1d avg_pool2d avg_pool3d global_avg_pool2d global_max_pool2d l2_pool1d l2_pool2d "
+                "max_pool1d max_pool2d max_pool3d max_unpool2d"
             ),
             "functions.quantization": "dequantize quantize",
             "functions.reductions": (
@@ -113,7 +113,7 @@ else:
                 "abs bitwise_invert cast ceil cos erf exp floor isinf isnan log logical_not negative "
                 "reciprocal round rsqrt sign sin sqrt square tanh trunc"
             ),
-            "functions.vision": "non_max_suppression normalize resize",
+            "functions.vision": "grid_sample non_max_suppression normalize resize roi_align",
             "graph.errors": "ModelError",
             "graph.network": "Network load",
             "graph.spec": "TensorSpec",

@@ -107,10 +107,15 @@ def onnxruntime_session(model: bytes | str | Path, config: dict[str, str] | None
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-def onnxruntime_op(
-    op: str, *inputs: np.ndarray, constants: tuple[int, ...] = (), outputs: int = 1, **attributes: Any
-) -> Callable[[], Any]:
-    """One ONNX operator. The inputs at the positions in `constants` become initializers."""
+def one_node(
+    op: str,
+    *inputs: np.ndarray,
+    constants: tuple[int, ...] = (),
+    outputs: int = 1,
+    opset: int = 21,
+    **attributes: Any,
+) -> tuple[bytes, dict[str, np.ndarray]]:
+    """A model and its feeds. The inputs at the positions in `constants` become initializers."""
     from onnx import helper, numpy_helper
 
     named = {f"x{i}": array for i, array in enumerate(inputs)}
@@ -126,8 +131,14 @@ def onnxruntime_op(
         [helper.make_empty_tensor_value_info(name) for name in results],
         [numpy_helper.from_array(array, name) for name, array in named.items() if name not in feeds],
     )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
-    run = onnxruntime_session(model.SerializeToString()).run
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    return model.SerializeToString(), feeds
+
+
+def onnxruntime_op(op: str, *inputs: np.ndarray, **options: Any) -> Callable[[], Any]:
+    model, feeds = one_node(op, *inputs, **options)
+    session = onnxruntime_session(model)
+    run, results = session.run, [output.name for output in session.get_outputs()]
     return lambda: run(results, feeds)[0]
 
 

@@ -7,10 +7,11 @@ from typing import Any
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.elementwise.activation import ActivationLike
-from acl.kernels.image.sliding import Padding, Pair
+from acl.kernels.image.sliding import Padding, Pair, Triple
 from acl.kernels.movement.im2col import CpuIm2ColKernel
 from acl.ops.image import sequences
 from acl.ops.image.sequences import Padding1d
+from acl.ops.layers import volumes
 from acl.ops.layers.convolution import Convolution
 from acl.ops.layers.transposed import TransposedConvolution
 from acl.ops.promotion import neural_type
@@ -92,6 +93,55 @@ def conv_transpose2d(
     options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
     options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}
     return TransposedConvolution(weights, bias, dtype, **options).lower(x)
+
+
+@function
+def conv3d(
+    x: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: Triple = 1,
+    padding: Padding = 0,
+    dilation: Triple = 1,
+    groups: int = 1,
+    activation: ActivationLike = None,
+    layout: str = "NDHWC",
+    out: Array | None = None,
+) -> Result:
+    """A 3-D convolution, with bias and activation fused.
+
+    The weights are (O, D, H, W, I/groups) for "NDHWC" and (O, I/groups, D, H, W) for "NCDHW". The batch axis
+    may be left out. `padding` is an int, (d, h, w), a pair (before, after) for each, "same" or "valid".
+    """
+    geometry = {"stride": stride, "padding": padding, "dilation": dilation}
+    return volumes.convolve(x, weights, bias, layout, groups, activation, **geometry)
+
+
+@function
+def conv_transpose3d(
+    x: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: Triple = 1,
+    padding: Padding = 0,
+    output_padding: Triple = 0,
+    dilation: Triple = 1,
+    groups: int = 1,
+    activation: ActivationLike = None,
+    layout: str = "NDHWC",
+    out: Array | None = None,
+) -> Result:
+    """The transpose of `conv3d`, with PyTorch's sizes.
+
+    The weights are (I, D, H, W, O/groups) for "NDHWC" and (I, O/groups, D, H, W) for "NCDHW". `padding` crops
+    the result; "same" makes it `stride` times the input's size.
+    """
+    neural_type("conv_transpose3d", x, weights, bias)
+    options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
+    options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}
+    return volumes.TransposedConvolution3d(weights, bias, **options).lower(x)
 
 
 @function_with(quantized=forms.im2col)

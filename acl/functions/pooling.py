@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from acl.core.dtypes import Array
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
-from acl.kernels.image.sliding import Padding, Pair
-from acl.ops.image import images, sequences
+from acl.kernels.image.sliding import Padding, Pair, Triple
+from acl.ops.image import images, pooling, sequences
 from acl.ops.image.sequences import Padding1d
 
 
@@ -19,10 +19,17 @@ def max_pool2d(
     dilation: Pair = 1,
     ceil_mode: bool = False,
     layout: str = "NHWC",
+    return_indices: bool = False,
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
-    """The largest value in each window, or NaN if the window holds one."""
+    """The largest value in each window, or NaN if the window holds one.
+
+    With `return_indices`, a pair: those values, and as int64 the `y * width + x` of each, for `max_unpool2d`.
+    """
+    if return_indices:
+        geometry = kernel_size, stride, padding, dilation, ceil_mode
+        return pooling.max_pool_images(x, layout, *geometry)  # type: ignore[return-value]
     return images.pool(
         "max",
         x,
@@ -33,6 +40,25 @@ def max_pool2d(
         dilation=dilation,
         ceil_mode=ceil_mode,
     )
+
+
+@function
+def max_unpool2d(
+    x: ArrayLike,
+    indices: ArrayLike,
+    kernel_size: Pair,
+    *,
+    stride: Pair | None = None,
+    padding: Padding = 0,
+    output_size: Pair | None = None,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """Images of zeros, with each value at the index that `max_pool2d(..., return_indices=True)` gave for it.
+
+    `output_size` is the (height, width) that was pooled. Give it unless the windows covered that exactly.
+    """
+    return pooling.unpool_images(x, indices, layout, kernel_size, stride, padding, output_size)
 
 
 @function_with(quantized=forms.average_pool)
@@ -140,3 +166,36 @@ def l2_pool1d(
 ) -> Result:
     """`l2_pool2d` along the length of "NLC" or "NCL" sequences."""
     return sequences.pool("l2", x, layout, kernel_size, stride, padding, ceil_mode=ceil_mode)
+
+
+@function
+def max_pool3d(
+    x: ArrayLike,
+    kernel_size: Triple,
+    *,
+    stride: Triple | None = None,
+    padding: Padding = 0,
+    dilation: Triple = 1,
+    ceil_mode: bool = False,
+    layout: str = "NDHWC",
+    out: Array | None = None,
+) -> Result:
+    """`max_pool2d` over "NDHWC" or "NCDHW" volumes."""
+    return pooling.pool_volumes("max", x, layout, kernel_size, stride, padding, dilation, ceil_mode)
+
+
+@function
+def avg_pool3d(
+    x: ArrayLike,
+    kernel_size: Triple,
+    *,
+    stride: Triple | None = None,
+    padding: Padding = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    layout: str = "NDHWC",
+    out: Array | None = None,
+) -> Result:
+    """`avg_pool2d` over "NDHWC" or "NCDHW" volumes."""
+    geometry = kernel_size, stride, padding, 1, ceil_mode
+    return pooling.pool_volumes("avg", x, layout, *geometry, count_include_pad=count_include_pad)

@@ -7,12 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from acl.core import dtypes
+from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, U8, Array
+from acl.core.sizes import maximum
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
+from acl.kernels.image.regions import Binning
 from acl.kernels.image.sliding import Pair
 from acl.ops.image import images
+from acl.ops.image.layout import from_ndhwc, from_nhwc, to_ndhwc, to_nhwc
+from acl.ops.image.sampling import numbered_boxes, pool_boxes, sample_grid
 from acl.ops.movement import memory
+from acl.ops.promotion import Literal, neural_type
 from acl.ops.reduction import channels, suppression
 from acl.ops.tracing import TracedCall, warn_if_within
 from acl.plan.tensor import Tensor
@@ -70,9 +75,72 @@ def normalize(
     return channels.normalize(x, mean, std, scale, layout, dtypes.argument("normalize", dtype, dtypes.NEURAL))
 
 
+@function
+def grid_sample(
+    x: ArrayLike,
+    grid: ArrayLike,
+    *,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = False,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """Interpolate images at a grid of (N, height, width, 2), as PyTorch does. The batch axes may be left out.
+
+    A point is (x, y), from -1 to 1 across the image's edges, or with `align_corners` across the centres of
+    its corner pixels. `mode` is "nearest", "bilinear" or "bicubic", and `padding_mode` is "zeros", "border"
+    or "reflection". Volumes, in "NDHWC" or "NCDHW", take a grid of (N, depth, height, width, 3).
+    """
+    op = "grid_sample"
+    neural_type(op, x)
+    neural_type(op, grid)
+    is_flat = len(arguments.choice(op, "layout", layout, ("NHWC", "NCHW", "NDHWC", "NCDHW"))) == 4
+    batch = (to_nhwc if is_flat else to_ndhwc)(op, x, layout)
+    points = grid if x.ndim == batch.ndim else grid[None]
+    y = sample_grid(op, batch, points, mode, padding_mode, bool(align_corners))
+    return (from_nhwc if is_flat else from_ndhwc)(y, layout, x.ndim)
+
+
+@function
+def roi_align(
+    x: ArrayLike,
+    boxes: ArrayLike,
+    output_size: Pair,
+    *,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """Each box of float or uint8 images as an image of (height, width), as in torchvision.
+
+    A box is (x1, y1, x2, y2), in pixels once multiplied by `spatial_scale`. `boxes` is (K, 5), with the
+    number of each box's image first; (N, K, 4), with K for each image; or (K, 4) for a single image. A
+    result's pixel is the mean of `sampling_ratio` squared bilinear samples, by default about one for each
+    pixel that it covers. Samples more than a pixel outside the image are zero.
+
+    With `aligned=True`, pixel i covers i to i + 1, so this crops boxes and resizes them.
+    """
+    op = "roi_align"
+    if isinstance(x, Literal) or x.dtype != U8:
+        neural_type(op, x)
+    if isinstance(boxes, Literal):
+        boxes.adopt(FP32)
+    batch = to_nhwc(op, x, layout)
+    rows, columns = arguments.integers(op, "output_size", output_size, 2, 1)
+    scale = arguments.real(op, "spatial_scale", spatial_scale)
+    samples = maximum(0, arguments.integer(op, "sampling_ratio", sampling_ratio))
+    binning = Binning("mean", rows, columns, scale, "aligned" if aligned else "unaligned", samples)
+    y = pool_boxes(op, batch, *numbered_boxes(op, boxes, batch.shape[0]), binning)
+    return from_nhwc(y, layout, 4)
+
+
 _ROLES = dict.fromkeys(("boxes", "scores"), Role.TENSOR)
 _ROLES |= dict.fromkeys(("iou_threshold", "score_threshold", "limit"), Role.OPTION)
-_suppress = TracedCall("non_max_suppression", suppression.of_one_list, _ROLES, len(_ROLES), set())
+_ROLES["classes"] = Role.TENSOR
+_suppress = TracedCall("non_max_suppression", suppression.of_one_list, _ROLES, len(_ROLES), {"classes"})
 
 
 def non_max_suppression(
@@ -82,11 +150,13 @@ def non_max_suppression(
     *,
     score_threshold: float | None = None,
     max_boxes: int | None = None,
+    classes: ArrayLike | None = None,
 ) -> Array:
     """The int64 indices of the boxes that survive, from the highest score down; ties go to the first.
 
     `boxes` is (N, 4), each two opposite corners (x1, y1, x2, y2). A box is dropped if its intersection over
     union with a better survivor exceeds `iou_threshold`, or if its score does not exceed `score_threshold`.
+    With an integer for each box in `classes`, only a survivor of the same class can drop it.
     """
-    found: Array = _suppress(boxes, scores, iou_threshold, score_threshold, max_boxes)
+    found: Array = _suppress(boxes, scores, iou_threshold, score_threshold, max_boxes, classes)
     return found[1 : 1 + found[0]].copy()

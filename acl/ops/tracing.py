@@ -107,6 +107,8 @@ class Trace:
         is_single = isinstance(returned, Tensor)
         if out is None:
             results = memory.as_results([returned] if is_single else returned)
+        elif not is_single:
+            raise ValueError(f"{self.name}: this call has several results, so it cannot take out")
         else:
             results = [self._destination(returned, out)]
         plan = build_plan([*self.inputs, *results])

@@ -12,7 +12,7 @@ typedef struct {
     const void *src;
     const void *weight, *bias; /* Whole, or NULL. */
     void *dst;
-    void *ranking, *spare; /* Two lists in scratch for top_k, each of `capacity` entries. */
+    void *ranking, *spare; /* Two lists in scratch, each of `capacity` entries. */
     int64_t capacity;
     const acl_scalars *scalars;
 } acl_axis_block;

@@ -147,20 +147,71 @@ def test_recurrent_layers(rng, op, gates, direction, is_plain):
     check_node(rng, op, [6, 3, 4], attributes, inputs, outputs, lengths=np.int32([6, 2, 4]), **weights)
 
 
-@pytest.mark.parametrize("mode", ["linear", "nearest"])
+@pytest.mark.parametrize("mode", ["linear", "nearest", "cubic"])
 @pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
 @pytest.mark.parametrize("corners", [0, 1])
 def test_grid_sample(rng, mode, padding, corners):
     attributes = {"mode": mode, "padding_mode": padding, "align_corners": corners}
     check_node(rng, "GridSample", [2, 3, 5, 7], attributes, "x, grid", grid=floats(rng, 2, 6, 4, 2) * 1.5)
+    ties = np.float32(rng.integers(-24, 25, (1, 9, 9, 2)) / 8)
+    check_node(rng, "GridSample", [1, 9, 4 + corners, 8 + corners], attributes, "x, grid", grid=ties)
+    if mode != "cubic":
+        check_node(rng, "GridSample", [1, 4, 3, 5, 2], attributes, "x, grid", grid=floats(rng, 1, 2, 3, 4, 3))
 
 
 @pytest.mark.parametrize("opset", [11, 16])
-def test_roi_align(rng, opset):
+@pytest.mark.parametrize("mode", ["avg", "max"])
+@pytest.mark.parametrize("ratio", [0, 2])
+def test_roi_align(rng, opset, mode, ratio):
     regions = np.sort(rng.uniform(-6, 22, (9, 2, 2)), axis=1).astype(np.float32).reshape(9, 4)
-    attributes = {"output_height": 3, "output_width": 2, "sampling_ratio": 2, "spatial_scale": 0.5}
+    attributes = {"output_height": 3, "output_width": 2, "sampling_ratio": ratio, "spatial_scale": 0.5}
+    attributes["mode"] = mode
     given = {"regions": regions, "images": rng.integers(2, size=9)}
     check_node(rng, "RoiAlign", [2, 3, 8, 9], attributes, "x, regions, images", opset=opset, **given)
+
+
+def test_max_roi_pool(rng):
+    corners = np.sort(rng.integers(-6, 22, (40, 2, 2)), axis=1).reshape(-1, 4)
+    regions = np.float32(np.column_stack([rng.integers(2, size=40), corners]))
+    attributes = {"pooled_shape": [3, 7], "spatial_scale": 0.5}
+    check_node(rng, "MaxRoiPool", [2, 5, 8, 9], attributes, "x, regions", regions=regions)
+
+
+@pytest.mark.parametrize("_", ROUNDS[:8])
+def test_indices_of_maxima(rng, _):
+    rank = int(rng.integers(1, 4))
+    attributes = {"kernel_shape": draw(rng, 2, 3, rank), "strides": draw(rng, 1, 3, rank)}
+    attributes |= {"pads": draw(rng, 0, 1, 2 * rank), "dilations": draw(rng, 1, 2, rank)}
+    attributes |= dict(zip(("storage_order", "ceil_mode"), draw(rng, 0, 1, 2), strict=True))
+    check_node(rng, "MaxPool", [2, 3, *draw(rng, 5, 8, rank)], attributes, outputs="y, at")
+
+
+def test_pooling_quantized_values_and_unpooling(rng):
+    text = """(float[n, 3, h, 6] x) => (y, at) {
+        q = QuantizeLinear(x, half)  d = DequantizeLinear(q, half)  s = Shape(x)
+        p, at = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(d)
+        y = MaxUnpool<kernel_shape=[2, 2], strides=[2, 2]>(p, at, s) }"""
+    check(rng, model(text, half=0.5), by_onnxruntime, n=2, h=4)
+
+
+@pytest.mark.parametrize("_", ROUNDS[:8])
+def test_transposed_volumes(rng, _):
+    groups, strides = int(rng.integers(1, 3)), draw(rng, 1, 3, 3)
+    attributes = {"strides": strides, "dilations": draw(rng, 1, 2, 3), "pads": draw(rng, 0, 1, 6)}
+    attributes |= {"group": groups, "output_padding": [int(rng.integers(step)) for step in strides]}
+    weights = {"w": floats(rng, 4, 3, *draw(rng, 1, 4, 3)), "b": floats(rng, 3 * groups)}
+    check_node(rng, "ConvTranspose", [2, 4, *draw(rng, 3, 5, 3)], attributes, "x, w, b", **weights)
+
+
+@pytest.mark.parametrize(("groups", "offset_groups"), [(1, 1), (2, 3), (6, 2)])
+def test_deformable_convolution(rng, groups, offset_groups):
+    """Beside ONNX's reference, as older versions of onnxruntime lack the operator."""
+    taps = 6 * offset_groups
+    given = {"w": floats(rng, 6, 6 // groups, 2, 3), "b": floats(rng, 6)}
+    text = f"""(float[n, 6, 4, 4] x, float[n, {2 * taps}, 2, 2] at, float[n, {taps}, 2, 2] mask) => (y) {{
+        y = DeformConv<group={groups}, offset_group={offset_groups}, strides=[2, 1], dilations=[1, 2],
+                       pads=[1, 0, 0, 2]>(x, w, at, b, mask) }}"""
+    check(rng, model(text, **given), n=1 + (groups > 2))
 
 
 def test_a_detection_head(rng):

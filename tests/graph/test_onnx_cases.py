@@ -16,18 +16,12 @@ from onnx.backend.test.case import node as generators  # noqa: E402
 import acl  # noqa: E402
 from acl.graph.onnx.protos import innermost  # noqa: E402
 
-# A case must be refused if, and only if, it has another type, one of these operators, or such a name.
+# A case must be refused if, and only if, it has another type or one of these operators.
 TYPES = """
     FLOAT FLOAT16 BFLOAT16 DOUBLE BOOL INT2 INT4 INT8 INT16 INT32 INT64 UINT2 UINT4 UINT8 UINT16 UINT32 UINT64
 """
 MISSING_OPERATORS = """
-    Col2Im CumProd DeformConv DequantizePacked Det ImageDecoder
-    MaxUnpool
-    TfIdfVectorizer Unique
-"""
-MISSING_OPTIONS = """
-    averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True convtranspose_3d
-    gridsample_bicubic.* maxpool_with_argmax.* roialign_mode_max scatter(_elements|nd)_mean.*
+    DequantizePacked ImageDecoder TfIdfVectorizer
 """
 # What a later opset defines may be refused too, until the lists above are brought up to it.
 PINNED_OPSET = 29
@@ -73,10 +67,8 @@ def is_among(case, patterns):
 def is_pinned(case):
     graph = case.model.graph
     types = {innermost(value.type).tensor_type.elem_type for value in (*graph.input, *graph.output)}
-    return (
-        not types <= set(map(onnx.TensorProto.DataType.Value, TYPES.split()))
-        or any(node.domain or node.op_type in MISSING_OPERATORS.split() for node in nodes_of(graph))
-        or is_among(case, MISSING_OPTIONS)
+    return not types <= set(map(onnx.TensorProto.DataType.Value, TYPES.split())) or any(
+        node.domain or node.op_type in MISSING_OPERATORS.split() for node in nodes_of(graph)
     )
 
 

@@ -20,11 +20,11 @@ def refusal(source):
 
 def test_every_cause_is_listed_with_its_node():
     text = """(float[n, 2, 2] x, double[n, 1, 4, 4] d, string[1] s) => (a, b, c, e, f, g) {
-        a = Det(x)  b = Relu<leak=1>(x)  c = Pad<mode="mirror">(x, pads)  e = Conv(d, d)  f = local.Magic(x)
-        g = Cast<to=17>(x) }"""
+        a = TfIdfVectorizer(x)  b = Relu<leak=1>(x)  c = Pad<mode="mirror">(x, pads)  e = Conv(d, d)
+        f = local.Magic(x)  g = Cast<to=17>(x) }"""
     lines = refusal(model(text, pads=[0] * 6)).splitlines()
     causes = {
-        "Det": "'a'",
+        "TfIdfVectorizer": "'a'",
         "'leak'": "'b'",
         "'mirror'": "'c'",
         "float64": "'e'",

@@ -52,4 +52,5 @@ def test_boxes(row):
     for shape in (1, 1, 9), (2, 3, 5), (3, 4, 1):
         lists = rng.integers(shape[2], size=shape)
         expected = [[*at, box] for at in np.ndindex(shape[:2]) for box in lists[at][1 : 1 + lists[at][0]]]
-        assert_identical(run(CpuListBoxesKernel, lists, len(expected)), np.int64(expected).reshape(-1, 3))
+        listed = run(CpuListBoxesKernel, np.moveaxis(lists, -1, 0).copy(), len(expected))
+        assert_identical(listed, np.int64(expected).reshape(-1, 3))

@@ -56,6 +56,13 @@ def _particular(name, n, h, w, c, floats):
         return [{**integers, "b": integers["b"] % 16}]
     if name.endswith("pool1d"):
         return [{"x": floats(n, h * w, c)}]
+    volumes = floats(n, 3, h, w, c)
+    planar_volumes = {"x": floats(n, c, 3, h, w), "layout": "NCDHW"}
+    if name.endswith("pool3d"):
+        return [{"x": volumes}, planar_volumes]
+    if name == "max_unpool2d":
+        corners = 4 * w * np.arange(h)[:, None] + 2 * np.arange(w)
+        return [{"indices": corners[..., None] + (x > 0)}]
     if name.endswith("pool2d") or name in ("im2col", "depth_to_space", "space_to_depth", "channel_shuffle"):
         return [{}, planar]
     if "keepdims" in inspect.signature(FUNCTIONS[name]).parameters:
@@ -75,9 +82,17 @@ def _particular(name, n, h, w, c, floats):
             {"weights": floats(6, c // 2, 2, 3), "groups": 2, "stride": 2, **planar},
         ],
         "conv_transpose2d": [{"weights": floats(c, 3, 3, 5), "bias": floats(5), "stride": 2}],
+        "conv3d": [{"x": volumes, "weights": floats(5, 2, 3, 3, c), "bias": floats(5), "padding": 1}],
+        "conv_transpose3d": [
+            {"x": volumes, "weights": floats(c, 3, 2, 2, 5), "bias": floats(5), "stride": 2}
+        ],
         "cumulative_sum": [{"axis": 1}, {"axis": -1, "include_initial": True}],
         "full": [{"shape": x.shape, "fill_value": floats()}],
         "gemm": [{"b": floats(c, c), "c": floats(n, h, w, c), "beta": 2}],
+        "grid_sample": [
+            {"grid": floats(n, h + 1, w, 2)},
+            {"grid": floats(n, 2, 3, 2), "mode": "bicubic", "padding_mode": "reflection", **planar},
+        ],
         "group_norm": [{"weight": floats(c), "bias": floats(c)}, planar],
         "layer_norm": [{"weight": floats(c), "bias": floats(c)}, {"axis": 1}],
         "linear": [
@@ -97,6 +112,15 @@ def _particular(name, n, h, w, c, floats):
             {"size": (h + 3, w - 1)},
             {"size": (h + 3, w - 1), "method": "nearest", **planar},
             {"size": (h - 1, w // 2), "method": "bicubic", "antialias": True, "x": sample(x.shape, np.uint8)},
+        ],
+        "roi_align": [
+            {"boxes": floats(n, h, 4) / 8 + np.float32([0, 0, w, h]), "output_size": (3, 2)},
+            {
+                "boxes": np.abs(floats(h, 4)) * 3,
+                "output_size": 5,
+                "x": sample((h, w, 3), np.uint8),
+                "aligned": True,
+            },
         ],
         "scaled_dot_product_attention": [{}, {"is_causal": True}, {"attn_mask": floats(w, w + 1)}],
         "scatter": [{}, {"reduction": "add"}],

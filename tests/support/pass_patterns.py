@@ -29,6 +29,7 @@ CONSTANTS |= {
     "blocks": floats(_rng, 4, 1),
     "block": floats(_rng, 1, 4),
 }
+CONSTANTS["points"] = floats(_rng, 4, 4, 1, 1)
 
 ROWS, IMAGE = "float[n, 4, 4] x", "float[n, 4, h, 4] x"
 HEADS = "float[n, l, d] q, float[n, d, s] k, float[n, s, 3] v, float[n, 1, s] m, bool[l, s] c"
@@ -74,7 +75,11 @@ PATTERNS = {
         pattern("uint8[n, 4] x", "y = com.microsoft.QLinearAdd(x, sx, zx, x, sw, zy, sy, zy)"),
         pattern("uint8[n, 4] x", "y = com.microsoft.QGemm(x, sx, zx, qw, sws, zws, qb, sy, zy)"),
     ],
-    "count_before_selecting": [pattern(ROWS, "r = Relu(x) y = NonZero(r)")],
+    "drop_unused_indices": [pattern(IMAGE, "y, at = MaxPool<kernel_shape=[1, 2]>(x)")],
+    "count_before_selecting": [
+        pattern(ROWS, "r = Relu(x) y = NonZero(r)"),
+        pattern(ROWS, "r = Floor(x) y = Unique(r)"),
+    ],
     "fold_constants": [
         pattern(ROWS, "a = Exp(g) c = Div(a, b) y = Mul(x, c)"),
         pattern(
@@ -254,6 +259,9 @@ PATTERNS = {
     ],
     "join_projections": [pattern(ROWS, "p = MatMul(x, w) a = Add(p, b) r = MatMul(x, w2) y = Mul(a, r)")],
     "pack_weights": [pattern(ROWS, "p = MatMul(x, w) r = Relu(p) y = MatMul(r, w)")],
+    "sample_before_convolving": [
+        pattern(IMAGE, "at = Concat<axis=1>(x, x) y = DeformConv<offset_group=4>(x, points, at, b, x)")
+    ],
     "find_transposed_layers": [pattern(IMAGE, "y = ConvTranspose<strides=[2, 2]>(x, filters, b)")],
     "concatenate_in_place": [
         pattern(IMAGE, f"c = {CONV}(x, filters) y = Concat<axis=1>(c, x)"),

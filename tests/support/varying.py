@@ -193,6 +193,10 @@ SETTINGS_FROM_SIZES = {
         pairs = Transpose(found)  places = Cast<to=1>(pairs)  twice = Concat<axis=1>(places, places)
         boxes = Mul(twice, corners)  first = Expand(zeros, count)
         y = RoiAlign<sampling_ratio=2, output_height=2, output_width=3>(planes, boxes, first)""",
+    "unique": "whole = Floor(x)  y, firsts, inverse, sizes = Unique<axis=1>(whole)",
+    "unpooled": """image = Unsqueeze(x, outer)  whole = Shape(image)
+        best, at = MaxPool<kernel_shape=[1, 2], strides=[1, 2], pads=[0, 0, 0, 1]>(image)
+        y = MaxUnpool<kernel_shape=[1, 2], strides=[1, 2]>(best, at, whole)""",
     "quantized_scores": """q = QuantizeLinear(x, half, middle)  k = Transpose(q)
         y = QLinearMatMul(q, half, middle, k, half, middle, half, middle)""",
     "eye": "y = EyeLike<k=1>(x)",

@@ -11,6 +11,7 @@ from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import Packing, operator
 from acl.kernels.elementwise.activation import Activation
 from acl.ops.layers.convolution import Convolution
+from acl.ops.layers.volumes import tap_planes
 from acl.ops.movement import arrangement
 from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
@@ -74,15 +75,11 @@ def by_planes(
     """Over three or more axes: for each tap along the first, a convolution over the rest, summed."""
     if weights.ndim <= 4:
         return convolve(x, weights, bias, windows)
-    first, *others = windows.padding(x.shape)
-    x = zero_padded(x, (first, *[(0, 0)] * len(others)))
+    _, *others = windows.padding(x.shape)
     inner = Windows(windows.kernel[1:], windows.strides[1:], windows.dilations[1:], tuple(others), "NOTSET")
-    span = x.shape[2] - windows.reaches[0] + 1
-    if span < 1:
-        raise ValueError(f"a window that spans {windows.reaches} does not fit the input")
     terms = []
-    for tap in range(windows.kernel[0]):
-        planes = x[:, :, tap * windows.dilations[0] :][:, :, : span : windows.strides[0]].moveaxis(2, 1)
+    for tap, pixels in enumerate(tap_planes(x.moveaxis(1, -1), windows.slides(x.shape)[0])):
+        planes = pixels.moveaxis(-1, 2)
         batch = arrangement.reshape(planes, (x.shape[0] * planes.shape[1], *planes.shape[2:]))
         terms.append(by_planes(batch, weights[:, :, tap], None if tap else bias, inner, convolve))
     y = arithmetic.total(*terms)

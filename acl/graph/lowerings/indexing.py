@@ -1,16 +1,18 @@
 """Gathers and scatters. An index that is out of range raises an error that names the node."""
 
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-from acl.core import arguments
-from acl.core.dtypes import NUMBERS, S64
+from acl.core import arguments, dtypes
+from acl.core.dtypes import FP64, NUMBERS, S64
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.arithmetic import number
 from acl.graph.schema import operator
+from acl.ops import elementwise
 from acl.ops.movement import indexing, memory
 from acl.plan.tensor import Tensor, current_label
 
-Reduction: TypeAlias = Literal["none", "add", "mul", "min", "max"]
+Reduction: TypeAlias = Literal["none", "add", "mul", "min", "max", "mean"]
 _REDUCTIONS = {"none": None, "add": "add", "mul": "multiply", "min": "min", "max": "max"}
 
 
@@ -40,18 +42,57 @@ def gather_nd(x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     return indexing.gather_nd(x, indices, batch_dims, this_node("GatherND"))
 
 
+def _whole_mean(
+    x: Tensor, updates: Tensor, sums: Callable[[Tensor, Tensor], Tensor], counts: Tensor
+) -> Tensor:
+    """Rounded down. 64-bit integers are summed in halves, which cannot overflow."""
+
+    def divided(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        return elementwise.numeric("floor_div", a, b), elementwise.numeric("remainder", a, b)
+
+    if x.dtype.itemsize < 8:
+        return divided(sums(memory.cast(x, S64), memory.cast(updates, S64)), counts)[0]
+    half, counts = number(1 << 32, x), memory.cast(counts, x.dtype)
+    high, low = map(sums, divided(x, half), divided(updates, half))
+    quotient, rest = divided(high, counts)
+    lower = divided(arithmetic.add(arithmetic.multiply(rest, half), low), counts)[0]
+    return arithmetic.add(arithmetic.multiply(quotient, half), lower)
+
+
+def _reduced(
+    scatter: Callable[[Tensor, Tensor, str | None], Tensor], x: Tensor, updates: Tensor, reduction: Reduction
+) -> Tensor:
+    def sums(x: Tensor, updates: Tensor) -> Tensor:
+        return scatter(x, updates, "add")
+
+    if reduction != "mean":
+        return scatter(x, updates, _REDUCTIONS[reduction])
+    dtypes.require("a mean", x.dtype, NUMBERS)
+    arithmetic.require_one_type(x, updates)
+    one = memory.scalar(1, FP64 if x.dtype.kind == "f" else S64)
+    counts = sums(one.broadcast_to(x.shape), one.broadcast_to(updates.shape))
+    if x.dtype.kind != "f":
+        return memory.cast(_whole_mean(x, updates, sums, counts), x.dtype)
+    totals = sums(memory.cast(x, FP64), memory.cast(updates, FP64))
+    return memory.cast(arithmetic.divide(totals, counts), x.dtype)
+
+
 @operator("Scatter", "ScatterElements")
 def scatter_elements(
     x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: Reduction = "none"
 ) -> Tensor:
-    return indexing.scatter(
-        x, indices, updates, axis, _REDUCTIONS[reduction], this_node("ScatterElements"), crop=True
-    )
+    def scatter(x: Tensor, updates: Tensor, how: str | None) -> Tensor:
+        return indexing.scatter(x, indices, updates, axis, how, this_node("ScatterElements"), crop=True)
+
+    return _reduced(scatter, x, updates, reduction)
 
 
 @operator("ScatterND")
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, *, reduction: Reduction = "none") -> Tensor:
-    return indexing.scatter_nd(x, indices, updates, _REDUCTIONS[reduction], this_node("ScatterND"))
+    def scatter(x: Tensor, updates: Tensor, how: str | None) -> Tensor:
+        return indexing.scatter_nd(x, indices, updates, how, this_node("ScatterND"))
+
+    return _reduced(scatter, x, updates, reduction)
 
 
 @operator("OneHot", types=NUMBERS, result=2)

@@ -3,57 +3,61 @@
 import math
 from typing import Any
 
-from acl.core.dtypes import FLOATS, FP32, NEURAL, S8, U8
-from acl.core.sizes import maximum
+from acl.core.dtypes import FLOATS, FP32, NEURAL, S8, S64, U8
+from acl.core.sizes import maximum, minimum
 from acl.graph.lowerings import arithmetic, reductions
 from acl.graph.lowerings.arithmetic import converted, number, widened
 from acl.graph.lowerings.convolution import zero_padded
+from acl.graph.lowerings.indexing import this_node
 from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import Flag, Ints, operator
-from acl.ops.image import images
+from acl.kernels.image.sliding import Slide
+from acl.ops.image import pooling
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
 
 def _pool(kind: str, x: Tensor, windows: Windows, ceil_mode: int, count_include_pad: int = 1) -> Tensor:
-    """These reductions are separable, so further axes are pooled one at a time, as more images."""
-    pads, ceil_mode = windows.padding(x.shape), ceil_mode and windows.auto_pad == "NOTSET"
-    if x.ndim == 3:
-        return _pool(kind, x[:, :, None], windows.as_2d(), ceil_mode, count_include_pad)[:, :, 0]
-    if x.ndim > 4:
-        count, channels, depth, *rest = x.shape
-        first, others = (
-            Windows(
-                windows.kernel[part], windows.strides[part], windows.dilations[part], pads[part], "NOTSET"
-            )
-            for part in (slice(1), slice(1, None))
-        )
-        planes = memory.reshape(x.moveaxis(2, 1), (count * depth, channels, *rest))
-        y = _pool(kind, planes, others, ceil_mode, count_include_pad)
-        rest = list(y.shape[2:])
-        columns = memory.reshape(y, (count, depth, channels, math.prod(rest))).transpose(0, 3, 2, 1)
-        columns = memory.reshape(columns, (count * math.prod(rest), channels, depth))
-        y = _pool(kind, columns, first, ceil_mode, count_include_pad)
-        return memory.reshape(y, (count, *rest, *y.shape[1:])).moveaxis(-1, 1).moveaxis(-1, 1)
-    return images.pool(
-        kind,
-        x,
-        "NCHW",
-        kernel_size=windows.kernel,
-        stride=windows.strides,
-        padding=pads,
-        dilation=windows.dilations,
-        ceil_mode=bool(ceil_mode),
-        count_include_pad=bool(count_include_pad),
-    )
+    return pooling.pool("pooling", kind, x, windows.sliding(x.shape, ceil_mode), bool(count_include_pad))
 
 
-# The storage order concerns only the output of indices, which is refused.
-@operator("MaxPool", types=(*NEURAL, U8, S8), forwards_to=windows_of)
+@operator("MaxPool", types=(*NEURAL, U8, S8), result=(0, S64), forwards_to=windows_of)
 def max_pool(
-    x: Tensor, *, kernel_shape: Ints, ceil_mode: Flag = 0, storage_order: Flag = 0, **geometry: Any
+    x: Tensor,
+    *,
+    kernel_shape: Ints,
+    ceil_mode: Flag = 0,
+    storage_order: Flag = 0,
+    outputs: int = 1,
+    **geometry: Any,
+) -> Tensor | tuple[Tensor, Tensor]:
+    windows = windows_of(kernel_shape=kernel_shape, **geometry)
+    if outputs == 1:
+        return _pool("max", x, windows, ceil_mode)
+    sliding = windows.sliding(x.shape, ceil_mode)
+    return pooling.max_pool_with_indices("MaxPool", x, sliding, is_flat=True, by_columns=bool(storage_order))
+
+
+@operator("MaxUnpool", types=FLOATS)
+def max_unpool(
+    x: Tensor,
+    indices: Tensor,
+    output_shape: Ints | None = None,
+    *,
+    kernel_shape: Ints,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
 ) -> Tensor:
-    return _pool("max", x, windows_of(kernel_shape=kernel_shape, **geometry), ceil_mode)
+    sliding = windows_of(kernel_shape=kernel_shape, pads=pads, strides=strides).sliding(x.shape)
+    shape = output_shape or (*x.shape[:2], *pooling.unpooled_sizes("MaxUnpool", x, sliding))
+    if indices.shape != x.shape or len(shape) != x.ndim or minimum(*shape) < 0:
+        raise ValueError(f"the indices must have the input's shape, and the output, {list(shape)}, its rank")
+    values, places = (memory.reshape(tensor, (x.size,)) for tensor in (x, indices))
+    return pooling.unpool(this_node("MaxUnpool"), values, places, 0, math.prod(shape)).view(*shape)
+
+
+def _overhang(axis: Slide) -> int:
+    return (axis.output - 1) * axis.stride + axis.reach - axis.before - axis.input
 
 
 @operator("AveragePool", types=NEURAL, forwards_to=windows_of)
@@ -61,13 +65,13 @@ def average_pool(
     x: Tensor, *, kernel_shape: Ints, ceil_mode: Flag = 0, count_include_pad: Flag = 0, **geometry: Any
 ) -> Tensor:
     windows = windows_of(kernel_shape=kernel_shape, **geometry)
-    y = _pool("avg", x, windows, ceil_mode, count_include_pad)
-    if count_include_pad and max(windows.dilations) > 1 and y.shape != _pool("max", x, windows, 0).shape:
-        # Without dilation PyTorch settles it: what lies beyond the padding does not count.
-        raise ValueError(
-            "runtimes disagree on whether count_include_pad counts what a dilated window overhangs"
-        )
-    return y
+    sliding = windows.sliding(x.shape, ceil_mode)
+    if count_include_pad and sliding.ceil_mode:
+        # Runtimes disagree on what a dilated window overhangs. ONNX's own tests count it as padding.
+        axes = sliding.along("the window", x.shape[2:])
+        afters = [maximum(axis.after, _overhang(axis)) if axis.dilation > 1 else axis.after for axis in axes]
+        sliding = sliding._replace(padding=tuple(zip((axis.before for axis in axes), afters, strict=True)))
+    return pooling.pool("pooling", "avg", x, sliding, bool(count_include_pad))
 
 
 @operator("LpPool", types=NEURAL, forwards_to=windows_of)

@@ -13,6 +13,7 @@ from acl.graph.lowerings.arithmetic import converted, number, widened
 from acl.graph.schema import Flag, Ints, operator
 from acl.ops.image import images
 from acl.ops.movement import memory
+from acl.ops.movement.indexing import summing_type
 from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor
 
@@ -131,6 +132,22 @@ def hardmax(x: Tensor, *, axis: int = -1) -> Tensor:
 @operator("CumSum", types=NUMBERS)
 def cumulative_sum(x: Tensor, axis: int, *, exclusive: Flag = 0, reverse: Flag = 0) -> Tensor:
     return converted(reductions.cumulative_sum(x, axis, exclusive=bool(exclusive), reverse=bool(reverse)), x)
+
+
+@operator("CumProd", types=NUMBERS)
+def cumulative_product(x: Tensor, axis: int, *, exclusive: Flag = 0, reverse: Flag = 0) -> Tensor:
+    factors = memory.cast(x, summing_type(x.dtype))
+    return converted(reductions.scan("cumulative_prod", factors, axis, bool(exclusive), bool(reverse)), x)
+
+
+@operator("LogCumSumExp", types=FLOATS)
+def cumulative_log_sum_exp(x: Tensor, *, axis: int = 0) -> Tensor:
+    return converted(reductions.scan("cumulative_log_sum_exp", memory.cast(x, FP64), axis), x)
+
+
+@operator("Det", types=FLOATS)
+def determinant(x: Tensor) -> Tensor:
+    return reductions.determinant(x)
 
 
 @operator("TopK", types=NUMBERS, result=(0, S64))

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from acl.core.sizes import maximum
 from acl.core.tensor_info import Shape
 from acl.graph.schema import Ints
+from acl.kernels.image.sliding import Slide, Sliding
 
 AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""]
 
@@ -38,6 +39,15 @@ class Windows(NamedTuple):
         return tuple(
             self.halves(maximum(0, (-(-n // step) - 1) * step + reach - n)) for n, step, reach in axes
         )
+
+    def sliding(self, shape: Shape, ceil_mode: int = 0) -> Sliding:
+        """Automatic padding already fixes the size of the result."""
+        rounds_up = bool(ceil_mode) and self.auto_pad == "NOTSET"
+        geometry = self.kernel, self.strides, self.padding(shape), self.dilations
+        return Sliding.parse("the window", *geometry, rounds_up, len(self.kernel))
+
+    def slides(self, shape: Shape) -> list[Slide]:
+        return self.sliding(shape).along("the window", shape[2:])
 
     def halves(self, total: int) -> tuple[int, int]:
         before = total // 2 if self.auto_pad == "SAME_UPPER" else total - total // 2

@@ -22,6 +22,7 @@ from acl.graph.passes.rewriting import Pass
 PASSES: list[Pass] = [
     Graph.drop_unused,
     constants.drop_unused_branch_results,
+    constants.drop_unused_indices,
     microsoft.spell_out_fused_operators,
     qlinear.spell_out_microsoft_operators,
     counting.count_before_selecting,
@@ -49,6 +50,7 @@ PASSES: list[Pass] = [
     attention.recognise_rotary,
     quantized_layers.fuse_dynamic_layers,
     quantized_layers.join_dynamic_projections,
+    layers.sample_before_convolving,
     layers.find_layers,
     layers.fold_padding,
     layers.fold_scales_and_shifts,

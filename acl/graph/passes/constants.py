@@ -115,6 +115,13 @@ def drop_unused_branch_results(graph: Graph) -> None:
         graph.replace(node, node.but(outputs=[*itertools.compress(node.outputs, used)]))
 
 
+def drop_unused_indices(graph: Graph) -> None:
+    """A pool that finds them is slower, and cannot be moved onto quantized values."""
+    for node in graph.nodes:
+        if node.op == "MaxPool" and len(node.outputs) == 2 and not graph.uses(node.outputs[1]):
+            graph.replace(node, node.but(outputs=node.outputs[:1]))
+
+
 def _passes_through(graph: Graph, node: Node) -> bool:
     if node.op in ("Cast", "CastLike"):
         source, result = (graph.dtypes.get(name) for name in (node.inputs[0], node.outputs[0]))

@@ -7,7 +7,7 @@ from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.passes.rewriting import rewrite
 
 
-@rewrite("NonZero", "Compress", "NonMaxSuppression")
+@rewrite("NonZero", "Compress", "NonMaxSuppression", "Unique")
 def count_before_selecting(graph: Graph, node: Node) -> list[Node]:
     marks, count = fresh_name("marks"), fresh_name("count")
     if node.op == "NonMaxSuppression":
@@ -15,6 +15,13 @@ def count_before_selecting(graph: Graph, node: Node) -> list[Node]:
             node.but(outputs=[marks]),
             Node("acl.CountBoxes", [marks], [count]),
             Node("acl.SelectedBoxes", [marks, count], node.outputs),
+        ]
+    if node.op == "Unique":
+        axis = {name: value for name, value in node.attributes.items() if name == "axis"}
+        return [
+            Node("acl.Groups", node.inputs, [marks], node.attributes),
+            Node("acl.CountGroups", [marks], [count]),
+            Node("acl.Distinct", [marks, count, *node.inputs], node.outputs, axis),
         ]
     *values, condition = node.inputs[: 1 if node.op == "NonZero" else 2]
     graph.dtypes[marks] = BOOL

@@ -55,6 +55,30 @@ def _dense_layer(graph: Graph, node: Node, weights: Array) -> list[Node] | None:
     return [dense, Node("Add", [*product, addend], node.outputs)] if addend else [dense]
 
 
+@rewrite("DeformConv")
+def sample_before_convolving(graph: Graph, node: Node) -> list[Node] | None:
+    """What is left is an ordinary convolution, which the passes below pack and fuse."""
+    x, weights, offsets, bias, mask = map(node.input, range(5))
+    given, seen = dict(node.attributes), fresh_name(node.name)
+    sampling = {"offset_group": given.pop("offset_group", 1)}
+    if weights not in graph.constants or not (
+        found := convolution_attributes(graph.constants[weights], given)
+    ):
+        return None
+    graph.dtypes[seen] = graph.constants[weights].dtype
+    geometry = {"group": found["groups"], "strides": list(found["windows"].kernel)}
+    return [
+        Node(
+            "acl.DeformedWindows",
+            [x, offsets, mask],
+            [seen],
+            sampling | {"windows": found["windows"]},
+            node.name,
+        ),
+        Node("Conv", [seen, weights, bias], node.outputs, geometry, node.name),
+    ]
+
+
 @rewrite("Conv", "MatMul", "Gemm")
 def find_layers(graph: Graph, node: Node) -> Node | list[Node] | None:
     weights = graph.constants.get(node.inputs[WEIGHTS])

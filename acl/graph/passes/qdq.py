@@ -89,7 +89,7 @@ def _on_integers(graph: Graph, node: Node, source: Source) -> list[str] | None:
         if len(inputs) < 2 or (node.input(2) and scalar(graph, inputs[2], 1) != 0):
             return None
         inputs[2:3] = [graph.add_constant(source.quantization.zero_point.astype(dtype))]
-    if node.op == "MaxPool" and _may_see_only_padding(node):
+    if node.op == "MaxPool" and (len(node.outputs) > 1 or _may_see_only_padding(node)):
         return None
     is_cropping = node.attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize"
     if node.op == "Resize" and (mode not in (None, "nearest") or is_cropping):

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uintptr_t
 
-from acl.kernels._structs cimport acl_image_strides, acl_named_loop, acl_slide, names_of
+from acl.kernels._structs cimport Dims, acl_image_strides, acl_named_loop, acl_slide, names_of
 from acl.runtime._engine cimport ACL_MAX_TENSORS, Loop, acl_work, contract, numbered
 
 
@@ -152,3 +152,96 @@ cdef class ChainLoop(Loop):
     def _contract(self):
         cdef acl_chain_params *fields = <acl_chain_params *>numbered()
         return contract(acl_chain_loop, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/argmax_pool.h" nogil:
+    enum: ACL_POOLED_AXES
+
+    ctypedef struct acl_argmax_pool_params:
+        acl_slide slides[ACL_POOLED_AXES]
+        int64_t steps[ACL_POOLED_AXES]
+        int64_t channels, image_step, channel_step
+
+    const acl_named_loop acl_argmax_pool_loop
+
+POOLED_AXES = ACL_POOLED_AXES
+
+
+cdef class ArgmaxPoolLoop(Loop):
+    _names = names_of(acl_argmax_pool_loop)
+
+    def _contract(self):
+        cdef acl_argmax_pool_params *fields = <acl_argmax_pool_params *>numbered()
+        return contract(acl_argmax_pool_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/sample.h" nogil:
+    enum: ACL_SAMPLE_BLOCK, ACL_SAMPLED_AXES, ACL_SAMPLE_NEAREST, ACL_SAMPLE_LINEAR, ACL_SAMPLE_CUBIC
+    enum: ACL_BORDER_CONSTANT, ACL_BORDER_NEAREST, ACL_BORDER_MIRROR, ACL_BORDER_MIRROR_CENTERS
+
+    ctypedef struct acl_sampled_axis:
+        int64_t size, stride
+        double lead, scale, shift
+
+    ctypedef struct acl_sampler:
+        int axes, method, border, folds_position
+        acl_sampled_axis axis[ACL_SAMPLED_AXES]
+
+    ctypedef struct acl_sample_params:
+        acl_sampler sampler
+        int64_t channels, src_channel_stride, dst_channel_stride, dst_point_stride
+        int64_t coordinate_stride, coordinates_point_stride, gains_point_stride
+        int by_planes
+        Dims src_strides, coordinates_strides, gains_strides, dst_strides
+        int64_t fill_bytes, offsets_offset, weights_offset, fill_offset
+
+    const acl_named_loop acl_sample_loop
+
+SAMPLE_BLOCK, SAMPLED_AXES = ACL_SAMPLE_BLOCK, ACL_SAMPLED_AXES
+SAMPLE_TAPS = {"nearest": ACL_SAMPLE_NEAREST, "bilinear": ACL_SAMPLE_LINEAR, "bicubic": ACL_SAMPLE_CUBIC}
+BORDERS = {
+    "constant": ACL_BORDER_CONSTANT,
+    "nearest": ACL_BORDER_NEAREST,
+    "mirror": ACL_BORDER_MIRROR,
+    "mirror_centers": ACL_BORDER_MIRROR_CENTERS,
+}
+
+
+cdef class SampleLoop(Loop):
+    _names = names_of(acl_sample_loop)
+
+    def _contract(self):
+        cdef acl_sample_params *fields = <acl_sample_params *>numbered()
+        return contract(acl_sample_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/regions.h" nogil:
+    enum: ACL_BOX_ALIGNED, ACL_BOX_UNALIGNED, ACL_BOX_ROUNDED, ACL_NARROW_PIXEL
+
+    ctypedef struct acl_bin_tap:
+        pass
+
+    ctypedef struct acl_bin:
+        pass
+
+    ctypedef struct acl_regions_params:
+        int64_t images, height, width, channels, rows, columns, samples
+        int placement
+        double scale
+        acl_image_strides src, dst
+        int64_t src_plane_stride, dst_plane_stride, box_bytes
+        int64_t row_bins_offset, column_bins_offset, row_taps_offset, column_taps_offset
+        int64_t sums_offset, results_offset
+
+    const acl_named_loop acl_regions_loop
+
+BOX_PLACEMENTS = {"aligned": ACL_BOX_ALIGNED, "unaligned": ACL_BOX_UNALIGNED, "rounded": ACL_BOX_ROUNDED}
+NARROW_PIXEL, BIN_BYTES, BIN_TAP_BYTES = ACL_NARROW_PIXEL, sizeof(acl_bin), sizeof(acl_bin_tap)
+
+
+cdef class RegionsLoop(Loop):
+    _names = names_of(acl_regions_loop)
+
+    def _contract(self):
+        cdef acl_regions_params *fields = <acl_regions_params *>numbered()
+        return contract(acl_regions_loop.run, sizeof(fields[0]), fields[0])

@@ -12,6 +12,7 @@ from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.runtime.native_kernel import UnsupportedStrides
 
 Pair: TypeAlias = int | Sequence[int]
+Triple: TypeAlias = int | Sequence[int]
 Padding: TypeAlias = int | str | Sequence[int] | Sequence[Sequence[int]]
 
 LAYOUTS = ("NHWC", "NCHW")
@@ -108,21 +109,28 @@ class Sliding(NamedTuple):
 
     @classmethod
     def parse(
-        cls, op: str, kernel_size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool = False
+        cls,
+        op: str,
+        kernel_size: Any,
+        stride: Any,
+        padding: Any,
+        dilation: Any,
+        ceil_mode: bool = False,
+        rank: int = 2,
     ) -> Sliding:
-        kernel = arguments.integers(op, "the kernel size", kernel_size, 2, 1)
-        strides = arguments.integers(op, "stride", stride, 2, 1)
-        dilations = arguments.integers(op, "dilation", dilation, 2, 1)
+        kernel = arguments.integers(op, "the kernel size", kernel_size, rank, 1)
+        strides = arguments.integers(op, "stride", stride, rank, 1)
+        dilations = arguments.integers(op, "dilation", dilation, rank, 1)
         pads: tuple[Shape, ...] | None
         if isinstance(padding, str):
             is_same = arguments.choice(op, "padding", padding, ("same", "valid")) == "same"
-            pads = None if is_same else ((0, 0), (0, 0))
+            pads = None if is_same else ((0, 0),) * rank
         else:
-            by_axis = padding if arguments.is_sequence(padding) else (padding, padding)
-            if len(by_axis) != 2:
+            by_axis = padding if arguments.is_sequence(padding) else (padding,) * rank
+            if len(by_axis) != rank:
+                forms = "(h, w), ((top, bottom), (left, right))" if rank == 2 else "(d, h, w), three pairs"
                 raise ValueError(
-                    f"{op}: padding must be an integer, (h, w), ((top, bottom), (left, right)), 'same' or "
-                    f"'valid', not {padding!r}"
+                    f"{op}: padding must be an integer, {forms}, 'same' or 'valid', not {padding!r}"
                 )
             pads = tuple(arguments.integers(op, "padding", pair, 2, 0) for pair in by_axis)
         if maximum(*strides, *dilations, *(maximum(*pair) for pair in pads or ())) > _LARGEST_STEP:
@@ -137,6 +145,21 @@ class Sliding(NamedTuple):
                 f"{height}x{width} with padding {self.padding}; check the layout, or add padding"
             )
         return vertical, horizontal
+
+    def along(self, op: str, sizes: Shape) -> list[Slide]:
+        """As `over`, for any number of axes."""
+        slides = [self._slide(axis, size) for axis, size in enumerate(sizes)]
+        if minimum(*(axis.output for axis in slides)) < 1:
+            raise ValueError(
+                f"{op}: a window that spans {[axis.reach for axis in slides]} does not fit the size {sizes} "
+                f"with padding {self.padding}; check the layout, or add padding"
+            )
+        return slides
+
+    def as_2d(self) -> Sliding:
+        """A 1-D window as one over images that are one row high."""
+        padding = self.padding and ((0, 0), *self.padding)
+        return Sliding((1, *self.kernel), (1, *self.stride), (1, *self.dilation), padding, self.ceil_mode)
 
     def _slide(self, axis: int, size: int) -> Slide:
         slide = Slide(size, 0, self.kernel[axis], self.stride[axis], self.dilation[axis])

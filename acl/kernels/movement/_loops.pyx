@@ -92,6 +92,50 @@ cdef class SequenceLoop(Loop):
         return contract(acl_sequence_loop.run, sizeof(fields[0]), fields[0])
 
 
+cdef extern from "loops/col2im.h" nogil:
+    enum: ACL_FOLDED_AXES
+
+    ctypedef struct acl_col2im_params:
+        int64_t axes, src_plane_bytes, dst_plane_bytes
+        acl_slide slides[ACL_FOLDED_AXES]
+
+    const acl_named_loop acl_col2im_loop
+
+FOLDED_AXES = ACL_FOLDED_AXES
+
+
+cdef class Col2ImLoop(Loop):
+    _names = names_of(acl_col2im_loop)
+
+    def _contract(self):
+        cdef acl_col2im_params *fields = <acl_col2im_params *>numbered()
+        return contract(acl_col2im_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef extern from "loops/distinct.h" nogil:
+    enum: ACL_SLOTS_PER_ROW
+
+    ctypedef struct acl_distinct_entry:
+        pass
+
+    ctypedef struct acl_distinct_params:
+        int64_t rows, width
+        int is_sorted
+        int64_t table_offset, entries_offset, spare_offset
+
+    const acl_named_loop acl_distinct_loop
+
+SLOTS_PER_ROW, DISTINCT_ENTRY_BYTES = ACL_SLOTS_PER_ROW, sizeof(acl_distinct_entry)
+
+
+cdef class DistinctLoop(Loop):
+    _names = names_of(acl_distinct_loop)
+
+    def _contract(self):
+        cdef acl_distinct_params *fields = <acl_distinct_params *>numbered()
+        return contract(acl_distinct_loop.run, sizeof(fields[0]), fields[0])
+
+
 cdef extern from "loops/selection.h" nogil:
     enum: ACL_SELECTION_RANK
 

@@ -56,10 +56,10 @@ class IndexKernel(NativeKernel, IndexLoop):
         )
 
     def _refusal(self) -> Exception:
-        length = self._limits[1]
+        lowest, length, _ = self._limits
         return IndexOutOfRange(
             f"{self._name}: an index is out of range for an axis of size {length}; "
-            + (f"use indices from {-length} to {length - 1}" if length else "it has no elements")
+            + (f"use indices from {lowest} to {length - 1}" if length else "it has no elements")
         )
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Self
 
-from acl.core import registry
+from acl.core import dtypes, registry
 from acl.core.dtypes import S64
 from acl.core.registry import Row
 from acl.core.sizes import minimum
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.core.window import Window
-from acl.kernels.movement._loops import SelectionLoop
+from acl.kernels.movement._loops import DISTINCT_ENTRY_BYTES, SLOTS_PER_ROW, DistinctLoop, SelectionLoop
 from acl.runtime.native_kernel import NativeKernel, in_slots
 
 
@@ -50,3 +50,25 @@ class CpuListBoxesKernel(SelectionKernel):
     def __init__(self, survivors: TensorInfo, count: int) -> None:
         row = registry.select("list_boxes", "s64")
         self._select(row, survivors, count, (count, 3), row.cost * count * 3 / 8)
+
+
+class CpuDistinctKernel(NativeKernel, DistinctLoop):
+    """Groups the equal rows of a matrix, as csrc/loops/distinct.h says."""
+
+    def __init__(self, src: TensorInfo, is_sorted: bool) -> None:
+        assert src.is_contiguous
+        (rows, width), row = src.shape, registry.select("distinct", dtypes.token(src.dtype))
+        self._configure(
+            {"rows": rows, "width": width, "is_sorted": is_sorted},
+            [row],
+            in_slots(TensorInfo((1 + 3 * rows,), S64), src=src),
+            Window([(0, 1, 1)]),
+            cycles=row.cost * src.size / 8,
+            scratch_bytes={
+                "table": (rows + 1) * SLOTS_PER_ROW * S64.itemsize,
+                **dict.fromkeys(("entries", "spare"), rows * DISTINCT_ENTRY_BYTES),
+            },
+        )
+
+    def _writing_to(self, dst: TensorInfo) -> Self | None:
+        return None

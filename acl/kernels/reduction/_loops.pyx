@@ -76,7 +76,7 @@ cdef extern from "loops/suppression.h" nogil:
     enum: ACL_BOX_FIELDS
 
     ctypedef struct acl_suppression_params:
-        int64_t boxes, classes, limit
+        int64_t boxes, classes, lists, limit
         int has_score_threshold, is_centered
         float iou_threshold, score_threshold
         int64_t heap_offset, kept_offset

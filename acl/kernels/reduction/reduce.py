@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acl.core import dtypes, registry
-from acl.core.dtypes import FP32, S64, DType
+from acl.core.dtypes import FP32, FP64, S64, DType
 from acl.core.pack import Slot
 from acl.core.sizes import minimum
 from acl.core.tensor_info import TensorInfo, contiguous_strides
@@ -11,7 +11,7 @@ from acl.core.window import Window
 from acl.kernels.elementwise.activation import Formula
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.movement.copy import copy_row
-from acl.kernels.reduction._loops import REDUCE_COLUMNS, ReduceLoop
+from acl.kernels.reduction._loops import RANKING_ENTRY_BYTES, REDUCE_COLUMNS, ReduceLoop
 from acl.kernels.reduction.axis import AxisKernel
 from acl.kernels.squash import Axis, dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
@@ -102,6 +102,25 @@ class CpuCumulativeSumKernel(AxisKernel):
     def __init__(self, src: TensorInfo, axis: int, leading_zero: bool, dst: TensorInfo | None = None) -> None:
         formula = Formula("cumulative_sum", leading_zero)
         super().__init__(formula, src, axis, dst, dst_length=src.shape[axis] + leading_zero)
+
+
+class CpuScanKernel(AxisKernel):
+    """Any other cumulative operator. A leading result is that of no elements."""
+
+    _column_step = CpuCumulativeSumKernel._column_step
+
+    def __init__(
+        self, op: str, src: TensorInfo, axis: int, has_leading: bool, dst: TensorInfo | None = None
+    ) -> None:
+        super().__init__(Formula(op, has_leading), src, axis, dst, dst_length=src.shape[axis] + has_leading)
+
+
+class CpuDeterminantKernel(AxisKernel):
+    """Of matrices that are each one row of the source."""
+
+    def __init__(self, src: TensorInfo, side: int, dst: TensorInfo | None = None) -> None:
+        capacity = -(-side * side * FP64.itemsize // RANKING_ENTRY_BYTES)
+        super().__init__(Formula("determinant", side), src, 1, dst, dst_length=1, capacity=capacity)
 
 
 class CpuTopKKernel(AxisKernel):

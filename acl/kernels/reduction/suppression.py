@@ -28,6 +28,7 @@ class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
         score_threshold: float | None,
         limit: int,
         is_centered: bool,
+        labels: TensorInfo | None = None,
     ) -> None:
         images, classes, count = scores.shape
         if count >= 1 << 32:
@@ -37,6 +38,7 @@ class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
             {
                 "boxes": count,
                 "classes": classes,
+                "lists": images * classes,
                 "limit": limit,
                 "has_score_threshold": score_threshold is not None,
                 "is_centered": is_centered,
@@ -44,7 +46,9 @@ class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
                 "score_threshold": -math.inf if score_threshold is None else score_threshold,
             },
             [row],
-            in_slots(TensorInfo((images, classes, 1 + limit), S64), boxes=boxes, scores=scores),
+            in_slots(
+                TensorInfo((1 + limit, images, classes), S64), boxes=boxes, scores=scores, labels=labels
+            ),
             Window([(0, classes, 1), (0, images, 1)]),
             cycles=images * classes * (_RANK_COST * count + row.cost * survivors * survivors / 16),
             scratch_bytes={"heap": 8 * count, "kept": BOX_FIELDS * 4 * limit},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from acl.core import arguments
 from acl.kernels.image.sliding import image_axes
 from acl.plan.tensor import Tensor
 
@@ -17,3 +18,16 @@ def to_nhwc(op: str, x: Tensor, layout: str) -> Tensor:
 def from_nhwc(y: Tensor, layout: str, ndim: int) -> Tensor:
     batch = y if layout == "NHWC" else y.transpose(0, 3, 1, 2)
     return batch if ndim == 4 else batch[0]
+
+
+def to_ndhwc(op: str, x: Tensor, layout: str) -> Tensor:
+    arguments.choice(op, "layout", layout, ("NDHWC", "NCDHW"))
+    if x.ndim not in (4, 5):
+        raise ValueError(f"{op}: expected {layout} or {layout[1:]} volumes, not shape {x.shape}")
+    batch = x if x.ndim == 5 else x[None]
+    return batch if layout == "NDHWC" else batch.moveaxis(1, 4)
+
+
+def from_ndhwc(y: Tensor, layout: str, ndim: int) -> Tensor:
+    batch = y if layout == "NDHWC" else y.moveaxis(4, 1)
+    return batch if ndim == 5 else batch[0]

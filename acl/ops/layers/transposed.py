@@ -48,6 +48,11 @@ class _Axis(NamedTuple):
     growth: int  # The result's size is input * stride + growth.
 
     @property
+    def after(self) -> int:
+        """Cropped from the end, less any output padding."""
+        return (self.kernel - 1) * self.dilation + 1 - self.stride - self.before - self.growth
+
+    @property
     def input_dilation(self) -> int:
         return self.dilation // math.gcd(self.stride, self.dilation)
 
@@ -130,7 +135,7 @@ class TransposedConvolution(Layer):
             )
         super().__init__(weights, self.groups * self.per_group, Terms(_OP, bias, activation, dtype))
         sliding = Sliding.parse(_OP, (height, width), stride, padding, dilation)
-        self.axes = tuple(_axes(sliding, output_padding, crop))
+        self.axes = tuple(transposed_axes(_OP, sliding, output_padding, crop))
         filters = filters.view(self.groups, self.inputs // self.groups, height, width, self.per_group)
         # Joined phases also compute a border that only some of them keep.
         is_worth_joining = self.per_group < _FEW_FILTERS and filters.shape[1] > 1
@@ -233,13 +238,15 @@ class TransposedConvolution(Layer):
                 memory.copy(kept, target)
 
 
-def _axes(sliding: Sliding, output_padding: Any, crop: Sequence[Sequence[int]] | None) -> Iterator[_Axis]:
-    extras = arguments.integers(_OP, "output_padding", output_padding, 2, 0)
+def transposed_axes(
+    op: str, sliding: Sliding, output_padding: Any, crop: Sequence[Sequence[int]] | None
+) -> Iterator[_Axis]:
+    extras = arguments.integers(op, "output_padding", output_padding, len(sliding.kernel), 0)
     for index, extra in enumerate(extras):
         kernel, stride, dilation = sliding.kernel[index], sliding.stride[index], sliding.dilation[index]
         if extra >= max(stride, dilation):
             raise ValueError(
-                f"{_OP}: output_padding {extras} must be less than the stride {sliding.stride} or the "
+                f"{op}: output_padding {extras} must be less than the stride {sliding.stride} or the "
                 f"dilation {sliding.dilation}"
             )
         excess = (kernel - 1) * dilation + 1 - stride + extra

@@ -26,12 +26,12 @@ def ordering_type(dtype: DType) -> DType:
     return dtype if dtype.itemsize == 8 or dtype == FP32 else FP32 if dtype.itemsize < 4 else FP64
 
 
-def checked_indices(name: str, indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
+def checked_indices(name: str, indices: Tensor, length: int, wraps: bool = True) -> tuple[Tensor, Tensor]:
     """The indices as int64, and the verdict that a gather or scatter waits for."""
     if isinstance(indices, Literal) and not indices.size:
         indices.adopt(S64)
     dtypes.require(f"{name} (for indices)", indices.dtype, (S64, *(t for t in dtypes.INTEGERS if t != S64)))
-    wide, lowest = memory.cast(indices, S64), 0 if indices.dtype.kind == "u" else -length
+    wide, lowest = memory.cast(indices, S64), -length if wraps and indices.dtype.kind != "u" else 0
     distinct = memory.distinct(wide)
     return wide, emit(CpuCheckIndicesKernel.configure(name, distinct.info, lowest, length), distinct)
 
@@ -113,8 +113,12 @@ def scatter(
     reduction: str | None = None,
     name: str = "scatter",
     crop: bool = False,
+    wraps: bool = True,
 ) -> Tensor:
-    """A copy of `x` with updates along an axis, in C order. `crop` is as in `cropped_to`."""
+    """A copy of `x` with updates along an axis, in C order. `crop` is as in `cropped_to`.
+
+    Negative indices are refused unless it `wraps`.
+    """
     axis = arguments.axis_index(name, axis, x.ndim)
     op, dtype = "scatter", x.dtype
     if reduction is not None:
@@ -128,7 +132,7 @@ def scatter(
             f"{name}: indices {indices.shape} and updates {updates.shape} must broadcast to "
             f"shape {x.shape} beside axis {axis}"
         )
-    indices, verdict = checked_indices(name, indices, x.shape[axis])
+    indices, verdict = checked_indices(name, indices, x.shape[axis], wraps)
     updates = memory.cast(updates, dtype).broadcast_to(shape)
     result = Tensor.empty(x.shape, dtype)
     memory.cast_into(x, result)

@@ -23,6 +23,8 @@ from acl.plan.tensor import Tensor
 def max_pool(
     pool: Callable[..., Tensor], target: Quantization | None, x: Quantized, **options: Any
 ) -> Quantized:
+    if options.get("return_indices"):
+        raise TypeError(f"{pool.__name__}: return_indices does not take a QTensor; pass its values")
     source = x.per_tensor(pool.__name__)
     values = x.values if source.dtype in BYTES else memory.cast(x.values, FP32)
     return conversion.requantize(

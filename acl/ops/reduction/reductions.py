@@ -9,7 +9,14 @@ from typing import TypeAlias
 from acl.core import arguments, dtypes
 from acl.core.dtypes import BOOL, FP16, FP32, FP64, S64, U8, U64, DType
 from acl.kernels.elementwise.casts import cast_rows
-from acl.kernels.reduction.reduce import CpuCumulativeSumKernel, CpuReduceKernel, CpuTopKKernel, merging_op
+from acl.kernels.reduction.reduce import (
+    CpuCumulativeSumKernel,
+    CpuDeterminantKernel,
+    CpuReduceKernel,
+    CpuScanKernel,
+    CpuTopKKernel,
+    merging_op,
+)
 from acl.ops import elementwise
 from acl.ops.movement import arrangement, indexing, memory
 from acl.ops.movement.indexing import ordering_type, summing_type
@@ -167,6 +174,23 @@ def cumulative_sum(
     sums = emit(CpuCumulativeSumKernel.configure(x.info, axis, bool(include_initial or exclusive)), x)
     sums = memory.cast(sums.along(axis, slice(-1)) if exclusive else sums, dtype)
     return arrangement.flip(sums, axis) if reverse else sums
+
+
+def scan(op: str, x: Tensor, axis: int, exclusive: bool = False, reverse: bool = False) -> Tensor:
+    """A cumulative operator that has a row for the type of `x`."""
+    axis = arguments.axis_index(op, axis, x.ndim)
+    x = memory.contiguous(arrangement.flip(x, axis) if reverse else x)
+    y = emit(CpuScanKernel.configure(op, x.info, axis, exclusive), x)
+    y = y.along(axis, slice(-1)) if exclusive else y
+    return arrangement.flip(y, axis) if reverse else y
+
+
+def determinant(x: Tensor) -> Tensor:
+    if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
+        raise ValueError(f"a determinant needs square matrices, not shape {x.shape}")
+    *batch, side, _ = x.shape
+    rows = memory.contiguous(memory.widened(x)).view(math.prod(batch), side * side)
+    return memory.cast(emit(CpuDeterminantKernel.configure(rows.info, side), rows), x.dtype).view(*batch)
 
 
 def top_k(x: Tensor, k: int, axis: int = -1, largest: bool = True) -> tuple[Tensor, Tensor]:

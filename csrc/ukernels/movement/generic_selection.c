@@ -46,13 +46,14 @@ static void list_flags(const acl_selection_params *p, const void *src, int64_t *
     }
 }
 
-/* From the (images, classes, 1 + limit) that suppression writes, to (count, 3). */
+/* From the (1 + limit, images, classes) that suppression writes, to (count, 3). */
 static void list_boxes(const acl_selection_params *p, const void *src, int64_t *dst) {
     const int64_t *list = src, *end = dst + 3 * p->count;
-    for (int64_t image = 0; image < p->shape[0]; image++)
-        for (int64_t kind = 0; kind < p->shape[1]; kind++, list += p->shape[2])
+    const int64_t lists = p->shape[1] * p->shape[2];
+    for (int64_t image = 0; image < p->shape[1]; image++)
+        for (int64_t kind = 0; kind < p->shape[2]; kind++, list++)
             for (int64_t i = 1; i <= list[0] && dst < end; i++, dst += 3)
-                dst[0] = image, dst[1] = kind, dst[2] = list[i];
+                dst[0] = image, dst[1] = kind, dst[2] = list[i * lists];
 }
 
 /* A list's cost is for 8 entries. */

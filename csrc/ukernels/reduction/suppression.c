@@ -31,9 +31,26 @@ ACL_INLINE void read_box(const float *given, bool is_centered, float *box) {
         (box[ACL_BOX_RIGHT] - box[ACL_BOX_LEFT]) * (box[ACL_BOX_BOTTOM] - box[ACL_BOX_TOP]);
 }
 
+/* The boxes that are kept have `indices`, which are `stride` apart. */
+typedef struct {
+    const int64_t *labels, *indices;
+    int64_t stride, candidate;
+} labelling;
+
+ACL_INLINE bool shares_label(labelling by, int64_t first, vf32 iou, float threshold) {
+    if (!by.labels) return true;
+    float lanes[V_MAX_LANES];
+    v_store(lanes, iou);
+    for (int64_t i = 0; i < v_lanes(); i++)
+        if (lanes[i] > threshold &&
+            by.labels[by.indices[(first + i) * by.stride]] == by.labels[by.candidate])
+            return true;
+    return false;
+}
+
 /* A NaN in either box is in its area too, so such a pair never overlaps. */
 ACL_INLINE bool overlaps_any(const float *box, const float *kept, int64_t stride, int64_t length,
-                             float threshold) {
+                             float threshold, labelling by) {
 #define KEPT(field) v_load_some(kept + field * stride + i, count)
 #define SHARED(low, high)                                                                          \
     v_at_least(                                                                                    \
@@ -44,13 +61,16 @@ ACL_INLINE bool overlaps_any(const float *box, const float *kept, int64_t stride
             v_mul(SHARED(ACL_BOX_LEFT, ACL_BOX_RIGHT), SHARED(ACL_BOX_TOP, ACL_BOX_BOTTOM));
         const vf32 iou =
             v_div(shared, v_sub(v_add(KEPT(ACL_BOX_AREA), v_set(box[ACL_BOX_AREA])), shared));
-        if (vm_any(v_less(v_set(threshold), v_keep(iou, count, v_set(-INFINITY))))) return true;
+        const vf32 valid = v_keep(iou, count, v_set(-INFINITY));
+        if (vm_any(v_less(v_set(threshold), valid)) && shares_label(by, i, valid, threshold))
+            return true;
     });
     return false;
 }
 
 static void fp32_suppression(const acl_suppression_params *p, const float *boxes,
-                             const float *scores, int64_t *result, char *scratch) {
+                             const float *scores, const int64_t *labels, int64_t *result,
+                             char *scratch) {
     uint64_t *heap = (uint64_t *)(scratch + p->heap_offset);
     float *kept = (float *)(scratch + p->kept_offset);
     int64_t size = 0, count = 0;
@@ -69,10 +89,11 @@ static void fp32_suppression(const acl_suppression_params *p, const float *boxes
         sift_down(heap, size, 0, heap[size]);
         float box[ACL_BOX_FIELDS];
         read_box(boxes + 4 * index, p->is_centered, box);
-        if (overlaps_any(box, kept, p->limit, count, p->iou_threshold)) continue;
+        const labelling by = {labels, result + p->lists, p->lists, index};
+        if (overlaps_any(box, kept, p->limit, count, p->iou_threshold, by)) continue;
         for (int field = 0; field < ACL_BOX_FIELDS; field++)
             kept[field * p->limit + count] = box[field];
-        result[++count] = index;
+        result[++count * p->lists] = index;
     }
     result[0] = count;
 }

@@ -1,0 +1,158 @@
+"""Sampling, unpooling and the rarer ONNX operators, each as a model of one node beside onnxruntime."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import harness
+import numpy as np
+from harness import Case, random
+
+import acl
+
+Inputs = Callable[[], list[np.ndarray]]
+
+
+def on_acl(op: str, *inputs: np.ndarray, **options: Any) -> Callable[[], Any]:
+    model, feeds = harness.one_node(op, *inputs, **options)
+    run = acl.load(model).run
+    return lambda: run(feeds)["y0"]
+
+
+def node(name: str, inputs: Inputs, tolerance: float = 1e-4, **options: Any) -> Case:
+    """The name starts with the operator's."""
+    op = name.split()[0]
+    contestants = {
+        "acl": lambda: on_acl(op, *inputs(), **options),
+        "onnxruntime": lambda: harness.onnxruntime_op(op, *inputs(), **options),
+    }
+    return Case(name, contestants, 0.8, tolerance)
+
+
+def uniform(low: float, high: float, *shape: int) -> np.ndarray:
+    return np.random.default_rng(shape).uniform(low, high, shape).astype(np.float32)
+
+
+def flow(*shape: int) -> list[np.ndarray]:
+    """Images, and a grid that moves each pixel by a few."""
+    axes = np.meshgrid(*(np.linspace(-1, 1, size, dtype=np.float32) for size in shape[2:]), indexing="ij")
+    grid = np.stack(axes[::-1], -1)[None]
+    return [random(*shape), grid + random(*grid.shape) * 4 / shape[-1]]
+
+
+def boxes(count: int, side: int) -> np.ndarray:
+    corners = uniform(0, 0.6 * side, count, 2)
+    return np.hstack([corners, corners + uniform(4, min(0.4 * side, 32), 2, count).T])
+
+
+def regions(count: int, side: int) -> list[np.ndarray]:
+    return [random(1, 256, side, side), boxes(count, side), np.zeros(count, np.int64)]
+
+
+def deformable(channels: int, side: int, groups: int) -> list[np.ndarray]:
+    weights, offsets = random(channels, channels, 3, 3), random(1, 18 * groups, side, side)
+    return [
+        random(1, channels, side, side),
+        weights,
+        offsets,
+        random(channels),
+        random(1, 9 * groups, side, side),
+    ]
+
+
+def pooled(channels: int, side: int) -> list[np.ndarray]:
+    corners = np.arange(channels * side * side * 4).reshape(1, channels, 2 * side, 2 * side)[..., ::2, ::2]
+    return [x := random(1, channels, side, side), corners + (x > 0)]
+
+
+def columns(channels: int, side: int, block: int, positions: int) -> list[np.ndarray]:
+    return [random(1, channels * block**2, positions**2), np.array([side] * 2), np.array([block] * 2)]
+
+
+def labels(count: int, kinds: int) -> list[np.ndarray]:
+    return [np.random.default_rng(0).integers(kinds, size=count)]
+
+
+def detections(limit: int) -> list[np.ndarray]:
+    scores = uniform(0, 1, 1, 80, 8400) ** 2000
+    return [boxes(8400, 640)[None], scores, np.array([limit]), np.float32([0.5]), np.float32([0.25])]
+
+
+def sampling() -> Iterator[Case]:
+    for mode in "nearest", "linear", "cubic":
+        yield node(f"GridSample {mode} 3x512x512", partial(flow, 1, 3, 512, 512), mode=mode)
+    yield node("GridSample reflection 3x512x512", partial(flow, 1, 3, 512, 512), padding_mode="reflection")
+    yield node("GridSample 64x128x128", partial(flow, 1, 64, 128, 128))
+    yield node("GridSample 32x16x64x64", partial(flow, 1, 32, 16, 64, 64))
+    yield node("GridSample attention", lambda: [random(8, 32, 80, 80), uniform(-1, 1, 8, 300, 4, 2)])
+    yield node("GridSample correlation", lambda: [random(2852, 1, 23, 31), uniform(-1, 1, 2852, 9, 9, 2)])
+    for count, side, mode, ratio in (
+        (300, 50, "avg", 2),
+        (300, 50, "avg", 0),
+        (300, 50, "max", 2),
+        (20, 200, "avg", 2),
+    ):
+        options = {"output_height": 7, "output_width": 7, "mode": mode, "sampling_ratio": ratio}
+        yield node(
+            f"RoiAlign {count} of 256x{side}x{side} {mode} {ratio}", partial(regions, count, side), **options
+        )
+    yield node(
+        "MaxRoiPool 300 of 512x50x50",
+        lambda: [random(1, 512, 50, 50), np.pad(boxes(300, 50), ((0, 0), (1, 0)))],
+        pooled_shape=[7, 7],
+    )
+    for channels, side, groups in (128, 40, 1), (64, 64, 8):
+        inputs = partial(deformable, channels, side, groups)
+        options = {"pads": [1] * 4, "offset_group": groups, "constants": (1, 3)}
+        yield node(f"DeformConv {channels}x{side}x{side} in {groups}", inputs, **options)
+
+
+def windows() -> Iterator[Case]:
+    halving = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    for shape in (1, 64, 180, 240), (1, 3, 512, 512):
+        yield node(f"MaxPool with indices {shape}", lambda s=shape: [random(*s)], outputs=2, **halving)
+    yield node("MaxUnpool 64x90x90", partial(pooled, 64, 90), **halving)
+    yield node("Col2Im 3x3 64x56x56", partial(columns, 64, 56, 3, 56), constants=(1, 2), pads=[1] * 4)
+    yield node(
+        "Col2Im 3x3/2 192x28x28",
+        partial(columns, 192, 28, 3, 14),
+        constants=(1, 2),
+        pads=[1] * 4,
+        strides=[2, 2],
+    )
+    yield node(
+        "Col2Im 16x16/16 3x224x224", partial(columns, 3, 224, 16, 14), constants=(1, 2), strides=[16, 16]
+    )
+    for side, pad in (2, 0), (4, 1):
+        yield node(
+            f"ConvTranspose {side}x{side}x{side}/2 64x16x16x16",
+            lambda k=side: [random(1, 64, 16, 16, 16), random(64, 32, k, k, k)],
+            constants=(1,),
+            strides=[2] * 3,
+            pads=[pad] * 6,
+        )
+
+
+def others() -> Iterator[Case]:
+    for axis in 0, 1:
+        inputs = lambda a=axis: [uniform(0.95, 1.05, 1024, 192), np.array(a)]  # noqa: E731
+        yield node(f"CumProd 1024x192 along {axis}", inputs, constants=(1,), opset=26)
+    for count, side in (4096, 3), (64, 16), (1, 128):
+        yield node(
+            f"Det {count} of {side}x{side}", lambda n=count, s=side: [random(n, s, s) * 1.6 / s**0.5], 1e-3
+        )
+    for count, kinds in (1000, 80), (100_000, 20), (100_000, 50_000):
+        yield node(f"Unique {count} of {kinds}", partial(labels, count, kinds), outputs=4)
+    yield node("Unique 20000 rows", lambda: [labels(60_000, 20)[0].reshape(-1, 3)], outputs=4, axis=0)
+    for limit in 200, 2**63 - 1:
+        yield node(
+            f"NonMaxSuppression 80x8400 to {limit:.0e}", partial(detections, limit), constants=(2, 3, 4)
+        )
+
+
+def cases() -> Iterator[Case]:
+    yield from (*sampling(), *windows(), *others())
+
+
+if __name__ == "__main__":
+    harness.main(__file__)
