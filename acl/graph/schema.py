@@ -123,6 +123,13 @@ def _signature(function: Callable[..., Any], forwards_to: Callable[..., Any] | N
     return Signature(inputs, is_variadic, by_name)
 
 
+def _is_among(value: object, choices: tuple[Any, ...]) -> bool:
+    """The reader computes bfloat16 in float32."""
+    if isinstance(value, np.dtype) and dtypes.is_bf16(value):
+        value = dtypes.FP32
+    return not isinstance(value, np.ndarray) and value in choices
+
+
 class Packing(NamedTuple):
     """`make` turns some constant inputs, and the attributes that it names, into a layer.
 
@@ -191,7 +198,7 @@ class Operator(NamedTuple):
                 found.append(f"the attribute {name!r} is not supported")
             elif not isinstance(value, _ATTRIBUTE_TYPES.get(parameter.kind, object)):
                 found.append(f"the attribute {name!r} cannot be of type {type(value).__name__}")
-            elif parameter.choices and (isinstance(value, np.ndarray) or value not in parameter.choices):
+            elif parameter.choices and not _is_among(value, parameter.choices):
                 found.append(f"{name}={value!r} is not supported, only {list(parameter.choices)}")
         present = {*filled, *node.attributes, *_SUPPLIED}
         found += [

@@ -22,6 +22,18 @@ WEIGHTS |= {"z": np.uint8(120), "z16": np.int16(-5), "cubes": _rng.integers(0, 9
 WEIGHTS |= {"some_zero": np.float32([0.5, 0] * 4), "zero": 0.0, "triple": 0.15}
 WEIGHTS |= {"qw3": _rng.integers(-60, 60, (8, 24), np.int8), "qg": _rng.integers(0, 256, 8, np.uint8)}
 WEIGHTS |= {"qt": _rng.integers(0, 256, (30, 8), np.uint8)}
+WEIGHTS |= {
+    "odd": 0.0317,
+    "never": np.inf,
+    "minus": -0.03,
+    "qf": _rng.integers(-60, 60, (8, 4, 3, 3), np.int8),
+}
+WEIGHTS |= {"qb": _rng.integers(-999, 999, 8, np.int32), "qb4": np.int32([900, -70, 0, 5000]), "unit": 30.0}
+WEIGHTS |= {"axis": np.int32(-2), "begin": [1], "end": [-1], "second": [1], "huge": 1e19, "zw0": np.int8(0)}
+WEIGHTS |= {"nibbles": _rng.integers(0, 256, 20, np.uint8), "peaks": np.float32([0.5, 2, 1])}
+WEIGHTS |= {"places": [[1], [0]], "widths": [0, 1, 0, 0, 0, 2], "spread": floats(_rng, 2, 4) ** 2}
+WEIGHTS |= {"z8": np.uint8([[120]] * 8).T, "sw8": WEIGHTS["sws"][None], "qu": WEIGHTS["qt"][:8]}
+BYTES_LAST = "uint8[n, l, 5, 8] x"
 X, IMAGE, QKV = (
     "float[n, l, 8] x",
     "float[n, 8, l, 5] x",
@@ -97,6 +109,54 @@ CASES = [
         'y = ConvInteger<auto_pad="SAME_LOWER">(x, cubes, z) y1 = ConvInteger(x, cubes)',
     ),
     (X, "d = DequantizeLinear(qw, some_zero) y = Gemm(w, d) y1 = DequantizeLinear(qw, zero) y2 = Mul(x, b)"),
+    (X, "y, y1, y2 = @SkipLayerNormalization<epsilon=0.1>(x, x, g, b, c)"),
+    (X, "y, y1, y2 = @SkipSimplifiedLayerNormalization<epsilon=0.1>(x, x, g)"),
+    (X, "y, y1 = SimplifiedLayerNormalization<axis=-1, epsilon=0.1, stash_type=1>(x, g)"),
+    (
+        f"{X}, double[8] d",
+        "e = Cast<to=11>(x) y = SimplifiedLayerNormalization<axis=-1, epsilon=0.1>(e, d)",
+    ),
+    (
+        f"{QKV}, float[n, 1, l, m] a",
+        'y, y1, y2, scores = @MultiHeadAttention<num_heads=2>(x, k, v, b3, "", a) y3 = Tanh(scores)',
+    ),
+    (
+        f"{X}, {PAST}",
+        'y, y1, y2, scores = @MultiHeadAttention<num_heads=2, unidirectional=1>(x, x, x, "", "", "", pk, pv)'
+        " y3 = Tanh(scores)",
+    ),
+    *(
+        ("float[n, 8] x", f'y = @FusedGemm<activation="{name}", activation_alpha=0.6{more}>(x, w)')
+        for name, more in [
+            ("Celu", ""),
+            ("ScaledTanh", ", activation_beta=2.0"),
+            ("ParametricSoftplus", ", activation_beta=2.0"),
+        ]
+    ),
+    (X, "y = @TransposeMatMul<transB=1, alpha=0.3>(x, w) y1 = @ExpandDims(x, axis) y2 = @Trilu<upper=0>(x)"),
+    (X, 'y = @Pad<mode="edge">(x, widths) t1 = Transpose(x) y1 = @GatherND(t1, places)'),
+    ("float[n, 8] x", 'y = @CDist<metric="sqeuclidean">(x, w) y1 = @CDist<metric="euclidean">(x, table)'),
+    ("uint8[n, 8] x", "e = Cast<to=5>(x) f = Cast<to=5>(qw) y = @MatMulInteger16(e, f)"),
+    (X, "y = @MatMulBnb4<K=8, N=5, block_size=16, quant_type=0>(x, nibbles, peaks)"),
+    (X, "y = @MatMulBnb4<K=8, N=5, block_size=16, quant_type=1>(x, nibbles, peaks)"),
+    (BYTES_LAST, "y = @QLinearConv<channels_last=1, group=2>(x, s, z, qf, sws, zw0, unit, z, qb)"),
+    (BYTES_LAST, "y = @NhwcMaxPool<kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1>(x)"),
+    (BYTES_LAST, "y = @QLinearAveragePool<channels_last=1, kernel_shape=[3, 3]>(x, t, z, t, z)"),
+    (BYTES_LAST, "y = @QLinearGlobalAveragePool<channels_last=1>(x, t, z, odd, z)"),
+    (
+        "uint8[n, 2, l, 5, 4] x",
+        "y = QLinearConv<pads=[1, 0, 1, 2, 1, 0]>(x, s, z, cubes, t, z, unit, z, qb4)",
+    ),
+    ("uint8[n, 8, l, 5] x", "y = QLinearConv<group=2>(x, minus, z, qf, some_zero, zw0, unit, z, qb)"),
+    (
+        "uint8[n, l, 8] x",
+        "y = QLinearMatMul(x, s, z, qu, minus, z, t, z) y1 = QLinearMatMul(x, s, z, qu, sw8, z8, t, z)",
+    ),
+    (
+        X,
+        "y = QuantizeLinear(x, never, z) y1 = QuantizeLinear(x, minus, z)"
+        " y2 = DequantizeLinear(y1, minus, z)",
+    ),
     (X, "y = Softsign(x) y1 = ThresholdedRelu<alpha=0.3>(x)"),
     (
         IMAGE,
@@ -113,6 +173,8 @@ def built(inputs, body, opset=15, **weights):
     outputs = ", ".join(word for word in words if re.fullmatch(r"y\d?", word))
     weights = {name: WEIGHTS[name] for name in words if name in WEIGHTS} | weights
     proto = model(f"({inputs}) => ({outputs}) {{ {body.replace('@', 'com.microsoft.')} }}", opset, **weights)
+    if "scores" in words:  # onnxruntime infers no type for them.
+        proto.graph.value_info.add(name="scores").type.tensor_type.elem_type = 1
     proto.opset_import.add(domain="com.microsoft", version=1)
     return proto
 
@@ -148,14 +210,54 @@ def test_against_onnxruntime_at_many_sizes(rng, inputs, body):
 
 
 @pytest.mark.parametrize(
+    ("inputs", "body"),
+    [
+        (
+            X,
+            "y = Affine<alpha=0.5, beta=2.0>(x) y1 = Scale<scale=3.0>(x)"
+            " y2 = DynamicSlice(x, begin, end, second)",
+        ),
+        (X, "y = ScaledTanh<alpha=0.5, beta=2.0>(x) y1 = ParametricSoftplus<alpha=0.5, beta=2.0>(x)"),
+        ("float[n, 2, l, 5] x", "y = ImageScaler<bias=[1.0, -2.0], scale=0.5>(x)"),
+        (IMAGE, "y = Crop<border=[1, 0, 2, 1]>(x) y1 = Crop<border=[2, 1, 0, 0], scale=[2, 3]>(x)"),
+        ("float[n, 2, 4] x, float[2, 4] v", "y = BatchNormalization<spatial=0>(x, v, spread, v, spread)"),
+        ("float[n, 2, 4] x", "y = BatchNormalization<spatial=0>(x, spread, spread, spread, spread)"),
+        (IMAGE, "y = MeanVarianceNormalization(x) y1 = MeanVarianceNormalization<across_channels=1>(x)"),
+        (IMAGE, "y = MeanVarianceNormalization<normalize_variance=0>(x)"),
+    ],
+)
+def test_what_old_exporters_wrote(rng, inputs, body):
+    proto = built(inputs, body, 8)
+    network, session = acl.load(proto), by_onnxruntime(proto)
+    for n, length in (2, 5), (1, 3):
+        feeds = feeds_of(rng, network, n=n, l=length)
+        assert_agrees(network.run(feeds), session.run(None, feeds))
+
+
+def test_a_model_laid_out_for_one_cpu_is_refused_with_advice():
+    proto = built(IMAGE, "y = @nchwc.ReorderInput(x)")
+    proto.opset_import.add(domain="com.microsoft.nchwc", version=1)
+    with pytest.raises(acl.ModelError, match="ORT_ENABLE_EXTENDED"):
+        acl.load(proto)
+
+
+def test_range_without_a_step():
+    assert acl.load(built("int32 i, int32 j", "y = @Range(i, j)"))(2, 5).tolist() == [2, 3, 4]
+
+
+def test_scales_that_overflow_together():
+    body = "y = QLinearMatMul(x, huge, zw0, column, huge, zw0, t, zw0)"
+    network = acl.load(built("int8[2, 2] x", body, column=np.int8([[9], [-8]])))
+    assert network([[1, 0], [0, 1]]).tolist() == [[127], [-128]]
+
+
+@pytest.mark.parametrize(
     ("inputs", "body", "message"),
     [
         (X, "y = @Attention<num_heads=2, do_rotary=1>(x, w3, b3)", "do_rotary=1"),
         (X, 'y = @Attention<num_heads=2>(x, w3, b3, "", "", "", x)', "'past_sequence_length'"),
-        (X, "y, y1, y2, y3 = @MultiHeadAttention<num_heads=2>(x, x, x)", "'qk'"),
         (X, "y = @MultiHeadAttention<num_heads=2>(x)", "'key' is missing"),
-        (X, "y, y1 = @SkipLayerNormalization(x, x, g)", "'mean'"),
-        (X, 'y = @FusedGemm<activation="ScaledTanh">(x, w)', "'ScaledTanh'"),
+        (X, 'y = @FusedGemm<activation="Affine">(x, w)', "'Affine'"),
         (X, 'y = @FusedGemm<activation="Relu", activation_alpha=0.5>(x, w)', "takes the parameters"),
         (IMAGE, 'y = @FusedConv<activation="Clip">(x, filters)', "takes the parameters"),
         (IDS, 'y = @EmbedLayerNormalization(i, j, table, table, "", g, b)', "segments"),

@@ -21,7 +21,7 @@ TYPES = """
     FLOAT FLOAT16 BFLOAT16 DOUBLE BOOL INT2 INT4 INT8 INT16 INT32 INT64 UINT2 UINT4 UINT8 UINT16 UINT32 UINT64
 """
 MISSING_OPERATORS = """
-    DequantizePacked ImageDecoder TfIdfVectorizer
+    ImageDecoder TfIdfVectorizer
 """
 # What a later opset defines may be refused too, until the lists above are brought up to it.
 PINNED_OPSET = 29

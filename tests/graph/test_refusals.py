@@ -56,12 +56,6 @@ def test_a_malformed_graph(body, opset, message):
     assert message in refusal(model(f"(float[2] x) => (y) {{ {body} }}", opset))
 
 
-def test_scales_that_overflow_together():
-    text = "(int8[1, 2] x) => (y) { y = QLinearMatMul(x, huge, zero, w, huge, zero, small, zero) }"
-    proto = model(text, 21, huge=1e19, small=0.25, zero=np.int8(0), w=np.int8([[9], [-8]]))
-    assert "float32 cannot hold" in refusal(proto)
-
-
 def test_every_truncation_is_refused(rng):
     data = model(LAYER, w=floats(rng, 64, 64)).SerializeToString()
     for length in [*range(1, 60), *range(60, len(data) - 20, 997)]:

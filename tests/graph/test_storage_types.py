@@ -12,6 +12,7 @@ from support.onnx_text import after, by_reference, check, floats, kernels, model
 
 import acl  # noqa: E402
 from acl.graph import passes  # noqa: E402
+from acl.graph.lowerings import gguf  # noqa: E402
 from acl.graph.passes import constants  # noqa: E402
 
 NARROW = {"uint4": 21, "int4": 22, "uint2": 25, "int2": 26}
@@ -110,6 +111,27 @@ def test_narrow_weights_take_the_integer_path(rng):
         k = DequantizeLinear(w, s) y = MatMul(f, k) }"""
     network = check(rng, model(text, 21, s=0.02, z=np.uint8(128), w=narrow(rng, "int4", 16, 8)))
     assert any("Quantized" in k and "Gemm" in k for k in kernels(network, {"x": floats(rng, 2, 16)}))
+
+
+@pytest.mark.parametrize("name", gguf._FORMATS)
+def test_gguf_blocks(rng, name):
+    if not onnx.defs.has("DequantizePacked"):
+        pytest.skip("this onnx has no reference for them")
+    elements, nbytes, _ = gguf._FORMATS[name]
+    node = f'DequantizePacked<format="{name}", shape=[50, {2 * elements}]>(x)'
+    proto, x = (
+        model(f"(uint8[n] x) => (y) {{ y = {node} }}", 29),
+        rng.integers(0, 256, 100 * nbytes, np.uint8),
+    )
+    network = acl.load(proto)
+    np.testing.assert_array_equal(network(x), by_reference(proto, {"x": x})[0], strict=True)
+    with pytest.raises(acl.ModelError, match=f"needs one axis of {x.size} bytes"):
+        network(x[1:])
+
+
+def test_quantizing_in_half_precision():
+    text = "(float[n] x) => (y) { y = QuantizeLinear<precision=10, output_dtype=5>(x, s) }"
+    assert acl.load(model(text, 23, s=1.0))([2049, 4099, 1.5]).tolist() == [2048, 4100, 2]
 
 
 def test_each_node_rounds_to_bfloat16(rng):

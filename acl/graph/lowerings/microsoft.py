@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from acl.core.dtypes import FP32, U8, DType
 from acl.core.quantization import BYTES
@@ -33,7 +33,8 @@ def _microsoft_result(node: Node, given: Sequence[DType | None]) -> DType | None
 
 
 def _foreign_attributes(node: Node) -> str | None:
-    foreign = sorted(node.attributes.keys() - {*MICROSOFT_QLINEAR[node.op][1], "channels_last", "opset"})
+    known = {*MICROSOFT_QLINEAR[node.op][1], "opset", "channels_last" if node.op.endswith("Pool") else ""}
+    foreign = sorted(node.attributes.keys() - known)
     return f"the attributes {foreign} are not supported" if foreign else None
 
 
@@ -63,7 +64,7 @@ def microsoft_qlinear(
     alpha: float = 1.0,
     axis: int = -1,
     ceil_mode: Flag = 0,
-    channels_last: Literal[0] = 0,
+    channels_last: Flag = 0,
     count_include_pad: Flag = 0,
     opset: int = 13,
     transA: Flag = 0,

@@ -1,7 +1,10 @@
 """onnxruntime's MultiHeadAttention, to which its Attention is reduced as well."""
 
+import numpy as np
+
 from acl.core.dtypes import NEURAL, S32
-from acl.graph.lowerings import arithmetic, movement, shapes
+from acl.core.sizes import sqrt
+from acl.graph.lowerings import arithmetic, linear, movement, shapes
 from acl.graph.lowerings.arithmetic import number
 from acl.graph.lowerings.attention import by_head
 from acl.graph.lowerings.microsoft_fused import refusing
@@ -28,11 +31,24 @@ def _is_seen(mask: Tensor, batch: int, keys: int) -> Tensor:
     )
 
 
+def _scores(query: Tensor, key: Tensor, masks: list[Tensor], scale: float, is_causal: Flag) -> Tensor:
+    """What the softmax is taken of. The kernel never stores it."""
+    products = linear.matmul(query, key.moveaxis(2, 3))
+    factor = number(scale or 1 / sqrt(query.shape[3]), query)
+    scores = arithmetic.total(arithmetic.multiply(products, factor), *masks)
+    if not is_causal:
+        return scores
+    queries, keys = scores.shape[2:]
+    ends = memory.sequence(keys - queries, 1, queries, S32)[:, None]
+    is_later = arithmetic.less(ends, memory.sequence(0, 1, keys, S32))
+    return arithmetic.where(is_later, number(np.finfo(query.dtype).min, query), scores)
+
+
 @operator(
     "com.microsoft.MultiHeadAttention",
     types=NEURAL,
     result=(0, 0, 0, 0),
-    check=refusing({8: "past_sequence_length", 9: "cache_indirection"}, {3: "qk"}),
+    check=refusing({8: "past_sequence_length", 9: "cache_indirection"}),
 )
 def multi_head_attention(
     query: Tensor,
@@ -50,7 +66,8 @@ def multi_head_attention(
     mask_filter_value: float = -10000.0,
     scale: float = 0,
     unidirectional: Flag = 0,
-) -> tuple[Tensor, Tensor, Tensor]:
+    outputs: int,
+) -> list[Tensor]:
     if query.ndim != 3 or key.ndim != value.ndim or (past_key is None) != (past_value is None):
         raise ValueError("the query must have 3 axes, and keys and values must be given alike")
     if bias is not None:
@@ -80,4 +97,5 @@ def multi_head_attention(
         past=past_key.shape[2] if past_key else 0,
         tokens_first=True,
     )
-    return shapes.reshape(y.moveaxis(1, 2), [0, 0, y.shape[1] * y.shape[3]]), key, value
+    results = [shapes.reshape(y.moveaxis(1, 2), [0, 0, y.shape[1] * y.shape[3]]), key, value]
+    return results if outputs < 4 else [*results, _scores(query, key, masks, scale, unidirectional)]

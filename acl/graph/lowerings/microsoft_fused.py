@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from acl.core.dtypes import BOOL, FP32, FP64, NEURAL, S32
+from acl.core.dtypes import BOOL, FLOATS, FP32, NEURAL, S32, DType
 from acl.core.quantization import BYTES
 from acl.graph import schema
 from acl.graph.ir import Node
@@ -15,8 +15,8 @@ from acl.plan.tensor import Tensor
 # The activations that a layer may name, each with the attributes that its parameters stand for.
 ACTIVATION_PARAMETERS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("", "Relu", "Sigmoid", "Tanh", "Softplus", "Softsign", "HardSwish"), ()),
-    **dict.fromkeys(("LeakyRelu", "Elu", "ThresholdedRelu"), ("alpha",)),
-    "HardSigmoid": ("alpha", "beta"),
+    **dict.fromkeys(("LeakyRelu", "Elu", "Celu", "ThresholdedRelu"), ("alpha",)),
+    **dict.fromkeys(("HardSigmoid", "ScaledTanh", "ParametricSoftplus"), ("alpha", "beta")),
     "Selu": ("alpha", "gamma"),
     "Clip": ("min", "max"),
 }
@@ -39,22 +39,19 @@ def _activation_fault(node: Node) -> str | None:
     if node.op.endswith("Conv"):
         fits = len(node.attributes.get("activation_params", ())) == len(names)
     else:
-        fits = activation_attributes(node).keys() <= set(names)
+        given = activation_attributes(node).keys()
+        fits = given == set(names) if name in ("ScaledTanh", "ParametricSoftplus") else given <= set(names)
     return None if fits else f"the activation {name!r} takes the parameters {list(names)}"
 
 
-def refusing(inputs: dict[int, str], outputs: dict[int, str]) -> Callable[[Node], str | None]:
-    """A check that names the inputs and outputs, by their places, that a node must leave out."""
+def refusing(inputs: dict[int, str]) -> Callable[[Node], str | None]:
+    """A check that names the inputs, by their places, that a node must leave out."""
 
     def check(node: Node) -> str | None:
-        found = [f"the input {name!r}" for place, name in inputs.items() if node.input(place)]
-        found += [f"the output {name!r}" for place, name in outputs.items() if any(node.outputs[place:][:1])]
-        return "; ".join(f"{what} is not supported" for what in found) or None
+        found = [name for place, name in inputs.items() if node.input(place)]
+        return "; ".join(f"the input {name!r} is not supported" for name in found) or None
 
     return check
-
-
-_NO_STATISTICS = refusing({}, {1: "mean", 2: "inv_std_var"})
 
 
 @operator("com.microsoft.Gelu", types=NEURAL)
@@ -69,7 +66,7 @@ def bias_gelu(x: Tensor, bias: Tensor | None = None) -> None: ...
 def quick_gelu(x: Tensor, *, alpha: float = 1.702) -> None: ...
 
 
-@operator("com.microsoft.FusedMatMul", types=(*NEURAL, FP64))
+@operator("com.microsoft.FusedMatMul", "com.microsoft.TransposeMatMul", types=FLOATS)
 def fused_matmul(
     a: Tensor,
     b: Tensor,
@@ -113,17 +110,13 @@ def fused_conv(
 ) -> None: ...
 
 
-@operator(
-    "SimplifiedLayerNormalization", types=NEURAL, result=(1, FP32), check=refusing({}, {1: "inv_std_var"})
-)
+@operator("SimplifiedLayerNormalization", types=FLOATS, result=(1, FP32))
 def simplified_layer_norm(
-    x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5, stash_type: Literal[1] = 1
+    x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5, stash_type: DType = FP32
 ) -> None: ...
 
 
-@operator(
-    "com.microsoft.SkipLayerNormalization", types=NEURAL, result=(0, FP32, FP32, 0), check=_NO_STATISTICS
-)
+@operator("com.microsoft.SkipLayerNormalization", types=NEURAL, result=(0, FP32, FP32, 0))
 def skip_layer_norm(
     x: Tensor,
     skip: Tensor,
@@ -135,12 +128,7 @@ def skip_layer_norm(
 ) -> None: ...
 
 
-@operator(
-    "com.microsoft.SkipSimplifiedLayerNormalization",
-    types=NEURAL,
-    result=(0, FP32, FP32, 0),
-    check=_NO_STATISTICS,
-)
+@operator("com.microsoft.SkipSimplifiedLayerNormalization", types=NEURAL, result=(0, FP32, FP32, 0))
 def skip_simplified_layer_norm(
     x: Tensor, skip: Tensor, gamma: Tensor, bias: Tensor | None = None, *, epsilon: float = 1e-12
 ) -> None: ...
@@ -169,9 +157,7 @@ def embed_layer_norm(
 ) -> None: ...
 
 
-@operator(
-    "com.microsoft.Attention", types=NEURAL, result=(0, 0), check=refusing({6: "past_sequence_length"}, {})
-)
+@operator("com.microsoft.Attention", types=NEURAL, result=(0, 0), check=refusing({6: "past_sequence_length"}))
 def attention(
     x: Tensor,
     weights: Tensor,
@@ -186,6 +172,7 @@ def attention(
     mask_filter_value: float = -10000.0,
     past_present_share_buffer: Literal[0] = 0,
     qkv_hidden_sizes: Ints | None = None,
+    rotary_embedding_dim: int = 0,
     scale: float = 0,
     unidirectional: Flag = 0,
 ) -> None: ...
@@ -251,6 +238,30 @@ def quantized_attention(
 @operator("com.microsoft.QuantizeLinear", types=NEURAL, result=quantization.integer_type)
 @operator("com.microsoft.DequantizeLinear", types=(*quantization.QUANTIZED_TYPES, S32), result=1)
 def conversion(x: Tensor, scale: Tensor, zero_point: Tensor | None = None, *, axis: int = 1) -> None: ...
+
+
+@operator("com.microsoft.QLinearConv", types=BYTES, result=7, forwards_to=windows_of)
+def qlinear_conv(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor,
+    w: Tensor,
+    w_scale: Tensor,
+    w_zero_point: Tensor,
+    y_scale: Tensor,
+    y_zero_point: Tensor,
+    bias: Tensor | None = None,
+    *,
+    channels_last: Flag = 0,
+    group: int = 1,
+    **geometry: Any,
+) -> None: ...
+
+
+@operator("com.microsoft.NhwcMaxPool", types=BYTES, forwards_to=windows_of)
+def channels_last_max_pool(
+    x: Tensor, *, kernel_shape: Ints, ceil_mode: Flag = 0, **geometry: Any
+) -> None: ...
 
 
 @operator("com.microsoft.QLinearWhere", types=[BOOL], result=1)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Literal
 
 from acl.core import arguments
-from acl.core.dtypes import FLOATS, FP32, NEURAL
+from acl.core.dtypes import FLOATS, FP32, FP64, NEURAL, DType
 from acl.graph.ir import Node
 from acl.graph.lowerings import arithmetic, formulas, reductions, shapes
 from acl.graph.lowerings.arithmetic import converted, number, widened
 from acl.graph.lowerings.memory_order import with_rank
-from acl.graph.schema import Flag, Ints, operator
+from acl.graph.schema import Flag, Ints, operator, type_in
 from acl.ops.movement import memory
 from acl.ops.reduction import channels, normalization
 from acl.plan.tensor import Tensor
@@ -60,6 +60,11 @@ def normalize(
 ) -> Tensor:
     """Layer norm, or else RMS norm, over any axes, with a weight and a bias that broadcast in any way."""
     chosen = sorted(arguments.axis_indices("the normalisation", axes, x.ndim))
+    if x.dtype == FP64:
+        y = arithmetic.subtract(x, reductions.mean(x, chosen)) if is_centered else x
+        y = arithmetic.multiply(y, _inverse_rms(y, chosen, epsilon))
+        y = arithmetic.multiply(converted(y, weight), weight) if weight else y
+        return arithmetic.add(y, bias) if bias else y
     order = [axis for axis in range(x.ndim) if axis not in chosen] + chosen
     rows, first = x.transpose(*order), x.ndim - len(chosen)
 
@@ -85,7 +90,21 @@ def _later_axes(x: Tensor, axis: int) -> range:
     return range(arguments.axis_index("the normalisation", axis, x.ndim), x.ndim)
 
 
-@operator("LayerNormalization", types=NEURAL, result=(0, FP32, FP32))
+def _inverse_rms(x: Tensor, axes: Ints, epsilon: float) -> Tensor:
+    squares = reductions.mean(arithmetic.multiply(x, x), axes)
+    return arithmetic.reciprocal(arithmetic.sqrt(arithmetic.add(squares, number(epsilon, x))))
+
+
+@operator("acl.InverseRms", result=FP32)
+def inverse_rms(x: Tensor, *, axis: int = -1, epsilon: float) -> Tensor:
+    return arithmetic.cast(_inverse_rms(widened(x), _later_axes(x, axis), epsilon), to=FP32)
+
+
+# Whatever the stash type, sums are float32, or float64 for float64.
+_STASHED = type_in("stash_type", FP32)
+
+
+@operator("LayerNormalization", types=FLOATS, result=(0, _STASHED, _STASHED))
 def layer_norm(
     x: Tensor,
     weight: Tensor,
@@ -93,19 +112,16 @@ def layer_norm(
     *,
     axis: int = -1,
     epsilon: float = 1e-5,
-    stash_type: Literal[1] = 1,
+    stash_type: DType = FP32,
     outputs: int,
 ) -> list[Tensor]:
     axes = _later_axes(x, axis)
     y = normalize(x, weight, bias, axes=axes, epsilon=epsilon, is_centered=True)
     if outputs == 1:
         return [y]
-    mean, variance = _moments(widened(x), axes)
-    return [
-        y,
-        mean,
-        arithmetic.reciprocal(arithmetic.sqrt(arithmetic.add(variance, number(epsilon, variance)))),
-    ]
+    mean = reductions.mean(wide := widened(x), axes)
+    statistics = mean, _inverse_rms(arithmetic.subtract(wide, mean), axes, epsilon)
+    return [y, *(arithmetic.cast(values, to=stash_type) for values in statistics)]
 
 
 def _moments(x: Tensor, axes: Ints) -> tuple[Tensor, Tensor]:
@@ -114,9 +130,9 @@ def _moments(x: Tensor, axes: Ints) -> tuple[Tensor, Tensor]:
     return mean, reductions.mean(arithmetic.multiply(deviations, deviations), axes)
 
 
-@operator("RMSNormalization", types=NEURAL, result=1)
+@operator("RMSNormalization", types=FLOATS, result=1)
 def rms_norm(
-    x: Tensor, weight: Tensor, *, axis: int = -1, epsilon: float = 1e-5, stash_type: Literal[1] = 1
+    x: Tensor, weight: Tensor, *, axis: int = -1, epsilon: float = 1e-5, stash_type: DType = FP32
 ) -> Tensor:
     return normalize(x, weight, axes=_later_axes(x, axis), epsilon=epsilon, is_centered=False)
 
@@ -126,7 +142,7 @@ def _training_fault(node: Node) -> str | None:
     return "the outputs of training need training_mode=1, from opset 14" if has_statistics else None
 
 
-@operator("BatchNormalization", types=NEURAL, result=(0, 3, 4), check=_training_fault)
+@operator("BatchNormalization", types=FLOATS, result=(0, 3, 4), check=_training_fault)
 def batch_norm(
     x: Tensor,
     weight: Tensor,
@@ -136,7 +152,7 @@ def batch_norm(
     *,
     epsilon: float = 1e-5,
     momentum: float = 0.9,
-    spatial: Literal[1] = 1,
+    spatial: Flag = 1,
     training_mode: Flag = 0,
 ) -> list[Tensor]:
     wide = x if all(table.dtype == x.dtype for table in (weight, bias, mean, variance)) else widened(x)
@@ -149,6 +165,17 @@ def batch_norm(
                 converted(arithmetic.add(kept, arithmetic.multiply(new, number(1 - momentum, new))), old)
             )
     center, spread, gain, offset = (converted(table, wide) for table in (*moments, weight, bias))
+    if x.dtype == FP64 or (not spatial and gain.ndim > 1):
+        # Without `spatial`, each element of a sample has statistics of its own.
+        shape = x.shape[1:] if not spatial and gain.ndim > 1 else x.shape[1:2] or (1,)
+        if any(table.shape != shape for table in (center, spread, gain, offset)):
+            raise ValueError(f"the statistics, the weight and the bias must have shape {shape}")
+        center, spread, gain, offset = (
+            widened(t)[(..., *[None] * (x.ndim - 1 - len(shape)))] for t in (center, spread, gain, offset)
+        )
+        scale = arithmetic.divide(gain, arithmetic.sqrt(arithmetic.add(spread, number(epsilon, spread))))
+        y = arithmetic.add(arithmetic.multiply(arithmetic.subtract(widened(x), center), scale), offset)
+        return [converted(y, x), *running]
     y = channels.batch_norm(wide if x.ndim > 1 else wide[:, None], center, spread, gain, offset, epsilon)
     return [converted(y if x.ndim > 1 else y[:, 0], x), *running]
 
@@ -166,7 +193,7 @@ def group_norm(
     *,
     num_groups: int,
     epsilon: float = 1e-5,
-    stash_type: Literal[1] = 1,
+    stash_type: DType = FP32,
 ) -> Tensor:
     if weight.shape == (num_groups,) != x.shape[1:2]:  # Opset 18 has one value for each group.
         repeated = (num_groups, x.shape[1] // num_groups)

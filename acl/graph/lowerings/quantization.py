@@ -1,7 +1,7 @@
 """Conversions between floats and integers."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 
@@ -32,13 +32,18 @@ def quantization_of(
     return Quantization(op, dtype, scale, zero_point, axis if shape else None, tuple(shape))
 
 
+def is_ordinary(scale: Array) -> bool:
+    """Quantizers also write scales of zero, for weights that are all zero, and infinite ones, for masks."""
+    return bool((np.isfinite(scale) & (scale > 0)).all())
+
+
 def _known(
     op: str, x: Tensor, dtype: DType, scale: Tensor, zero_point: Tensor | None, axis: int, block_size: int
 ) -> Quantization | None:
     if block_size or dtype == S32 or not all(t.is_constant for t in (scale, zero_point) if t):
         return None
-    if op == "DequantizeLinear" and not memory.evaluate(scale).all():
-        return None  # Quantizers give a scale of zero to weights that are all zero.
+    if not is_ordinary(memory.evaluate(scale)):
+        return None
     return quantization_of(
         op, dtype, memory.evaluate(scale), memory.evaluate(zero_point) if zero_point else None, axis, x.shape
     )
@@ -59,6 +64,10 @@ def _spread(x: Tensor, parameter: Tensor | None, axis: int, block_size: int) -> 
     return parameter.view(length, *[1] * (x.ndim - 1 - axis))
 
 
+def _half_quotient(x: Tensor, scale: Tensor) -> Tensor:
+    return elementwise.divide(memory.cast(x, FP16), memory.cast(scale, FP16))
+
+
 def integer_type(node: Node, given: Sequence[DType | None]) -> DType | None:
     return given[2] if node.input(2) else node.attributes.get("output_dtype", U8)
 
@@ -77,12 +86,17 @@ def quantize_linear(
     axis: int = 1,
     block_size: int = 0,
     output_dtype: Annotated[DType, QUANTIZED_TYPES] = U8,
-    precision: Literal[0, 1] = 0,
+    precision: Annotated[DType, NEURAL] | None = None,
     saturate: Flag = 1,
 ) -> Tensor:
     dtype = y_zero_point.dtype if y_zero_point else output_dtype
     if dtype not in QUANTIZED_TYPES:
         raise TypeError(f"quantizing to {dtype} is not supported")
+    if precision is not None and precision == FP16:
+        quotient = mapped(_half_quotient, x, _spread(x, y_scale, axis, block_size))
+        zero_point = _spread(x, y_zero_point, axis, block_size)
+        one = memory.scalar(1, FP32)
+        return mapped(lambda x, zero: conversion.quantize_by(x, one, zero, dtype), quotient, zero_point)
     known = _known("QuantizeLinear", x, dtype, y_scale, y_zero_point, axis, block_size)
     if known is not None and known.axis is None:
         return conversion.quantize(x, known).values
@@ -98,7 +112,7 @@ def dequantize_linear(
     *,
     axis: int = 1,
     block_size: int = 0,
-    output_dtype: Annotated[DType, (FP32, FP16)] | None = None,
+    output_dtype: Annotated[DType, NEURAL] | None = None,
 ) -> Tensor:
     known = _known("DequantizeLinear", x, x.dtype, x_scale, x_zero_point, axis, block_size)
     if known is not None and known.axis is None:

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from acl.core.dtypes import S32, Array, DType
+from acl.core.dtypes import FP32, FP64, S32, Array, DType
 from acl.core.quantization import BYTES, Quantization
 from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic, linear, movement
 from acl.graph.lowerings.convolution import by_planes, conv_layer
-from acl.graph.lowerings.quantization import quantization_of
+from acl.graph.lowerings.memory_order import mapped
+from acl.graph.lowerings.quantization import is_ordinary, quantization_of
 from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import operator
 from acl.ops.layers.convolution import Convolution
 from acl.ops.layers.dense import Dense
 from acl.ops.layers.layer import Layer
 from acl.ops.movement import memory
-from acl.ops.quantized import product
+from acl.ops.quantized import conversion, product
 from acl.ops.quantized.scaling import Scaling
 from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
@@ -116,6 +117,20 @@ def conv_integer(
     return by_planes(x, w, None, windows, convolve)
 
 
+@np.errstate(all="ignore")
+def _multipliers(first: Array, second: Array, result: Array) -> Array:
+    if result.size != 1:
+        raise ValueError("the result must have one scale")
+    return np.asarray(first.astype(FP64) * second.astype(FP64) / result.astype(FP64).reshape(()), FP32)
+
+
+def _requantized(sums: Tensor, multipliers: Array, zero_point: Array) -> Tensor:
+    """For what the fused products cannot take."""
+    scaled = arithmetic.multiply(arithmetic.cast(sums, to=FP32), Tensor.constant(multipliers))
+    one, zero = memory.scalar(1, FP32), Tensor.constant(zero_point.reshape(()))
+    return mapped(lambda y: conversion.quantize_by(y, one, zero, zero.dtype), scaled)
+
+
 @operator("QLinearMatMul", types=BYTES, result=7)
 def qlinear_matmul(
     a: Tensor,
@@ -127,6 +142,15 @@ def qlinear_matmul(
     y_scale: Array,
     y_zero_point: Array,
 ) -> Tensor:
+    by_row = a_scale.reshape(-1, 1) if a_scale.ndim == 1 and a_scale.size > 1 else a_scale
+    multipliers = _multipliers(by_row.reshape(()) if by_row.size == 1 else by_row, b_scale, y_scale)
+    is_deep = a.ndim and a.shape[-1] > _SAFE_DEPTH
+    is_usual = a_scale.size == 1 and (b_scale.ndim < 2 or b_scale.size == 1) and not is_deep
+    if not (is_usual and all(map(is_ordinary, (a_scale, b_scale, y_scale, multipliers)))):
+        sums = matmul_integer(a, b, Tensor.constant(a_zero_point), Tensor.constant(b_zero_point))
+        return _requantized(
+            sums, multipliers.reshape(()) if multipliers.size == 1 else multipliers, y_zero_point
+        )
     left = Quantized(a, quantization_of("a", a.dtype, a_scale, a_zero_point))
     right = Quantized(b, quantization_of("b", b.dtype, b_scale, b_zero_point, -1, b.shape))
     return values_of(
@@ -149,12 +173,18 @@ def qlinear_conv(
     group: int = 1,
     **geometry: Any,
 ) -> Tensor:
+    if bias is not None and (bias.dtype, bias.shape) != (S32, w.shape[:1]):
+        raise ValueError(f"the bias must be int32 of shape {w.shape[:1]}")
+    by_channel = -1, *[1] * (w.ndim - 2)
+    multipliers = _multipliers(x_scale.reshape(()), w_scale.reshape(by_channel), y_scale)
+    if w.ndim > 4 or not all(map(is_ordinary, (x_scale, w_scale, y_scale, multipliers))):
+        sums = conv_integer(x, w, Tensor.constant(x_zero_point), w_zero_point, group=group, **geometry)
+        sums = arithmetic.add(sums, bias[(..., *[None] * (w.ndim - 2))]) if bias else sums
+        return _requantized(sums, multipliers, y_zero_point)
     source = quantization_of("x", x.dtype, x_scale, x_zero_point)
     weights = quantization_of("w", w.dtype, w_scale, w_zero_point, 0, w.shape)
     target = quantization_of("y", y_zero_point.dtype, y_scale, y_zero_point)
     windows = windows_of(w.shape, **geometry)
     layer = integer_layer(w, weights, windows, group)
-    if bias is not None and (bias.dtype, bias.shape) != (S32, w.shape[:1]):
-        raise ValueError(f"the bias must be int32 of shape {w.shape[:1]}")
     scaling = Scaling.of("Conv", source, weights, w.shape[0], bias, None, target)
     return integer_product(x, layer, windows, scaling)

@@ -5,7 +5,7 @@ import math
 from typing import Literal, NamedTuple, TypeAlias
 
 from acl.core import arguments
-from acl.core.dtypes import NEURAL, S8, U8
+from acl.core.dtypes import FP32, NEURAL, S8, S32, U8
 from acl.core.sizes import maximum, minimum, select, to_single
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
@@ -105,6 +105,13 @@ def _other_sign(x: Tensor) -> Tensor:
     return arithmetic.add(y, arithmetic.number(128 if y.dtype == U8 else -128, y))
 
 
+def _interpolated(x: Tensor, filters: dict[int, AxisFilter]) -> Tensor:
+    if x.dtype == S32 and filters:
+        y = _resampled(arithmetic.cast(x, to=FP32), filters)
+        return arithmetic.cast(arithmetic.rounded(y), to=S32)
+    return _other_sign(_resampled(_other_sign(x), filters)) if x.dtype == S8 else _resampled(x, filters)
+
+
 def _common_scale(scales: list[_Scale], is_least: bool) -> _Scale:
     new, old, _ = scales[0]
     for other in scales[1:]:
@@ -157,8 +164,8 @@ def resize(
     nearest_mode: Rounding = "round_prefer_floor",
 ) -> Tensor:
     is_nearest, is_cropping = mode == "nearest", coordinate_transformation_mode == "tf_crop_and_resize"
-    if not is_nearest and x.dtype not in (*NEURAL, U8, S8):
-        raise TypeError(f"{mode} resizing needs float32, float16, uint8 or int8")
+    if not is_nearest and x.dtype not in (*NEURAL, U8, S8, S32):
+        raise TypeError(f"{mode} resizing needs float32, float16, uint8, int8 or int32")
     chosen = arguments.axis_indices("Resize", axes, x.ndim)
     resized = _axes(x, chosen, roi if is_cropping else None, scales, sizes, keep_aspect_ratio_policy)
     shape = tuple(resized[axis].output if axis in resized else size for axis, size in enumerate(x.shape))
@@ -181,8 +188,7 @@ def resize(
             cubic_coeff_a,
             bool(exclude_outside),
         )
-    is_signed = x.dtype == S8 and not is_nearest
-    y = _other_sign(_resampled(_other_sign(x), filters)) if is_signed else _resampled(x, filters)
+    y = _resampled(x, filters) if is_nearest else _interpolated(x, filters)
     for index, along in filters.items() if is_cropping else ():
         is_outside = images.taps(along, TAP_IS_OUTSIDE)
         if not is_outside.is_known or memory.evaluate(is_outside).any():

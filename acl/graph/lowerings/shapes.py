@@ -77,6 +77,11 @@ def transpose(x: Tensor, *, perm: Ints | None = None) -> Tensor:
     return arrangement.permute_dims(x, perm)
 
 
+@operator("acl.MoveAxis")
+def move_axis(x: Tensor, *, source: int, destination: int) -> Tensor:
+    return x.moveaxis(source, destination)
+
+
 @operator("Expand")
 def expand(x: Tensor, shape: Ints) -> Tensor:
     return x.broadcast_to(broadcast_shapes("Expand", x.shape, tuple(shape)))

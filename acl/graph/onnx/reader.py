@@ -31,6 +31,10 @@ if TYPE_CHECKING:
     from acl.graph.onnx.standard import Standard
 
 _CONSTANT_TYPES = {"value_float": FP32, "value_floats": FP32, "value_int": S64, "value_ints": S64}
+_BLOCKED_CHANNELS = (
+    "onnxruntime laid out this model for the CPU that optimized it, which the file does not name; "
+    "load the original, or save it at the level ORT_ENABLE_EXTENDED"
+)
 
 
 class Contents(NamedTuple):
@@ -233,6 +237,8 @@ class _Reader:
                 return []
             operator = None if op.startswith("acl.") else schema.find(node)
             shortfall: str | None = f"the operator {op} is not supported"
+            if domain == "com.microsoft.nchwc":
+                raise Unsupported(_BLOCKED_CHANNELS)
             if operator is not None:
                 node.attributes |= {
                     key: protos.attribute_value(a, self.files) for key, a in attributes.items()

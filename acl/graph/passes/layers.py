@@ -16,7 +16,7 @@ from acl.core.dtypes import FP32, FP64, NEURAL, Array
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
 from acl.graph.lowerings.windows import windows_of
-from acl.graph.passes.rewriting import LARGEST_MOVED, activation_of, either_way, rewrite, scalar
+from acl.graph.passes.rewriting import LARGEST_MOVED, activation_of, either_way, is_neural, rewrite, scalar
 
 LAYERS = ("acl.Conv", "acl.Dense", "acl.BlockDense")
 X, WEIGHTS, BIAS, ADDEND = 0, 1, 2, -1
@@ -141,7 +141,7 @@ def _batch_norm_terms(graph: Graph, layer: Node, node: Node) -> tuple[Array, Arr
 def _terms(graph: Graph, layer: Node, node: Node, other: str) -> tuple[Array | None, Array | float] | None:
     """What a node does to a layer's result, as a scale and a shift for each channel."""
     if node.op == "BatchNormalization":
-        return _batch_norm_terms(graph, layer, node)
+        return _batch_norm_terms(graph, layer, node) if node.attributes.get("spatial", 1) else None
     values = _per_channel(graph, layer, other)
     if values is None:
         return None
@@ -234,6 +234,8 @@ def precompute_batch_norms(graph: Graph, node: Node) -> Node | None:
     """One that no layer absorbed need not work out its scales on every run."""
     tables = [graph.constants[name] for name in node.inputs[1:] if name in graph.constants]
     if node.attributes.get("training_mode") or len(tables) < 4 or len({t.shape for t in tables}) > 1:
+        return None
+    if not node.attributes.get("spatial", 1) or not is_neural(graph, node.inputs[0]):
         return None
     gain, shift, mean, variance = tables
     scale = gain / np.sqrt(variance.astype(FP64) + node.attributes.get("epsilon", 1e-5))

@@ -67,7 +67,7 @@ def _quick_gelu(write: _Writer, node: Node) -> list[str]:
     return [write("Swish", node.inputs[0], alpha=attribute_of(node, "alpha"))]
 
 
-@_spells("FusedMatMul")
+@_spells("FusedMatMul", "TransposeMatMul")
 def _matmul(write: _Writer, node: Node) -> list[str]:
     operands = []
     for x, side in zip(node.inputs, "AB", strict=False):
@@ -90,19 +90,31 @@ def _layer(write: _Writer, node: Node) -> list[str]:
     )
     if activation == "Clip":
         return [write("Clip", y, *(write.number(bound, y) for bound in parameters.values()))]
+    if activation == "Celu":
+        alpha = write.number(parameters.get("alpha", 1.0), y)
+        return [write("Mul", write("Elu", write("Div", y, alpha)), alpha)]
     return [write(activation, y, **parameters) if activation else y]
 
 
 @_spells("SimplifiedLayerNormalization", domain="")
 def _simplified_norm(write: _Writer, node: Node) -> list[str]:
-    return [write("RMSNormalization", *node.inputs[:2], **node.attributes)]
+    inverse = write(
+        "acl.InverseRms", node.inputs[0], **{k: attribute_of(node, k) for k in ("axis", "epsilon")}
+    )
+    return [write("RMSNormalization", *node.inputs[:2], **node.attributes), inverse]
 
 
 @_spells("SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
 def _skip_norm(write: _Writer, node: Node) -> list[str]:
     op, bias = ("RMSNormalization", 3) if "Simplified" in node.op else ("LayerNormalization", 4)
     total = write("Add", write.plus(node.inputs[0], node.input(bias)), node.inputs[1])
-    return [write(op, total, *node.inputs[2:bias], epsilon=attribute_of(node, "epsilon")), "", "", total]
+    operands, epsilon = (total, *node.inputs[2:bias]), attribute_of(node, "epsilon")
+    if op == "LayerNormalization":
+        _, mean, inverse = write.several(3, op, *operands, epsilon=epsilon)
+    else:
+        inverse = write("acl.InverseRms", total, epsilon=epsilon)
+        mean = write("ConstantOfShape", write("Shape", inverse))
+    return [write(op, *operands, epsilon=epsilon), mean, inverse, total]
 
 
 @_spells("EmbedLayerNormalization")
@@ -164,6 +176,22 @@ def _attention(write: _Writer, node: Node) -> list[str]:
 @_spells("QuantizeLinear", "DequantizeLinear")
 def _conversion(write: _Writer, node: Node) -> list[str]:
     return [write(node.op.removeprefix("com.microsoft."), *node.inputs[:3], **node.attributes)]
+
+
+@_spells("QLinearConv", "NhwcMaxPool")
+def _channels_last(write: _Writer, node: Node) -> list[str]:
+    op = "MaxPool" if node.op.endswith("Pool") else "QLinearConv"
+    own = {key: value for key, value in node.attributes.items() if key != "channels_last"}
+    if not node.attributes.get("channels_last", op == "MaxPool"):
+        return [write(op, *node.inputs, **own)]
+    x = write("acl.MoveAxis", node.inputs[0], source=-1, destination=1)
+    return [write("acl.MoveAxis", write(op, x, *node.inputs[1:], **own), source=1, destination=-1)]
+
+
+@_spells("MatMulBnb4")
+def _bitsandbytes(write: _Writer, node: Node) -> list[str]:
+    layout = {key: node.attributes[key] for key in ("K", "N", "block_size", "quant_type")}
+    return [write("MatMul", node.inputs[0], write("acl.BitsAndBytes", *node.inputs[1:3], **layout))]
 
 
 @_spells("QLinearWhere")

@@ -41,6 +41,7 @@ def described(graph: Graph, node: Node) -> Quantization | None:
         scale is None
         or (node.input(2) and zero_point is None)
         or node.attributes.get("block_size")
+        or node.attributes.get("precision", FP32) != FP32
         or not any(graph.dtypes.get(integers, FP32) == dtype for dtype in QUANTIZED_TYPES)
         or floats not in graph.dtypes
         or graph.dtypes[floats] != FP32
@@ -203,5 +204,5 @@ def left_in_float(graph: Graph) -> list[Node]:
     nodes = [node for nested in graph.with_branches() for node in nested.nodes]
     if not any(node.op in conversions or node.op.startswith("acl.Quantized") for node in nodes):
         return []
-    views = ("Shape", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Identity")
+    views = ("Shape", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "acl.MoveAxis", "Identity")
     return [node for node in nodes if node.op not in (*conversions, *views) and not reads(node, "iub")]

@@ -52,6 +52,8 @@ def spell_out_products(graph: Graph, node: Node) -> list[Node] | None:
     unit = abs(scale.item()) * float(np.abs(graph.constants[node.inputs[4]]).max(initial=0))
     if not unit < _LARGEST_MULTIPLIER * min(1, abs(result_scale.item())):
         return None  # In float the sums could overflow unnoticed.
+    if (weights := graph.constants[node.inputs[4]]).ndim > 1 and weights.size > 1:
+        return None  # Each matrix of a batch has scales of its own.
     inner = node.but(op=node.op.removeprefix("QLinear"), opset=None)
     return _product(graph, node, inner, 0 if inner.op == "Conv" else -1, node.input(8), node.inputs[6:8])
 
@@ -73,4 +75,11 @@ def spell_out_microsoft_operators(graph: Graph, node: Node) -> list[Node]:
     else:
         zero = node.input(least_inputs) or graph.add_constant(np.zeros((), graph.dtypes[node.inputs[0]]))
         starts, target = range(0, least_inputs - 1, 3), [node.inputs[least_inputs - 1], zero]
-    return _around(graph, [_dequantized(graph, node.inputs[i : i + 3]) for i in starts], inner, target)
+    if not node.attributes.get("channels_last"):
+        return _around(graph, [_dequantized(graph, node.inputs[i : i + 3]) for i in starts], inner, target)
+    x, y = (typed_name(graph, node.name, graph.dtypes[node.inputs[0]]) for _ in range(2))
+    return [
+        Node("acl.MoveAxis", node.inputs[:1], [x], {"source": -1, "destination": 1}),
+        *_around(graph, [_dequantized(graph, [x, *node.inputs[1:3]])], inner.but(outputs=[y]), target),
+        Node("acl.MoveAxis", [y], node.outputs, {"source": 1, "destination": -1}),
+    ]

@@ -1,0 +1,86 @@
+"""onnxruntime's operators that are no fusions: forerunners of standard ones, and a few products."""
+
+from typing import Literal
+
+import numpy as np
+
+from acl.core.dtypes import FLOATS, FP32, NEURAL, NUMBERS, S16, S32, S64, U8
+from acl.graph.lowerings import arithmetic, indexing, linear, movement, narrow, reductions, shapes
+from acl.graph.lowerings.arithmetic import number
+from acl.graph.schema import Flag, Number, operator
+from acl.ops.movement import indexing as takes
+from acl.ops.movement import memory
+from acl.plan.tensor import Tensor
+
+_FP4 = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
+# What each code of bitsandbytes stands for: in its FP4, and in its NF4, the quantiles of a normal curve.
+_CODES = (
+    [*_FP4, *-_FP4],
+    [
+        *(-1, -0.6961928, -0.52507305, -0.3949175, -0.28444138, -0.18477343, -0.09105004, 0),
+        *(0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1),
+    ],
+)
+
+operator("com.microsoft.GatherND")(indexing.gather_nd)
+operator("com.microsoft.Trilu")(movement.triangle)
+operator("com.microsoft.Pad")(movement.pad)
+
+
+@operator("com.microsoft.ExpandDims")
+def expand_dims(x: Tensor, axis: int) -> Tensor:
+    return shapes.unsqueeze(x, [axis])
+
+
+@operator("com.microsoft.Range", types=NUMBERS)
+def arange(start: Number, limit: Number, delta: Number | None = None) -> Tensor:
+    return movement.arange(start, limit, delta or Number(1, start.dtype))
+
+
+@operator("com.microsoft.MatMulInteger16", types=[S16], result=S32)
+def matmul_of_int16(a: Tensor, b: Tensor) -> Tensor:
+    arithmetic.require_one_type(a, b)
+    return linear.matmul(memory.cast(a, S32), memory.cast(b, S32))
+
+
+@operator("com.microsoft.CDist", types=FLOATS)
+def distances(a: Tensor, b: Tensor, *, metric: Literal["sqeuclidean", "euclidean"] = "sqeuclidean") -> Tensor:
+    if a.ndim != 2 or b.ndim != 2:
+        raise ValueError("both inputs must be matrices")
+    lengths = arithmetic.add(reductions.sum_of_squares(a, [1]), reductions.sum_of_squares(b, [1], keepdims=0))
+    squares = arithmetic.maximum(linear.gemm(a, b, lengths, alpha=-2, transB=1), number(0, a))
+    return arithmetic.sqrt(squares) if metric == "euclidean" else squares
+
+
+@operator("com.microsoft.MatMulBnb4", types=NEURAL)
+def bitsandbytes_matmul(
+    a: Tensor,
+    b: Tensor,
+    absmax: Tensor,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    quant_type: Flag,
+    training_mode: Flag = 0,
+    transB: Literal[1] = 1,
+) -> None:
+    """Only a schema: it is spelled out as a MatMul of the weights below."""
+
+
+@operator("acl.BitsAndBytes", result=1)
+def bitsandbytes_weights(
+    packed: Tensor, scales: Tensor, *, K: int, N: int, block_size: int, quant_type: Flag
+) -> Tensor:
+    """Of (K, N). The file has them transposed, the first of each pair in the high bits."""
+    count = K * N
+    if min(K, N, block_size) < 1 or packed.dtype != U8:
+        raise ValueError("K, N and block_size must be positive, and the weights uint8")
+    if (packed.size, scales.size) != (-(-count // 2), -(-count // block_size)):
+        raise ValueError(f"the weights and scales do not fit {N} rows of {K} in blocks of {block_size}")
+    pairs = narrow.unpack(memory.reshape(packed, (packed.size,)), bits=4, dtype=U8, shape=[packed.size, 2])
+    codes = memory.cast(memory.reshape(pairs[:, ::-1], (2 * packed.size,)), S64)[:count]
+    values = takes.take(Tensor.constant(np.array(_CODES[quant_type], FP32)), codes, 0)
+    spread = memory.reshape(scales, (scales.size, 1)).broadcast_to((scales.size, block_size))
+    factors = memory.cast(memory.reshape(spread, (spread.size,))[:count], FP32)
+    return memory.cast(arithmetic.multiply(values, factors), scales.dtype).view(N, K).transpose(1, 0)
