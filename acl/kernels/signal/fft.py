@@ -24,6 +24,9 @@ _SMALL_FACTORS = LONGEST_TRANSFORM * 3**6 * 5**6 * 7**2 * 11 * 13
 _SHORT_LINE = 32
 # Beyond this many points, lines abreast leave L2.
 _LONGEST_ABREAST = 4096
+# Lines abreast need fewer shuffles. That pays while their strip has fewer bytes than this, and always
+# where vectors have so few lanes that a single line spends much of its time between passes. Measured on Zen 4.
+_CACHED_STRIP, _FEW_LANES = 1 << 15, 4
 _CYCLES_PER_LINE = 60
 
 
@@ -144,9 +147,10 @@ class CpuFftKernel(NativeKernel, FftLoop):
             for index, info in enumerate((src, dst))
         )
         lines = axes[0].size
-        # Lines abreast suit neighbours in memory, and lengths whose factors would not fill vectors.
         are_neighbours = (axes[0].strides[0] == src.shape[-1] * size) | (axes[0].strides[1] == parts * size)
-        suits = (4 * lines >= 3 * lanes) & (are_neighbours | (geometry.most < lanes * lanes))
+        is_cached = (2 * size * lanes * points < _CACHED_STRIP) | (lanes <= _FEW_LANES)
+        is_full = 4 * lines >= 3 * round_up(lines, lanes)
+        suits = (are_neighbours & (2 * lines > lanes)) | (is_cached & is_full)
         is_abreast = (suits & geometry.has_whole) | (points <= _SHORT_LINE)
         width = select(is_abreast, lanes, 1)
         line_points = (maximum(geometry.most, count if parts == 2 else 0) + 1) * width + 2 * lanes

@@ -114,22 +114,22 @@ ACL_INLINE void untangle(bool abreast, const real *in, real *out, int64_t half, 
     }
 }
 
-/* Exactly `rows` by `columns` real numbers. */
-ACL_NOINLINE void transpose(const real *src, int64_t src_stride, real *dst, int64_t dst_stride,
-                            int64_t rows, int64_t columns) {
-    if (rows < VR_STRIP_ROWS || columns < VR_STRIP_COLUMNS) {
-        for (int64_t row = 0; row < rows; row++)
-            for (int64_t column = 0; column < columns; column++)
-                dst[column * dst_stride + row] = src[row * src_stride + column];
-        return;
+/* Exactly `count` real numbers of each of some lines, `gap` apart, to a strip or from it. */
+ACL_INLINE void transpose(bool reads, real *tensor, int64_t gap, real *strip, int64_t lines,
+                          int64_t count) {
+    const int64_t lanes = vr_lanes(), across = reads ? VR_STRIP_ROWS : VR_STRIP_COLUMNS;
+    const int64_t along = reads ? VR_STRIP_COLUMNS : VR_STRIP_ROWS;
+    const int64_t whole = lines < across ? 0 : count - count % along;
+    for (int64_t i = 0; whole && i < lines; i += across) {
+        const int64_t line = acl_min(i, lines - across);
+        real *far = tensor + line * gap, *near = strip + line;
+        for (const real *end = far + whole; far < end; far += along, near += along * lanes)
+            vr_transpose_strip(reads ? far : near, reads ? gap : lanes, reads ? near : far,
+                               reads ? lanes : gap);
     }
-    /* The last strips overlap those before them. */
-    for (int64_t i = 0; i < rows; i += VR_STRIP_ROWS) {
-        const int64_t row = acl_min(i, rows - VR_STRIP_ROWS);
-        for (int64_t j = 0; j < columns; j += VR_STRIP_COLUMNS) {
-            const int64_t column = acl_min(j, columns - VR_STRIP_COLUMNS);
-            vr_transpose_strip(src + row * src_stride + column, src_stride,
-                               dst + column * dst_stride + row, dst_stride);
+    for (int64_t line = 0; line < lines; line++)
+        for (int64_t k = whole; k < count; k++) {
+            real *far = tensor + line * gap + k, *near = strip + k * lanes + line;
+            *(reads ? near : far) = *(reads ? far : near);
         }
-    }
 }

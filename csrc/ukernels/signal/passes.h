@@ -6,20 +6,23 @@
 
 #include "simd/complex.h"
 
-enum { MOST_PASSES = 40 }; /* 3 to this power is beyond any length. */
+enum { MOST_PASSES = 18 }; /* 3 to this power is beyond the longest transform. */
 
-/* The radices of a length. There are at least two, so that no pass is both first and last. */
+/* The passes of one length. `left` is the product of the radices after each. */
 typedef struct {
     int64_t length, count;
+    int32_t left[MOST_PASSES];
     uint8_t radices[MOST_PASSES];
 } series;
 
+/* What a pass does beyond its butterflies. Without a flag it reads a strip and writes one. */
 typedef enum {
-    FROM_PAIRS, /* Reads rows of pairs, and multiplies their imaginary parts by `sign`. */
-    INNER,
-    LAST,       /* From here on the roots are all 1. */
-    TO_TWISTED, /* Multiplies by the strip `twist`. */
-    TO_PAIRS,   /* Writes rows of pairs, times `scale` and with `sign`. */
+    FROM_PAIRS = 1, /* Reads rows of pairs. */
+    SIGNED = 2,     /* Multiplies the imaginary parts of its inputs by `sign`. */
+    TURNED = 4,     /* Multiplies its outputs by roots, as each pass does but the last. */
+    TWISTED = 8,    /* Multiplies them by the strip `twist`. */
+    SCALED = 16,    /* Multiplies them by `scale`, and their imaginary parts by `sign` too. */
+    TO_PAIRS = 32,  /* Writes rows of pairs. */
 } pass_form;
 
 typedef struct {
@@ -40,27 +43,29 @@ typedef struct {
 
 ACL_INLINE void get(butterfly at, int64_t j, vreal *re, vreal *im) {
     const real *p = at.in + j * at.in_step;
-    if (at.form == FROM_PAIRS) {
+    if (at.form & FROM_PAIRS)
         vr_load_pairs(p, re, im);
-        *im = vr_mul(*im, vr_set(at.terms.sign));
-    } else {
+    else
         *re = vr_load(p), *im = vr_load(p + vr_lanes());
-    }
+    if (at.form & SIGNED) *im = vr_mul(*im, vr_set(at.terms.sign));
 }
 
 ACL_INLINE void put(butterfly at, int64_t k, vreal re, vreal im) {
     const int64_t place = at.place + k * at.out_step;
-    if (at.form < LAST && k) {
+    if (at.form & TURNED && k) {
         const real *root = at.terms.roots + k * at.root_step;
         vr_turn(&re, &im, vr_set(root[0]), vr_set(root[1]));
     }
-    if (at.form == TO_TWISTED) {
+    if (at.form & TWISTED) {
         const real *twist = at.terms.twist + place;
         vr_turn(&re, &im, vr_load(twist), vr_load(twist + vr_lanes()));
     }
-    if (at.form == TO_PAIRS) {
-        vr_store_pairs(at.out + place, vr_mul(re, vr_set(at.terms.scale)),
-                       vr_mul(im, vr_set(at.terms.scale * at.terms.sign)));
+    if (at.form & SCALED) {
+        re = vr_mul(re, vr_set(at.terms.scale));
+        im = vr_mul(im, vr_set(at.terms.scale * at.terms.sign));
+    }
+    if (at.form & TO_PAIRS) {
+        vr_store_pairs(at.out + place, re, im);
     } else {
         vr_store(at.out + place, re);
         vr_store(at.out + place + vr_lanes(), im);
@@ -179,9 +184,10 @@ typedef struct {
 
 ACL_INLINE void each_butterfly(pass_form form, int64_t kind, pass p, pass_terms terms) {
     const int64_t point = 2 * vr_lanes(), radix = kind ? kind : p.radix;
-    const int64_t done = form == FROM_PAIRS ? 1 : p.done, left = form < LAST ? p.left : 1;
-    const int64_t in_unit = form == FROM_PAIRS ? terms.row_stride : point;
-    const int64_t out_unit = form == TO_PAIRS ? terms.row_stride : point;
+    const int64_t done = form & (FROM_PAIRS | SIGNED) ? 1 : p.done;
+    const int64_t left = form & TURNED ? p.left : 1;
+    const int64_t in_unit = form & FROM_PAIRS ? terms.row_stride : point;
+    const int64_t out_unit = form & TO_PAIRS ? terms.row_stride : point;
     butterfly at = {form, terms, p.in, p.out, done * left * in_unit, 0, done * out_unit, 0};
     for (int64_t group = 0; group < left; group++) {
         for (int64_t i = 0; i < done; i++, at.in += in_unit, at.place += out_unit) {
@@ -212,20 +218,23 @@ ACL_INLINE void any_radix(pass_form form, const pass *p, const pass_terms *terms
 typedef void pass_fn(const pass *p, const pass_terms *terms);
 #define DEFINE_PASS(name, form)                                                                    \
     ACL_NOINLINE void name(const pass *p, const pass_terms *terms) { any_radix(form, p, terms); }
-DEFINE_PASS(pass_from_pairs, FROM_PAIRS)
-DEFINE_PASS(inner_pass, INNER)
-DEFINE_PASS(last_pass, LAST)
-DEFINE_PASS(pass_to_twisted, TO_TWISTED)
-DEFINE_PASS(pass_to_pairs, TO_PAIRS)
+DEFINE_PASS(pass_from_pairs, FROM_PAIRS | SIGNED | TURNED)
+DEFINE_PASS(signed_pass, SIGNED | TURNED)
+DEFINE_PASS(inner_pass, TURNED)
+DEFINE_PASS(last_pass, 0)
+DEFINE_PASS(scaled_pass, SCALED)
+DEFINE_PASS(twisted_pass, TWISTED)
+DEFINE_PASS(twisted_pass_from_pairs, FROM_PAIRS | SIGNED | TWISTED)
+DEFINE_PASS(pass_to_pairs, SCALED | TO_PAIRS)
 
 /* The passes write the two strips in turn, and the last writes `out` if that is given. The input
- * may be the second strip. Returns where the result is. */
+ * may be the second strip. A lone pass counts as the last. Returns where the result is. */
 ACL_INLINE real *run_series(const series *s, const pass_terms *terms, pass_fn *first, pass_fn *last,
                             const real *in, real *out, real *strip, real *other_strip) {
-    pass p = {.done = 1, .left = s->length, .in = in};
+    pass p = {.done = 1, .in = in};
     for (int64_t i = 0; i < s->count; i++, p.done *= p.radix, p.in = p.out) {
         const bool is_last = i == s->count - 1;
-        p.radix = s->radices[i], p.left = (uint32_t)p.left / (uint32_t)p.radix;
+        p.radix = s->radices[i], p.left = s->left[i];
         p.out = is_last && out ? out : i % 2 ? other_strip : strip;
         (is_last ? last : i ? inner_pass : first)(&p, terms);
     }

@@ -10,12 +10,13 @@ static bool factorize(int64_t length, series *s) {
     int twos = __builtin_ctzll(length);
     int64_t rest = length >> twos;
     /* The last pass multiplies by no roots, which saves the most where its radix is large. */
-    if (twos == 1 || length == 8) s->radices[s->count++] = 2, twos--;
+    if (twos == 1) s->radices[s->count++] = 2, twos--;
     for (int radix = 3; rest > 1 && radix <= ACL_FFT_LARGEST_RADIX; radix += 2)
         for (; rest % radix == 0; rest /= radix) s->radices[s->count++] = radix;
     for (; twos % 3; twos -= 2) s->radices[s->count++] = 4;
     for (; twos; twos -= 3) s->radices[s->count++] = 8;
-    while (s->count < 2) s->radices[s->count++] = 1;
+    if (!s->count) s->radices[s->count++] = 1;
+    for (int i = 0; i < s->count; i++) s->left[i] = (int32_t)(length /= s->radices[i]);
     return rest == 1;
 }
 
@@ -113,7 +114,7 @@ static void write_convolution(const acl_fft_block *b, int64_t padded, real *chir
         before[0] = filter[2 * k] = chirp[2 * k];
         before[1] = filter[2 * k + 1] = -chirp[2 * k + 1];
     }
-    transform_line(b, filter, filter, 1, (real)(1.0 / (double)padded));
+    transform_line(b, filter, filter, 1, (real)(1.0 / (double)padded), (stretch){0}, (stretch){0});
 }
 
 static void fft_table(const acl_fft_block *given) {

@@ -25,9 +25,28 @@ ACL_INLINE real *in_scratch(const acl_fft_block *b, int64_t offset) {
     return (real *)(b->scratch + offset);
 }
 
+/* Memory that will soon be wanted. Strips cross a line in an order that no prefetcher follows. */
+typedef struct {
+    const char *next, *end;
+} stretch;
+
+/* Longer lines would be pushed out of cache again. */
+enum { MOST_FETCHED_BYTES = 1 << 17 };
+
+ACL_INLINE stretch stretch_of(const acl_fft_side *side, const real *line) {
+    const int64_t bytes = side->length * side->parts * sizeof(real);
+    const bool pays = side->stride == side->parts && bytes <= MOST_FETCHED_BYTES;
+    return (stretch){(const char *)line, (const char *)line + (pays ? bytes : 0)};
+}
+
+ACL_INLINE void fetch(stretch *s, int64_t numbers) {
+    const char *end = s->next + acl_min(numbers * sizeof(real), s->end - s->next);
+    for (; s->next < end; s->next += ACL_CACHE_LINE) __builtin_prefetch(s->next);
+}
+
 /* `out` may be `in`. Both are overrun unless each factor fills a vector. */
 ACL_NOINLINE void transform_line(const acl_fft_block *b, const real *in, real *out, real sign,
-                                 real scale) {
+                                 real scale, stretch early, stretch late) {
     const acl_fft_params *p = b->params;
     const fft_plan *plan = (const fft_plan *)b->table;
     const int64_t rows = plan->first.length, columns = plan->second.length;
@@ -37,12 +56,14 @@ ACL_NOINLINE void transform_line(const acl_fft_block *b, const real *in, real *o
     real *middle = in_scratch(b, p->middle_offset), *strip = in_scratch(b, p->strip_offset);
     real *other_strip = in_scratch(b, p->other_strip_offset);
 
+    pass_fn *twist = plan->first.count > 1 ? twisted_pass : twisted_pass_from_pairs;
     pass_terms terms = {in_table(b, p->places.first), in_table(b, p->places.twist), 2 * columns,
                         sign, scale};
     for (int64_t column = 0; column < columns; column += lanes, terms.twist += rows * point) {
         const int64_t start = strip_start(column, columns);
-        const real *twisted = run_series(&plan->first, &terms, pass_from_pairs, pass_to_twisted,
+        const real *twisted = run_series(&plan->first, &terms, pass_from_pairs, twist,
                                          in + 2 * start, NULL, strip, other_strip);
+        fetch(&early, rows * point);
         real *to = middle + start * point;
         for (int64_t row = 0; row < rows; row += lanes, to += spacing) {
             const real *from = twisted + strip_start(row, rows) * point;
@@ -58,6 +79,7 @@ ACL_NOINLINE void transform_line(const acl_fft_block *b, const real *in, real *o
     const bool is_narrow = rows < lanes;
     terms.roots = in_table(b, p->places.second), terms.row_stride = is_narrow ? point : 2 * rows;
     for (int64_t row = 0; row < rows; row += lanes, middle += spacing) {
+        fetch(&late, columns * point);
         real *to = is_narrow ? NULL : out + 2 * strip_start(row, rows);
         const real *result = run_series(&plan->second, &terms, inner_pass, pass_to_pairs, middle,
                                         to, strip, other_strip);
@@ -80,16 +102,16 @@ ACL_INLINE void by_passes(bool abreast, const acl_fft_block *b, buffers *at, rea
                           real scale) {
     const series *whole = &((const fft_plan *)b->table)->whole;
     if (!abreast) {
-        transform_line(b, at->line, at->line, sign, scale);
+        transform_line(b, at->line, at->line, sign, scale, (stretch){0}, (stretch){0});
         return;
     }
-    const pass_terms terms = {.roots = in_table(b, b->params->places.whole)};
-    if (sign < 0) multiply_points(true, at->line, whole->length, sign, NULL, 1, 1);
-    if (run_series(whole, &terms, inner_pass, last_pass, at->line, NULL, at->spare, at->line) !=
-        at->line)
+    const pass_terms terms = {in_table(b, b->params->places.whole), .sign = sign, .scale = scale};
+    pass_fn *first = sign < 0 ? signed_pass : inner_pass;
+    pass_fn *last = sign < 0 || scale != 1 ? scaled_pass : last_pass;
+    if (sign < 0 && whole->count == 1)
+        multiply_points(true, at->line, whole->length, -1, NULL, 1, 1);
+    if (run_series(whole, &terms, first, last, at->line, NULL, at->spare, at->line) != at->line)
         swap(at);
-    if (sign < 0 || scale != 1)
-        multiply_points(true, at->line, whole->length, sign, NULL, scale, scale);
 }
 
 ACL_INLINE void by_convolution(bool abreast, const acl_fft_block *b, buffers *at, real sign,
@@ -113,10 +135,8 @@ ACL_INLINE void exchange(bool abreast, bool reads, const acl_fft_side *side, rea
     const int64_t width = width_of(abreast);
     if (stride == parts && !abreast) {
         memcpy(reads ? line : tensor, reads ? tensor : line, count * parts * sizeof(real));
-    } else if (stride == parts && reads) {
-        transpose(tensor, gap, line, width, lines, count * parts);
     } else if (stride == parts) {
-        transpose(line, width, tensor, gap, count * parts, lines);
+        transpose(reads, tensor, gap, line, lines, count * parts);
     } else if (abreast && gap == parts && lines == width) {
         for (int64_t k = 0; k < count; k++, tensor += stride, line += parts * width) {
             vreal PARTS(z);
@@ -177,10 +197,11 @@ ACL_INLINE void prepare(bool abreast, const acl_fft_block *b, const real *src, i
 }
 
 ACL_INLINE void transform(bool abreast, const acl_fft_block *b, const real *src, real *dst,
-                          int64_t lines) {
+                          int64_t remaining) {
     const acl_fft_params *p = b->params;
     const fft_plan *plan = (const fft_plan *)b->table;
     const int64_t margin = 2 * vr_lanes(), width = width_of(abreast);
+    const int64_t lines = acl_min(width, remaining);
     buffers at = {in_scratch(b, p->line_offset) + margin, in_scratch(b, p->spare_offset) + margin};
     const bool is_to_real = p->dst.parts == 1, is_halved = p->points < p->length;
     const bool is_tangled = is_halved && !is_to_real, is_widened = !is_halved && p->src.parts == 1;
@@ -197,7 +218,9 @@ ACL_INLINE void transform(bool abreast, const acl_fft_block *b, const real *src,
     if (is_exact) {
         const real *in = reads_in_place ? src : at.line;
         if (writes_in_place) *(is_tangled ? &at.spare : &at.line) = dst;
-        transform_line(b, in, at.line, sign, scale);
+        const stretch next =
+            remaining > 1 ? stretch_of(&p->src, src + p->src.line_strides[ACL_X]) : (stretch){0};
+        transform_line(b, in, at.line, sign, scale, stretch_of(&p->dst, dst), next);
     } else if (is_convolution) {
         by_convolution(abreast, b, &at, sign, scale);
     } else {
@@ -223,8 +246,8 @@ static void fft(const acl_fft_block *b) {
         const real *src = (const real *)b->src + line * p->src.line_strides[ACL_X];
         real *dst = (real *)b->dst + line * p->dst.line_strides[ACL_X];
         if (p->is_abreast)
-            transform(true, b, src, dst, acl_min(vr_lanes(), b->lines - line));
+            transform(true, b, src, dst, b->lines - line);
         else
-            transform(false, b, src, dst, 1);
+            transform(false, b, src, dst, b->lines - line);
     }
 }
