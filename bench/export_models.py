@@ -7,8 +7,8 @@ Needs torch, timm (with --no-deps beside a CPU-only torch), transformers, onnx, 
 onnxruntime, scikit-image and pillow. OUT also gets photos.npy (12 prepared photos, NCHW) and,
 per float image model, NAME.expected.npy: PyTorch's output for photos[1:2].
 
-ResNet-18, ResNet-50, ViT, MiniLM, Whisper, SmolLM2, Silero and the OCR model have pretrained weights;
-the last two are taken from wheels that pip downloads. The rest have seeded random weights:
+ResNet-18, ResNet-50, ViT, MiniLM, Whisper, SmolLM2, Piper, Kokoro, Silero and the OCR model have pretrained
+weights; the last two are taken from wheels that pip downloads. The rest have seeded random weights:
 good for speed and agreement, useless for accuracy.
 """
 
@@ -46,6 +46,9 @@ BENCHMARK_SET = [
     "ch_PP-OCRv4_rec_infer",
     "silero_vad",
     "silero_vad_16k_sequence",
+    "piper",
+    "kokoro",
+    "kokoro.dynamic",
     *varying_models.EXPORTERS,
 ]
 PHOTOS = [
@@ -64,7 +67,12 @@ PHOTOS = [
 ]
 CLASSIFIERS = {"resnet50": "microsoft/resnet-50", "vit_base": "google/vit-base-patch16-224"}
 MINILM, WHISPER = "Xenova/all-MiniLM-L6-v2", "Xenova/whisper-tiny"
+PIPER = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 READY_MADE = {
+    "piper": PIPER,
+    "kokoro": (KOKORO, "onnx/model.onnx"),
+    "kokoro.dynamic": (KOKORO, "onnx/model_quantized.onnx"),
     "minilm": (MINILM, "onnx/model.onnx"),
     "minilm.dynamic": (MINILM, "onnx/model_quantized.onnx"),
     "whisper_encoder": (WHISPER, "onnx/encoder_model.onnx"),
@@ -78,6 +86,8 @@ IN_WHEELS = {
 # Which tokenizer makes a model's inputs, and where it is published.
 TOKENIZERS = dict.fromkeys(("minilm", "minilm.dynamic", "gru"), ("minilm", MINILM))
 TOKENIZERS["smollm2"] = "smollm2", varying_models.SMOLLM2
+TOKENIZERS |= dict.fromkeys(("kokoro", "kokoro.dynamic"), ("kokoro", KOKORO))
+TOKENIZERS["piper"] = "piper", PIPER[0], f"{PIPER[1]}.json"
 
 
 def photos() -> np.ndarray:
@@ -158,17 +168,17 @@ def take_from_wheel(requirement: str, folder: str, target: Path) -> None:
             target.write_bytes(wheel.read(f"{folder}/{target.name}"))
 
 
-def fetch_tokenizer(stem: str, repository: str, out: Path) -> None:
+def fetch_tokenizer(out: Path, stem: str, repository: str, file: str = "tokenizer.json") -> None:
     target = out / f"{stem}.tokenizer.json"
     if not target.exists():
-        shutil.copy(hf_hub_download(repository, "tokenizer.json"), target)
+        shutil.copy(hf_hub_download(repository, file), target)
 
 
 def export(name: str, out: Path, images: np.ndarray) -> Path:
     target = out / f"{name}.onnx"
     base, _, activations = name.partition(".")
     if name in TOKENIZERS:
-        fetch_tokenizer(*TOKENIZERS[name], out)
+        fetch_tokenizer(out, *TOKENIZERS[name])
     if target.exists():
         return target
     if name in READY_MADE:

@@ -1,5 +1,6 @@
 """Whole jobs whose inputs keep changing shape. Every contestant runs the same code on the same inputs."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ class Job(NamedTuple):
     target: float
     tolerance: float = 1e-3
     peer: str = "onnxruntime"
+    compared: Callable[[np.ndarray], np.ndarray] = np.asarray  # Of each result, outside the clock.
 
 
 def _token_ids(tokenizer: str, texts: list[str]) -> list[np.ndarray]:
@@ -58,6 +60,33 @@ def voice_frames(count: int, seed: int = 0) -> np.ndarray:
 def _clips(count: int) -> list[Feeds]:
     lengths, state = np.random.default_rng(0).permutation(range(40, 901)), np.zeros((1, 1, 128), np.float32)
     return [{"input": voice_frames(n, n), "h": state, "c": state} for n in lengths[:count]]
+
+
+def _symbols(model: str) -> Any:
+    return json.loads((models() / f"{model}.tokenizer.json").read_text("utf-8"))
+
+
+def _piper_sentences(count: int) -> list[Feeds]:
+    """Letters stand for phonemes. The scales of the noise are 0, so that results can be compared."""
+    table, feeds = _symbols("piper")["phoneme_id_map"], []
+    for text in samples.sentences(count):
+        ids = np.array([[table[symbol][0] for symbol in "_".join(f"^{text.lower()}$")]])
+        feeds.append({"input": ids, "input_lengths": np.array([ids.size]), "scales": np.float32([0, 1, 0])})
+    return feeds
+
+
+def _kokoro_phrases(count: int) -> list[Feeds]:
+    """Letters stand for phonemes, and a seeded vector for a voice."""
+    table, rng = _symbols("kokoro")["model"]["vocab"], np.random.default_rng(0)
+    voice = {"style": 0.1 * rng.standard_normal((1, 256), np.float32), "speed": np.float32([1])}
+    pairs = zip(samples.sentences(count), rng.permutation(range(10, 60)), strict=False)
+    phrases = ([table[c] for c in text.lower()[:length] if c in table] for text, length in pairs)
+    return [{"input_ids": np.array([[0, *ids, 0]]), **voice} for ids in phrases]
+
+
+def _duration(waveform: np.ndarray) -> np.ndarray:
+    """Kokoro's samples follow the phases of bins that hold only rounding errors, so no two runtimes agree."""
+    return np.array([np.isfinite(waveform).sum()])
 
 
 def _frames(count: int) -> list[Feeds]:
@@ -138,6 +167,9 @@ def _resize(resize: Callable[..., np.ndarray], crops: tuple[np.ndarray, list[Any
 
 
 _embed = partial(_each, "last_hidden_state")
+_kokoro = partial(
+    Job, count=6, prepare=_kokoro_phrases, work=partial(_each, "waveform"), target=1.3, compared=_duration
+)
 JOBS = {
     "minilm": Job("MiniLM, 200 sentences", "minilm", 200, _minilm_sentences, _embed, 1.15),
     # A rounding that falls the other way grows from layer to layer, and the peer's products can saturate.
@@ -152,6 +184,10 @@ JOBS = {
     ),
     "gru": Job("GRU, 200 sentences", "gru", 200, _gru_sentences, partial(_each, "logits"), 1.2),
     "detector": Job("Detector, 60 frames", "detector", 60, _frames, _detect, 1.1),
+    "piper": Job("Piper, 10 sentences", "piper", 10, _piper_sentences, partial(_each, "output"), 1.3, 0.02),
+    "kokoro": _kokoro("Kokoro, 6 phrases", "kokoro"),
+    # Roundings that fall the other way lengthen or shorten some sounds by a frame.
+    "kokoro-int8": _kokoro("Kokoro int8, 6 phrases", "kokoro.dynamic", tolerance=0.1),
     # The two resizes may differ by one level.
     "resize": Job("Resize, 1,000 crops", None, 1000, _crops, _resize, 1.0, 0.005, "opencv"),
 }

@@ -62,9 +62,8 @@ def node(label: str, op: str, *inputs: Any, fed: int = 1, **attributes: Any) -> 
     constants = tuple(range(fed, len(arrays)))
 
     def ours() -> Callable[[], Any]:
-        return partial(
-            acl.load(harness.onnx_model(op, *arrays, constants=constants, **attributes)), *arrays[:fed]
-        )
+        model, _ = harness.one_node(op, *arrays, constants=constants, **attributes)
+        return partial(acl.load(model), *arrays[:fed])
 
     def theirs() -> Callable[[], Any]:
         return harness.onnxruntime_op(op, *arrays, constants=constants, **attributes)

@@ -61,8 +61,9 @@ def take_turn(name: str, library: str, inputs: Any) -> Turn:
     begin = time.perf_counter()
     for result in job.work(loaded, inputs):
         running += time.perf_counter() - begin
-        shapes.append(result.shape)
-        extracts.append(_extract(result))
+        compared = job.compared(result)
+        shapes.append(compared.shape)
+        extracts.append(_extract(compared))
         begin = time.perf_counter()
     return Turn(loading, running, shapes, extracts)
 

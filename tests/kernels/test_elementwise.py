@@ -9,6 +9,8 @@ from support import EMULATED, LENGTHS, assert_identical, covers, dtype_of, guard
 from support.elementwise import BINARY, ORACLES, UNARY, fmod, truncated_divide
 
 import acl
+from acl.functions.function import ArrayLike, function
+from acl.ops import elementwise
 
 FLOATS = ("fp16", "fp32", "fp64")
 INTEGERS = [f"{sign}{bits}" for sign in "us" for bits in (8, 16, 32, 64)]
@@ -53,6 +55,23 @@ def test_floats(row):
     assert_position_is_irrelevant(oracle.ours, arrays)
     for broadcast in with_each_repeated(arrays):
         oracle.check(*np.broadcast_arrays(*broadcast))
+
+
+@covers("snake")
+def test_snake(row):
+    def body(x: "ArrayLike", frequency: "ArrayLike", gain: "ArrayLike"):
+        return elementwise.numeric("snake", x, frequency, gain)
+
+    arrays, snake = operands(dtype_of(row), 3), function(body)
+    x, frequency, gain = (array.astype(np.float32) for array in arrays)
+    with np.errstate(all="ignore"):
+        wave = gain * np.sin((x * frequency).astype(float)) ** 2
+        exact, y = x + wave, snake(*arrays)
+        slack = 12 * np.finfo(np.float32).eps * (abs(x) + abs(wave)) + np.spacing(abs(y))
+        assert (
+            (abs(y - exact) <= slack) | (y == exact.astype(y.dtype)) | (np.isnan(y) & np.isnan(exact))
+        ).all()
+    assert_position_is_irrelevant(snake, arrays)
 
 
 def _truncated(a, b):

@@ -79,6 +79,7 @@ PATTERNS = {
     "count_before_selecting": [
         pattern(ROWS, "r = Relu(x) y = NonZero(r)"),
         pattern(ROWS, "r = Floor(x) y = Unique(r)"),
+        pattern(ROWS, "r = Relu(x) a = NonZero(r) c = NonZero(r) y = Add(a, c)"),
     ],
     "fold_constants": [
         pattern(ROWS, "a = Exp(g) c = Div(a, b) y = Mul(x, c)"),
@@ -150,6 +151,12 @@ PATTERNS = {
         pattern(ROWS, "s = Softplus(x) t = Tanh(s) y = Mul(x, t)"),
         pattern(ROWS, "a = Add(x, three) c = Clip(a, zero, six) p = Mul(x, c) y = Div(p, six)"),
     ],
+    "recognise_snake": [
+        pattern(ROWS, "a = Mul(g, x) s = Sin(a) q = Pow(s, two) p = Mul(b, q) y = Add(x, p)"),
+        pattern(
+            ROWS + ", float[4, 1] f", "a = Mul(x, f) s = Sin(a) q = Mul(s, s) p = Mul(q, half) y = Add(p, x)"
+        ),
+    ],
     "recognise_normalizations": [
         pattern("float[n, 4, d] x", _LAYER_NORM + "y = Div(d, s)"),
         pattern("float[n, 4, d] x", "q = Mul(x, x) " + _SPREAD + "r = Div(one, s) y = Mul(x, r)"),
@@ -159,7 +166,14 @@ PATTERNS = {
             + "r = Reciprocal(s) k = Mul(r, g) p = Mul(x, k) o = Mul(m, k) t = Sub(b, o) y = Add(p, t)",
         ),
     ],
-    "fuse_weights_and_biases": [pattern(ROWS, _LAYER_NORM + "r = Div(d, s) p = Mul(r, g) y = Add(p, b)")],
+    "fuse_weights_and_biases": [
+        pattern(ROWS, _LAYER_NORM + "r = Div(d, s) p = Mul(r, g) y = Add(p, b)"),
+        pattern(ROWS + ", float[4] k, float[4] o", _LAYER_NORM + "r = Div(d, s) p = Mul(k, r) y = Add(p, o)"),
+        pattern(
+            "float[n, 4, 4] i, float[1, 4, 1] k, float[4, 1] o",
+            f"x = Transpose<perm=[0, 2, 1]>(i) {_LAYER_NORM} r = Div(d, s) p = Mul(k, r) y = Add(p, o)",
+        ),
+    ],
     "recognise_group_norm": [
         pattern(
             IMAGE,

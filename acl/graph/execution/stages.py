@@ -5,7 +5,7 @@ A node that no plan can hold is a task, which the runner performs on arrays afte
 
 from __future__ import annotations
 
-import itertools
+import weakref
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -27,8 +27,6 @@ from acl.ops.movement import memory
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor, current_label, current_repetition
 from acl.runtime.scheduling.planning import let_other_threads_run
-
-_serial_numbers = itertools.count()
 
 
 def _valued_inputs(node: Node) -> list[str]:
@@ -67,6 +65,30 @@ class Value(NamedTuple):
 def is_counted(dtype: DType, size: int) -> bool:
     """Whether such an awaited array gives sizes. The values of any other each get their own stage."""
     return dtype in (S32, S64) and size <= shape_arithmetic.MOST_NUMBERS
+
+
+class Cut:
+    """Stands for all that a stage leaves to the next, but for the sizes. The templates of one stage usually
+    leave the same, and then share those that follow."""
+
+
+_cuts: weakref.WeakValueDictionary[Hashable, Cut] = weakref.WeakValueDictionary()
+
+
+def _cut_of(rest: Rest) -> Cut:
+    def contents(x: Symbolic) -> Hashable:
+        if not isinstance(x, Tensor):
+            return x.name if isinstance(x, HeldSequence) else x
+        is_small = x.size <= shape_arithmetic.MOST_NUMBERS
+        place = memory.evaluate(x).tobytes() if is_small else (x.storage, sizes.plain(x.offset))
+        return place, x.dtype, *map(sizes.plain, (*x.shape, *x.strides))
+
+    values = [
+        (v.name, v.dtype, len(v.shape), None if v.numbers is None else len(v.numbers)) for v in rest.values
+    ]
+    constants = [(name, contents(x)) for name, x in rest.constants.items()]
+    parts = rest.nodes, rest.outputs, values, constants, rest.awaited, rest.given
+    return _cuts.setdefault((*map(tuple, parts), rest.is_body), Cut())
 
 
 class Rest(NamedTuple):
@@ -122,7 +144,7 @@ class Stage:
         return bound
 
     def _nbytes(self) -> int:
-        return self.plan.nbytes() + self.constant_bytes + 8 * len(self.rest.nodes if self.rest else ())
+        return self.plan.nbytes() + self.constant_bytes + 16 * len(self.rest.nodes if self.rest else ())
 
 
 class _Handover:
@@ -321,8 +343,6 @@ class Builder:
                 if name not in self.arguments:
                     handover.result(x, name)
         self._hand_over_tasks(handover)
-        identity, is_body = next(_serial_numbers), self.rest.is_body
-        rest = Rest(
-            self.nodes, self.rest.outputs, [*values.values()], constants, awaited, given, identity, is_body
-        )
-        return self._stage(handover, rest)
+        rest = Rest(self.nodes, self.rest.outputs, [*values.values()], constants, awaited, given)
+        rest = rest._replace(is_body=self.rest.is_body)
+        return self._stage(handover, rest._replace(identity=_cut_of(rest)))

@@ -124,6 +124,13 @@ def prelu(x: Tensor, slope: Tensor) -> Tensor:
     return arithmetic.where(arithmetic.less(x, number(0, x)), arithmetic.multiply(x, slope), x)
 
 
+@operator("acl.Snake")
+def snake(x: Tensor, frequency: Tensor, gain: Tensor) -> Tensor:
+    """`x + gain * sin(frequency * x) ** 2`."""
+    arithmetic.require_one_type(x, frequency, gain)
+    return mapped(functools.partial(elementwise.apply, "snake", x.dtype), x, frequency, gain)
+
+
 @operator("Shrink", types=NUMBERS)
 def shrink(x: Tensor, *, bias: float = 0, lambd: float = 0.5) -> Tensor:
     wide = x if x.dtype.kind == "f" else memory.cast(x, FP64)

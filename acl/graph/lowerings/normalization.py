@@ -48,6 +48,26 @@ _over_later_axes("LogSoftmax", log_softmax)
 _over_later_axes("Hardmax", reductions.hardmax)
 
 
+def _is_channels_last(x: Tensor) -> bool:
+    return x.moveaxis(1, -1).info.is_contiguous and not x.info.is_contiguous
+
+
+def _each_channel(x: Tensor, weight: Tensor | None, bias: Tensor | None, epsilon: float) -> Tensor:
+    """Instance norm, which leaves the channels last. It takes the tables that have a value for each."""
+
+    def by_channel(table: Tensor | None) -> Tensor | None:
+        if table is None or table.ndim > x.ndim or table.dtype != x.dtype:
+            return None
+        fits = with_rank(table, x.ndim).shape == (1, x.shape[1], *[1] * (x.ndim - 2))
+        return table.view(table.size) if fits else None
+
+    gains = by_channel(weight)
+    shifts = by_channel(bias) if gains or not weight else None
+    y = channels.instance_norm(x, gains, shifts, epsilon)
+    y = arithmetic.multiply(y, weight) if weight and not gains else y
+    return arithmetic.add(y, bias) if bias and not shifts else y
+
+
 @operator("acl.Normalize")
 def normalize(
     x: Tensor,
@@ -65,6 +85,8 @@ def normalize(
         y = arithmetic.multiply(y, _inverse_rms(y, chosen, epsilon))
         y = arithmetic.multiply(converted(y, weight), weight) if weight else y
         return arithmetic.add(y, bias) if bias else y
+    if is_centered and x.ndim > 2 and chosen == [*range(2, x.ndim)] and _is_channels_last(x):
+        return _each_channel(x, weight, bias, epsilon)
     order = [axis for axis in range(x.ndim) if axis not in chosen] + chosen
     rows, first = x.transpose(*order), x.ndim - len(chosen)
 

@@ -15,6 +15,9 @@ from acl.plan.tensor import Tensor
 _MEL_CORNER = 700.0
 # A matrix up to this size is kept from run to run. A larger one must pass the limits on memory first.
 _KEPT_WEIGHTS = 1 << 19
+# Frames up to this length are transformed in float64. In float32 their faint bins often cancel to exactly
+# zero, and vocoders take a phase as atan(imaginary / real), which is then NaN.
+_SHORT_FRAME = 64
 
 
 def _check_parts(x: Tensor) -> None:
@@ -71,8 +74,9 @@ def stft(
         frame_length = window.size if window else signal.shape[1]
     if window and window.shape != (frame_length,):
         raise ValueError(f"the window must have the frame's shape ({frame_length},), not {window.shape}")
-    frames = fourier.frames("STFT", memory.widened(signal), frame_length, frame_step)
-    is_real, taper = bool(signal.shape[2] == 1), window and memory.widened(window)
+    precision = FP64 if x.dtype == FP64 or frame_length <= _SHORT_FRAME else FP32
+    frames = fourier.frames("STFT", memory.cast(signal, precision), frame_length, frame_step)
+    is_real, taper = bool(signal.shape[2] == 1), window and memory.cast(window, precision)
     y = fourier.transform("STFT", frames, 2, frame_length, is_onesided=is_real and onesided > 0, taper=taper)
     # `onesided` is the default, and onnxruntime then cuts a complex signal's spectrum too.
     return converted(y[:, :, : frame_length // 2 + 1] if onesided and not is_real else y, x)

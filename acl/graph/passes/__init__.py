@@ -42,6 +42,7 @@ PASSES: list[Pass] = [
     constants.fold_remaining_constants,
     scalars.drop_idle_axes,
     activations.recognise_activations,
+    activations.recognise_snake,
     normalization.recognise_normalizations,
     normalization.fuse_weights_and_biases,
     normalization.recognise_group_norm,

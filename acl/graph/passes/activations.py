@@ -59,3 +59,16 @@ def recognise_activations(graph: Graph, node: Node) -> Node | None:
             if parameters is not None and (gate is None or activation_of(graph, found["gate"]) == gate):
                 return Node(op, [found["x"]], node.outputs, attributes | parameters)
     return None
+
+
+_SINE = Op("Sin", Op("Mul", "x", "frequency"))
+_SNAKE = Op("Add", "x", Op("Mul", "gain", [Op("Pow", _SINE, 2), Op("Mul", _SINE, _SINE)]))
+
+
+@rewrite("Add")
+def recognise_snake(graph: Graph, node: Node) -> Node | None:
+    """The periodic activation of vocoders, whose two parameters are usually one for each channel."""
+    if is_neural(graph, node.outputs[0]):
+        for found in matches(graph, _SNAKE, node.outputs[0]):
+            return Node("acl.Snake", [found[role] for role in ("x", "frequency", "gain")], node.outputs)
+    return None

@@ -24,6 +24,9 @@ def count_before_selecting(graph: Graph, node: Node) -> list[Node]:
             Node("acl.Distinct", [marks, count, *node.inputs], node.outputs, axis),
         ]
     *values, condition = node.inputs[: 1 if node.op == "NonZero" else 2]
+    for twin in graph.readers(condition) if node.op == "NonZero" else ():
+        if twin.op == node.op and twin is not node:  # Exporters write one for each use of a mask.
+            graph.redirect(twin.outputs[0], node.outputs[0])
     graph.dtypes[marks] = BOOL
     collecting = "acl.Compressed" if values else "acl.Coordinates"
     return [

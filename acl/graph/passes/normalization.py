@@ -62,11 +62,18 @@ def recognise_normalizations(graph: Graph, node: Node) -> Node | None:
 
 @rewrite("Mul", "Add")
 def fuse_weights_and_biases(graph: Graph, node: Node) -> Node | None:
-    """A normalisation takes over the constant scale, and then the shift, that follow it."""
+    """A normalisation takes over the scale, and then the shift, that follow it. A shift alone must be
+    constant, since any other is likely to be a residual, which a layer can add for nothing."""
     slot = 1 if node.op == "Mul" else 2
     for name, table in either_way(node):
         norm = graph.sole_producer(name, "acl.Normalize")
-        if norm and table in graph.constants and not any(norm.inputs[slot:]):
+        if norm is None or any(norm.inputs[slot:]):
+            continue
+        if (
+            table in graph.constants
+            or slot == 1
+            or (norm.inputs[1] and norm.inputs[1] not in graph.constants)
+        ):
             return norm.but(
                 inputs=[*norm.inputs[:slot], table, *norm.inputs[slot + 1 :]], outputs=node.outputs
             )

@@ -89,6 +89,34 @@ cdef class WinogradLoop(Loop):
         return contract(acl_winograd_loop.run, sizeof(fields[0]), fields[0])
 
 
+cdef extern from "loops/winograd_1d.h" nogil:
+    enum: ACL_WINOGRAD_1D_OUTPUTS, ACL_WINOGRAD_1D_GROUPS, ACL_WINOGRAD_1D_BLOCK, ACL_WINOGRAD_1D_SIDE
+
+    ctypedef struct acl_winograd_1d_params:
+        int side, is_one_panel
+        int64_t groups[ACL_WINOGRAD_1D_SIDE]
+        acl_slide vertical, horizontal
+        acl_image_strides src, addend, dst
+        int64_t row_tiles, channels, panel_width, panel_stride, block_tiles, block_columns
+        int64_t input_row_stride, input_plane_stride, sum_plane_stride
+        float low, high
+        acl_scalars activation
+        int64_t inputs_offset, sums_offset
+
+    const acl_named_loop acl_winograd_1d_loop
+
+WINOGRAD_1D_OUTPUTS, WINOGRAD_1D_GROUPS = ACL_WINOGRAD_1D_OUTPUTS, ACL_WINOGRAD_1D_GROUPS
+WINOGRAD_1D_BLOCK = ACL_WINOGRAD_1D_BLOCK
+
+
+cdef class Winograd1dLoop(Loop):
+    _names = names_of(acl_winograd_1d_loop)
+
+    def _contract(self):
+        cdef acl_winograd_1d_params *fields = <acl_winograd_1d_params *>numbered()
+        return contract(acl_winograd_1d_loop.run, sizeof(fields[0]), fields[0])
+
+
 cdef extern from "loops/attention.h" nogil:
     enum:
         ACL_ATTENTION_MASKS, ACL_ATTENTION_TENSORS

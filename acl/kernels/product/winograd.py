@@ -49,6 +49,30 @@ def filter_transform(side: int) -> Array:
     return np.kron(line, line).astype(FP32)
 
 
+def input_row_stride(channels: int) -> int:
+    return round_up(channels, max(_LINE, tile_for(FP32).vector_bytes // FP32.itemsize))
+
+
+def plane_stride(floats: int) -> int:
+    """An odd number of cache lines, so that the planes do not all fall in one cache set."""
+    return (round_up(floats, _LINE) // _LINE // 2 * 2 + 1) * _LINE
+
+
+def sharing_of(channels: int, inward: float, outward: float, block_tiles: int) -> Sharing:
+    """Splitting the outputs repeats the input transform; splitting the tiles rereads the weights.
+
+    `inward` and `outward` are the transforms' costs for each product.
+    """
+    unit = (tile_for(FP32).cost * (channels + _TILE_OVERHEAD) + outward) / 8 / channels
+    return Sharing(
+        _LEAST_SHARED_WORK,
+        load_b=_CACHE_COST / unit,
+        load_a=inward / 8 / unit,
+        block_rows=block_tiles,
+        least_rows=_MEMORY_COST / unit,
+    )
+
+
 class Work(NamedTuple):
     side: int
     tiles: int
@@ -81,16 +105,8 @@ class Work(NamedTuple):
         return self.side**2 * (streamed + self.tiles * transforms / 8)
 
     def sharing(self) -> Sharing:
-        """Splitting the outputs repeats the input transform; splitting the tiles rereads the weights."""
         inward, outward = (registry.select(f"winograd_{end}", "fp32").cost for end in ("input", "output"))
-        unit = (tile_for(FP32).cost * (self.channels + _TILE_OVERHEAD) + outward) / 8 / self.channels
-        return Sharing(
-            _LEAST_SHARED_WORK,
-            load_b=_CACHE_COST / unit,
-            load_a=inward / 8 / unit,
-            block_rows=self.block_tiles,
-            least_rows=_MEMORY_COST / unit,
-        )
+        return sharing_of(self.channels, inward, outward, self.block_tiles)
 
 
 class CpuWinogradKernel(NativeKernel, WinogradLoop):
@@ -118,11 +134,8 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
         fitting = int(cpu_info().l2_bytes * _SUM_SHARE) // (side**2 * tiles * FP32.itemsize)
         blocks = -(-outputs // maximum(fitting, 4 * width))
         columns = round_up(-(-outputs // blocks), width)
-        row_stride = round_up(channels, max(_LINE, tile.vector_bytes // FP32.itemsize))
-        # An odd number of cache lines, so that the planes do not all fall in one cache set.
-        input_plane, sum_plane = (
-            (round_up(tiles * n, _LINE) // _LINE // 2 * 2 + 1) * _LINE for n in (row_stride, columns)
-        )
+        row_stride = input_row_stride(channels)
+        input_plane, sum_plane = plane_stride(tiles * row_stride), plane_stride(tiles * columns)
         self._configure(
             {
                 "side": side,

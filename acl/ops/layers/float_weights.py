@@ -18,6 +18,7 @@ from acl.kernels.product.depthwise import CpuDepthwiseConv2dKernel
 from acl.kernels.product.gemm import CpuConv2dKernel, CpuGemmKernel
 from acl.kernels.product.tiles import half_tile, left_type, panel_width, tile_for
 from acl.kernels.product.winograd import CpuWinogradKernel
+from acl.kernels.product.winograd_1d import CpuWinograd1dKernel
 from acl.ops import elementwise
 from acl.ops.layers.weights import PackedWeights, Terms, as_matrices, suits_depthwise
 from acl.ops.movement import memory
@@ -112,6 +113,7 @@ class FloatWeights(PackedWeights[Epilogue]):
         self.packed_columns: int | None = None
         self.half_tile: Row | None = None
         self._transformed: dict[int, Tensor] = {}  # Derived when an image size first needs them.
+        self._transformed_rows: Tensor | None = None
         tile = half_tile(dtype, fast_math) if dtypes.is_half(dtype) else None
         if is_constant or (tile and tile != half_tile(dtype)):
             width = panel_width(tile, FP32) if tile else panel_width(tile_for(dtype), dtype)
@@ -244,18 +246,36 @@ class FloatWeights(PackedWeights[Epilogue]):
         )
         return emit(kernel, x, weights, epilogue.bias, addend)
 
+    def _by_winograd_1d(
+        self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
+    ) -> Tensor:
+        x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend, -1)
+        if self._transformed_rows is None:
+            self._transformed_rows = memory.frozen(
+                winograd.transformed_rows(self.tensor[0], slides[1].kernel)
+            )
+        kernel = CpuWinograd1dKernel.configure(
+            x.info,
+            self._transformed_rows.info,
+            bias=info_of(epilogue.bias),
+            addend=info_of(addend),
+            outputs=self.shape[-1],
+            slides=slides,
+            activation=epilogue.activation,
+        )
+        return emit(kernel, x, self._transformed_rows, epilogue.bias, addend)
+
     def _by_gemm(
         self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
     ) -> Tensor:
         (v, h), (groups, _, outputs), depth = slides, self.shape, x.shape[3]
         is_constant = self.packed_columns is not None
         # Transformed weights would take several times the memory that half precision saves.
-        if (
-            groups == 1
-            and not self.half_tile
-            and (side := winograd.best_side(x.shape[0], slides, depth, outputs, is_constant))
-        ):
-            return self._by_winograd(x, slides, epilogue, addend, side)
+        if groups == 1 and not self.half_tile:
+            if side := winograd.best_side(x.shape[0], slides, depth, outputs, is_constant):
+                return self._by_winograd(x, slides, epilogue, addend, side)
+            if is_constant and outputs and winograd.suits_rows(slides, depth):
+                return self._by_winograd_1d(x, slides, epilogue, addend)
         is_free = not (h.before or h.after) and is_dense_from(x.info, 2)
         if groups == 1 and h.kernel > 1 and h.dilation == 1 and x.size and (is_free or depth < _FEW_CHANNELS):
             x, h = _join_taps(x, h)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from acl.core.dtypes import FP32
 from acl.kernels.image.sliding import Slide
+from acl.kernels.product import winograd_1d
 from acl.kernels.product.gemm import CpuGemmKernel
 from acl.kernels.product.tiles import tile_for
 from acl.kernels.product.winograd import SIDES, Work, filter_transform
@@ -15,6 +16,11 @@ _FEWEST_CHANNELS = 16
 _LEAST_GAIN = 0.1
 # Cycles to compute and store one transformed weight, where the weights are not constant.
 _TRANSFORM_COST = 1.5
+# A shorter row would wait for its transformed weights, which are larger. One length holds for all layers, so
+# that a network needs few templates.
+_SHORTEST_ROW = 32
+# Each block also transforms the tiles that its later groups of taps reach.
+_MOST_FOLLOWING_TILES = 64
 
 
 def best_side(
@@ -44,3 +50,24 @@ def transformed(packed: Tensor, side: int) -> Tensor:
     transform = Tensor.constant(filter_transform(side))
     emit(CpuGemmKernel.configure(transform.info, taps.info, dst=by_panel.info), transform, taps, dst=by_panel)
     return result
+
+
+def suits_rows(slides: tuple[Slide, Slide], channels: int) -> bool:
+    """Whether constant filters gain by the form along one axis."""
+    v, h = slides
+    if (v.kernel, v.stride, v.before, v.after, h.stride) != (1, 1, 0, 0, 1) or channels < _FEWEST_CHANNELS:
+        return False
+    return bool(
+        3 <= h.kernel <= winograd_1d.MOST_TAPS
+        and (winograd_1d.groups_by_position(h.kernel)[0] - 1) * h.dilation <= _MOST_FOLLOWING_TILES
+        and h.output >= max(_SHORTEST_ROW, 4 * h.dilation)
+    )
+
+
+def transformed_rows(packed: Tensor, taps: int) -> Tensor:
+    """From (panels, taps * channels, panel width) to (panels, products, channels, panel width)."""
+    panels, depth, width = packed.shape
+    given = packed.view(panels, taps, depth // taps * width)
+    transform = Tensor.constant(winograd_1d.filter_transform(taps))
+    result = emit(CpuGemmKernel.configure(transform.info, given.info), transform, given)
+    return result.view(panels, transform.shape[0], depth // taps, width)

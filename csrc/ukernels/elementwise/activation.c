@@ -44,6 +44,12 @@ V_OPERATOR(mish, x, a, b) {
     return v_mul(x, v_div(n, v_add(n, two)));
 }
 
+/* Nothing is fused, so it rounds as the separate operators do. */
+V_OPERATOR(snake, x, frequency, gain) {
+    const vf32 sine = v_sinusoid(v_mul(x, frequency), false);
+    return v_add(x, v_mul(gain, v_mul(sine, sine)));
+}
+
 #define OPERATORS(X)                                                                               \
     X(identity, 1, 2)                                                                              \
     X(relu, 1, 2)                                                                                  \
@@ -59,6 +65,7 @@ V_OPERATOR(mish, x, a, b) {
     X(gelu, 1, 21)                                                                                 \
     X(gelu_tanh, 1, 14)                                                                            \
     X(elu, 1, 11)                                                                                  \
+    X(snake, 3, 16)                                                                                \
     X(softplus, 1, 20)                                                                             \
     X(mish, 1, 13)
 

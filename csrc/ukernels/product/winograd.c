@@ -1,7 +1,5 @@
 /* Winograd's transforms of inputs and outputs, a vector of channels at a time. */
-#include "loops/winograd.h"
-
-#include "simd/simd.h"
+#include "ukernels/product/winograd_tile.h"
 
 #define A ACL_WINOGRAD_NEAR
 #define B ACL_WINOGRAD_FAR
@@ -14,15 +12,6 @@
 #define DECLARE_ROW(y) ALONG(DECLARE, y)
 #define ROW(y) &d##y##0, &d##y##1, &d##y##2, &d##y##3, &d##y##4, &d##y##5
 #define COLUMN(x) &d0##x, &d1##x, &d2##x, &d3##x, &d4##x, &d5##x
-
-/* Or GCC would work out the address of every plane beforehand, and spill them. */
-ACL_INLINE float *next_plane(float *plane, int64_t stride) {
-    plane += stride;
-    __asm__ volatile("" : "+r"(plane));
-    return plane;
-}
-
-ACL_INLINE vf32 plus_times(vf32 x, float factor, vf32 y) { return v_fma(y, v_set(factor), x); }
 
 /* Transforms one line of inputs. NEON's FMA overwrites its addend, so in this order the last use of
  * a value is as the addend wherever it can be. */
@@ -79,14 +68,6 @@ ACL_INLINE void gather(int side, vf32 *m0, vf32 *m1, vf32 *m2, vf32 *m3, const v
     *m3 = plus_times(plus_times(*m5, A * A * A, odd_a), B * B * B, odd_b);
 }
 
-ACL_INLINE void finish(const acl_winograd_tile *t, int pixel, vf32 y, vf32 bias, int64_t channel,
-                       int64_t count) {
-    if (!t->pixels[pixel]) return;
-    y = v_add(y, bias);
-    if (t->addends) y = v_add(y, v_load_some(t->addends[pixel] + channel, count));
-    v_store_some(t->pixels[pixel] + channel, v_clamp(y, v_set(t->low), v_set(t->high)), count);
-}
-
 ACL_INLINE void transform_output(int side, const acl_winograd_tile *t, int64_t channel,
                                  int64_t count) {
     const int m = side - 2;
@@ -111,15 +92,6 @@ ACL_INLINE void transform_output(int side, const acl_winograd_tile *t, int64_t c
         ALONG(FINISH, y)                                                                           \
     }
     EACH_LINE(GATHER_ROW)
-}
-
-typedef void (*transform)(int, const acl_winograd_tile *, int64_t, int64_t);
-
-ACL_INLINE void over_channels(transform apply, int side, const acl_winograd_tile *tile) {
-    const acl_winograd_tile t = *tile; /* So that the stores cannot be thought to change it. */
-    int64_t channel = 0;
-    for (; channel + v_lanes() <= t.channels; channel += v_lanes()) apply(side, &t, channel, V_ALL);
-    if (channel < t.channels) apply(side, &t, channel, t.channels - channel);
 }
 
 #define DEFINE(name)                                                                               \

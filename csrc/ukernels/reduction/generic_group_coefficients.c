@@ -29,9 +29,11 @@ static void group_coefficients(const acl_channel_block *b) {
             for (int64_t c = first; c < first + members; c++) {
                 const double scale = b->tables[0] ? factor * b->tables[0][c] : factor;
                 const double bias = b->tables[1] ? b->tables[1][c] : 0;
+                /* An infinite scale leaves nothing of the center's rounding to make up for. */
+                const double rounding = isinf(scale) ? 0 : (origin - center + drift) * scale;
                 tables[c] = center;
                 tables[channels + c] = (float)scale;
-                tables[2 * channels + c] = (float)(bias - (origin - center + drift) * scale);
+                tables[2 * channels + c] = (float)(bias - rounding);
             }
         }
     }
