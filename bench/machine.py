@@ -32,6 +32,33 @@ double multiply_add(long rounds, vector *data) {
     return 2.0 * rounds * SUMS * BYTES / 4;
 }
 
+#if defined(__AVX512VNNI__)
+#define DOT(sum, a) __asm__ volatile("vpdpbusd %1, %1, %0" : "+v"(sum) : "v"(a))
+#elif defined(__AVXVNNI__)
+#define DOT(sum, a) __asm__ volatile("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum) : "x"(a))
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+#define DOT(sum, a) __asm__ volatile("smmla %0.4s, %1.16b, %1.16b" : "+w"(sum) : "w"(a))
+#define PRODUCTS (2 * BYTES)
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define DOT(sum, a) __asm__ volatile("sdot %0.4s, %1.16b, %1.16b" : "+w"(sum) : "w"(a))
+#else
+#define DOT(sum, a)
+#define PRODUCTS 0
+#endif
+#ifndef PRODUCTS
+#define PRODUCTS BYTES
+#endif
+
+double dot_products(long rounds, vector *data) {
+    vector sums[SUMS], a = data[0];
+    for (int i = 0; i < SUMS; i++) sums[i] = data[i + 2];
+    for (long round = 0; round < rounds; round++) {
+        _Pragma("GCC unroll 24") for (int i = 0; i < SUMS; i++) DOT(sums[i], a);
+    }
+    for (int i = 0; i < SUMS; i++) data[i + 2] = sums[i];
+    return 2.0 * rounds * SUMS * PRODUCTS;
+}
+
 double read_streams(long bytes, vector *data) {
     const long length = bytes / BYTES / 4;
     vector sums[4] = {{0}};
@@ -47,6 +74,7 @@ class Limits(NamedTuple):
     cpu: str
     gflops: float
     gigabytes_per_second: float
+    int8_gops: float  # 0 without an instruction for dot products.
 
 
 def _best_rate(work: Callable[[], float], repeats: int) -> float:
@@ -80,13 +108,14 @@ def measure() -> Limits:
         ]
         subprocess.run(command, input=_SOURCE, text=True, check=True)
         library = ctypes.CDLL(str(path))
-    for function in library.multiply_add, library.read_streams:
+    for function in library.multiply_add, library.dot_products, library.read_streams:
         function.argtypes, function.restype = (ctypes.c_long, ctypes.c_void_p), ctypes.c_double
     data = np.full(1 << 27, 0.5, np.float32)
     return Limits(
         _cpu_name(),
         _best_rate(lambda: library.multiply_add(1_000_000, data.ctypes.data), 1000),
         _best_rate(lambda: library.read_streams(data.nbytes, data.ctypes.data), 5),
+        _best_rate(lambda: library.dot_products(1_000_000, data.ctypes.data), 200),
     )
 
 

@@ -17,6 +17,10 @@ _V1 = _N1 | {"fhm", "i8mm", "bf16", "sve"}
 CORES = {"neoverse-n1": (_N1, 0), "neoverse-v1": (_V1, 32), "neoverse-v2": (_V1 | {"sve2"}, 16)}
 LEAST_SHARE = 0.95
 MULTIPLY_ADD = r"(b?fml[as]\w*|fmad|mla|[su]mlal\w*|\w+dot|\w+mmla)\s+[vz]"
+# The tiles for block-quantized weights: their target, and their integer multiplies.
+BLOCK_SHARE, BLOCK_MULTIPLY = 0.85, r"(smull2?|smlal2?|sdot|smmla)\s"
+# Their functions for prompts, with float16 scales and with float32 ones, and the blocks for which each is modelled.
+BLOCK_TILES = {"folded": (32, 128, 256), "widened": (32,)}
 ARITHMETIC = rf"{MULTIPLY_ADD}|f(add|sub|mul|max|min)\s+[vz]"
 # Only a tail fills a vector lane by lane.
 LANE_INSERT = r"(mov|ld1)\s.*\.s( })?\["
@@ -81,6 +85,19 @@ def report_product(row: Row, loops: list[Loop]) -> bool:
     return report_share(row, main_loop(straight), LEAST_SHARE if "gemm" in row["op"] else 0)
 
 
+def report_blocks(row: Row, functions: list[Function]) -> int:
+    """One block of depth: its multiplies, and the float steps that scale its sums. Those share the same
+    pipelines, so no tile can reach the target with short blocks. That is printed, and only a spill fails."""
+    failures = 0
+    for name, blocks in BLOCK_TILES.items():
+        forms = [function for function in functions if re.fullmatch(rf"{name}_\d", function.name)]
+        for block in blocks:
+            loop = main_loop((loop for form in forms for loop in form.nests(block // 16)), BLOCK_MULTIPLY)
+            report_share(row | {"name": f"{row['name']}/{block}"}, loop, BLOCK_SHARE, BLOCK_MULTIPLY)
+            failures += loop.spills > 0
+    return failures
+
+
 def report_depthwise(row: Row, functions: list[Function]) -> None:
     """A whole block under a square kernel, from loading the bias to storing the outputs."""
     for function in functions:
@@ -119,6 +136,11 @@ def report(wheel: Path, pattern: str) -> int:
     for row in rows:
         if row["op"] == "depthwise":
             report_depthwise(row, library.functions_under(row["address"]))
+    print()
+    print_heading("Share of the integer peak")
+    for row in rows:
+        if row["op"] == "block_gemm":
+            misses += report_blocks(row, library.functions_under(row["address"]))
     print()
     print_heading("Share of the arithmetic peak")
     for row in rows:

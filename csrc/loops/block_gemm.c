@@ -44,14 +44,18 @@ static void run_tile(const acl_work *work, acl_block_tile *tile, int64_t row, in
     activate(work, tile->c, tile->rows, tile->columns);
 }
 
-static void round_rows(const acl_work *work, int64_t first, int64_t end) {
+static void round_rows(const acl_work *work, const acl_block_panel *panel, int64_t first,
+                       int64_t end) {
     const acl_block_gemm_params *p = work->params;
     const acl_ukernel *tile = work->ukernels[TILE];
     char *rounded = work->scratch + p->rows_offset;
     for (int64_t row = first; row < end; row += tile->tile_rows, rounded += p->tile_bytes) {
-        const acl_block_rounding rounding = {
-            &p->panel,        acl_min(tile->tile_rows, end - row),  p->a_stride,
-            tile->pairs_rows, work->tensors[A] + row * p->a_stride, rounded};
+        const acl_block_rounding rounding = {panel,
+                                             acl_min(tile->tile_rows, end - row),
+                                             p->a_stride,
+                                             tile->pairs_rows,
+                                             work->tensors[A] + row * p->a_stride,
+                                             rounded};
         ((acl_block_round_fn)work->ukernels[ROUND]->function)(&rounding);
     }
 }
@@ -66,7 +70,7 @@ static void multiply_rounded(const acl_work *work, int64_t first_row, int64_t en
     const acl_block_panel panel = widens ? acl_widened_panel(p->panel) : p->panel;
     acl_block_tile tile = {.panel = &panel, .is_widened = widens, .c_stride = p->c_stride};
     tile.prefetch_step = acl_min(ACL_CACHE_LINE, acl_ceil_div(acl_block_bytes(&p->panel), tiles));
-    round_rows(work, first_row, end_row);
+    round_rows(work, &panel, first_row, end_row);
     for (int64_t column = work->window->start[ACL_X]; column < end; column += block_columns) {
         tile.columns = acl_min(block_columns, end - column);
         const int64_t blocks = acl_ceil_div(tile.columns, panel.width) * panel.blocks;

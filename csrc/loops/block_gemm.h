@@ -25,6 +25,20 @@ enum { ACL_TERM_BYTES = 16, ACL_SUM_ORIGIN = 0x4b400000 };
 enum { ACL_TERM_BYTES = 4, ACL_SUM_ORIGIN = 0 };
 #endif
 
+/* For many rows, 4-bit panels are widened. Each chunk becomes one of its low nibbles and one of its
+ * high ones, and the header fp32 in the lanes of a tile's sums. Arm's tiles take signed weights, so
+ * there whole zero points go into the values. This is the panel as the tile then sees it. */
+ACL_INLINE acl_block_panel acl_widened_panel(acl_block_panel p) {
+    if (ACL_SUM_ORIGIN && p.has_whole_zero_points) p.zero_point_size = 0;
+    return p;
+}
+
+/* Whether a widened panel holds, after its scales, their products with minus the origin. Those are
+ * exact for scales that came from fp16. */
+ACL_INLINE bool acl_folds_origin(const acl_block_panel *p) {
+    return ACL_SUM_ORIGIN && p->scale_size == sizeof(fp16) && !p->zero_point_size;
+}
+
 /* A unit is a row, or a pair of them. */
 ACL_INLINE int64_t acl_unit_term_bytes(bool has_zero_points) {
     return (has_zero_points ? 3 : 2) * ACL_TERM_BYTES;
@@ -56,8 +70,8 @@ typedef struct {
 
 typedef void (*acl_block_tile_fn)(const acl_block_tile *tile);
 
-/* So many blocks: `block_widen` gives acl_widened_panel's, and `block_dequantize` those of a panel
- * of loops/tile.h. */
+/* So many blocks: `block_widen` widens them, and `block_dequantize` makes part of a panel of
+ * loops/tile.h. */
 typedef void (*acl_block_unpack_fn)(const acl_block_panel *panel, int64_t blocks,
                                     const char *packed, char *unpacked);
 

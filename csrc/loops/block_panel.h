@@ -15,6 +15,7 @@ typedef struct {
     /* The bytes of each: 2 for fp16, where that loses nothing, or 4. Without zero points, their
      * size is 0 and they are the middle of the range. */
     int64_t scale_size, zero_point_size;
+    int64_t has_whole_zero_points;
     int64_t flip; /* 0x80 if 8-bit values are stored less 128, as signed bytes. */
 } acl_block_panel;
 
@@ -28,11 +29,4 @@ ACL_INLINE int64_t acl_block_bytes(const acl_block_panel *p) {
 
 ACL_INLINE int64_t acl_block_panel_bytes(const acl_block_panel *p) {
     return p->blocks * acl_block_bytes(p);
-}
-
-/* What a 4-bit panel becomes for many rows: a byte for each value, and fp32 in the headers. Each
- * chunk gives one of its low nibbles and then one of its high ones. */
-ACL_INLINE acl_block_panel acl_widened_panel(acl_block_panel p) {
-    p.bits = 8, p.scale_size = 4, p.zero_point_size = p.zero_point_size ? 4 : 0;
-    return p;
 }

@@ -25,6 +25,7 @@ from acl.plan.tensor import Tensor
 KINDS = [
     (33, 64, 4, 32, None, np.float16),
     (7, 50, 4, 16, "whole", np.float32),
+    (12, 70, 4, 32, "whole", np.float16),
     (19, 300, 8, 256, "whole", np.float16),
     (70, 33, 8, 32, None, np.float32),
     (17, 130, 4, 64, "float", np.float32),
@@ -59,7 +60,7 @@ def test_rounded_rows_of_every_height_and_kind(row):
     for index, kind in enumerate(KINDS):
         matrix, bias = Matrix.random(*kind), sample(kind[0], seed=2)
         layer = layer_of(matrix, True, bias)
-        for rows in (1, 2, 3, 4, 17 + index % 4) if row.op == "block_gemm" else (3,):
+        for rows in (1, 2, 3, 4 + index % 3, 19 + index) if row.op == "block_gemm" else (3,):
             a = sample((rows, matrix.depth), seed=rows)
             assert_identical(result_of(layer, a, kind[0]), matrix.times_rounded(a) + bias)
 
@@ -68,7 +69,7 @@ def test_rounded_rows_of_every_height_and_kind(row):
 def test_many_rows_share_widened_panels(row):
     if registry.select("block_gemm", "qs8").compiled_for != row.compiled_for:
         pytest.skip("this CPU has no tile of that width")
-    for kind in KINDS[:2]:
+    for kind in KINDS[:3]:
         matrix = Matrix.random(*kind)
         a = sample((23, matrix.depth))
         assert_identical(result_of(layer_of(matrix, True), a, kind[0]), matrix.times_rounded(a))
@@ -81,6 +82,8 @@ def test_no_sum_overflows_at_the_ends_of_the_ranges(row):
         for zero_points in None, "whole":
             matrix = Matrix.random(4, 256, bits, 256, zero_points)
             matrix.values[:2], matrix.values[2:] = 0, (1 << bits) - 1
+            if zero_points:
+                matrix.zero_points[::2], matrix.zero_points[1::2] = 0, (1 << bits) - 1
             layer = layer_of(matrix, True)
             for rows in a[:3], a:
                 assert_identical(layer(rows), matrix.times_rounded(rows))

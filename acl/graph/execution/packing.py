@@ -10,6 +10,7 @@ from acl.graph.files import detached
 from acl.graph.ir import Graph, Node
 from acl.graph.schema import Packing
 from acl.plan.tensor import Tensor
+from acl.runtime import slabs
 from acl.runtime._engine import address_of
 
 # Up to this size, which most biases are within, weights are compared by their values.
@@ -60,8 +61,9 @@ def pack_weights(graph: Graph) -> None:
                 weights = [_identity(nested.constants.get(name)) for name in node.inputs[packing.inputs]]
                 key = packing.make, *weights, *packing.attributes(node).items()
                 layers.setdefault(key, []).append((nested, node))
-    for users in layers.values():
-        _pack(users)
+    with slabs.shared():
+        for users in layers.values():
+            _pack(users)
 
 
 def own_constants(graph: Graph) -> None:

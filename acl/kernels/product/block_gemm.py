@@ -26,7 +26,7 @@ _ROWS_SHARE, _COLUMNS_SHARE = 0.35, 0.6
 # A block of columns fills whole cache lines of the result.
 _LEAST_COLUMNS = 16
 # Cycles to bring a byte of weights from memory. Measured on Zen 4.
-_FETCH_CYCLES = 0.12
+_FETCH_CYCLES = 0.18
 
 
 class BlockKernels(NamedTuple):
@@ -46,11 +46,13 @@ class BlockKernels(NamedTuple):
         widen = registry.select("block_widen", "qs8", f"{tile.compiled_for}_qs8_block_widen")
         return cls(tile, widen, registry.select("block_round", "fp32"))
 
-    def panel(self, depth: int, block: int, bits: int, scale_size: int, zero_point_size: int) -> BlockPanel:
+    def panel(self, depth: int, block: int, bits: int, scale_size: int, zero_point_bits: int) -> BlockPanel:
+        """Zero points of 32 bits are floats. Any others fit in float16."""
+        zero_points = {0: (0, False), 32: (scale_size, False)}.get(zero_point_bits, (2, True))
         step = self.tile.depth_step if self.round else FP32.itemsize
         flip = 0x80 if self.round and bits == 8 and self.tile.variant != "vnni" else 0
         width, blocks = panel_width(self.tile, FP32), -(-depth // block)
-        return BlockPanel(width, step, depth, block, blocks, bits, scale_size, zero_point_size, flip)
+        return BlockPanel(width, step, depth, block, blocks, bits, scale_size, *zero_points, flip)
 
 
 class _Algorithm(NamedTuple):

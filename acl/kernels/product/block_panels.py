@@ -24,6 +24,7 @@ class BlockPanel(NamedTuple):
     bits: int
     scale_size: int
     zero_point_size: int
+    has_whole_zero_points: bool
     flip: int
 
     @property
@@ -34,7 +35,8 @@ class BlockPanel(NamedTuple):
 
     @property
     def widened(self) -> BlockPanel:
-        return self._replace(bits=8, scale_size=4, zero_point_size=self.zero_point_size and 4)
+        """At least as large as what csrc/loops/block_gemm.h makes of it."""
+        return self._replace(bits=8, scale_size=self.step, zero_point_size=self.step)
 
 
 class Source(NamedTuple):

@@ -29,6 +29,7 @@ from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor, emit, info_of
+from acl.runtime import slabs
 
 BLOCK_SIZES = [size for size in range(SHORTEST_BLOCK, LONGEST_BLOCK + 1) if size.bit_count() == 1]
 
@@ -125,6 +126,11 @@ def _pack_part(part: Blocks, panel: BlockPanel, first_column: int, packed: Tenso
     emit(kernel, values, scales, zero_points, dst=packed)
 
 
+def _computed(packed: Tensor) -> Tensor:
+    with slabs.taking(packed.size) as place:
+        return Tensor.constant(memory.evaluate(packed, place.reshape(packed.shape)))
+
+
 class BlockWeights(FloatWeights):
     """The columns of each part in turn, as (panels, bytes). They serve products and gathers only.
 
@@ -141,15 +147,14 @@ class BlockWeights(FloatWeights):
             self.tensor = self._packed(parts, scale_size=4)
             return
         with contextlib.suppress(NeedsFloat32):
-            self.tensor = memory.frozen(self._packed(parts, scale_size=2))
+            self.tensor = _computed(self._packed(parts, scale_size=2))
             return
-        self.tensor = memory.frozen(self._packed(parts, scale_size=4))
+        self.tensor = _computed(self._packed(parts, scale_size=4))
 
     def _packed(self, parts: Sequence[Blocks], scale_size: int) -> Tensor:
         (depth, columns), layout = self.shape, parts[0].layout
-        zero_point_size = {0: 0, 32: scale_size}.get(layout.zero_points.bits, 2)
         block, bits = math.gcd(layout.block, LONGEST_BLOCK), max(4, layout.bits)
-        self.panel = panel = self.kernels.panel(depth, block, bits, scale_size, zero_point_size)
+        self.panel = panel = self.kernels.panel(depth, block, bits, scale_size, layout.zero_points.bits)
         packed, first_column = Tensor.empty((-(-columns // panel.width), panel.nbytes), U8), 0
         if columns % panel.width:
             memory.fill(packed[-1], 0)

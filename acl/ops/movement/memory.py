@@ -151,15 +151,16 @@ def numbers(x: Tensor) -> list[Any]:
     return [x.storage.numbers[1][place // x.dtype.itemsize] for place in places]
 
 
-def evaluate(x: Tensor) -> Array:
+def evaluate(x: Tensor, into: Array | None = None) -> Array:
     """The values of a tensor that depends only on constants; a view, if it is a constant itself.
 
-    This pins every size that they depend on.
+    This pins every size that they depend on. Values that must be computed go `into` a contiguous array.
     """
     if x.storage.constant is not None:
         return view_at(address_of(x.storage.constant) + x.offset, x.info, x.storage.constant, False)
     [result] = as_results([x])
-    array, plan = aligned_empty(tuple(map(sizes.plain, x.shape)), x.dtype), build_plan([result])
+    array = aligned_empty(tuple(map(sizes.plain, x.shape)), x.dtype) if into is None else into
+    plan = build_plan([result])
     for size in plan._open_sizes():
         sizes.plain(size)
     # Preparing constants is part of configuring, which other schedulers and profiles do not see.

@@ -10,7 +10,7 @@ ACL_TABLE(); /* Every SVE CPU has the dot product. */
 #include <tmmintrin.h>
 
 /* 4 sums, 4 totals and 4 vectors of b leave 4 of the 16 registers. */
-enum { UNITS = 4, PAIRS = 0, VECTORS = 1 };
+enum { UNITS = 4, PAIRS = 0, VECTORS = 1, PHASES = 1 };
 
 /* SIMDe's widening multiplies are slow, so SSE gets AVX2's way. */
 #if defined(ACL_TARGET_IS_avx2)
@@ -34,7 +34,7 @@ ACL_INLINE vi32 add_pairs(vi32 sum, vints pairs) {
 }
 
 ACL_INLINE vi32 add_run(vi32 sum, const char *a, vi32 b0, vi32 b1, vi32 b2, vi32 b3,
-                        bool is_small) {
+                        __attribute__((unused)) int phase, bool is_small) {
     const vints p0 = pair_products(a, b0, is_small), p1 = pair_products(a + 4, b1, is_small);
     const vints p2 = pair_products(a + 8, b2, is_small), p3 = pair_products(a + 12, b3, is_small);
     if (!is_small) return add_pairs(add_pairs(add_pairs(add_pairs(sum, p0), p1), p2), p3);
@@ -43,7 +43,7 @@ ACL_INLINE vi32 add_run(vi32 sum, const char *a, vi32 b0, vi32 b1, vi32 b2, vi32
 
 #else
 
-enum { UNITS = 4, PAIRS = 0, VECTORS = 2 };
+enum { UNITS = 4, PAIRS = 0, VECTORS = 2, PHASES = 1 };
 
 /* The products of two columns are in `low`, and those of the other two in `high`. */
 typedef struct {
@@ -66,7 +66,7 @@ ACL_INLINE products multiply_add(products p, const char *a, vi32 b) {
 }
 
 ACL_INLINE vi32 add_run(vi32 sum, const char *a, vi32 b0, vi32 b1, vi32 b2, vi32 b3,
-                        bool is_small) {
+                        __attribute__((unused)) int phase, bool is_small) {
     const products first = multiply_add(multiply(a, b0), a + 4, b1);
     if (is_small) {
         const products all = multiply_add(multiply_add(first, a + 8, b2), a + 12, b3);

@@ -3,22 +3,19 @@
 
 #if defined(ACL_TARGET_IS_avx512)
 /* 8 sums, 8 totals, 8 vectors of b and 4 broadcasts. */
-enum { UNITS = 4, PAIRS = 0, VECTORS = 2 };
+enum { UNITS = 4, PAIRS = 0, VECTORS = 2, PHASES = 4 };
 #define DOT "vpdpbusd"
 #else
-enum { UNITS = 4, PAIRS = 0, VECTORS = 1 };
+enum { UNITS = 4, PAIRS = 0, VECTORS = 1, PHASES = 4 };
 #define DOT "%{vex%} vpdpbusd"
 #endif
 
 /* With the intrinsic, GCC copies sums between registers. */
-ACL_INLINE vi32 add_step(vi32 sum, const char *a, vi32 b) {
-    __asm__(DOT " %2, %1, %0" : "+v"(sum) : "v"(b), "v"(vi_set(*(const s32 *)a)));
-    return sum;
-}
-
-ACL_INLINE vi32 add_run(vi32 sum, const char *a, vi32 b0, vi32 b1, vi32 b2, vi32 b3,
+ACL_INLINE vi32 add_run(vi32 sum, const char *a, vi32 b0, vi32 b1, vi32 b2, vi32 b3, int phase,
                         __attribute__((unused)) bool is_small) {
-    return add_step(add_step(add_step(add_step(sum, a, b0), a + 4, b1), a + 8, b2), a + 12, b3);
+    const vi32 b = phase == 0 ? b0 : phase == 1 ? b1 : phase == 2 ? b2 : b3;
+    __asm__ volatile(DOT " %2, %1, %0" : "+v"(sum) : "v"(b), "v"(vi_set(((const s32 *)a)[phase])));
+    return sum;
 }
 
 #include "ukernels/gemm/block_tile.h"

@@ -4,6 +4,16 @@
 #include "loops/block_gemm.h"
 #include "simd/bytes.h"
 
+/* Zips or unzips vectors by pairs of floats, for the tiles that pair rows. None is for x86. */
+#if defined(ACL_TARGET_IS_sve)
+#define ON_HALVES(op, a, b) svreinterpret_f32(sv##op(svreinterpret_u64(a), svreinterpret_u64(b)))
+#elif defined(__aarch64__)
+#define ON_HALVES(op, a, b)                                                                        \
+    vreinterpretq_f32_u64(v##op##q_u64(vreinterpretq_u64_f32(a), vreinterpretq_u64_f32(b)))
+#else
+#define ON_HALVES(op, a, b) ((void)(b), a)
+#endif
+
 /* A vector of scales or zero points, each of `size` bytes. */
 ACL_INLINE vf32 load_terms(const char *terms, int64_t size, int64_t vector) {
     return size == sizeof(float) ? v_load(terms + vector * v_lanes() * sizeof(float))

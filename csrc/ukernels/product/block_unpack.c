@@ -2,24 +2,69 @@
  * Floats come from panels whose step is 4, where each lane is a column. */
 #include "ukernels/product/block_terms.h"
 
-enum { ROWS = 4 };
+/* No panel is wider than the fp32 tile's. */
+enum { ROWS = 4, MOST_COLUMNS = 4 * V_MAX_LANES };
 
-static void widen(const acl_block_panel *panel, int64_t blocks, const char *b, char *widened) {
-    const int64_t width = panel->width, chunk = width * panel->step,
-                  bytes = v_lanes() * sizeof(s32);
-    const int64_t chunks = panel->block / 2 / panel->step;
-    const int64_t sizes[] = {panel->scale_size, panel->zero_point_size};
-    const vi32 low = vi_set(0x0f0f0f0f);
-    for (int64_t block = 0; block < blocks; block++) {
-        for (int kind = 0; kind < 2 && sizes[kind]; b += width * sizes[kind++])
-            for (int64_t v = 0; v * v_lanes() < width; v++, widened += bytes)
-                v_store(widened, load_terms(b, sizes[kind], v));
-        for (int64_t i = 0; i < chunks; i++, b += chunk, widened += 2 * chunk)
-            for (int64_t at = 0; at < chunk; at += bytes) {
-                const vi32 both = vb_load_sums(b + at);
-                vb_store_sums(widened + at, vi_and(both, low));
-                vb_store_sums(widened + chunk + at, vi_and(vi_shift_right(both, 4), low));
-            }
+ACL_INLINE char *widen_terms(const acl_block_panel *panel, const char *terms, int64_t size,
+                             float factor, char *widened) {
+    const int64_t bytes = v_lanes() * sizeof(float);
+    for (int64_t v = 0; v * v_lanes() < panel->width; v++, widened += bytes) {
+        const vf32 x = v_mul(load_terms(terms, size, v), v_set(factor));
+        if (panel->step == 4) {
+            v_store(widened, x);
+        } else {
+            v_store(widened, ON_HALVES(zip1, x, x));
+            v_store(widened += bytes, ON_HALVES(zip2, x, x));
+        }
+    }
+    return widened;
+}
+
+/* For each lane of a chunk, 128 + 8 - its column's zero point, in all four bytes. */
+ACL_INLINE void spread_lifts(const acl_block_panel *panel, const char *zero_points,
+                             uint32_t *lifts) {
+    int32_t whole[MOST_COLUMNS];
+    for (int64_t v = 0; v * v_lanes() < panel->width; v++)
+        vb_store_sums(whole + v * v_lanes(), vb_whole(load_terms(zero_points, sizeof(fp16), v)));
+    for (int64_t lane = 0; lane < panel->width * panel->step / 4; lane++)
+        lifts[lane] = (uint32_t)(128 + 8 - whole[lane >> (panel->step == 8)]) * 0x01010101;
+}
+
+/* No byte carries into the next, and the last step makes each a signed one. */
+ACL_INLINE vi32 lifted(vi32 nibbles, const char *lifts) {
+    const vi32 bytes = vi_and(nibbles, vi_set(0x0f0f0f0f));
+    return lifts ? vi_xor(vi_add(bytes, vb_load_sums(lifts)), vi_set(INT32_MIN | 0x808080)) : bytes;
+}
+
+ACL_INLINE void widen_chunks(const char *b, int64_t chunks, int64_t chunk, const char *lifts,
+                             char *widened) {
+    for (; chunks; chunks--, b += chunk, widened += 2 * chunk)
+        for (int64_t at = 0; at < chunk; at += v_lanes() * sizeof(s32)) {
+            const vi32 both = vb_load_sums(b + at);
+            const char *own = lifts ? lifts + at : NULL;
+            vb_store_sums(widened + at, lifted(both, own));
+            vb_store_sums(widened + chunk + at, lifted(vi_shift_right(both, 4), own));
+        }
+}
+
+static void widen(const acl_block_panel *given, int64_t blocks, const char *b, char *widened) {
+    const acl_block_panel panel = *given, wide = acl_widened_panel(panel);
+    const int64_t chunk = panel.width * panel.step, chunks = panel.block / 2 / panel.step;
+    uint32_t lifts[MOST_COLUMNS];
+    for (; blocks; blocks--, b += chunks * chunk, widened += 2 * chunks * chunk) {
+        const char *scales = b, *zero_points = b + panel.width * panel.scale_size;
+        b += acl_block_header_bytes(&panel);
+        widened = widen_terms(&panel, scales, panel.scale_size, 1, widened);
+        if (acl_folds_origin(&wide))
+            widened = widen_terms(&panel, scales, panel.scale_size, -0x1.8p23f, widened);
+        if (wide.zero_point_size)
+            widened = widen_terms(&panel, zero_points, panel.zero_point_size, 1, widened);
+        if (wide.zero_point_size == panel.zero_point_size) {
+            widen_chunks(b, chunks, chunk, NULL, widened);
+        } else {
+            spread_lifts(&panel, zero_points, lifts);
+            widen_chunks(b, chunks, chunk, (const char *)lifts, widened);
+        }
     }
 }
 
@@ -107,11 +152,10 @@ ACL_INLINE void add_block(const acl_block_tile *t, const char *a, const char *he
 }
 
 ACL_INLINE void multiply_rows(const acl_block_tile *t, int rows, int bits, bool has_zero_points) {
-    enum { MOST_VECTORS = 4 }; /* In a panel of the fp32 tile. */
     const acl_block_panel *panel = t->panel;
     const int64_t width = panel->width, lanes = v_lanes(), block_bytes = acl_block_bytes(panel);
     const char *b = t->b;
-    float totals[ROWS * MOST_VECTORS * V_MAX_LANES];
+    float totals[ROWS * MOST_COLUMNS];
     for (int64_t column = 0; column < t->columns; column += width) {
         memset(totals, 0, rows * width * sizeof(float));
         for (int64_t block = 0; block < panel->blocks; block++, b += block_bytes) {
