@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from acl.functions.signals import *
     from acl.functions.unary import *
     from acl.functions.vision import *
+    from acl.generation import generate as generate
     from acl.graph.errors import ModelError as ModelError
     from acl.graph.network import Network as Network, load as load
     from acl.graph.spec import TensorSpec as TensorSpec
@@ -114,6 +115,7 @@ else:
                 "reciprocal round rsqrt sign sin sqrt square tanh trunc"
             ),
             "functions.vision": "grid_sample non_max_suppression normalize resize roi_align",
+            "generation": "generate",
             "graph.errors": "ModelError",
             "graph.network": "Network load",
             "graph.spec": "TensorSpec",

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ def _cpu_name() -> str:
     return f"{fields.get('Model name', '').strip()} ({platform.machine()}, {os.cpu_count()} cores)"
 
 
-def measure() -> Limits:
+def _compiled() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "limits.so")
         command = [
@@ -110,7 +111,18 @@ def measure() -> Limits:
         library = ctypes.CDLL(str(path))
     for function in library.multiply_add, library.dot_products, library.read_streams:
         function.argtypes, function.restype = (ctypes.c_long, ctypes.c_void_p), ctypes.c_double
-    data = np.full(1 << 27, 0.5, np.float32)
+    return library
+
+
+def bandwidth(threads: int) -> float:
+    """The gigabytes a second that so many threads read together."""
+    library, parts = _compiled(), np.full((threads, (1 << 27) // threads), 0.5, np.float32)
+    with ThreadPoolExecutor(threads) as pool:
+        return _best_rate(lambda: sum(pool.map(lambda x: library.read_streams(x.nbytes, x.ctypes.data), parts)), 9)
+
+
+def measure() -> Limits:
+    library, data = _compiled(), np.full(1 << 27, 0.5, np.float32)
     return Limits(
         _cpu_name(),
         _best_rate(lambda: library.multiply_add(1_000_000, data.ctypes.data), 1000),

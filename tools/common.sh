@@ -22,6 +22,21 @@ need() {
     command -v "$1" >/dev/null || fail "$1 is missing: apt-get install ${*:2}"
 }
 
+# private_apt FOLDER ARCHITECTURE: sets the array apt_get to a command that keeps all its state in FOLDER.
+private_apt() {
+    local apt=$1 file
+    mkdir -p "$apt"/{lists/partial,cache/archives/partial,conf.d}
+    : >"$apt/status"
+    # Keep the host's proxy settings, but not its hooks, which would clean the host's cache.
+    for file in /etc/apt/apt.conf.d/*; do
+        grep -qE '(Pre|Post)-Invoke' "$file" || ln -sf "$file" "$apt/conf.d/"
+    done
+    echo "Dir::Etc::parts \"$apt/conf.d\";" >"$apt/apt.conf"
+    apt_get=(env APT_CONFIG="$apt/apt.conf" apt-get -qq -o APT::Architecture="$2"
+        -o APT::Architectures="$2" -o Dir::State="$apt" -o Dir::State::lists="$apt/lists"
+        -o Dir::State::status="$apt/status" -o Dir::Cache="$apt/cache" -o Dir::Log="$apt")
+}
+
 # A virtual environment with what setup.py and auditwheel need. It is updated when that changes.
 make_build_env() {
     local wanted record=$BUILD_ENV/requirements.txt

@@ -12,6 +12,7 @@ from acl.graph.calling import Runnable
 from acl.graph.spec import TensorSpec, check_shape, input_array
 
 if TYPE_CHECKING:
+    from acl.graph.execution.carrying import Decoding
     from acl.graph.execution.model import Model
 
 _PAST, _PRESENT = "past_key_values", "present"
@@ -82,14 +83,14 @@ class Stream(Runnable):
         within_share: Callable[..., list[Array]],
         carry: Mapping[str, str] | None,
         initial: Mapping[str, Any] | None,
-        last_row_of: str | None = None,
+        decoding: Decoding | None = None,
     ) -> None:
         pairs = _checked_pairs(model, carry)
         first_values = _first_values(model, pairs, {} if initial is None else initial)
         flags = (s for s in model.inputs if (s.name, s.dtype) == (_BRANCH_FLAG, BOOL) and s.name not in pairs)
         self._flag = next(flags, None)
         # In its later runs such a decoder returns empty tensors for the encoder's keys and values.
-        self._state = model.new_state(pairs, first_values, last_row_of, keeps_on_empty=self._flag is not None)
+        self._state = model.new_state(pairs, first_values, decoding, keeps_on_empty=self._flag is not None)
         self._within_share, self._given = within_share, self._state.carrier.given
         self._inputs = tuple(spec for spec in self._given if spec is not self._flag)
         self._starts_filled = any(value.size for value in first_values.values())

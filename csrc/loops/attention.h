@@ -4,8 +4,14 @@
 #include "core/loop.h"
 #include "loops/tile.h"
 
-#define ACL_ATTENTION_NAMES QUERY, KEY, VALUE, MASK, NEXT_MASK, DST
-enum { ACL_ATTENTION_MASKS = 2, ACL_ATTENTION_TENSORS = 4 + ACL_ATTENTION_MASKS };
+#define ACL_ATTENTION_NAMES QUERY, KEY, VALUE, MASK, NEXT_MASK, PARTS, DST
+enum { ACL_ATTENTION_MASKS = 2, ACL_ATTENTION_TENSORS = 5 + ACL_ATTENTION_MASKS };
+
+/* A few queries give threads too little to share, so their keys are cut into spans. One step
+ * writes a part for each head, span and query, in that order, and the next merges them. A part is
+ * the weighted values, then the peak and the sum of the weights. */
+enum { ACL_ATTEND_WHOLE, ACL_ATTEND_SPANS, ACL_ATTEND_MERGE };
+enum { ACL_PART_PEAK, ACL_PART_SUM, ACL_PART_STATISTICS };
 
 /* A bool mask adds -inf where it is false. A filling one holds floats, which are quicker to load,
  * and where they equal `hiding` it puts `fill` in the score's place, whatever that was. */
@@ -27,28 +33,29 @@ typedef struct {
 /* Query i sees the keys before i + horizon. Scratch holds floats: a block of keys and one of
  * values, both in whole panels, a tile's rows of scores, and each query's peak and sum. */
 typedef struct {
-    int64_t keys, depth, value_depth, horizon;
+    int64_t queries, keys, depth, value_depth, horizon, spans, span_keys;
     int64_t block_queries, block_keys, panel_width;
     int64_t batch_rank, batch[ACL_MAX_DIMS]; /* Innermost first. */
     acl_attention_strides strides[ACL_ATTENTION_TENSORS];
     acl_attention_mask masks[ACL_ATTENTION_MASKS]; /* In order. A bool one has no other. */
-    int guard;
+    int guard, phase;
     int is_direct; /* Too few queries to repay packing, so the tile is not used. */
+    int is_half;   /* Keys and values are fp16, which needs `is_direct`. */
     float scale, softcap;
     int64_t keys_offset, values_offset, scores_offset, peaks_offset, sums_offset, score_stride;
 } acl_attention_params;
 
-/* Some queries of one head. The tensors point at the head's first row. */
+/* Some queries and keys of one head. The tensors point at its first row, or its span's. */
 typedef struct {
     const acl_attention_params *params;
     const acl_ukernel *tile;
     char *tensors[ACL_ATTENTION_TENSORS];
-    int64_t first_query, end_query;
+    int64_t first_query, end_query, first_key, end_key;
     char *scratch;
     const char *packed_keys, *packed_values; /* Where the blocks in scratch came from. */
 } acl_attention_head;
 
 typedef void (*acl_attention_fn)(acl_attention_head *head);
 
-/* The window is (queries, heads). */
+/* The window is (queries, heads), or for spans (queries, heads * spans). */
 extern const acl_named_loop acl_attention_loop;

@@ -14,7 +14,7 @@ static int rotary_loop(const acl_work *work) {
         for (int64_t row = start; row < end; row++) {
             for (int t = 0; t < ACL_ROTARY_TENSORS; t++)
                 rows[t] = firsts[t] + row * p->strides[t].steps[ACL_X];
-            ((acl_rotary_fn)work->ukernels[ROTATE]->function)(p->half, rows);
+            ((acl_rotary_fn)work->ukernels[ROTATE]->function)(p->half, p->second_angle, rows);
         }
     } while (acl_cursor_next(&cursor));
     return 0;

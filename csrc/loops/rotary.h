@@ -7,8 +7,8 @@
 #define ACL_ROTARY_NAMES SRC, COS, SIN, UPPER, LOWER, DST
 enum { ACL_ROTARY_TENSORS = 6 };
 
-/* One contiguous row of each tensor. */
-typedef void (*acl_rotary_fn)(int64_t half, char *const *rows);
+/* One contiguous row of each tensor. The second half's angles begin at `second_angle`. */
+typedef void (*acl_rotary_fn)(int64_t half, int64_t second_angle, char *const *rows);
 
 typedef struct {
     int64_t steps[ACL_MAX_DIMS]; /* In bytes, by window dimension. */
@@ -16,7 +16,7 @@ typedef struct {
 
 /* The window is the rows. */
 typedef struct {
-    int64_t half;
+    int64_t half, second_angle;
     acl_rotary_strides strides[ACL_ROTARY_TENSORS];
 } acl_rotary_params;
 

@@ -14,7 +14,7 @@ import acl
 from acl.graph.onnx import reader
 from acl.graph.spec import Variable
 
-FORMS = ["plain", "standard"]
+FORMS = ["plain", "standard", "fused"]
 SUM = "(float[n, 3] x, float[n, 3] s) => (float[n, 3] y, float[n, 3] t) { t = Add(s, x) y = Neg(t) }"
 
 

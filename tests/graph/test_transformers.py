@@ -41,7 +41,7 @@ def repeating(layout, key_axis, value_axis, groups=2):
 def test_repeated_heads_are_read_in_place(rng, n, queries, keys, groups):
     for layout, axis in ("{}, s", 2), ("s, {}", 3):
         found = checked_kernels(rng, repeating(layout, axis, axis, groups), n=n, l=queries, s=keys)
-        assert found.count(ATTENTION) == 1 and "CpuReshapeKernel" not in found
+        assert ATTENTION in found and "CpuReshapeKernel" not in found
 
 
 @pytest.mark.parametrize(("key_axis", "value_axis"), [(1, 1), (2, 1), (1, 2), (3, 3)])

@@ -26,6 +26,8 @@ SIZES = [
     (1, 1, 1, 1),
     (2, 19, 11, 21),
     (7, 33, 17, 9),
+    (3, 131, 64, 80),
+    (10, 33, 17, 9),
     (13, 8, 8, 35),
     (9, 530, 3, 2),
     (1, 530, 4, 4),
@@ -53,7 +55,7 @@ def test_attention(row):
 
 @covers("attention")
 def test_attention_of_special_values(row):
-    for queries in 2, 7:
+    for queries in 2, 7, 9:
         query, key, value = operands(queries, 530, 2, 3)
         mask = np.zeros((queries, 530), np.float32)
         mask[0], mask[1, :400] = -np.inf, -np.inf
@@ -67,7 +69,7 @@ def test_attention_of_special_values(row):
 @covers("attention")
 def test_attention_with_masks_that_fill(row):
     for (queries, keys), fills in itertools.product(
-        [(2, 19), (7, 530)],
+        [(2, 19), (3, 300), (9, 530)],
         [
             [Fill(True, -np.inf)],
             [Fill(False, -2), None],
@@ -90,10 +92,24 @@ def test_attention_with_masks_that_fill(row):
 
 @covers("attention")
 def test_attention_with_a_guard_for_nan(row):
-    query, key, value = operands(7, 19, 3, 5)
-    query[:, 1], value[0, 2, 3] = np.nan, np.inf
-    y = memory.evaluate(attention(*map(Tensor.constant, (query, key, value)), guard="all"))
-    np.testing.assert_array_equal(y[:, 1], [[0, 0, 0, np.nan, 0], [0] * 5])
+    for queries, keys, dtype in (9, 19, "f"), (2, 140, "f"), (2, 19, "e"):
+        query, key, value = (x.astype(dtype) for x in operands(queries, keys, 3, 5))
+        query[:, 1], value[0, 2, 3] = np.nan, np.inf
+        y = memory.evaluate(attention(*map(Tensor.constant, (query, key, value)), guard="all"))
+        np.testing.assert_array_equal(y[:, 1], [[0, 0, 0, np.nan, 0], [0] * 5])
+
+
+@covers("attention")
+def test_a_few_queries_read_half_precision_in_place(row):
+    for sizes in (1, 7, 5, 3), (2, 9, 16, 64), (3, 140, 37, 69), (8, 21, 8, 4):
+        halves = [guarded(x.astype(np.float16)) for x in operands(*sizes)]
+        assert_identical(attend(*halves), attend(*(x.astype(np.float32) for x in halves)).astype(np.float16))
+
+
+@covers("attention")
+def test_spans_of_keys_give_the_same_bits_on_any_threads(row):
+    tensors = operands(3, 700, 8, 8)
+    assert_same_on_any_threads(lambda: attend(*tensors))
 
 
 @covers("attention")
@@ -116,6 +132,10 @@ def test_rotary(row):
         upper, lower = x[..., half:], x[..., :half]
         tensors = [*map(Tensor.constant, (x, cos, sin, upper, lower))]
         y = emit(CpuRotaryKernel.configure(*(tensor.info for tensor in tensors)), *tensors)
+        assert_identical(memory.evaluate(y), x * cos + np.concatenate([-upper, lower], -1) * sin)
+        tensors[1:3] = [table[..., :half] for table in tensors[1:3]]
+        y = emit(CpuRotaryKernel.configure(*(tensor.info for tensor in tensors)), *tensors)
+        cos, sin = np.tile(cos[..., :half], 2), np.tile(sin[..., :half], 2)
         assert_identical(memory.evaluate(y), x * cos + np.concatenate([-upper, lower], -1) * sin)
 
 

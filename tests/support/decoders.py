@@ -70,6 +70,7 @@ def decoder(form, dtype=np.float32):
     text = f"({', '.join(inputs)}) => ({', '.join(outputs)}) {{ {body} }}"
     proto = model(text, 23, **{name: value for name, value in weights.items() if name in used})
     proto.opset_import.add(domain="com.microsoft", version=1)
+    proto.graph.node[-1].name = "head"
     names = {f"past_{part}{layer}": f"past_key_values.{layer}.{part}" for part, layer in caches}
     return renamed(proto, names | {f"{part}{layer}": f"present.{layer}.{part}" for part, layer in caches})
 

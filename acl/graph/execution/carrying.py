@@ -34,7 +34,14 @@ class Cache(NamedTuple):
     length: str
 
 
-def _nested(nodes: Sequence[Node]) -> Iterator[Node]:
+class Decoding(NamedTuple):
+    """What `generate` promises: it reads one output's last row, and gives only ones for one input."""
+
+    logits: str
+    mask: str
+
+
+def nested_nodes(nodes: Sequence[Node]) -> Iterator[Node]:
     """An If reads only its condition itself, and passes on what its branches give."""
     for node in nodes:
         if node.op != "If":
@@ -42,7 +49,7 @@ def _nested(nodes: Sequence[Node]) -> Iterator[Node]:
             continue
         yield Node("If", [node.inputs[0], *(name for b in node.branches for name in b.outputs)], [])
         for branch in node.branches:
-            yield from _nested(branch.nodes)
+            yield from nested_nodes(branch.nodes)
 
 
 def _appending_axis(node: Node, place: int, spec: TensorSpec) -> int | None:
@@ -58,6 +65,14 @@ def _appending_axis(node: Node, place: int, spec: TensorSpec) -> int | None:
     return axis % len(spec.shape) if is_open else None
 
 
+def _counting_ones(node: Node, mask: str) -> Node:
+    """The sum of a mask of ones is a size, so attention that waits for it does not cut the plan."""
+    is_sum = (node.op, node.input(0)) == ("ReduceSum", mask) and not node.attributes.get(
+        "noop_with_empty_axes"
+    )
+    return node.but(op="acl.SumOfOnes") if is_sum else node
+
+
 class Carrier:
     """What the streams of one model and one choice of pairs share, above all their templates.
 
@@ -65,16 +80,17 @@ class Carrier:
     outputs that are not carried, and then the successors of those two.
     """
 
-    def __init__(self, model: Model, pairs: Mapping[str, str], last_row_of: str | None) -> None:
+    def __init__(self, model: Model, pairs: Mapping[str, str], decoding: Decoding | None) -> None:
         nodes, graph_outputs = model.runner.graph_parts()
         values = dict(zip((spec.name for spec in model.all_outputs), graph_outputs, strict=True))
         readers = defaultdict(list)
-        for node in _nested(nodes):
+        for node in nested_nodes(nodes):
             for place, name in enumerate(node.inputs):
                 if name in pairs and node.op not in ("Shape", "Size"):
                     readers[name].append((node, place))
         self.given = tuple(spec for spec in model.all_inputs if spec.name not in pairs)
         self.outputs = tuple(spec for spec in model.all_outputs if spec.name not in pairs.values())
+        self.outputs = tuple(spec for spec in self.outputs if not decoding or spec.name == decoding.logits)
         self.replaced: list[TensorSpec] = []
         self.caches: list[Cache] = []
         self.growing_axes: dict[str, int] = {}
@@ -98,8 +114,9 @@ class Carrier:
         outputs = [values[name] for name in wanted]
         nodes, stored = self._with_buffers(nodes, [values[pairs[cache.spec.name]] for cache in self.caches])
         outputs += stored
-        if last_row_of is not None:
-            nodes, outputs = last_row_only(nodes, outputs, wanted.index(last_row_of))
+        if decoding:
+            nodes, outputs = last_row_only(nodes, outputs, 0)
+            nodes = [_counting_ones(node, decoding.mask) for node in nodes]
         self.runner = model.runner.variant(nodes, outputs)
 
     def _with_buffers(self, nodes: Sequence[Node], successors: Sequence[str]) -> tuple[list[Node], list[str]]:

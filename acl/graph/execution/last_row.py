@@ -16,6 +16,8 @@ _ROW_INPUTS = {
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), 2),
     "acl.Normalize": 3,
     "acl.Dense": 4,
+    "acl.BlockDense": 6,
+    **dict.fromkeys(("acl.JoinedDense", "acl.JoinedBlockDense"), 1),
 }
 
 

@@ -11,7 +11,7 @@ from acl.graph import passes
 from acl.graph.errors import ModelError
 from acl.graph.execution import packing, seeding
 from acl.graph.execution.arrays import from_caller
-from acl.graph.execution.carrying import Carrier
+from acl.graph.execution.carrying import Carrier, Decoding
 from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
 from acl.graph.execution.state import State
@@ -101,12 +101,11 @@ class Model:
         self,
         pairs: Mapping[str, str],
         initial: Mapping[str, Array],
-        last_row_of: str | None,
+        decoding: Decoding | None,
         keeps_on_empty: bool,
     ) -> State:
-        """For a stream. Of the output `last_row_of` it needs only the last row."""
         if self.takes_containers:
             raise ValueError("a stream takes only tensors, and this model takes sequences or optionals")
-        key = frozenset(pairs.items()), last_row_of
-        carrier = self._carriers.get(key) or self._carriers.setdefault(key, Carrier(self, pairs, last_row_of))
+        key = frozenset(pairs.items()), decoding
+        carrier = self._carriers.get(key) or self._carriers.setdefault(key, Carrier(self, pairs, decoding))
         return State(carrier, initial, keeps_on_empty)

@@ -11,6 +11,7 @@ import numpy as np
 
 from acl.core import registry
 from acl.core.sizes import Tape
+from acl.core.tensor_info import Shape
 from acl.graph import limits
 from acl.graph.containers import ABSENT
 from acl.graph.execution import trips
@@ -57,6 +58,9 @@ class Runner:
     def graph_parts(self) -> tuple[list[Node], list[str]]:
         """The nodes in order, and the outputs."""
         return self._nodes[::-1], list(self._outputs)
+
+    def weight_shape(self, name: str) -> Shape | None:
+        return self._weights[name].shape if name in self._weights else None
 
     def variant(self, nodes: Sequence[Node], outputs: Sequence[str]) -> Runner:
         """A runner of other nodes on the same weights."""

@@ -12,6 +12,7 @@ from acl.graph.lowerings import (  # noqa: F401
     experimental,
     formulas,
     gguf,
+    grouped_attention,
     indexing,
     linear,
     microsoft,

@@ -1,6 +1,11 @@
-"""The operators that a stream adds to a graph. All give views, and none computes."""
+"""The operators that a stream adds to a graph. None of them runs a kernel."""
 
-from acl.graph.schema import operator
+import math
+from typing import Literal
+
+from acl.core import arguments
+from acl.core.sizes import plain
+from acl.graph.schema import Flag, Ints, operator
 from acl.ops.movement import growth
 from acl.plan.tensor import Tensor
 
@@ -23,3 +28,18 @@ def stored(x: Tensor, buffer: Tensor, *, axis: int) -> Tensor:
 @operator("acl.LastRow")
 def last_row(x: Tensor) -> Tensor:
     return x if x.ndim < 2 else x.along(-2, slice(-1, None))
+
+
+@operator("acl.SumOfOnes")
+def sum_of_ones(
+    ones: Tensor, axes: Ints | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Literal[0] = 0
+) -> Tensor:
+    """ReduceSum, which need not read its input."""
+    summed = arguments.axis_indices("ReduceSum", axes or None, ones.ndim)
+    sizes = [
+        1 if axis in summed else plain(size)
+        for axis, size in enumerate(ones.shape)
+        if keepdims or axis not in summed
+    ]
+    count = math.prod(ones.shape[axis] for axis in summed)
+    return Tensor.of_numbers([count] * math.prod(sizes), tuple(sizes), ones.dtype)

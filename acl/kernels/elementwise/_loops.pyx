@@ -101,7 +101,7 @@ cdef extern from "loops/rotary.h" nogil:
         Dims steps
 
     ctypedef struct acl_rotary_params:
-        int64_t half
+        int64_t half, second_angle
         acl_rotary_strides strides[ACL_ROTARY_TENSORS]
 
     const acl_named_loop acl_rotary_loop

@@ -122,6 +122,7 @@ cdef extern from "loops/attention.h" nogil:
         ACL_ATTENTION_MASKS, ACL_ATTENTION_TENSORS
         ACL_MASK_NONE, ACL_MASK_BOOL, ACL_MASK_ADDED, ACL_MASK_FILLING
         ACL_GUARD_NONE, ACL_GUARD_SCORES, ACL_GUARD_MASK, ACL_GUARD_ALL
+        ACL_ATTEND_WHOLE, ACL_ATTEND_SPANS, ACL_ATTEND_MERGE, ACL_PART_STATISTICS
 
     ctypedef struct acl_attention_mask:
         int kind
@@ -132,11 +133,12 @@ cdef extern from "loops/attention.h" nogil:
         Dims batch
 
     ctypedef struct acl_attention_params:
-        int64_t keys, depth, value_depth, horizon, block_queries, block_keys, panel_width, batch_rank
+        int64_t queries, keys, depth, value_depth, horizon, spans, span_keys
+        int64_t block_queries, block_keys, panel_width, batch_rank
         Dims batch
         acl_attention_strides strides[ACL_ATTENTION_TENSORS]
         acl_attention_mask masks[ACL_ATTENTION_MASKS]
-        int guard, is_direct
+        int guard, phase, is_direct, is_half
         float scale, softcap
         int64_t keys_offset, values_offset, scores_offset, peaks_offset, sums_offset, score_stride
 
@@ -145,6 +147,8 @@ cdef extern from "loops/attention.h" nogil:
 ATTENTION_MASKS, MASK_NONE = ACL_ATTENTION_MASKS, ACL_MASK_NONE
 MASK_BOOL, MASK_ADDED, MASK_FILLING = ACL_MASK_BOOL, ACL_MASK_ADDED, ACL_MASK_FILLING
 GUARDS = {"none": ACL_GUARD_NONE, "scores": ACL_GUARD_SCORES, "mask": ACL_GUARD_MASK, "all": ACL_GUARD_ALL}
+PHASES = {"whole": ACL_ATTEND_WHOLE, "spans": ACL_ATTEND_SPANS, "merge": ACL_ATTEND_MERGE}
+PART_STATISTICS = ACL_PART_STATISTICS
 
 
 cdef class AttentionLoop(Loop):

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from acl.core import arguments
-from acl.core.dtypes import BOOL, FP32, DType
+from acl.core.dtypes import BOOL, FP16, FP32, DType
 from acl.core.sizes import maximum, sqrt
 from acl.core.tensor_info import Shape, broadcast_shapes, is_dense_from
-from acl.kernels.product.attention import MOST_MASKS, CpuAttentionKernel, Fill, Guard
+from acl.kernels.product.attention import (
+    DIRECT_QUERIES,
+    MOST_MASKS,
+    CpuAttentionKernel,
+    Fill,
+    Guard,
+    takes_spans,
+)
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
 from acl.ops.promotion import Literal, neural_type
@@ -129,23 +137,27 @@ def attention(
     is_swapped = tokens_first and bool(batch)
     if is_swapped:
         result = result.view(*batch[:-1], queries, batch[-1], value.shape[-1]).moveaxis(-3, -2)
-    query, key, value = (_dense_rows(widened(x)) for x in (query, key, value))
+    # The heads of a group become its queries, so that its keys and values are read once.
+    joins_heads = bool(shared and query.size and queries == 1 and (not is_causal or past + 1 >= keys))
+    reads_halves = (
+        key.dtype == value.dtype == FP16
+        and (batch[-1] // shared if joins_heads else queries) <= DIRECT_QUERIES
+    )
+    query = _dense_rows(widened(query))
+    key, value = (_dense_rows(x if reads_halves else widened(x)) for x in (key, value))
     query, dst = by_head(query), by_head(result) if shared else result
     mask, next_mask = mask and by_head(mask), next_mask and by_head(next_mask)
     key, value = (
         (x[..., None, :, :] if shared else x).broadcast_to((*query.shape[:-2], *x.shape[-2:]))
         for x in (key, value)
     )
-    if shared and query.size and queries == 1 and (not is_causal or past + 1 >= keys):
-        # The heads of a group become its queries, so that its keys and values are read once.
+    if joins_heads:
         query, dst, key, value = query[..., 0, :], dst[..., 0, :], key[..., 0, :, :], value[..., 0, :, :]
         mask, next_mask = mask and mask[..., 0, :], next_mask and next_mask[..., 0, :]
-    kernel = CpuAttentionKernel.configure(
-        query.info,
-        key.info,
-        value.info,
-        info_of(mask),
-        info_of(next_mask),
+    operands = query, key, value, mask, next_mask
+    kernel = functools.partial(
+        CpuAttentionKernel.configure,
+        *map(info_of, operands),
         dst=dst.info,
         scale=1 / sqrt(maximum(depth, 1)) if scale is None else arguments.real(_OP, "scale", scale),
         horizon=past + 1 if is_causal else None,
@@ -153,7 +165,10 @@ def attention(
         fills=tuple(fills),
         guard=guard if keys else "all",  # A sum of no terms is zero.
     )
-    emit(kernel, query, key, value, mask, next_mask, dst=dst)
+    if takes_spans(query.info, key.info):
+        emit(kernel(phase="merge"), *operands, emit(kernel(phase="spans"), *operands), dst=dst)
+    else:
+        emit(kernel(), *operands, dst=dst)
     if is_swapped:
         return memory.cast(result.moveaxis(-2, -3), dtype).moveaxis(-3, -2)
     return memory.cast(result, dtype)

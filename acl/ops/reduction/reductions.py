@@ -41,7 +41,7 @@ def _best_run(x: Tensor, axes: Sequence[int]) -> list[int]:
         length = math.prod(x.shape[axis] for axis in run)
         return length >= _AMPLE_RUN and x.strides[run[-1]] == x.dtype.itemsize, length
 
-    return max(runs, key=merit, default=[])
+    return runs[0] if len(runs) == 1 else max(runs, key=merit, default=[])  # Weighing takes a guard.
 
 
 def _reduce_once(op: str, x: Tensor, run: list[int], dtype: DType) -> list[Tensor]:

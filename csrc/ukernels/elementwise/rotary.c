@@ -5,16 +5,16 @@
 
 enum { ACL_ROTARY_NAMES };
 
-static void rotary(int64_t half, char *const *rows) {
+static void rotary(int64_t half, int64_t second_angle, char *const *rows) {
     const float *x = (float *)rows[SRC], *cosines = (float *)rows[COS], *sines = (float *)rows[SIN];
     const float *upper = (float *)rows[UPPER], *lower = (float *)rows[LOWER];
     float *dst = (float *)rows[DST];
 #define PRODUCT(a, b) v_mul(v_load_some(a, count), v_load_some(b, count))
     V_FOR_EACH(i, count, half, {
-        const int64_t j = half + i;
+        const int64_t j = half + i, k = second_angle + i;
         v_store_some(dst + i, v_sub(PRODUCT(x + i, cosines + i), PRODUCT(upper + i, sines + i)),
                      count);
-        v_store_some(dst + j, v_add(PRODUCT(x + j, cosines + j), PRODUCT(lower + i, sines + j)),
+        v_store_some(dst + j, v_add(PRODUCT(x + j, cosines + k), PRODUCT(lower + i, sines + k)),
                      count);
     });
 }

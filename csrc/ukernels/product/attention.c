@@ -4,7 +4,7 @@
 #include <float.h>
 
 #include "simd/transpose.h"
-#include "ukernels/product/short_rows.h"
+#include "ukernels/product/direct_attention.h"
 #include "ukernels/reduction/softmax.h"
 
 enum { ACL_ATTENTION_NAMES };
@@ -15,6 +15,7 @@ typedef struct {
     int64_t first_key, key_count, first_query, rows;
     float *scores;
     int64_t score_stride;
+    int results; /* DST or PARTS. */
 } meeting;
 
 ACL_INLINE float *row_of(const acl_attention_head *h, int tensor, int64_t row) {
@@ -84,39 +85,11 @@ ACL_INLINE void multiply(const acl_attention_head *h, int64_t rows, int64_t colu
     ((acl_tile_fn)h->tile->function)(&tile);
 }
 
-static void score_directly(const acl_attention_params *p, const float *query, const char *keys,
-                           int64_t count, float *scores, bool fetches) {
-    const int64_t depth = p->depth, stride = p->strides[KEY].row;
-    for (int64_t j = 0; j < count; j += 2) {
-        const float *first = (const float *)(keys + j * stride);
-        const float *second = (const float *)(keys + acl_min(j + 1, count - 1) * stride);
-        if (fetches) fetch_short_rows(first, stride, 2, depth);
-        vf32 a = v_zero(), b = a;
-        V_FOR_EACH(k, lanes, depth, {
-            const vf32 q = v_load_some(query + k, lanes);
-            a = v_fma(q, v_load_some(first + k, lanes), a);
-            b = v_fma(q, v_load_some(second + k, lanes), b);
-        });
-        scores[j] = v_reduce_add(a), scores[j + 1] = v_reduce_add(b);
-    }
-}
-
-static void blend_directly(const acl_attention_params *p, const float *weights, const char *values,
-                           int64_t count, float *out, bool fetches) {
-    const int64_t stride = p->strides[VALUE].row;
-    int64_t j = 0;
-#define TERM(t, sum)                                                                               \
-    v_fma(v_load_some(values + t * stride + 4 * c, lanes), v_set(weights[j + t]), sum)
-    for (; j + 4 <= count; j += 4, values += 4 * stride) {
-        if (fetches) fetch_short_rows(values, stride, 4, p->value_depth);
-        V_FOR_EACH(c, lanes, p->value_depth, {
-            const vf32 sum = TERM(3, TERM(2, TERM(1, TERM(0, v_zero()))));
-            v_store_some(out + c, v_add(sum, v_load_some(out + c, lanes)), lanes);
-        });
-    }
-    for (; j < count; j++, values += stride)
-        V_FOR_EACH(c, lanes, p->value_depth,
-                   v_store_some(out + c, TERM(0, v_load_some(out + c, lanes)), lanes));
+ACL_INLINE direct_rows rows_from(const acl_attention_head *h, int tensor, int64_t first,
+                                 int64_t count) {
+    const acl_attention_params *p = h->params;
+    return (direct_rows){(char *)row_of(h, tensor, first), p->strides[tensor].row, count,
+                         tensor == QUERY || tensor == KEY ? p->depth : p->value_depth};
 }
 
 /* `score * scale`, masked. */
@@ -219,19 +192,23 @@ ACL_INLINE float weigh_row(float *row, int64_t length, int64_t padded, float pea
 static void meet(const acl_attention_head *h, const meeting *m, float *peaks, float *sums) {
     const acl_attention_params *p = h->params;
     const int64_t columns = visible_keys(p, m, m->rows - 1), stride = m->score_stride;
-    const bool is_first = m->first_key == 0;
+    const bool is_first = m->first_key == h->first_key;
+    const direct_rows out = rows_from(h, m->results, m->first_query, m->rows);
     if (is_first && (p->is_direct || !columns))
         for (int64_t r = 0; r < m->rows; r++)
-            memset(row_of(h, DST, m->first_query + r), 0, p->value_depth * sizeof(float));
+            memset(floats_at(out, r), 0, p->value_depth * sizeof(float));
     if (!columns) return;
 
-    if (!p->is_direct)
+    const direct_rows scores = {(char *)m->scores, stride * sizeof(float), m->rows, columns};
+    const bool fetches = m->first_query == h->first_query;
+    if (p->is_direct)
+        score_directly(p->is_half, rows_from(h, QUERY, m->first_query, m->rows),
+                       rows_from(h, KEY, m->first_key, columns), scores,
+                       rows_from(h, VALUE, m->first_key, fetches ? columns : 0));
+    else
         multiply(h, m->rows, (columns + v_lanes() - 1) / v_lanes() * v_lanes(), p->depth,
                  row_of(h, QUERY, m->first_query), p->strides[QUERY].row, m->keys, p->depth,
-                 m->scores, stride * sizeof(float), false);
-    for (int64_t r = 0; p->is_direct && r < m->rows; r++)
-        score_directly(p, row_of(h, QUERY, m->first_query + r), m->keys, columns,
-                       m->scores + r * stride, r == 0 && fetching_pays(p->keys, p->depth));
+                 m->scores, scores.stride, false);
 
     /* Separate loops, so that one row's reduction overlaps the next row's work. */
     float found[ACL_MAX_TILE_ROWS];
@@ -240,20 +217,20 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
         const float peak = found[r] > peaks[r] ? found[r] : peaks[r];
         if (!is_first && peak > peaks[r]) {
             const float shrink = expf(peaks[r] - peak);
-            v_row_scale(row_of(h, DST, m->first_query + r), p->value_depth, shrink);
+            v_row_scale(floats_at(out, r), p->value_depth, shrink);
             sums[r] *= shrink;
         }
         peaks[r] = peak;
         sums[r] += weigh_row(m->scores + r * stride, visible_keys(p, m, r), columns, peak);
     }
 
-    if (!p->is_direct)
-        multiply(h, m->rows, p->value_depth, columns, m->scores, stride * sizeof(float), m->values,
-                 m->key_count, row_of(h, DST, m->first_query), p->strides[DST].row, !is_first);
-    for (int64_t r = 0; p->is_direct && r < m->rows; r++)
-        blend_directly(p, m->scores + r * stride, m->values, columns,
-                       row_of(h, DST, m->first_query + r),
-                       r == 0 && fetching_pays(p->keys, p->value_depth));
+    const int64_t next_key = m->first_key + m->key_count;
+    if (p->is_direct)
+        blend_directly(p->is_half, scores, rows_from(h, VALUE, m->first_key, columns), out,
+                       rows_from(h, KEY, next_key, fetches ? p->keys - next_key : 0));
+    else
+        multiply(h, m->rows, p->value_depth, columns, m->scores, scores.stride, m->values,
+                 m->key_count, out.first, out.stride, !is_first);
 }
 
 static bool is_guarded(const acl_attention_head *h, int64_t query, float sum) {
@@ -274,28 +251,62 @@ static void settle_row(const acl_attention_head *h, int64_t query, float sum) {
         v_row_scale(out, p->value_depth, NAN);
     } else if (sum != 0) {
         memset(out, 0, p->value_depth * sizeof(float));
-        for (int64_t j = 0; j < p->keys; j++) {
-            const float *value = row_of(h, VALUE, j);
-            for (int64_t c = 0; c < p->value_depth; c++) out[c] += 0 * value[c];
-        }
+        const vstorage storage = p->is_half ? V_FP16 : V_FP32;
+        for (int64_t j = 0; j < p->keys; j++)
+            V_FOR_EACH(c, lanes, p->value_depth, {
+                const vf32 value = v_load_as(storage, row_of(h, VALUE, j), c, lanes);
+                add_into(out + c, v_mul(v_zero(), value), lanes);
+            });
     }
 }
 
-static void fp32_attention(acl_attention_head *h) {
+static void finish_row(const acl_attention_head *h, int64_t query, float sum) {
+    if (sum > 0)
+        v_row_scale(row_of(h, DST, query), h->params->value_depth, 1 / sum);
+    else
+        settle_row(h, query, sum);
+}
+
+/* A lone span is only copied, so it gives the same bits as no split. */
+static void merge_parts(const acl_attention_head *h, int64_t query) {
     const acl_attention_params *p = h->params;
-    const int64_t tile_rows = h->tile->tile_rows, queries = h->end_query - h->first_query;
+    const int64_t depth = p->value_depth;
+    float *const out = row_of(h, DST, query), peak = -FLT_MAX, sum = 0;
+    for (int64_t span = 0; span < p->spans; span++) {
+        const float own = row_of(h, PARTS, span * p->queries + query)[depth + ACL_PART_PEAK];
+        peak = own > peak ? own : peak;
+    }
+    for (int64_t span = 0; span < p->spans; span++) {
+        const float *part = row_of(h, PARTS, span * p->queries + query);
+        const float own = part[depth + ACL_PART_PEAK], share = own == peak ? 1 : expf(own - peak);
+        sum += share * part[depth + ACL_PART_SUM];
+        V_FOR_EACH(c, lanes, depth, {
+            const vf32 term = v_mul(v_load_some(part + c, lanes), v_set(share));
+            v_store_some(out + c, span ? v_add(term, v_load_some(out + c, lanes)) : term, lanes);
+        });
+    }
+    finish_row(h, query, sum);
+}
+
+static void attend(acl_attention_head *h) {
+    const acl_attention_params *p = h->params;
+    const int64_t tile_rows = p->is_direct ? DIRECT_ROWS : h->tile->tile_rows;
+    const int64_t queries = h->end_query - h->first_query;
     float *const keys = (float *)(h->scratch + p->keys_offset);
     float *const values = (float *)(h->scratch + p->values_offset);
     float *const peaks = (float *)(h->scratch + p->peaks_offset);
     float *const sums = (float *)(h->scratch + p->sums_offset);
     meeting m = {.scores = (float *)(h->scratch + p->scores_offset),
-                 .score_stride = p->score_stride};
+                 .score_stride = p->score_stride,
+                 .first_key = h->first_key,
+                 .results = p->phase == ACL_ATTEND_SPANS ? PARTS : DST};
     /* A finite start keeps a row of -inf from becoming NaN. */
     for (int64_t i = 0; i < queries; i++) peaks[i] = -FLT_MAX, sums[i] = 0;
 
-    const int64_t end_key = acl_max(1, acl_min(p->keys, h->end_query - 1 + p->horizon));
+    const int64_t end_key =
+        acl_max(h->first_key + 1, acl_min(h->end_key, h->end_query - 1 + p->horizon));
     for (; m.first_key < end_key; m.first_key += p->block_keys) {
-        m.key_count = acl_min(p->block_keys, p->keys - m.first_key);
+        m.key_count = acl_min(p->block_keys, h->end_key - m.first_key);
         m.keys = (const char *)row_of(h, KEY, m.first_key);
         m.values = (const char *)row_of(h, VALUE, m.first_key);
         if (!p->is_direct) {
@@ -313,11 +324,20 @@ static void fp32_attention(acl_attention_head *h) {
         }
     }
     for (int64_t i = 0; i < queries; i++) {
-        if (sums[i] > 0)
-            v_row_scale(row_of(h, DST, h->first_query + i), p->value_depth, 1 / sums[i]);
-        else
-            settle_row(h, h->first_query + i, sums[i]);
+        if (m.results == DST) {
+            finish_row(h, h->first_query + i, sums[i]);
+        } else {
+            float *statistics = row_of(h, PARTS, h->first_query + i) + p->value_depth;
+            statistics[ACL_PART_PEAK] = peaks[i], statistics[ACL_PART_SUM] = sums[i];
+        }
     }
+}
+
+static void fp32_attention(acl_attention_head *h) {
+    if (h->params->phase != ACL_ATTEND_MERGE)
+        attend(h);
+    else
+        for (int64_t query = h->first_query; query < h->end_query; query++) merge_parts(h, query);
 }
 
 /* The cost is that of the softmax; the tile has its own. */
