@@ -24,6 +24,7 @@ long: all $(LONG_CPUS) instructions compile-only
 
 install:
 	pip install -q --no-compile '.[test,examples]' -r .ci/requirements.txt
+	pip install -q --no-compile --no-deps -r .ci/models.txt
 	.ci/install-torch >$(WORK)/without
 	python -m build --sdist --no-isolation --outdir $(WORK)/clang . >/dev/null
 
@@ -48,7 +49,7 @@ lint quick-lint:
 # The quick tier works on the tree itself, and installs only when the requirements change.
 quick: quick-lint quick-tests
 quick-lint quick-tests: quick-build
-$(WORK)/installed: pyproject.toml .ci/requirements.txt
+$(WORK)/installed: pyproject.toml .ci/requirements.txt .ci/models.txt
 	$(MAKE) -f .ci/jobs.mk install
 	touch $@
 

@@ -272,7 +272,8 @@ class InferenceSession(_Partial):
 
     def get_modelmeta(self) -> ModelMetadata:
         """What the file says of itself."""
-        return ModelMetadata(dict(self._network.metadata), **self._network._model.header)
+        texts = {key: value for key, value in self._network.metadata.items() if isinstance(value, str)}
+        return ModelMetadata(texts, **self._network._model.header)
 
     def get_session_options(self) -> SessionOptions:
         """The options that the session was made with."""

@@ -28,13 +28,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     command = commands.add_parser("info", help="show the CPU and the selectors, or a model and its plan")
-    command.add_argument("model", nargs="?", metavar="MODEL", help="an ONNX file")
+    command.add_argument("model", nargs="?", metavar="MODEL", help="an ONNX or TFLite file")
     sizes.add_shape_option(command)
     command.add_argument("--selectors", action="store_true", help="list every selector, one on a line")
     command.set_defaults(handler=_info)
 
     command = commands.add_parser("bench", help="time the main operators beside NumPy, or a model")
-    command.add_argument("model", nargs="?", metavar="MODEL", help="an ONNX file")
+    command.add_argument("model", nargs="?", metavar="MODEL", help="an ONNX or TFLite file")
     model_bench.add_options(command)
     command.add_argument("--json", metavar="FILE", help="also save the results, and what machine this is")
     command.set_defaults(handler=_bench)

@@ -62,7 +62,7 @@ class _Format(NamedTuple):
     @classmethod
     def of(cls, spec: TensorSpec, layout: str | None) -> _Format:
         sizes = [size if isinstance(size, int) else None for size in spec.shape or [None] * 4]
-        if len(sizes) not in (3, 4) or not (spec.dtype.kind == "f" or spec.dtype == np.uint8):
+        if len(sizes) not in (3, 4) or not (spec.dtype.kind == "f" or spec.dtype == np.uint8 or spec.scale):
             raise ValueError(f"the input {spec.name!r} is {spec}, which is not an image; give a .npy file")
         first, middle, last = sizes[-3:]
         if layout is None and (first in _MODES) == (last in _MODES):
@@ -128,12 +128,19 @@ def read(path: str, spec: TensorSpec, options: argparse.Namespace) -> tuple[Arra
     form = _Format.of(spec, options.layout)
     pixels = _fitted(_pixels(path, form.channels), form, options)
     done = f"{pixels.shape[0]}x{pixels.shape[1]}"
-    if spec.dtype.kind == "f":
+    is_asked = options.normalize or options.mean or options.std
+    if spec.dtype.kind == "f" or (spec.scale and (is_asked or spec.dtype.itemsize > 1)):
         mean, std = _statistics(form.channels, options)
-        pixels = acl.cast(acl.normalize(pixels, mean, std, layout="NHWC"), spec.dtype)
+        pixels = acl.normalize(pixels, mean, std, layout="NHWC")
+        if spec.scale:
+            pixels = acl.quantize(pixels, spec.scale, spec.zero_point, dtype=spec.dtype).values
+        pixels = acl.cast(pixels, spec.dtype)
         done += "".join(f", {k} {','.join(f'{v:g}' for v in vs)}" for k, vs in (("mean", mean), ("std", std)))
     elif options.normalize not in (None, "none") or options.mean or options.std:
         raise ValueError(f"the input {spec.name!r} is {spec}, and so cannot be normalised")
+    elif spec.dtype == np.int8:  # A converter fits the input's steps to the range of the pixels.
+        pixels = acl.cast(acl.subtract(acl.cast(pixels, np.int16), 128), np.int8)
+        done += ", less 128"
     if options.bgr and form.channels >= 3:
         pixels = pixels[..., [2, 1, 0, 3][: form.channels]]
     array = pixels.transpose(2, 0, 1) if form.layout == "NCHW" else pixels

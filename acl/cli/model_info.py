@@ -33,7 +33,8 @@ def show(options: argparse.Namespace) -> None:
     model = import_reader()(ModelFiles.of(options.model))
     for heading, specs in ("input", model.inputs), ("output", model.outputs):
         for spec in specs:
-            print(f"{heading:<7} {spec.name}: {spec}")
+            steps_of = "" if spec.scale is None else f", scale {spec.scale:.6g}, zero point {spec.zero_point}"
+            print(f"{heading:<7} {spec.name}: {spec}{steps_of}")
     shapes = chosen_shapes(model.inputs, dict(options.shape))
     stage = _first_stage(model, shapes)
     steps = stage.plan.steps

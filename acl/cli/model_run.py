@@ -19,10 +19,11 @@ from acl.graph.network import Network
 from acl.graph.spec import ContainerSpec
 
 _VALUES_SHOWN = 8
+_PROBABILITY_STEPS = 256
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="an ONNX file")
+    parser.add_argument("model", metavar="MODEL", help="an ONNX or TFLite file")
     parser.add_argument(
         "inputs",
         nargs="*",
@@ -79,6 +80,14 @@ def _summary(array: Array) -> str:
         )
 
 
+def _dequantized(network: Network, outputs: Mapping[str, Array]) -> dict[str, Array]:
+    return dict(outputs) | {
+        spec.name: acl.dequantize(acl.QTensor(outputs[spec.name], spec.scale, spec.zero_point))
+        for spec in network.outputs
+        if spec.scale
+    }
+
+
 def _rankings(outputs: Mapping[str, Array], labels: list[str] | None, count: int) -> Iterator[str]:
     """For the first output with a score for each class. Logits are shown as probabilities."""
     batches = [np.atleast_2d(array) for array in outputs.values() if array.size]
@@ -89,7 +98,9 @@ def _rankings(outputs: Mapping[str, Array], labels: list[str] | None, count: int
         shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in outputs.items())
         raise ValueError(f"no output has one score for {wanted}: they are {shapes}")
     for index, row in enumerate(acl.cast(scores, np.float32)):
-        shares = row if row.min() >= 0 and abs(row.sum() - 1) < 1e-2 else acl.softmax(row)
+        # In 8 bits the many least probabilities round to zero, and the rest do not add up to one.
+        is_rounded = 0 < row.sum() < 1.1 and not (row * _PROBABILITY_STEPS % 1).any()
+        shares = row if row.min() >= 0 and (abs(row.sum() - 1) < 1e-2 or is_rounded) else acl.softmax(row)
         if len(scores) > 1:
             yield f"entry {index}"
         for best in np.argsort(-row, kind="stable")[:count]:
@@ -137,7 +148,7 @@ def run(options: argparse.Namespace) -> int:
             results = network.run(feeds)
         outputs = dict(_arrays_among(results))
         if labels is not None or options.top:
-            print("\n".join(_rankings(outputs, labels, options.top or 5)))
+            print("\n".join(_rankings(_dequantized(network, outputs), labels, options.top or 5)))
         else:
             print("\n".join(f"{name}: {_summary(array)}" for name, array in outputs.items()))
         if options.profile:

@@ -121,6 +121,7 @@ class ModelFiles:
         self, model: Blob, name: str, folder: str | None = None, weights: Mapping[str, bytes] | None = None
     ) -> None:
         self.model, self.name, self._folder = model, name, folder
+        self.is_tflite = model.data[4:8] == b"TFL3"
         self._weights = {location: Blob(data) for location, data in (weights or {}).items()}
 
     @classmethod

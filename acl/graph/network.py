@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from acl.graph.execution.model import Model
 
 # The second format adds the options. Without any the first is written, which older releases open.
-_PLAIN_PICKLE, _PICKLE_WITH_OPTIONS = 1, 2
+# The third is the second with a TFLite model, which older releases would take for a damaged one.
+_PLAIN_PICKLE, _PICKLE_WITH_OPTIONS, _TFLITE_PICKLE = 1, 2, 3
 
 Result = TypeVar("Result")
 
@@ -57,6 +58,7 @@ class Network(Runnable):
         outputs: Sequence[str] | None = None,
         num_threads: int | None = None,
         seed: int | None = None,
+        signature: str | None = None,
     ) -> None:
         options: dict[str, Any] = {}
         if outputs is not None:
@@ -65,11 +67,15 @@ class Network(Runnable):
             options["num_threads"] = arguments.integer("load", "num_threads", num_threads, 1)
         if seed is not None:
             options["seed"] = arguments.seed("load", seed)
+        if signature is not None:
+            if not isinstance(signature, str):
+                raise TypeError(f"load: signature must be a name, not {signature!r}")
+            options["signature"] = str(signature)
         self._load(ModelFiles.of(model), options)
 
     def _load(self, files: ModelFiles, options: dict[str, Any]) -> None:
         self._options = options
-        self._model = self._within_share(import_reader(), files, options.get("outputs"), options.get("seed"))
+        self._model = self._within_share(import_reader(), files, *map(options.get, ("outputs", "seed", "signature")))
 
     def _within_share(self, work: Callable[..., Result], *operands: Any) -> Result:
         if "num_threads" not in self._options:
@@ -92,8 +98,8 @@ class Network(Runnable):
         return self._model.outputs
 
     @property
-    def metadata(self) -> Mapping[str, str]:
-        """The file's own keys and values, read-only."""
+    def metadata(self) -> Mapping[str, str | bytes]:
+        """The file's own keys and values, read-only. A TFLite file's binary entries are bytes."""
         return MappingProxyType(self._model.metadata)
 
     def _results(self, values: Sequence[Any]) -> list[Array]:
@@ -111,15 +117,17 @@ class Network(Runnable):
 
     def __getstate__(self) -> tuple[Any, ...]:
         contents = self._model.files.contents()
+        if self._model.files.is_tflite:
+            return _TFLITE_PICKLE, *contents, self._options
         return (
             (_PICKLE_WITH_OPTIONS, *contents, self._options) if self._options else (_PLAIN_PICKLE, *contents)
         )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        if state[0] not in (_PLAIN_PICKLE, _PICKLE_WITH_OPTIONS):
+        if state[0] not in (_PLAIN_PICKLE, _PICKLE_WITH_OPTIONS, _TFLITE_PICKLE):
             raise ModelError(f"this network was pickled in format {state[0]}; upgrade acl to read it")
-        options = state[3] if state[0] == _PICKLE_WITH_OPTIONS else {}
-        if unknown := sorted(options.keys() - {"outputs", "num_threads", "seed"}):
+        options = {} if state[0] == _PLAIN_PICKLE else state[3]
+        if unknown := sorted(options.keys() - {"outputs", "num_threads", "seed", "signature"}):
             raise ModelError(f"this network was pickled with the options {unknown}; upgrade acl to read it")
         self._load(ModelFiles(Blob(state[1]), "the model", weights=state[2]), options)
 
@@ -130,13 +138,15 @@ def load(
     outputs: Sequence[str] | None = None,
     num_threads: int | None = None,
     seed: int | None = None,
+    signature: str | None = None,
 ) -> Network:
-    """Load an ONNX model from a path, bytes or an `onnx.ModelProto`.
+    """Load an ONNX or TFLite model from a path, bytes or an `onnx.ModelProto`.
 
     `outputs` names the outputs or intermediate tensors to compute; the rest is never run or packed.
     `num_threads` caps this network's share of the current scheduler.
     `seed` makes random operators give the same series of runs after each load.
+    `signature` picks one of the several functions that a TFLite file may hold.
 
     Raises `ModelError`, listing every cause, if the model cannot run.
     """
-    return Network(model, outputs=outputs, num_threads=num_threads, seed=seed)
+    return Network(model, outputs=outputs, num_threads=num_threads, seed=seed, signature=signature)

@@ -16,7 +16,7 @@ enum { ACL_GATE_NAMES };
 typedef struct {
     int is_usual; /* The kind of cell's own activations, and none of the rest. */
     int activations[3], has_peepholes, couples_gates;
-    float alphas[3], betas[3], clip;
+    float alphas[3], betas[3], clip, cell_clip;
 } acl_cell_options;
 
 /* The planes of a state. The hidden values alternate between the first two, since every unit reads

@@ -150,3 +150,20 @@ def test_limits_on_memory(body, message):
     assert message in refusal(
         model(f"(float[1, 1] x) => (y) {{ {body} }}", shape=[50_000] * 2, huge=[10**6] * 2)
     )
+
+
+def test_a_well_known_kind_of_file_is_named(tmp_path):
+    torch, weights = pytest.importorskip("torch"), b'{"w": {"dtype": "F32", "shape": [], "data_offsets": [0, 4]}}'
+    torch.save({"w": torch.ones(3)}, tmp_path / "new.pt")
+    torch.save({"w": torch.ones(3)}, tmp_path / "old.pt", _use_new_zipfile_serialization=False)
+    for source, kind, advice in [
+        (tmp_path / "new.pt", "a PyTorch file", "torch.onnx.export"),
+        (tmp_path / "old.pt", "an old PyTorch checkpoint", "torch.onnx.export"),
+        (len(weights).to_bytes(8, "little") + weights + bytes(4), "a safetensors file", "torch.onnx.export"),
+        (b"GGUF\3\0\0\0" + bytes(16), "a GGUF file", "llama.cpp"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "a Git LFS pointer", "git lfs pull"),
+        (b"\x89HDF\r\n\x1a\n" + bytes(16), "a Keras or HDF5 file", "TFLiteConverter"),
+        (b"\0\0PK\x03\x04" + bytes(26) + b"hand_detector.tflite", ".task files", "unpack it"),
+        (b"<!DOCTYPE html>\n<html>", "a web page", "the raw file"),
+    ]:
+        assert kind in refusal(source) and advice in refusal(source)

@@ -69,6 +69,16 @@ def test_pickles_open_by_public_names_alone(release):
         assert_identical(behaviour(name, example), behaviour(name, fresh[name]))
 
 
+@pytest.mark.parametrize("is_fresh", [False, True])
+def test_a_tflite_network(is_fresh):
+    """The model is one ADD of a constant, under the signature "shift"."""
+    pytest.importorskip("tflite")
+    network = PublicUnpickler(io.BytesIO((FOLDER / "network-format-3.pickle").read_bytes())).load()
+    network = PublicUnpickler(io.BytesIO(pickle.dumps(network))).load() if is_fresh else network
+    assert network.__getstate__()[::3] == (3, {"signature": "shift"})
+    assert_identical(network.run({"x": ramp(2, 4)})["y"], ramp(2, 4) + ramp(4))
+
+
 if __name__ == "__main__":
     with open(FOLDER / f"{acl.__version__}.pickle", "xb") as file:
         pickle.dump(examples(), file, protocol=4)

@@ -7,7 +7,7 @@ from typing import Any
 
 from acl.core.dtypes import Array
 from acl.core.tensor_info import Shape, TensorInfo
-from acl.graph import passes
+from acl.graph import formats, passes
 from acl.graph.errors import ModelError
 from acl.graph.execution import packing, seeding
 from acl.graph.execution.arrays import from_caller
@@ -16,7 +16,6 @@ from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
 from acl.graph.execution.state import State
 from acl.graph.files import ModelFiles
-from acl.graph.onnx import reader
 from acl.graph.passes.qdq import left_in_float
 from acl.graph.spec import ContainerSpec, check_shape, checked_input, fixed_shape, input_array
 from acl.runtime.scheduling.planning import collector_paused
@@ -24,10 +23,16 @@ from acl.runtime.scheduling.planning import collector_paused
 
 class Model:
     def __init__(
-        self, files: ModelFiles, wanted: Sequence[str] | None = None, seed: int | None = None
+        self,
+        files: ModelFiles,
+        wanted: Sequence[str] | None = None,
+        seed: int | None = None,
+        signature: str | None = None,
     ) -> None:
         with files.loading(), collector_paused():
-            graph, inputs, outputs, self.metadata, self.header, self.variables = reader.read(files, wanted)
+            contents = formats.read(files, wanted, signature)
+            graph, inputs, outputs, self.metadata, self.header, self.variables = contents
+            del contents
             passes.simplify(graph)
             seeding.add_generators(graph, seed)
             for phase in packing.PHASES:

@@ -8,6 +8,7 @@ from acl.graph.lowerings import (  # noqa: F401
     blocks,
     control,
     convolution,
+    detection,
     einsum,
     experimental,
     formulas,
@@ -37,5 +38,6 @@ from acl.graph.lowerings import (  # noqa: F401
     shapes,
     signals,
     streams,
+    tensorflow,
     transposed,
 )

@@ -58,6 +58,7 @@ def _run(
     lengths: Tensor | None,
     initial: list[Tensor | None],
     input_forget: int = 0,
+    cell_clip: float = math.inf,
     *,
     activations: Names | None = None,
     activation_alpha: Floats = (),
@@ -81,7 +82,7 @@ def _run(
     for side in range(layer.sides):
         own, is_reversed = slice(side * each, (side + 1) * each), side > 0 or direction == "reverse"
         directions.append(
-            recurrence.Direction(is_reversed, names[own], clip, input_forget > 0, alphas[own], betas[own])
+            recurrence.Direction(is_reversed, names[own], clip, input_forget > 0, alphas[own], betas[own], cell_clip)
         )
 
     def swapped(tensor: Tensor) -> Tensor:
@@ -110,10 +111,11 @@ def packed(
     *,
     layer: Recurrent,
     input_forget: Flag = 0,
+    cell_clip: float = math.inf,
     **options: Any,
 ) -> list[Tensor]:
     initial = [initial_hidden, initial_cell][: layer.cell.states]
-    return _run(layer, x, lengths, initial, input_forget, **options)
+    return _run(layer, x, lengths, initial, input_forget, cell_clip, **options)
 
 
 @_recurrent("RNN", result=(0, 0))

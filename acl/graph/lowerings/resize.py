@@ -34,6 +34,7 @@ _ROUNDINGS = {
     "floor": (PICK_FLOOR, 0),
     "ceil": (PICK_CEILING, 0),
 }
+_FIXED_ONE = 1 << 16
 
 
 class _Scale(NamedTuple):
@@ -205,3 +206,21 @@ def resize_by_scales(x: Tensor, scales: Floats, *, mode: Literal["nearest", "lin
         x = scaled(x, None, [minimum(scale, 1) for scale in scales], nearest_mode="ceil")
         scales = [maximum(scale, 1) for scale in scales]
     return scaled(x, None, scales, nearest_mode="floor")
+
+
+@operator("acl.NearestPixels")
+def nearest_pixels(x: Tensor, sizes: Ints, *, align_corners: Flag, half_pixel_centers: Flag) -> Tensor:
+    """Of NCHW images, as TensorFlow picks them: by a ratio of sizes that is rounded to fp32.
+
+    For bytes, LiteRT rounds the plain ratio up in fixed point.
+    """
+    if x.ndim != 4 or len(sizes) != 2 or not 1 <= minimum(*sizes, *x.shape[2:]) <= maximum(*sizes) <= LARGEST_SIDE:
+        raise ValueError(f"it needs images, and two sizes from 1 to {LARGEST_SIDE}, not {list(sizes)}")
+    filters = {}
+    for axis, (old, new) in enumerate(zip(x.shape[2:], sizes, strict=True), 2):
+        ratio = (old - 1) / (new - 1) if align_corners and new > 1 else old / new
+        placement = Placement(half_pixel_centers / 2, to_single(ratio), 1, is_single=True)
+        if x.dtype in (S8, U8) and not (align_corners or half_pixel_centers):
+            placement = Placement(0, old * _FIXED_ONE // new + 1, _FIXED_ONE)
+        filters[axis] = AxisFilter(old, new, PICK_FLOOR, placement, align_corners / 2)
+    return _resampled(x, filters) if x.size else memory.scalar(0, x.dtype).broadcast_to((*x.shape[:2], *sizes))

@@ -44,8 +44,6 @@ def parse(files: ModelFiles) -> tuple[pb.ModelProto, dict[int, tuple[int, int]]]
         skeleton, places = without_weights(files.model.data)
         model = pb.ModelProto.FromString(skeleton)
     except (IndexError, ValueError, DecodeError) as error:
-        if start.startswith(b"version https://git-lfs"):
-            raise UnreadableModel(f"{files.name} is not an ONNX file but a Git LFS pointer to one") from None
         if not start.startswith(_FIRST_BYTE):
             raise UnreadableModel(f"{files.name} is not an ONNX file") from None
         if isinstance(error, IndexError):

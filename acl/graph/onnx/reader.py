@@ -41,7 +41,7 @@ class Contents(NamedTuple):
     graph: Graph
     inputs: list[TensorSpec]
     outputs: list[TensorSpec]
-    metadata: dict[str, str]
+    metadata: Mapping[str, str | bytes]
     header: dict[str, Any]
     variables: Sequence[Variable] = ()  # Their specs come last among the inputs and the outputs.
 

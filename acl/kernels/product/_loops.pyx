@@ -345,7 +345,7 @@ cdef extern from "loops/recurrence.h" nogil:
         int activations[3]
         float alphas[3]
         float betas[3]
-        float clip
+        float clip, cell_clip
 
     ctypedef struct acl_recurrence_params:
         int64_t steps, batch, directions, hidden, outputs, input_gates, term_count, panel_width, ticks

@@ -58,6 +58,7 @@ class Direction(NamedTuple):
     couples_gates: bool = False  # An LSTM forgets as much as it admits.
     alphas: tuple[float, ...] = ()  # Of each activation.
     betas: tuple[float, ...] = ()
+    cell_clip: float = math.inf  # Bounds the cell that an LSTM keeps.
 
 
 def _options(cell: Cell, direction: Direction, has_peepholes: bool) -> dict[str, Any]:
@@ -70,6 +71,7 @@ def _options(cell: Cell, direction: Direction, has_peepholes: bool) -> dict[str,
         "has_peepholes": has_peepholes,
         "couples_gates": direction.couples_gates,
         "clip": direction.clip,
+        "cell_clip": direction.cell_clip,
     }
 
 

@@ -101,7 +101,9 @@ ACL_INLINE vf32 lstm_output(place at) {
     const bool is_coupled = !at.is_usual && at.cell->options->couples_gates;
     const vf32 retained = is_coupled ? v_sub(v_set(1.0f), admitted) : lstm_gate(at, FORGET, old);
     const vf32 candidate = gate_of(at, 1, ACL_GATE_TANH, total(at, CANDIDATE));
-    const vf32 kept = v_fma(admitted, candidate, v_mul(retained, old));
+    const vf32 sum = v_fma(admitted, candidate, v_mul(retained, old));
+    const float bound = at.cell->options->cell_clip;
+    const vf32 kept = v_clamp(sum, v_set(-bound), v_set(bound));
     store(at, at.cell->kept, kept);
     return v_mul(lstm_gate(at, OUTPUT, kept), activate(at, 2, ACL_GATE_TANH, kept));
 }
