@@ -57,7 +57,9 @@ def command(library: str, folder: Path, threads: int, job: Job) -> list[str]:
         return [*map(str, (sys.executable, WORKER, library, folder / ONNX, threads, *job[:3]))]
     sizes = ("-p", 0, "-d", job.prompt) if job.kind == "decode" else ("-p", job.prompt)
     options = "-m", folder / GGUF, "-t", threads, "-r", 1, "-o", "jsonl", "-n", job.new, *sizes
-    return [*map(str, (folder / LLAMA / "run", "llama-bench", *options, *["--no-warmup"] * (job.kind == "start")))]
+    return [
+        *map(str, (folder / LLAMA / "run", "llama-bench", *options, *["--no-warmup"] * (job.kind == "start")))
+    ]
 
 
 def measure(library: str, folder: Path, threads: int, job: Job) -> Figures:
@@ -100,8 +102,12 @@ def compare(name: str, folder: Path, threads: int, rounds: int) -> None:
     rates, note = {key: max(each.rate for each in found[key]) for key in found}, ""
     if job.kind == "decode":
         bandwidth = harness.in_fresh_process(machine.bandwidth, threads)
-        note = f"{rates['acl'] * bytes_for_a_token(folder, job) / bandwidth / 1e9:.0%} of {bandwidth:.0f} GB/s"
-    show(f"{name}, tokens/s", rates, rates["acl"] / max(rates[key] for key in LIBRARIES[1:]), job.target, note)
+        note = (
+            f"{rates['acl'] * bytes_for_a_token(folder, job) / bandwidth / 1e9:.0%} of {bandwidth:.0f} GB/s"
+        )
+    show(
+        f"{name}, tokens/s", rates, rates["acl"] / max(rates[key] for key in LIBRARIES[1:]), job.target, note
+    )
     peaks = {key: min(each.peak_mib for each in found[key]) for key in found}
     show("  peak memory, MiB", peaks, min(peaks[key] for key in LIBRARIES[1:]) / peaks["acl"], 1)
 
@@ -126,10 +132,15 @@ def perplexities(folder: Path) -> tuple[float, float]:
     for text in np.array(tokens[: TEXTS * (TEXT_LENGTH + 1)]).reshape(TEXTS, -1):
         stream, cache = network.stream(), [empty] * len(pasts)
         for end in range(PIECE, TEXT_LENGTH + 1, PIECE):
-            feeds = {"input_ids": text[None, end - PIECE : end], "attention_mask": np.ones((1, end), np.int64)}
+            feeds = {
+                "input_ids": text[None, end - PIECE : end],
+                "attention_mask": np.ones((1, end), np.int64),
+            }
             theirs, *cache = session.run(["logits", *presents], feeds | dict(zip(pasts, cache, strict=True)))
             for index, logits in enumerate([stream(**feeds), theirs]):
-                losses[index] -= log_softmax(logits[0], -1)[range(PIECE), text[end - PIECE + 1 : end + 1]].sum()
+                losses[index] -= log_softmax(logits[0], -1)[
+                    range(PIECE), text[end - PIECE + 1 : end + 1]
+                ].sum()
     return math.exp(losses[0] / TEXTS / TEXT_LENGTH), math.exp(losses[1] / TEXTS / TEXT_LENGTH)
 
 

@@ -39,7 +39,9 @@ def write_float_gguf(source: Path, target: Path) -> None:
     import gguf
     from safetensors.torch import load_file
 
-    config, tokenizer = (json.loads((source / name).read_bytes()) for name in ("config.json", "tokenizer.json"))
+    config, tokenizer = (
+        json.loads((source / name).read_bytes()) for name in ("config.json", "tokenizer.json")
+    )
     depth = config["hidden_size"] // config["num_attention_heads"]
     writer = gguf.GGUFWriter(target, "llama")
     for add, key in (
@@ -86,12 +88,14 @@ def main() -> None:
     folder = Path(sys.argv[1])
     with tempfile.TemporaryDirectory() as scratch:
         if not (folder / ONNX / "genai_config.json").exists():
-            build_onnx(folder / ONNX, Path(scratch))
+            build_onnx(folder / ONNX, Path(scratch, "cache"))
         if not (folder / LLAMA / "run").exists():
             subprocess.run([FETCH_LLAMA, folder / LLAMA], check=True)
         if not (folder / GGUF).exists():
             write_float_gguf(checkpoint(), floats := Path(scratch, "floats.gguf"))
-            subprocess.run([folder / LLAMA / "run", "llama-quantize", floats, folder / GGUF, "Q4_0"], check=True)
+            subprocess.run(
+                [folder / LLAMA / "run", "llama-quantize", floats, folder / GGUF, "Q4_0"], check=True
+            )
 
 
 if __name__ == "__main__":

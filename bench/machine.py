@@ -118,7 +118,9 @@ def bandwidth(threads: int) -> float:
     """The gigabytes a second that so many threads read together."""
     library, parts = _compiled(), np.full((threads, (1 << 27) // threads), 0.5, np.float32)
     with ThreadPoolExecutor(threads) as pool:
-        return _best_rate(lambda: sum(pool.map(lambda x: library.read_streams(x.nbytes, x.ctypes.data), parts)), 9)
+        return _best_rate(
+            lambda: sum(pool.map(lambda x: library.read_streams(x.nbytes, x.ctypes.data), parts)), 9
+        )
 
 
 def measure() -> Limits:

@@ -82,7 +82,7 @@ def _summary(array: Array) -> str:
 
 def _dequantized(network: Network, outputs: Mapping[str, Array]) -> dict[str, Array]:
     return dict(outputs) | {
-        spec.name: acl.dequantize(acl.QTensor(outputs[spec.name], spec.scale, spec.zero_point))
+        spec.name: acl.dequantize(acl.QTensor(outputs[spec.name], spec.scale, spec.zero_point or 0))
         for spec in network.outputs
         if spec.scale
     }

@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 
 from acl.core import lazy
-from acl.graph.onnx.reader import Contents
 from acl.graph.errors import ModelError, UnreadableModel
 from acl.graph.files import ModelFiles
 from acl.graph.onnx import reader as onnx_reader
+from acl.graph.onnx.reader import Contents
 
 _START_BYTES = 512
 _EXPORT = "export the model to ONNX, with torch.onnx.export or optimum-cli"
@@ -20,10 +20,18 @@ _FOREIGN = [
     (rb".{4}\0{4}\{\s*\"", "a safetensors file, which holds only weights", _EXPORT),
     (rb"PK\x03\x04.{26}[^/]*/(data\.pkl|data/|code/|\.data/|archive_format)", "a PyTorch file", _EXPORT),
     (rb"\x80[\x02-\x05]", "a pickle, such as an old PyTorch checkpoint", _EXPORT),
-    (rb"\x89HDF|PK\x03\x04.{26}metadata\.json", "a Keras or HDF5 file", "convert it with tf.lite.TFLiteConverter"),
+    (
+        rb"\x89HDF|PK\x03\x04.{26}metadata\.json",
+        "a Keras or HDF5 file",
+        "convert it with tf.lite.TFLiteConverter",
+    ),
     (rb".{4}ORTM", "in onnxruntime's own format", "use the .onnx file that it was made from"),
     (rb".{4}ET\d\d", "an ExecuTorch program", _EXPORT),
-    (rb".{0,4}PK\x03\x04", "a zip archive, as MediaPipe's .task files are", "unpack it, and load a model from it"),
+    (
+        rb".{0,4}PK\x03\x04",
+        "a zip archive, as MediaPipe's .task files are",
+        "unpack it, and load a model from it",
+    ),
     (rb"\x1f\x8b", "a gzip archive", "unpack it, and load a model from it"),
     (rb"(?i)\s*<(!doctype html|html)", "a web page", "download the raw file, and not the page about it"),
 ]
@@ -50,7 +58,9 @@ def read(files: ModelFiles, outputs: Sequence[str] | None = None, signature: str
         start = files.model.data[:_START_BYTES]
         for pattern, kind, advice in _FOREIGN:
             if re.match(pattern, start, re.DOTALL):
-                raise UnreadableModel(f"{files.name} is not an ONNX file or a TFLite file but {kind}; {advice}") from None
+                raise UnreadableModel(
+                    f"{files.name} is not an ONNX file or a TFLite file but {kind}; {advice}"
+                ) from None
         raise
     if signature is not None:
         raise ModelError(f"{files.name} is an ONNX file, and only TFLite files have signatures")

@@ -75,7 +75,9 @@ class Network(Runnable):
 
     def _load(self, files: ModelFiles, options: dict[str, Any]) -> None:
         self._options = options
-        self._model = self._within_share(import_reader(), files, *map(options.get, ("outputs", "seed", "signature")))
+        self._model = self._within_share(
+            import_reader(), files, *map(options.get, ("outputs", "seed", "signature"))
+        )
 
     def _within_share(self, work: Callable[..., Result], *operands: Any) -> Result:
         if "num_threads" not in self._options:

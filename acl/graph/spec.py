@@ -12,13 +12,18 @@ from acl.runtime._call import as_array
 
 @dataclass(frozen=True)
 class TensorSpec:
-    """A network's input or output. A size that varies is a name or None; an unknown shape is None."""
+    """A network's input or output. A size that varies is a name or None; an unknown shape is None.
+
+    Where the file says that the integers are quantized, a value is `scale * (q - zero_point)`.
+    """
 
     __module__ = "acl"
 
     name: str
     dtype: DType
     shape: tuple[int | str | None, ...] | None
+    scale: float | None = None
+    zero_point: int | None = None
 
     def __str__(self) -> str:
         sizes = ["..."] if self.shape is None else ["?" if size is None else size for size in self.shape]
@@ -36,7 +41,7 @@ class Variable(NamedTuple):
     initial: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ContainerSpec(TensorSpec):
     """A sequence, which is a list of such arrays; or an optional, which may be None; or both."""
 

@@ -19,7 +19,7 @@ LEAST_SHARE = 0.95
 MULTIPLY_ADD = r"(b?fml[as]\w*|fmad|mla|[su]mlal\w*|\w+dot|\w+mmla)\s+[vz]"
 # The tiles for block-quantized weights: their target, and their integer multiplies.
 BLOCK_SHARE, BLOCK_MULTIPLY = 0.85, r"(smull2?|smlal2?|sdot|smmla)\s"
-# Their functions for prompts, with float16 scales and with float32 ones, and the blocks for which each is modelled.
+# Their functions for prompts, with float16 and float32 scales, and the blocks for which each is modelled.
 BLOCK_TILES = {"folded": (32, 128, 256), "widened": (32,)}
 ARITHMETIC = rf"{MULTIPLY_ADD}|f(add|sub|mul|max|min)\s+[vz]"
 # Only a tail fills a vector lane by lane.

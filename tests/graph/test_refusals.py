@@ -153,7 +153,10 @@ def test_limits_on_memory(body, message):
 
 
 def test_a_well_known_kind_of_file_is_named(tmp_path):
-    torch, weights = pytest.importorskip("torch"), b'{"w": {"dtype": "F32", "shape": [], "data_offsets": [0, 4]}}'
+    torch, weights = (
+        pytest.importorskip("torch"),
+        b'{"w": {"dtype": "F32", "shape": [], "data_offsets": [0, 4]}}',
+    )
     torch.save({"w": torch.ones(3)}, tmp_path / "new.pt")
     torch.save({"w": torch.ones(3)}, tmp_path / "old.pt", _use_new_zipfile_serialization=False)
     for source, kind, advice in [

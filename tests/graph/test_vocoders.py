@@ -71,7 +71,7 @@ def test_templates_of_a_stage_share_those_that_follow(rng):
         for rows in 5, 700, 6, 900:
             x = floats(rng, rows, 8)
             assert_identical(network(x), by_reference(proto, {"x": x})[0])
-    waiting = [stage.rest.cut for stage in stages if stage.rest]
+    waiting = [stage.rest.identity for stage in stages if stage.rest]
     assert len(waiting) > 1 and len(set(waiting)) == 1
 
 

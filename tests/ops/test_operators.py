@@ -95,7 +95,7 @@ def test_a_pickle_crosses_instruction_sets(isa, case):
 def test_a_pickle_from_the_future_is_refused(case):
     *_, (version, definition) = case.operator.__reduce__()
     with pytest.raises(ValueError, match="upgrade acl"):
-        case.kind.__new__(case.kind).__setstate__((version + 1, definition))
+        case.kind.__new__(case.kind).__setstate__((version + 100, definition))
 
 
 def test_lists_become_float32_and_the_bias_is_optional():

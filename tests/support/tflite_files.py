@@ -59,7 +59,10 @@ class Subgraph:
             q.zeroPoint, like = np.full(q.scale.shape, like.zero_point, np.int64), like.values
         is_array = isinstance(like, np.ndarray | np.generic)
         kind = like if isinstance(like, str) else np.dtype(like.dtype if is_array else like).name
-        entry.type, entry.shape = getattr(schema.TensorType, kind.upper()), list(like.shape) if is_array else []
+        entry.type, entry.shape = (
+            getattr(schema.TensorType, kind.upper()),
+            list(like.shape) if is_array else [],
+        )
         vars(entry).update(fields)
         self.table.tensors.append(entry)
         return len(self.table.tensors) - 1
@@ -135,7 +138,7 @@ class File:
 
 
 class LiteRT:
-    """Keeps its variables from call to call. Without XNNPACK it runs the kernels that define the operators."""
+    """Keeps its variables from call to call. Without XNNPACK it runs the reference kernels."""
 
     def __init__(self, data, *, xnnpack=False, threads=1, keeps_tensors=False):
         kinds = litert.OpResolverType
@@ -146,7 +149,9 @@ class LiteRT:
             experimental_preserve_all_tensors=keeps_tensors,
         )
         self.interpreter.allocate_tensors()
-        self.shapes = {entry["index"]: tuple(entry["shape"]) for entry in self.interpreter.get_input_details()}
+        self.shapes = {
+            entry["index"]: tuple(entry["shape"]) for entry in self.interpreter.get_input_details()
+        }
         self.outputs = [entry["index"] for entry in self.interpreter.get_output_details()]
 
     def __call__(self, *inputs):
@@ -171,6 +176,12 @@ def published(package):
 # Those that LiteRT can run.
 MEDIAPIPE = [
     *("face_detection_full_range_sparse", "face_detection_short_range", "face_landmark", "iris_landmark"),
-    *("hand_landmark_full", "hand_landmark_lite", "hand_recrop", "palm_detection_full", "palm_detection_lite"),
+    *(
+        "hand_landmark_full",
+        "hand_landmark_lite",
+        "hand_recrop",
+        "palm_detection_full",
+        "palm_detection_lite",
+    ),
     *("pose_detection", "pose_landmark_full", "selfie_segmentation", "selfie_segmentation_landscape"),
 ]

@@ -36,7 +36,11 @@ def padded_suppression(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The indices and scores of the survivors, and their number."""
     indices, is_real = (x[0] for x in _survivors(boxes, scores[None], iou_threshold, score_threshold, limit))
-    return _padded(indices, is_real, limit), _padded(indexing.take(scores, indices, 0), is_real, limit), _count(is_real)
+    return (
+        _padded(indices, is_real, limit),
+        _padded(indexing.take(scores, indices, 0), is_real, limit),
+        _count(is_real),
+    )
 
 
 @operator("acl.Detections", types=[FP32], result=(FP32,) * 4)
@@ -53,7 +57,7 @@ def detections(
 ) -> list[Tensor]:
     """Boxes, classes, scores and their number, for one image. The scores may begin with the background's.
 
-    With `boxes_per_class` each class is suppressed on its own, and otherwise boxes compete by their best class.
+    With `boxes_per_class` each class is suppressed on its own; otherwise boxes compete by their best class.
     """
     if scores.ndim != 3 or scores.shape[0] != 1 or boxes.shape != (*scores.shape[:2], 4):
         raise ValueError("boxes and scores must be (1, N, 4) and (1, N, classes)")
@@ -62,9 +66,15 @@ def detections(
     boxes, scores = boxes[0], scores[0, :, scores.shape[2] - classes :]
     if boxes_per_class:
         by_class = scores.transpose(1, 0)
-        indices, is_real = _survivors(boxes, by_class, iou_threshold, score_threshold, minimum(boxes_per_class, limit))
-        found = arithmetic.where(is_real, indexing.take_along_axis(by_class, indices, 1), number(-math.inf, scores))
-        found, places = reductions.top_k(memory.reshape(found, (found.size,)), minimum(limit, found.size), 0, True)
+        indices, is_real = _survivors(
+            boxes, by_class, iou_threshold, score_threshold, minimum(boxes_per_class, limit)
+        )
+        found = arithmetic.where(
+            is_real, indexing.take_along_axis(by_class, indices, 1), number(-math.inf, scores)
+        )
+        found, places = reductions.top_k(
+            memory.reshape(found, (found.size,)), minimum(limit, found.size), 0, True
+        )
         labels = arithmetic.divide(places, number(maximum(1, indices.shape[1]), places))
         indices, is_real = (indexing.take(x, places) for x in (indices, is_real))
         count = _count(is_real)

@@ -44,12 +44,15 @@ def _activation_fault(node: Node) -> str | None:
     return None if fits else f"the activation {name!r} takes the parameters {list(names)}"
 
 
-def refusing(inputs: dict[int, str]) -> Callable[[Node], str | None]:
-    """A check that names the inputs, by their places, that a node must leave out."""
+def refusing(inputs: dict[int, str], outputs: dict[int, str] | None = None) -> Callable[[Node], str | None]:
+    """A check that names the inputs and outputs, by their places, that a node must leave out."""
 
     def check(node: Node) -> str | None:
-        found = [name for place, name in inputs.items() if node.input(place)]
-        return "; ".join(f"the input {name!r} is not supported" for name in found) or None
+        found = [f"input {name!r}" for place, name in inputs.items() if node.input(place)]
+        found += [
+            f"output {name!r}" for at, name in (outputs or {}).items() if any(node.outputs[at : at + 1])
+        ]
+        return "; ".join(f"the {what} is not supported" for what in found) or None
 
     return check
 

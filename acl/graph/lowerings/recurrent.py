@@ -82,7 +82,9 @@ def _run(
     for side in range(layer.sides):
         own, is_reversed = slice(side * each, (side + 1) * each), side > 0 or direction == "reverse"
         directions.append(
-            recurrence.Direction(is_reversed, names[own], clip, input_forget > 0, alphas[own], betas[own], cell_clip)
+            recurrence.Direction(
+                is_reversed, names[own], clip, input_forget > 0, alphas[own], betas[own], cell_clip
+            )
         )
 
     def swapped(tensor: Tensor) -> Tensor:

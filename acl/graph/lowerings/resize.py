@@ -214,7 +214,11 @@ def nearest_pixels(x: Tensor, sizes: Ints, *, align_corners: Flag, half_pixel_ce
 
     For bytes, LiteRT rounds the plain ratio up in fixed point.
     """
-    if x.ndim != 4 or len(sizes) != 2 or not 1 <= minimum(*sizes, *x.shape[2:]) <= maximum(*sizes) <= LARGEST_SIDE:
+    if (
+        x.ndim != 4
+        or len(sizes) != 2
+        or not 1 <= minimum(*sizes, *x.shape[2:]) <= maximum(*sizes) <= LARGEST_SIDE
+    ):
         raise ValueError(f"it needs images, and two sizes from 1 to {LARGEST_SIDE}, not {list(sizes)}")
     filters = {}
     for axis, (old, new) in enumerate(zip(x.shape[2:], sizes, strict=True), 2):
@@ -223,4 +227,6 @@ def nearest_pixels(x: Tensor, sizes: Ints, *, align_corners: Flag, half_pixel_ce
         if x.dtype in (S8, U8) and not (align_corners or half_pixel_centers):
             placement = Placement(0, old * _FIXED_ONE // new + 1, _FIXED_ONE)
         filters[axis] = AxisFilter(old, new, PICK_FLOOR, placement, align_corners / 2)
-    return _resampled(x, filters) if x.size else memory.scalar(0, x.dtype).broadcast_to((*x.shape[:2], *sizes))
+    return (
+        _resampled(x, filters) if x.size else memory.scalar(0, x.dtype).broadcast_to((*x.shape[:2], *sizes))
+    )

@@ -15,7 +15,9 @@ from acl.plan.tensor import Tensor
 
 
 @operator("acl.MaskedSlice")
-def masked_slice(x: Tensor, starts: Ints, ends: Ints, steps: Ints, *, masks: Ints, ends_are_sizes: Flag) -> Tensor:
+def masked_slice(
+    x: Tensor, starts: Ints, ends: Ints, steps: Ints, *, masks: Ints, ends_are_sizes: Flag
+) -> Tensor:
     """A bit of each mask: no start, no end, an ellipsis, a new axis, and an index in place of a slice."""
     key: list[Any] = []
     for place, (start, end, step) in enumerate(zip(starts, ends, steps, strict=True)):
@@ -70,8 +72,13 @@ def space_to_batch(x: Tensor, blocks: Ints, pads: Ints, filler: float) -> Tensor
     if minimum(*blocks) < 1 or minimum(*pads) < 0:
         raise ValueError("blocks must be positive, and pads not negative")
     x = movement.pad(x, [*pads[::2], *pads[1::2]], filler, range(1, 1 + count))
-    grid, rest = [size // block for size, block in zip(x.shape[1:], blocks, strict=False)], x.shape[1 + count :]
-    x = arrangement.reshape(x, (x.shape[0], *(n for pair in zip(grid, blocks, strict=True) for n in pair), *rest))
+    grid, rest = (
+        [size // block for size, block in zip(x.shape[1:], blocks, strict=False)],
+        x.shape[1 + count :],
+    )
+    x = arrangement.reshape(
+        x, (x.shape[0], *(n for pair in zip(grid, blocks, strict=True) for n in pair), *rest)
+    )
     y = x.transpose(*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count, 2), *range(2 * count + 1, x.ndim))
     return memory.reshape(y, (x.shape[0] * math.prod(blocks), *grid, *rest))
 
@@ -115,4 +122,6 @@ def update_slice(x: Tensor, update: Tensor, starts: Tensor) -> Tensor:
         along = arithmetic.add(memory.sequence(0, 1, part, S64), start)
         places = arithmetic.add(arithmetic.multiply(places, number(size, places))[..., None], along)
     flat = [memory.reshape(tensor, (tensor.size,)) for tensor in (x, places, update)]
-    return memory.reshape(indexing.scatter(flat[0], flat[1], flat[2], 0, None, this_node("UpdateSlice")), x.shape)
+    return memory.reshape(
+        indexing.scatter(flat[0], flat[1], flat[2], 0, None, this_node("UpdateSlice")), x.shape
+    )

@@ -180,8 +180,10 @@ def spec_of(value: pb.ValueInfoProto) -> TensorSpec:
         callers_type(element_type(declared.elem_type)),
         sizes if declared.HasField("shape") else None,
     )
-    kinds = _within_optional(value.type).HasField("sequence_type"), value.type.HasField("optional_type")
-    return ContainerSpec(*fields, *kinds) if any(kinds) else TensorSpec(*fields)
+    is_sequence = _within_optional(value.type).HasField("sequence_type")
+    if (is_optional := value.type.HasField("optional_type")) or is_sequence:
+        return ContainerSpec(*fields, is_sequence=is_sequence, is_optional=is_optional)
+    return TensorSpec(*fields)
 
 
 def _names_read(node: pb.NodeProto) -> Iterator[str]:

@@ -8,10 +8,10 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import numpy as np
 
 from acl.graph import limits, lowerings  # noqa: F401 (it registers the operators)
-from acl.graph.onnx.reader import Contents
 from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
 from acl.graph.ir import fresh_name
+from acl.graph.onnx.reader import Contents
 from acl.graph.spec import TensorSpec, Variable
 from acl.graph.tflite import operators, tables, tensors  # noqa: F401 (it registers the translations)
 from acl.graph.tflite.scope import Scope, Shared
@@ -21,12 +21,18 @@ from acl.graph.tflite.tables import File, Signature, Subgraph
 def _sizes(file: File, number: int, known: dict[int, int], depth: int = 0) -> int:
     """The number of operators once subgraphs are inlined. `known` gains it for each one that is reached."""
     if depth > limits.NESTING:
-        raise ModelError(f"subgraphs call themselves, or are nested more than {limits.NESTING} deep, the limit")
+        raise ModelError(
+            f"subgraphs call themselves, or are nested more than {limits.NESTING} deep, the limit"
+        )
     if not 0 <= number < len(file.subgraphs):
         raise ModelError(f"the model calls subgraph {number}, which it does not have")
     if number not in known:
         entries = file.subgraphs[number].operators
-        called = [entry.options.get(f"{role}_subgraph_index", 0) for entry in entries for role in _CALLS.get(entry.kind, ())]
+        called = [
+            entry.options.get(f"{role}_subgraph_index", 0)
+            for entry in entries
+            for role in _CALLS.get(entry.kind, ())
+        ]
         known[number] = 1 + len(entries) + sum(_sizes(file, other, known, depth + 1) for other in called)
     return known[number]
 
@@ -77,7 +83,9 @@ def _declare_states(shared: Shared, subgraphs: Iterable[int]) -> dict[Hashable, 
     for number in subgraphs:
         for index, tensor in enumerate(shared.file.subgraphs[number].tensors):
             if tensor.is_variable:
-                limits.check_bytes(f"the variable {tensor.name!r}", 8 * math.prod(tensor.shape), limits.FOLDED_BYTES)
+                limits.check_bytes(
+                    f"the variable {tensor.name!r}", 8 * math.prod(tensor.shape), limits.FOLDED_BYTES
+                )
                 with shared.noting(f"variable {tensor.name!r}"):
                     zeros = np.broadcast_to(tensors.zero_of(tensor), tensor.shape)
                     variables[number, index] = shared.add_variable((number, index), zeros)
@@ -97,11 +105,15 @@ def _carried(scope: Scope) -> tuple[list[Variable], list[str]]:
     return variables, results
 
 
-def _chosen(scope: Scope, named: Mapping[str, int], outputs: list[str], wanted: Sequence[str]) -> dict[str, int]:
+def _chosen(
+    scope: Scope, named: Mapping[str, int], outputs: list[str], wanted: Sequence[str]
+) -> dict[str, int]:
     known = {t.name: index for index, t in enumerate(scope.tensors) if index in scope.values or t.place}
     known |= named
     if unknown := [name for name in wanted if name not in known]:
-        raise ModelError(f"{scope.shared.files.name} has no tensors named {unknown}; its outputs are {outputs}")
+        raise ModelError(
+            f"{scope.shared.files.name} has no tensors named {unknown}; its outputs are {outputs}"
+        )
     return {name: known[name] for name in wanted}
 
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from acl.core.dtypes import Array, DType
 from acl.graph import schema
 from acl.graph.errors import ModelError
-from acl.graph.onnx.protos import Unsupported
-from acl.graph.onnx.faults import Faults
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.onnx.faults import Faults
+from acl.graph.onnx.protos import Unsupported
 from acl.graph.tflite import tensors
 from acl.graph.tflite.tables import File, OperatorEntry
 from acl.graph.tflite.translation import BUILT_IN, CUSTOM, FROM_PLANES, TO_PLANES, Site
@@ -101,7 +101,9 @@ class Scope:
         self.shared.constants[name], self.dtypes[name] = array, array.dtype
         return name
 
-    def emit(self, op: str, inputs: list[str], count: int, attributes: dict[str, Any], name: str) -> list[str]:
+    def emit(
+        self, op: str, inputs: list[str], count: int, attributes: dict[str, Any], name: str
+    ) -> list[str]:
         node = Node(op, inputs, [fresh_name(name) for _ in range(count)], attributes, name)
         if (operator := schema.find(node)) is None:
             raise Unsupported(f"the operator {op} is not supported")

@@ -110,7 +110,9 @@ def _options_class(name: str) -> _OptionsClass:
     table, slots, fields = getattr(tflite, name), list[int](), []
     getattr(sys.modules[table.__module__], f"{name}Start")(SimpleNamespace(StartObject=slots.append))
     for field, accessor in vars(table).items():
-        if re.fullmatch(r"(?!Init$|GetRootAs)[A-Z]\w*(?<!Length)(?<!IsNone)(?<!AsNumpy)(?<!Identifier)", field):
+        if re.fullmatch(
+            r"(?!Init$|GetRootAs)[A-Z]\w*(?<!Length)(?<!IsNone)(?<!AsNumpy)(?<!Identifier)", field
+        ):
             read = getattr(table, f"{field}AsNumpy", accessor)
             if read.__code__.co_argcount == 1:
                 key = re.sub(r"(?<!^)(?=[A-Z])", "_", field).lower()
@@ -225,8 +227,10 @@ class _Parser:
         return options | {f"number {slot}": True for slot in later if union.Offset(4 + 2 * slot)}
 
     def operator(self, table: Any, tensors: int) -> OperatorEntry:
+        kind, is_custom = self.kinds[table.OpcodeIndex()]
         return OperatorEntry(
-            *self.kinds[table.OpcodeIndex()],
+            kind,
+            is_custom,
             self.indices(table.InputsAsNumpy(), tensors, -1),
             self.indices(table.OutputsAsNumpy(), tensors),
             self.options(_OPTIONS, table.BuiltinOptionsType(), table.BuiltinOptions())
@@ -247,7 +251,10 @@ class _Parser:
     def signature(self, table: Any, subgraphs: list[Subgraph]) -> Signature:
         count = len(subgraphs[table.SubgraphIndex()].tensors)
         inputs, outputs = (
-            {self.text(entry.Name()): _checked(entry.TensorIndex(), count) for entry in self.each(table, side)}
+            {
+                self.text(entry.Name()): _checked(entry.TensorIndex(), count)
+                for entry in self.each(table, side)
+            }
             for side in ("Inputs", "Outputs")
         )
         return Signature(self.text(table.SignatureKey()), table.SubgraphIndex(), inputs, outputs)
@@ -270,7 +277,9 @@ def parse(blob: Blob, name: str) -> File:
             return _Parser(blob).file()
     except _DAMAGE:
         raise UnreadableModel(f"{name} is a truncated or damaged TFLite file") from None
-    raise UnreadableModel(f"{name} is damaged, or has version {version} of TFLite's schema and not {_VERSION}")
+    raise UnreadableModel(
+        f"{name} is damaged, or has version {version} of TFLite's schema and not {_VERSION}"
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -9,8 +9,8 @@ import numpy as np
 from acl.core.dtypes import S8, S16, U8, Array, DType
 from acl.graph import limits
 from acl.graph.errors import ModelError
-from acl.graph.onnx.protos import Unsupported
 from acl.graph.files import Blob
+from acl.graph.onnx.protos import Unsupported
 from acl.graph.spec import TensorSpec
 from acl.graph.tflite.tables import Sparsity, TensorEntry
 
@@ -102,7 +102,11 @@ def array_of(tensor: TensorEntry, blob: Blob) -> Array:
         if min(tensor.shape, default=0) < 0:
             raise ValueError
         values = _from_nibbles(data, count) if tensor.type == "int4" else data.view(dtype)
-        return _dense(values, tensor.shape, tensor.sparsity) if tensor.sparsity else values.reshape(tensor.shape)
+        return (
+            _dense(values, tensor.shape, tensor.sparsity) if tensor.sparsity else values.reshape(tensor.shape)
+        )
     except (ValueError, IndexError):
-        fault = "has wrong indices" if tensor.sparsity else f"does not fill its shape {tensor.shape} of {dtype}"
+        fault = (
+            "has wrong indices" if tensor.sparsity else f"does not fill its shape {tensor.shape} of {dtype}"
+        )
         raise ModelError(f"the data of {tensor.name!r} {fault}") from None

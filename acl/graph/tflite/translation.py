@@ -1,4 +1,4 @@
-"""An operator's translation is one function that adds nodes to the graph; its keywords are the options it takes.
+"""An operator's translation is one function that adds nodes to the graph; its keywords are its options.
 
 TFLite's images are NHWC, and the graph's layers take NCHW views of the same memory, here called planes. A
 value stays in the form that its operator gave, so no Transpose comes between nodes that passes can fuse.
@@ -107,7 +107,9 @@ class Site:
     def emit_all(self, count: int, op: str, *inputs: Operand, **attributes: Any) -> list[str]:
         """Arrays become constants, and so do lists, as int64."""
         names = [
-            x if isinstance(x, str) else self.scope.add_constant(x if isinstance(x, np.ndarray) else np.array(x, S64))
+            x
+            if isinstance(x, str)
+            else self.scope.add_constant(x if isinstance(x, np.ndarray) else np.array(x, S64))
             for x in inputs
         ]
         return self.scope.emit(op, names, count, attributes, self.name)
@@ -136,7 +138,9 @@ class Site:
         if scale.size == 1:
             return self.emit(op, x, scale.reshape(()), zero_point.reshape(()))
         axis = tensor.axis if len(tensor.shape) > 1 else 0
-        return self.emit(op, x, scale, zero_point, axis=FROM_PLANES[axis + 4 - len(tensor.shape)] if planes else axis)
+        return self.emit(
+            op, x, scale, zero_point, axis=FROM_PLANES[axis + 4 - len(tensor.shape)] if planes else axis
+        )
 
     def dequantized(self, x: str, tensor: TensorEntry, planes: bool = False) -> str:
         return self._conversion("DequantizeLinear", x, tensor, planes)

@@ -22,7 +22,7 @@ from acl.kernels.product._loops import (
     Winograd1dLoop,
 )
 from acl.kernels.product.epilogue import FusedActivation
-from acl.kernels.product.tiles import padding_zeros, panel_width, tile_for
+from acl.kernels.product.tiles import padding_zeros, tile_for
 from acl.kernels.product.winograd import input_row_stride, plane_stride, sharing_of
 from acl.runtime.native_kernel import NativeKernel, in_slots
 

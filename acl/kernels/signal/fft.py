@@ -25,7 +25,7 @@ _SHORT_LINE = 32
 # Beyond this many points, lines abreast leave L2.
 _LONGEST_ABREAST = 4096
 # Lines abreast need fewer shuffles. That pays while their strip has fewer bytes than this, and always
-# where vectors have so few lanes that a single line spends much of its time between passes. Measured on Zen 4.
+# where vectors have so few lanes that one line spends much of its time between passes. Measured on Zen 4.
 _CACHED_STRIP, _FEW_LANES = 1 << 15, 4
 _CYCLES_PER_LINE = 60
 

@@ -137,7 +137,10 @@ def classifier():
 
 def test_specs_show_the_scale_and_the_zero_point():
     network = acl.load(bytes(classifier()))
-    assert [(s.scale, s.zero_point) for s in (*network.inputs, *network.outputs)] == [(1 / 32, -128), (1 / 256, -128)]
+    assert [(s.scale, s.zero_point) for s in (*network.inputs, *network.outputs)] == [
+        (1 / 32, -128),
+        (1 / 256, -128),
+    ]
     [plain] = acl.load(bytes(dense(ramp(6, 8)))).inputs
     assert (plain.scale, plain.zero_point) == (None, None)
 
@@ -173,7 +176,9 @@ def sparse(height, width, dtype=F32):
     blocks = ramp(6, 8).astype(dtype).reshape(-1, height, 8 // width, width).transpose(0, 2, 1, 3)
     sizes = [(axis, size) for axis, size in enumerate((height, width)) if size > 1]
     rows, *inner = (schema.DimensionMetadataT(0, size) for size in (len(mask), *dict(sizes).values()))
-    layout = schema.SparsityParametersT([*range(2 + len(sizes))], [*dict(sizes)], [rows, compressed(mask), *inner])
+    layout = schema.SparsityParametersT(
+        [*range(2 + len(sizes))], [*dict(sizes)], [rows, compressed(mask), *inner]
+    )
     file = File()
     main = file.main
     weights = main.op("DENSIFY", [main.constant(blocks[mask], shape=[6, 8], sparsity=layout)], dtype)
@@ -247,7 +252,9 @@ def test_what_a_later_schema_adds_is_refused():
     file.main.table.operators[0].builtinOptions.quantSpec = [1]
     assert "the option number 5 is not supported" in refusal(file)
     file = dense(quantized(ramp(6, 8), is_symmetric=True))
-    vars(file.main.table.tensors[1].quantization).update(detailsType=2, details=schema.BlockwiseQuantizationT())
+    vars(file.main.table.tensors[1].quantization).update(
+        detailsType=2, details=schema.BlockwiseQuantizationT()
+    )
     assert "quantization by blocks" in refusal(file)
 
 

@@ -86,7 +86,13 @@ case("GELU", [x(3, 17)], "Gelu", approximate=True)
 case("PRELU", [x(2, 3, 4, 5), w(1, 1, 5)], types="su")
 for activation in range(4):
     for name in "Add", "Sub", "Mul":
-        case(name.upper(), [x(2, 3, 1, 5), x(4, 5)], name, **fused(activation), types="suh" * (activation % 3 == 0))
+        case(
+            name.upper(),
+            [x(2, 3, 1, 5), x(4, 5)],
+            name,
+            **fused(activation),
+            types="suh" * (activation % 3 == 0),
+        )
 case("ADD", [ints(-9, 9, 7), ints(-9, 9, 7)], "Add", [S32], **fused(RELU6))
 case("DIV", [x(3, 5), positive(5)], "Div", **fused(RELU), types="u")
 DIVISORS = [ints(-20, 20, 6, 4), S32([3, -3, 7, -1])]
@@ -119,19 +125,33 @@ case("DEQUANTIZE", [w(4, 3).astype(np.float16)])
 case("DEQUANTIZE", [quantized(w(4, 3), axis=1, is_symmetric=True)])
 
 for padding in SAME, VALID:
-    case("CONV_2D", [x(2, 9, 8, 3), w(5, 3, 2, 3), w(5)], "Conv2D", **window(padding, 2, 1, RELU6), types="suh")
+    case(
+        "CONV_2D", [x(2, 9, 8, 3), w(5, 3, 2, 3), w(5)], "Conv2D", **window(padding, 2, 1, RELU6), types="suh"
+    )
     DEPTHWISE = [x(2, 9, 8, 4), w(1, 3, 3, 4 + 4 * padding), w(4 + 4 * padding)]
     case("DEPTHWISE_CONV_2D", DEPTHWISE, "DepthwiseConv2D", **window(padding, 2, 2, RELU), types="suh")
     POOL = {"filterHeight": 3, "filterWidth": 2, **window(padding, 2, 1, RELU6 * padding)}
     case("AVERAGE_POOL_2D MAX_POOL_2D", [x(2, 8, 7, 3)], "Pool2D", **POOL, types="suh")
     case("L2_POOL_2D", [x(2, 8, 7, 3)], "Pool2D", **POOL)
-    case("CONV_3D", [x(1, 5, 6, 7, 2), w(2, 3, 2, 2, 4), w(4)], "Conv3D", strideD=2, **window(padding, 1, 2, RELU))
+    case(
+        "CONV_3D",
+        [x(1, 5, 6, 7, 2), w(2, 3, 2, 2, 4), w(4)],
+        "Conv3D",
+        strideD=2,
+        **window(padding, 1, 2, RELU),
+    )
     for taps, size in [(3, 7), (3, 8), (2, 8), (5, 7), (1, 8)]:
         shape = [1, *[size + padding * (taps - 1)] * 2, 5]
         for given in shape, Fed(S32(shape)):
             operands = [given, w(5, taps, taps, 3), x(1, 4, 4, 3), w(5)]
             types = "s" * (taps == 3 and given is shape)
-            case("TRANSPOSE_CONV", operands, "TransposeConv", **window(padding, 2, 2, RELU * padding), types=types)
+            case(
+                "TRANSPOSE_CONV",
+                operands,
+                "TransposeConv",
+                **window(padding, 2, 2, RELU * padding),
+                types=types,
+            )
 DILATED = {"dilationHFactor": 2, "dilationWFactor": 3, **window(SAME, 1, 1)}
 case("CONV_2D", [x(1, 9, 8, 6), w(4, 3, 2, 3), w(4)], "Conv2D", **DILATED, types="s")
 case("CONV_2D", [x(1, 5, 5, 3), x(4, 3, 2, 3), x(4)], "Conv2D", **window(SAME, 1, 1))
@@ -181,11 +201,28 @@ case("REVERSE_V2", [x(2, 3, 4), [1]], types="s")
 case("REVERSE_SEQUENCE", [x(2, 3, 4), Fed(S32([4, 1, 2]))], "ReverseSequence", seqDim=2, batchDim=1)
 case("SLICE", [x(4, 5, 6), [1, 0, 2], [2, -1, 3]], types="su")
 case("SLICE", [x(4, 5), Fed(S32([1, 2])), [2, -1]])
-for masks in [{}, {"beginMask": 5, "endMask": 6}, {"shrinkAxisMask": 3}, {"ellipsisMask": 1}, {"newAxisMask": 2}]:
-    case("STRIDED_SLICE", [x(4, 5, 6, 3), [1, -4, 4], [3, 9, 0], [1, 2, -2]], "StridedSlice", **masks, types="s")
+for masks in [
+    {},
+    {"beginMask": 5, "endMask": 6},
+    {"shrinkAxisMask": 3},
+    {"ellipsisMask": 1},
+    {"newAxisMask": 2},
+]:
+    case(
+        "STRIDED_SLICE",
+        [x(4, 5, 6, 3), [1, -4, 4], [3, 9, 0], [1, 2, -2]],
+        "StridedSlice",
+        **masks,
+        types="s",
+    )
 case("STRIDED_SLICE", [x(4, 5), [1, 2], [2, 3], [1, 1]], "StridedSlice", offset=True)
 case("CONCATENATION", [x(2, 3, 4), x(2, 1, 4), w(2, 2, 4)], "Concatenation", axis=-2, types="su")
-case("CONCATENATION", [Fed(quantized(w(9) * k, np.uint8)) for k in (1, 3)], "Concatenation", [quantized(w(9), np.uint8)])
+case(
+    "CONCATENATION",
+    [Fed(quantized(w(9) * k, np.uint8)) for k in (1, 3)],
+    "Concatenation",
+    [quantized(w(9), np.uint8)],
+)
 case("PACK", [x(2, 3), x(2, 3)], "Pack", valuesCount=2, axis=-1, types="su")
 case("UNPACK", [x(2, 3, 4)], "Unpack", [F32] * 3, num=3, axis=1, types="su")
 case("SPLIT", [-1, x(2, 6)], "Split", [F32] * 3, numSplits=3, types="su")
@@ -224,7 +261,11 @@ for is_regular, background, each in [(False, 1, 1), (True, 1, 1), (False, 0, 1),
     DETECTION = {"max_detections": 6, "max_classes_per_detection": each, "num_classes": 3}
     DETECTION |= {"nms_score_threshold": 0.3, "nms_iou_threshold": 0.4, "use_regular_nms": is_regular}
     DETECTION |= {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0, "detections_per_class": 3}
-    operands = [x(1, 30, 4), Fed(RNG.random((1, 30, 3 + background), F32)), RNG.random((30, 4), F32) + F32(0.1)]
+    operands = [
+        x(1, 30, 4),
+        Fed(RNG.random((1, 30, 3 + background), F32)),
+        RNG.random((30, 4), F32) + F32(0.1),
+    ]
     case("TFLite_Detection_PostProcess", operands, results=[F32] * 4, custom=flexbuffers.Dumps(DETECTION))
 
 
@@ -245,7 +286,9 @@ def model_of(case, is_open=False):
 
 def results_of(data, inputs):
     network = acl.load(data)
-    return [*network.run({spec.name: value for spec, value in zip(network.inputs, inputs, strict=True)}).values()]
+    return [
+        *network.run({spec.name: value for spec, value in zip(network.inputs, inputs, strict=True)}).values()
+    ]
 
 
 def check(case, steps=0):
@@ -253,7 +296,7 @@ def check(case, steps=0):
     # Where data gives the shape, a converter leaves it open.
     is_shaped = not (case.kind == "TRANSPOSE_CONV" and isinstance(case.operands[0], Fed))
     data = file.with_shapes(*inputs) if is_shaped else bytes(file)
-    # On bytes, LiteRT's own kernel has only ten bits for the ratio of the sizes. XNNPACK, its default, is exact.
+    # On bytes, LiteRT's own kernel has only ten bits for the ratio of the sizes. XNNPACK is exact.
     oracle = LiteRT(data, xnnpack=case.kind == "RESIZE_BILINEAR")
     for found, expected in zip(results_of(data, inputs), oracle(*inputs), strict=True):
         assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
@@ -305,7 +348,9 @@ def quantized_form(case, dtype):
         own = quantized(y, dtype, None, is_wide)
         return own if case.kind in RESCALING else common._replace(values=own.values)
 
-    operands = [Fed(stored[i]) if isinstance(given, Fed) else stored[i] for i, given in enumerate(case.operands)]
+    operands = [
+        Fed(stored[i]) if isinstance(given, Fed) else stored[i] for i, given in enumerate(case.operands)
+    ]
     return case._replace(operands=operands, results=[result(y) if y.dtype == F32 else y for y in results])
 
 
@@ -337,7 +382,9 @@ def test_dynamic_range_weights(kind):
 def test_mediapipes_transposed_convolution(padding, taps, size):
     """LiteRT has it only in XNNPACK."""
     operands, custom = [x(1, 4, 4, 3), w(2, taps, taps, 3), w(2)], struct.pack("<3i", padding, 2, 2)
-    file, inputs = model_of(Case("Convolution2DTransposeBias", operands, None, [w(1, size, size, 2)], "", custom))
+    file, inputs = model_of(
+        Case("Convolution2DTransposeBias", operands, None, [w(1, size, size, 2)], "", custom)
+    )
     [found], [expected] = results_of(bytes(file), inputs), LiteRT(bytes(file), xnnpack=True)(*inputs)
     np.testing.assert_allclose(found, expected, 2e-5, 2e-5)
 
@@ -345,7 +392,12 @@ def test_mediapipes_transposed_convolution(padding, taps, size):
 @pytest.mark.parametrize(("kind", "reduce"), [("AveragePool3D", np.mean), ("MaxPool3D", np.max)])
 def test_pooling_in_three_dimensions(kind, reduce):
     """LiteRT's Python package leaves these out."""
-    custom = {"ksize": [1, 2, 3, 1, 1], "strides": [1, 2, 3, 1, 1], "padding": "VALID", "data_format": "NDHWC"}
+    custom = {
+        "ksize": [1, 2, 3, 1, 1],
+        "strides": [1, 2, 3, 1, 1],
+        "padding": "VALID",
+        "data_format": "NDHWC",
+    }
     file, inputs = model_of(Case(kind, [x(2, 4, 6, 3, 5)], None, [F32], "", flexbuffers.Dumps(custom)))
     expected = reduce(inputs[0].reshape(2, 2, 2, 2, 3, 3, 5), (2, 4))
     np.testing.assert_allclose(results_of(bytes(file), inputs)[0], expected, 1e-5, 1e-6)

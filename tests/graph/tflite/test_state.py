@@ -47,14 +47,22 @@ def lstm_weights(main, rng, features):
         absent = count if not present else is_coupled and has_input_gate
         return [-1] * absent + [main.constant(floats(rng, *shape) / 2) for _ in range(count - absent)]
 
-    inputs = tables(4, UNITS, DEPTH) + tables(4, UNITS, width) + tables(3, UNITS, present="peepholes" in features)
+    inputs = (
+        tables(4, UNITS, DEPTH) + tables(4, UNITS, width) + tables(3, UNITS, present="peepholes" in features)
+    )
     inputs += tables(4, UNITS)
     for shape in (width, UNITS), (width,):
         inputs += tables(1, *shape, present="projection" in features, has_input_gate=False)
     return inputs, tables(4, UNITS, present="norm" in features), width
 
 
-LSTM_FEATURES = ["", "clip time", "coupled peepholes relu clip", "projection clip", "norm coupled peepholes time"]
+LSTM_FEATURES = [
+    "",
+    "clip time",
+    "coupled peepholes relu clip",
+    "projection clip",
+    "norm coupled peepholes time",
+]
 
 
 def lstm_options(features):
@@ -84,7 +92,13 @@ def test_lstm_of_integers(rng):
     biases = [Stored(rng.integers(-999, 999, UNITS, np.int32), x.scale * w.scale) for w in weights[:4]]
     states = hidden, Stored(np.zeros((BATCH, UNITS), np.int16), 2.0**-11)
     inputs = [main.input(x._replace(values=x.values[0])), *map(main.constant, weights), -1, -1, -1]
-    inputs += [*map(main.constant, biases), -1, -1, *(main.tensor(s, isVariable=True) for s in states), *[-1] * 4]
+    inputs += [
+        *map(main.constant, biases),
+        -1,
+        -1,
+        *(main.tensor(s, isVariable=True) for s in states),
+        *[-1] * 4,
+    ]
     table = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, cellClip=10.0)
     result = hidden._replace(values=np.zeros((BATCH, STEPS, UNITS), np.int8))
     main.give(main.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, result, options=table))
@@ -109,7 +123,11 @@ def test_bidirectional_lstm(features, merges, rng):
     ("kind", "shape", "table"),
     [
         ("RNN", (BATCH, DEPTH), options("RNN", fusedActivationFunction=TANH)),
-        ("UNIDIRECTIONAL_SEQUENCE_RNN", (BATCH, STEPS, DEPTH), options("SequenceRNN", fusedActivationFunction=RELU6)),
+        (
+            "UNIDIRECTIONAL_SEQUENCE_RNN",
+            (BATCH, STEPS, DEPTH),
+            options("SequenceRNN", fusedActivationFunction=RELU6),
+        ),
         ("SVDF", (BATCH, DEPTH), options("SVDF", rank=2, fusedActivationFunction=RELU)),
     ],
 )
@@ -149,7 +167,9 @@ def test_variables(rng):
     x, last = main.input(ROW), main.op("READ_VARIABLE", [handle(main, "last")], ROW)
     accumulate(main, handle(main, "total"), x)
     main.op("ASSIGN_VARIABLE", [handle(main, "last"), x])
-    main.give(last, *(main.op("READ_VARIABLE", [handle(main, name)], ROW) for name in ("total", "never changed")))
+    main.give(
+        last, *(main.op("READ_VARIABLE", [handle(main, name)], ROW) for name in ("total", "never changed"))
+    )
     check_stream(file, [[floats(rng, 4)] for _ in range(4)])
     assert len(acl.load(bytes(file))._model.variables) == 2
 
@@ -169,7 +189,9 @@ def test_branches(rng):
     first.give(first.op("MUL", [x, first.constant(ROW)], ROW))
     second.give(second.op("ABS", [second.input(ROW)], ROW)).input("resource")
     table = options("If", thenSubgraphIndex=first.number, elseSubgraphIndex=second.number)
-    y = main.op("IF", [main.input(np.array([True])), main.input(ROW), handle(main, "total")], ROW, options=table)
+    y = main.op(
+        "IF", [main.input(np.array([True])), main.input(ROW), handle(main, "total")], ROW, options=table
+    )
     main.give(y, main.op("READ_VARIABLE", [handle(main, "total")], ROW))
     check_stream(file, [[np.array([bool(taken)]), floats(rng, 4)] for taken in (1, 0, 1, 1, 0)])
 
@@ -218,7 +240,9 @@ def test_a_composite_is_its_decomposition():
     check_stream(file, [[-ROW]])
 
 
-@pytest.mark.parametrize(("depth", "is_cycle", "message"), [(1, True, "call themselves"), (22, False, "1,000,000")])
+@pytest.mark.parametrize(
+    ("depth", "is_cycle", "message"), [(1, True, "call themselves"), (22, False, "1,000,000")]
+)
 def test_calls_without_end_are_refused_at_once(depth, is_cycle, message):
     file = File()
     levels = [file.main, *(file.subgraph() for _ in range(depth))]

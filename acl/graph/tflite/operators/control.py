@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from acl.core.dtypes import BOOL, S64
-from acl.graph.onnx.protos import Unsupported
 from acl.graph.loops import loop_node
-from acl.graph.tflite.scope import Scope
+from acl.graph.onnx.protos import Unsupported
 from acl.graph.passes.constants import fold_remaining_constants
+from acl.graph.tflite.scope import Scope
 from acl.graph.tflite.translation import Site, translates
 
 
@@ -103,7 +103,9 @@ def composite(
 def choose(site: Site, *, then_subgraph_index: int = 0, else_subgraph_index: int = 0) -> None:
     arguments, variables = _arguments(site, 1), site.scope.variables
     scopes = site.scope.nested(), site.scope.nested()
-    results = [*map(lambda inner, n: inner.call(n, arguments), scopes, (then_subgraph_index, else_subgraph_index))]
+    results = [
+        *map(lambda inner, n: inner.call(n, arguments), scopes, (then_subgraph_index, else_subgraph_index))
+    ]
     _check_variables(site, scopes, *results)
     changed = [key for key, name in variables.items() if any(s.variables[key] != name for s in scopes)]
     first, second = (
@@ -112,8 +114,13 @@ def choose(site: Site, *, then_subgraph_index: int = 0, else_subgraph_index: int
     )
     names = []
     if first.outputs:
-        condition, captured = site.emit("Cast", site.raw(0), to=BOOL), filter(site.scope.is_sound, dict.fromkeys(first.captured() + second.captured()))
-        names = site.emit_all(len(first.outputs), "If", condition, *captured, then_branch=first, else_branch=second)
+        condition, captured = (
+            site.emit("Cast", site.raw(0), to=BOOL),
+            filter(site.scope.is_sound, dict.fromkeys(first.captured() + second.captured())),
+        )
+        names = site.emit_all(
+            len(first.outputs), "If", condition, *captured, then_branch=first, else_branch=second
+        )
     for outer, *inner_names in zip(names, first.outputs, second.outputs, strict=True):
         site.scope.share_type(outer, *inner_names)
     _give_all(site, _renamed(results[0], names))
@@ -136,13 +143,26 @@ def repeat(site: Site, *, cond_subgraph_index: int = 0, body_subgraph_index: int
     results = inner.scope.call(body_subgraph_index, _renamed(arguments, carried))
     goes_on = holds(inner, results)
     _check_variables(site, [inner.scope], arguments, results)
-    last = _loop(site, inner, ("", condition), initial, carried, [goes_on, *_names(results), *inner.scope.variables.values()])
+    last = _loop(
+        site,
+        inner,
+        ("", condition),
+        initial,
+        carried,
+        [goes_on, *_names(results), *inner.scope.variables.values()],
+    )
     _give_all(site, _renamed(results, last))
     variables.update(zip(variables, last[len(last) - len(variables) :], strict=True))
 
 
 def _loop(
-    site: Site, inner: Site, limits: tuple[str, str], initial: list[str], carried: list[str], results: list[str], trip: str = ""
+    site: Site,
+    inner: Site,
+    limits: tuple[str, str],
+    initial: list[str],
+    carried: list[str],
+    results: list[str],
+    trip: str = "",
 ) -> list[str]:
     """`limits` are the trips and the first condition. `results` begin with the next condition."""
     trip = trip or site.scope.placeholder(S64)
@@ -157,9 +177,13 @@ def _loop(
 
 
 def scan(
-    site: Site, step: Callable[[Site, str, list[str]], list[str]], x: str, states: list[str], is_reversed: bool
+    site: Site,
+    step: Callable[[Site, str, list[str]], list[str]],
+    x: str,
+    states: list[str],
+    is_reversed: bool,
 ) -> list[str]:
-    """Applies `step` to each entry of x and the states. Gives each step's first state, and the last states."""
+    """Applies `step` to each entry of x and the states. Gives each step's first state, and the last ones."""
     order = {"axis": 0, "is_reversed": is_reversed}
     x, inner, trip = site.emit("acl.ScanInput", x, **order), site.nested(), site.scope.placeholder(S64)
     carried = [*map(site.scope.placeholder, states)]

@@ -32,9 +32,13 @@ _BOUNDS = {"RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 
 def _suits_planes(site: Site) -> bool:
     def has_rank(position: int) -> bool:
-        return 0 < site.rank(position) <= 4 or (not site.rank(position) and site.constant(position) is not None)
+        return 0 < site.rank(position) <= 4 or (
+            not site.rank(position) and site.constant(position) is not None
+        )
 
-    return any(map(site.is_planes, site.inputs)) and all(site.is_planes(i) or has_rank(i) for i in site.inputs)
+    return any(map(site.is_planes, site.inputs)) and all(
+        site.is_planes(i) or has_rank(i) for i in site.inputs
+    )
 
 
 def _map(site: Site, formula: Callable[..., str], activation: int = 0) -> None:
@@ -104,7 +108,9 @@ def angle(site: Site) -> None:
     def formula(y: str, x: str) -> str:
         def mirrored(a: str, about: float, side: str) -> str:
             # With its reciprocal added, a zero shows its sign.
-            is_below = site.emit("Less", site.emit("Add", side, site.emit("Reciprocal", side)), site.number(0, a))
+            is_below = site.emit(
+                "Less", site.emit("Add", side, site.emit("Reciprocal", side)), site.number(0, a)
+            )
             return site.emit("Where", is_below, site.emit("Sub", site.number(about, a), a), a)
 
         height, width = site.emit("Abs", y), site.emit("Abs", x)

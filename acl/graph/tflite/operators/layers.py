@@ -116,7 +116,12 @@ def _fixed_cropping(
 
 @translates("TRANSPOSE_CONV")
 def transposed_convolution(
-    site: Site, *, padding: int = SAME, stride_h: int = 0, stride_w: int = 0, fused_activation_function: int = 0
+    site: Site,
+    *,
+    padding: int = SAME,
+    stride_h: int = 0,
+    stride_w: int = 0,
+    fused_activation_function: int = 0,
 ) -> None:
     strides, is_same = [stride_h, stride_w], _AUTO_PADS[padding] != "VALID"
     shape = site.result().signature if site.constant(0) is None else site.numbers(0)
@@ -149,7 +154,9 @@ def fully_connected(site: Site, *, keep_num_dims: bool = False, fused_activation
     if not keep_num_dims and site.tensor(0).signature[1:] != (depth,):
         row = [depth] if depth else site.emit("Shape", site.raw(1), start=1)
         x = site.emit("Reshape", x, site.emit("Concat", [-1], row, axis=0))
-    y = site.emit("Gemm", site.dequantized(x, site.tensor(0)), weights_of(site, 1), bias_of(site, 2), transB=1)
+    y = site.emit(
+        "Gemm", site.dequantized(x, site.tensor(0)), weights_of(site, 1), bias_of(site, 2), transB=1
+    )
     site.give(y, activation=fused_activation_function)
 
 
@@ -215,7 +222,9 @@ def resize(site: Site, *, align_corners: bool = False, half_pixel_centers: bool 
     # Interpolation commutes with a scale and a zero point, which the result shares.
     is_bytes = site.tensor(0).type in ("int8", "uint8")
     x = site.raw(0, True) if is_bytes else site.real(0, True)
-    y = site.emit("Resize", x, "", "", site.raw(1), axes=[2, 3], mode="linear", coordinate_transformation_mode=placing)
+    y = site.emit(
+        "Resize", x, "", "", site.raw(1), axes=[2, 3], mode="linear", coordinate_transformation_mode=placing
+    )
     (site.give_raw if is_bytes else site.give)(y, 0, True)
 
 

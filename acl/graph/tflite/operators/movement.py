@@ -112,7 +112,12 @@ def pad(site: Site, *, mode: int = 0) -> None:
     if site.kind == "MIRROR_PAD":
         y = site.emit("Pad", site.raw(0, planes), widths, mode={0: "reflect", 1: "symmetric"}[mode])
     else:
-        y = site.emit("Pad", site.raw(0, planes), widths, site.raw(2) if site.has(2) else tensors.zero_of(site.tensor(0)))
+        y = site.emit(
+            "Pad",
+            site.raw(0, planes),
+            widths,
+            site.raw(2) if site.has(2) else tensors.zero_of(site.tensor(0)),
+        )
     site.give_raw(y, 0, planes)
 
 
@@ -130,7 +135,9 @@ def space_to_batch(site: Site) -> None:
 @translates("GATHER")
 def gather(site: Site, *, axis: int = 0, batch_dims: int = 0) -> None:
     if batch_dims:
-        site.give_raw(site.emit("acl.BatchedGather", site.raw(0), site.raw(1), axis=axis, batch_dims=batch_dims))
+        site.give_raw(
+            site.emit("acl.BatchedGather", site.raw(0), site.raw(1), axis=axis, batch_dims=batch_dims)
+        )
     else:
         site.give_raw(site.emit("Gather", site.raw(0), site.raw(1), axis=axis))
 

@@ -53,7 +53,9 @@ def _step(site: Site, cell: _Cell, x: str, hidden: str, kept: str) -> tuple[str,
         if cell.peepholes[gate]:
             y = site.emit("Add", y, site.emit("Mul", seen, cell.peepholes[gate]))
         if cell.gains[gate]:
-            y = site.emit("LayerNormalization", y, cell.gains[gate], cell.biases[gate], epsilon=_LAYER_NORM_EPSILON)
+            y = site.emit(
+                "LayerNormalization", y, cell.gains[gate], cell.biases[gate], epsilon=_LAYER_NORM_EPSILON
+            )
         return site.activated(y, cell.activation) if gate == CANDIDATE else site.emit("Sigmoid", y)
 
     def within(y: str, bound: float) -> str:
@@ -75,7 +77,9 @@ def _fused(site: Site, cell: _Cell, x: str, states: list[str], direction: str) -
         parts = [tables[gate] or site.emit("Neg", tables[FORGET]) for gate in gates]
         return site.emit("Unsqueeze", site.emit("Concat", *parts, axis=0), [0])
 
-    bias = site.emit("Concat", joined(cell.biases), site.emit("Mul", joined(cell.biases), np.zeros((), FP32)), axis=1)
+    bias = site.emit(
+        "Concat", joined(cell.biases), site.emit("Mul", joined(cell.biases), np.zeros((), FP32)), axis=1
+    )
     peepholes = cell.peepholes[FORGET] and joined(cell.peepholes, _ONNX_ORDER[:3])
     y, *last = site.emit_all(
         3,
@@ -98,7 +102,9 @@ def _sequence(site: Site, cell: _Cell, state: int, time_major: bool, is_reversed
     """Runs over the first input, and updates the two states that begin at the input `state`."""
     x, positions = _swapped(site, site.real(0), time_major), (state, state + 1)
     is_plain = not (cell.projection[0] or any(cell.gains) or tensors.is_quantized(site.tensor(state)))
-    has_weights = all(site.is_fixed(table) for table in (*cell.weights, *cell.recurrent, *cell.peepholes, *cell.biases))
+    has_weights = all(
+        site.is_fixed(table) for table in (*cell.weights, *cell.recurrent, *cell.peepholes, *cell.biases)
+    )
     if is_plain and has_weights and cell.activation in _ACTIVATIONS:
         y, *last = _fused(site, cell, x, [*map(site.raw, positions)], "reverse" if is_reversed else "forward")
     else:
@@ -124,7 +130,9 @@ def sequence_lstm(
     proj_clip: float = 0.0,
     time_major: bool = False,
 ) -> None:
-    site.give(_sequence(site, _cell(site, 1, 20, fused_activation_function, cell_clip, proj_clip), 18, time_major))
+    site.give(
+        _sequence(site, _cell(site, 1, 20, fused_activation_function, cell_clip, proj_clip), 18, time_major)
+    )
 
 
 @translates("BIDIRECTIONAL_SEQUENCE_LSTM")
@@ -146,7 +154,9 @@ def bidirectional_lstm(
 
 
 @translates("LSTM")
-def lstm(site: Site, *, fused_activation_function: int = 0, cell_clip: float = 0.0, proj_clip: float = 0.0) -> None:
+def lstm(
+    site: Site, *, fused_activation_function: int = 0, cell_clip: float = 0.0, proj_clip: float = 0.0
+) -> None:
     cell = _cell(site, 1, 20, fused_activation_function, cell_clip, proj_clip)
     states = _step(site, cell, site.real(0), site.real(18), site.real(19))
     for position, state in enumerate(states, 18):
@@ -159,7 +169,10 @@ def rnn(site: Site, *, fused_activation_function: int = 0, time_major: bool = Fa
     weights, recurrent, bias = (_table(site, position) for position in (1, 2, 3))
 
     def step(inner: Site, x: str, states: list[str]) -> list[str]:
-        terms = inner.emit("Gemm", x, weights, bias, transB=1), inner.emit("Gemm", states[0], recurrent, transB=1)
+        terms = (
+            inner.emit("Gemm", x, weights, bias, transB=1),
+            inner.emit("Gemm", states[0], recurrent, transB=1),
+        )
         return [inner.activated(inner.emit("Add", *terms), fused_activation_function)]
 
     if site.kind == "RNN":
@@ -180,6 +193,11 @@ def factored_filter(site: Site, *, rank: int = 0, fused_activation_function: int
     older = site.emit("Slice", site.emit("Reshape", site.raw(4), [-1, features, memory]), [1], [memory], [2])
     state = site.emit("Concat", older, newest, axis=2)
     terms = site.emit("Mul", site.dequantized(state, site.tensor(4)), weights_of(site, 2))
-    y = site.emit("ReduceSum", site.emit("Reshape", terms, [-1, features // rank, rank * memory]), [2], keepdims=0)
+    y = site.emit(
+        "ReduceSum", site.emit("Reshape", terms, [-1, features // rank, rank * memory]), [2], keepdims=0
+    )
     site.assign(4, site.emit("Reshape", state, [-1, features * memory]))
-    site.give(site.emit("Add", y, bias_of(site, 3, 4, 2)) if site.has(3) else y, activation=fused_activation_function)
+    site.give(
+        site.emit("Add", y, bias_of(site, 3, 4, 2)) if site.has(3) else y,
+        activation=fused_activation_function,
+    )

@@ -26,7 +26,9 @@ def reduce(site: Site, *, keep_dims: bool = False) -> None:
         return
     axes = sorted({axis + site.rank(0) * (-site.rank(0) <= axis < 0) for axis in site.numbers(1)})
     planes = site.rank(0) == 4 and axes == [1, 2]
-    y = site.emit(op, site.real(0, planes), [FROM_PLANES[axis] for axis in axes] if planes else axes, **options)
+    y = site.emit(
+        op, site.real(0, planes), [FROM_PLANES[axis] for axis in axes] if planes else axes, **options
+    )
     site.give(y, 0, planes and keep_dims)
 
 
@@ -70,4 +72,6 @@ def local_response_norm(
     site: Site, *, radius: int = 0, bias: float = 0.0, alpha: float = 0.0, beta: float = 0.0
 ) -> None:
     size = 2 * radius + 1
-    site.give(site.emit("LRN", site.real(0, True), size=size, alpha=alpha * size, beta=beta, bias=bias), 0, True)
+    site.give(
+        site.emit("LRN", site.real(0, True), size=size, alpha=alpha * size, beta=beta, bias=bias), 0, True
+    )
