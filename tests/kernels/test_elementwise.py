@@ -65,7 +65,8 @@ def test_snake(row):
     arrays, snake = operands(dtype_of(row), 3), function(body)
     x, frequency, gain = (array.astype(np.float32) for array in arrays)
     with np.errstate(all="ignore"):
-        wave = gain * np.sin((x * frequency).astype(float)) ** 2
+        square = np.sin((x * frequency).astype(float)) ** 2
+        wave = gain * square.astype(np.float32).astype(float)  # It underflows, as in a model's own Pow.
         exact, y = x + wave, snake(*arrays)
         slack = 12 * np.finfo(np.float32).eps * (abs(x) + abs(wave)) + np.spacing(abs(y))
         assert (
