@@ -108,7 +108,9 @@ class Scope:
         if (operator := schema.find(node)) is None:
             raise Unsupported(f"the operator {op} is not supported")
         given = [self.dtypes.get(name) for name in inputs]
-        if faults := operator.mismatches(node) or [*filter(None, [operator.shortfall(node, given)])]:
+        # A layer's signature is that of its node once the weights are packed.
+        mismatches = [] if operator.packing else operator.mismatches(node)
+        if faults := mismatches or [*filter(None, [operator.shortfall(node, given)])]:
             raise Unsupported(*faults)
         for output, dtype in zip(node.outputs, operator.result_types(node, given), strict=True):
             if dtype is not None:

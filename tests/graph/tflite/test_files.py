@@ -128,7 +128,7 @@ def classifier():
     """The mean of each colour, as probabilities."""
     file = File()
     main = file.main
-    x = main.input(Stored(np.zeros((1, 4, 4, 3), np.int8), 1 / 32, -128), name="image")
+    x = main.input(Stored(np.zeros((1, 6, 6, 3), np.int8), 1 / 32, -128), name="image")
     means = Stored(np.zeros((1, 3), np.int8), 1 / 32, -128)
     y = main.op("MEAN", [x, main.constant([1, 2])], means, options=options("Reducer"))
     main.give(main.op("SOFTMAX", [y], means._replace(scale=1 / 256), options=options("Softmax", beta=1.0)))
@@ -154,8 +154,8 @@ def test_every_command_takes_it_whatever_its_name(tmp_path, capsys):
         assert cli.main(list(arguments)) == 0
         return capsys.readouterr().out
 
-    assert "int8[1, 4, 4, 3], scale 0.03125, zero point -128" in output("info", model)
-    assert "load" in output("bench", model, "--seconds", "0.01")
+    assert "int8[1, 6, 6, 3], scale 0.03125, zero point -128" in output("info", model)
+    assert "load" in output("bench", model, "--runs", "2")
     for more, logit in ([], 2), (["--normalize", "unit"], 0.25):
         share, best = output("run", model, image, "--top", "1", *more).splitlines()[-1].split()
         assert best == "1"

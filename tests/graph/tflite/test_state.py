@@ -20,7 +20,7 @@ def check_stream(file, runs, tolerance=2e-5):
     """A stream follows LiteRT's interpreter. A plain run, and a stream that is reset, start afresh."""
     data = bytes(file)
     network, oracle = acl.load(data), LiteRT(data)
-    stream, expected = network.stream(), [oracle(*inputs) for inputs in runs]
+    stream, expected = network.stream({}), [oracle(*inputs) for inputs in runs]
 
     def compare(runner, index):
         feeds = {spec.name: x for spec, x in zip(network.inputs, runs[index], strict=True)}
@@ -106,7 +106,10 @@ def test_lstm_of_integers(rng):
     check_stream(file, [[run] for run in x.values], 1)
 
 
-@pytest.mark.parametrize(("features", "merges"), [("clip", True), ("projection time", False)])
+# With merged outputs and the batch first, LiteRT reads the states of later sequences at the wrong place.
+@pytest.mark.parametrize(
+    ("features", "merges"), [("clip", False), ("clip time", True), ("projection time", False)]
+)
 def test_bidirectional_lstm(features, merges, rng):
     file, shape = File(), (STEPS, BATCH, DEPTH) if "time" in features else (BATCH, STEPS, DEPTH)
     main = file.main
