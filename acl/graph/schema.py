@@ -32,7 +32,10 @@ Floats: TypeAlias = Sequence[float]
 Names: TypeAlias = Sequence[str]
 Flag: TypeAlias = Literal[0, 1]
 # An output's element type: fixed, that of the input with this index, worked out, or None for unknown.
-TypeRule: TypeAlias = "DType | int | Callable[[Node, Sequence[DType | None]], DType | None] | None"
+# A function may give a list, with one for each output.
+TypeRule: TypeAlias = (
+    "DType | int | Callable[[Node, Sequence[DType | None]], DType | list[DType | None] | None] | None"
+)
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 # Parameters that no file gives.
 _SUPPLIED = "outputs", "generator"
@@ -185,7 +188,8 @@ class Operator(NamedTuple):
             if isinstance(rule, int):
                 yield given[rule] if rule < len(given) else None
             else:
-                yield rule(node, given) if callable(rule) else rule
+                found = rule(node, given) if callable(rule) else rule
+                yield found[index] if isinstance(found, list) else found
 
     def mismatches(self, node: Node) -> list[str]:
         """The ways in which a node does not fit the signature."""

@@ -47,3 +47,19 @@ def test_refusals(body, message):
     constants = {"box": np.float32([[0, 0, 1, 1]]), "first": [0], "two": [2], "back": [-1]}
     with pytest.raises(ValueError, match=message):
         acl.load(model(f"(float[1, 1, 2, 3] x) => (y) {{ {body} }}", **constants))(np.ones((1, 1, 2, 3), "f"))
+
+
+@pytest.mark.parametrize("order", [0, 1])
+def test_max_pool_of_float64_keeps_every_bit_and_the_first_of_equals(rng, order):
+    torch = pytest.importorskip("torch")
+    x = 1 + rng.integers(0, 4, (2, 3, 8, 7)) * 2.0**-40
+    x[0, 0] = -np.inf
+    text = f"""(double[2, 3, 8, 7] x) => (y, i) {{ y, i = MaxPool<kernel_shape=[3, 2], strides=[2, 2],
+        pads=[1, 0, 1, 0], dilations=[1, 2], ceil_mode=1, storage_order={order}>(x) }}"""
+    values, places = torch.nn.functional.max_pool2d(
+        torch.from_numpy(x), (3, 2), 2, (1, 0), (1, 2), True, True
+    )
+    places = places % 7 * 8 + places // 7 if order else places
+    y, indices = acl.load(model(text))(x)
+    assert_identical(y, values.numpy())
+    assert_identical(indices, places.numpy() + 56 * np.arange(6).reshape(2, 3, 1, 1))

@@ -27,7 +27,7 @@ TYPES = {
 LEFT_OUT = "ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"
 RANDOM = "Bernoulli Dropout Multinomial RandomNormalLike RandomUniformLike"
 # Cases that onnxruntime itself fails. We give what the standard expects.
-DISPUTED = "test_(averagepool.*dilations_same_.*|mvn_zero_variance|attention.*qk_matmul_bias.*causal)"
+DISPUTED = "test_(averagepool.*dilations_same_.*|mvn_zero_variance|attention.*qk_matmul_bias.*causal|scatter.*_mean.*)"
 ACCEPTED = {
     "BatchNormalization lacks outputs",  # Those of training, before opset 14.
     # onnxruntime lists these kernels, and they only raise an error.
@@ -189,6 +189,5 @@ def test_what_onnxruntime_runs_in_other_opsets_and_types():
                 np.testing.assert_allclose(ours, theirs, rtol=0, atol=slack, strict=True)
         except (ValueError, AssertionError) as error:
             faults.append(f"{name}: {' '.join(str(error).split())[:230]}")
-    print(compared, "variants were compared")
     assert not faults, "\n".join(faults)
     assert compared > 1000

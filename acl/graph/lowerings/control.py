@@ -22,12 +22,14 @@ def _branch_fault(node: Node) -> str | None:
     return None if len(fits) == 2 else "both branches must be graphs with as many outputs as the node"
 
 
-def _branch_type(node: Node, given: Sequence[DType | None]) -> DType | None:
-    types = {branch.dtypes.get(name) for branch in node.branches for name in branch.outputs}
-    return types.pop() if len(types) == 1 else None
+def _branch_types(node: Node, given: Sequence[DType | None]) -> list[DType | None]:
+    if _branch_fault(node):
+        return [None] * len(node.outputs)
+    types = zip(*(map(branch.dtypes.get, branch.outputs) for branch in node.branches), strict=True)
+    return [one if len({one, other}) == 1 else None for one, other in types]
 
 
-@operator("If", types=[BOOL], result=_branch_type, check=_branch_fault)
+@operator("If", types=[BOOL], result=_branch_types, check=_branch_fault)
 def choose(condition: bool, *captured: Tensor, then_branch: Graph, else_branch: Graph, outputs: int) -> None:
     """Only a schema: the nodes of the branch that is taken stand in for the If."""
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from acl.core.dtypes import FLOATS, FP32, NEURAL, S8, S64, U8
+from acl.core.dtypes import FLOATS, FP32, FP64, NEURAL, S8, S64, U8
 from acl.core.sizes import maximum, minimum
 from acl.graph.lowerings import arithmetic, reductions
 from acl.graph.lowerings.arithmetic import converted, number, widened
@@ -21,7 +21,7 @@ def _pool(kind: str, x: Tensor, windows: Windows, ceil_mode: int, count_include_
     return pooling.pool("pooling", kind, x, windows.sliding(x.shape, ceil_mode), bool(count_include_pad))
 
 
-@operator("MaxPool", types=(*NEURAL, U8, S8), result=(0, S64), forwards_to=windows_of)
+@operator("MaxPool", types=(*FLOATS, U8, S8), result=(0, S64), forwards_to=windows_of)
 def max_pool(
     x: Tensor,
     *,
@@ -32,9 +32,11 @@ def max_pool(
     **geometry: Any,
 ) -> Tensor | tuple[Tensor, Tensor]:
     windows = windows_of(kernel_shape=kernel_shape, **geometry)
+    sliding = windows.sliding(x.shape, ceil_mode)
+    if x.dtype == FP64:
+        return pooling.max_pool_by_reducing("MaxPool", x, sliding, by_columns=bool(storage_order))
     if outputs == 1:
         return _pool("max", x, windows, ceil_mode)
-    sliding = windows.sliding(x.shape, ceil_mode)
     return pooling.max_pool_with_indices("MaxPool", x, sliding, is_flat=True, by_columns=bool(storage_order))
 
 

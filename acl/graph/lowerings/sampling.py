@@ -1,9 +1,11 @@
 """Sampling of images at positions that are data."""
 
+import itertools
+import math
 from typing import Any, Literal
 
-from acl.core.dtypes import FLOATS, NEURAL, S64
-from acl.graph.lowerings import arithmetic, convolution
+from acl.core.dtypes import FLOATS, FP64, S64
+from acl.graph.lowerings import arithmetic, convolution, linear
 from acl.graph.lowerings.indexing import this_node
 from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import Flag, Ints, operator
@@ -83,7 +85,24 @@ def deformed_windows(
     return y.moveaxis(-1, 1)
 
 
-@operator("DeformConv", types=NEURAL, forwards_to=windows_of)
+def _by_product(seen: Tensor, weights: Tensor, bias: Tensor | None, groups: int) -> Tensor:
+    """A convolution of windows that lie side by side, for float64, which only matrix products take."""
+    (count, channels, *sizes), (filters, depth, *kernel) = seen.shape, weights.shape
+    if groups < 1 or channels != groups * depth or filters % groups or (bias and bias.shape != (filters,)):
+        raise ValueError(f"{channels} channels in {groups} groups do not match the weights and the bias")
+    outputs = [size // taps for size, taps in zip(sizes, kernel, strict=True)]
+    split = memory.reshape(seen, (count, channels, *itertools.chain(*zip(outputs, kernel, strict=True))))
+    columns = split.transpose(0, 1, *range(3, split.ndim, 2), *range(2, split.ndim, 2))
+    depth *= math.prod(kernel)
+    y = linear.matmul(
+        memory.reshape(weights, (groups, filters // groups, depth)),
+        memory.reshape(columns, (count, groups, depth, math.prod(outputs))),
+    )
+    y = memory.reshape(y, (count, filters, *outputs))
+    return arithmetic.add(y, bias[(..., *[None] * len(kernel))]) if bias else y
+
+
+@operator("DeformConv", types=FLOATS, forwards_to=windows_of)
 def deformable_conv(
     x: Tensor,
     weights: Tensor,
@@ -97,4 +116,6 @@ def deformable_conv(
 ) -> Tensor:
     windows = windows_of(weights.shape, **geometry)
     seen = deformed_windows(x, offsets, mask, windows=windows, offset_group=offset_group)
+    if x.dtype == FP64:
+        return _by_product(seen, weights, bias, group)
     return convolution.conv(seen, weights, bias, group=group, strides=windows.kernel)

@@ -65,6 +65,8 @@ def sample_before_convolving(graph: Graph, node: Node) -> list[Node] | None:
         found := convolution_attributes(graph.constants[weights], given)
     ):
         return None
+    if graph.constants[weights].dtype not in NEURAL:
+        return None
     graph.dtypes[seen] = graph.constants[weights].dtype
     geometry = {"group": found["groups"], "strides": list(found["windows"].kernel)}
     return [

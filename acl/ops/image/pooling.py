@@ -7,17 +7,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from acl.core import arguments, dtypes
-from acl.core.dtypes import FP32
+from acl.core.dtypes import FP32, S64, U8
 from acl.core.quantization import BYTES
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import contiguous_strides
 from acl.kernels.image.argmax_pool import CpuArgmaxPoolKernel
 from acl.kernels.image.sliding import Slide, Sliding
+from acl.ops import elementwise
 from acl.ops.image import images
 from acl.ops.image.layout import from_ndhwc, from_nhwc, to_ndhwc, to_nhwc
-from acl.ops.movement import indexing, memory
+from acl.ops.movement import arrangement, indexing, memory
 from acl.ops.movement.memory import widened
 from acl.ops.promotion import neural_type
+from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor, emit_all
 
 
@@ -81,6 +83,36 @@ def max_pool_with_indices(
     )
     values, indices = emit_all(kernel, [pixels])
     return memory.cast(values, x.dtype).moveaxis(-1, 1), indices.moveaxis(-1, 1)
+
+
+def _windows(x: Tensor, slides: Sequence[Slide], fill: float) -> Tensor:
+    """A view of (N, C, outputs..., taps...)."""
+    widths = [
+        (a.before, maximum(0, (a.output - 1) * a.stride + a.reach - a.before - a.input)) for a in slides
+    ]
+    padded = arrangement.pad(x, [(0, 0), (0, 0), *widths], "constant", fill)
+    axes = list(zip(slides, padded.strides[2:], strict=True))
+    return padded.strided(
+        (*x.shape[:2], *(a.output for a in slides), *(a.kernel for a in slides)),
+        (*padded.strides[:2], *(a.stride * n for a, n in axes), *(a.dilation * n for a, n in axes)),
+    )
+
+
+def max_pool_by_reducing(op: str, x: Tensor, sliding: Sliding, *, by_columns: bool) -> tuple[Tensor, Tensor]:
+    """For float64, which no pooling kernel takes. The indices are flat."""
+    slides, sizes = _slides(op, x, sliding), x.shape[2:]
+    places = memory.sequence(0, 1, x.size, S64).view(*x.shape[:2], *(sizes[::-1] if by_columns else sizes))
+    places = places.transpose(0, 1, *range(x.ndim - 1, 1, -1)) if by_columns else places
+    seen, where = _windows(x, slides, -math.inf), _windows(places, slides, -1)
+    largest = reductions.extreme("max", seen, tuple(range(x.ndim, seen.ndim)), True)
+    is_largest = elementwise.logical(
+        "or", elementwise.compare("equal", seen, largest), elementwise.predicate("isnan", seen)
+    )
+    rows = (*seen.shape[: x.ndim], math.prod(seen.shape[x.ndim :]))
+    found = memory.reshape(elementwise.where(is_largest, where, memory.scalar(-1, S64)), rows)
+    is_found = memory.cast(elementwise.compare("less", memory.scalar(-1, S64), found), U8)
+    first = reductions.position("argmax", is_found, -1, True, False)
+    return largest.view(*rows[:-1]), indexing.take_along_axis(found, first)[..., 0]
 
 
 def unpooled_sizes(op: str, x: Tensor, sliding: Sliding) -> list[int]:
