@@ -10,6 +10,7 @@ import acl
 onnx = pytest.importorskip("onnx")
 from onnx import helper, numpy_helper  # noqa: E402
 from onnx.reference import ReferenceEvaluator  # noqa: E402
+from support.onnx_text import model as text_model  # noqa: E402
 
 SIGNS = pytest.mark.parametrize("dtype", [np.int8, np.uint8])
 
@@ -160,8 +161,12 @@ def test_dynamic_quantization(isa, rng, weight_type):
     assert set(b.check((2, 3, 5, 7), *outputs)) == {"Mul"}
 
 
-@pytest.mark.parametrize("scale", [0, -1, np.inf, np.nan])
-def test_a_bad_scale_is_refused(rng, scale):
-    b = Builder(rng)
-    with pytest.raises(acl.ModelError, match="positive and finite"):
-        b.check((3,), b.op("QuantizeLinear", "x", np.float32(scale)))
+@pytest.mark.parametrize(
+    ("scale", "expected"), [(0, [0, 9, 255]), (-1, [11, 9, 6]), (np.inf, [9, 9, 9]), (np.nan, [9, 9, 9])]
+)
+def test_an_odd_scale_divides_like_any_other(scale, expected):
+    """Quantizers write these for constant tensors and for masks. NaN becomes the zero point."""
+    network = acl.load(
+        text_model("(float[3] x) => (y) { y = QuantizeLinear(x, s, z) }", s=float(scale), z=np.uint8(9))
+    )
+    assert network([-2, 0, 3]).tolist() == expected

@@ -52,10 +52,10 @@ def test_stft_of_a_signal_without_the_axis_of_parts(rng):
 
 @pytest.mark.parametrize("call", ["STFT(x, hop, window)", "DFT(x)", "DFT<onesided=1>(x)"])
 def test_one_step_and_a_few_templates_serve_every_length(rng, call):
-    proto = model(f"(float[1, n, 1] x) => (y) {{ y = {call} }}", hop=5, window=floats(rng, 20))
+    proto = model(f"(float[1, n, 1] x) => (y) {{ y = {call} }}", hop=5, window=floats(rng, 80))
     network = acl.load(proto)
     with noting_stages() as stages:
-        for length in 100, 257, 64, 30, 1000, 331, 402, 77:
+        for length in 100, 257, 128, 90, 1000, 331, 402, 177:
             feeds = {"x": floats(rng, 1, length, 1)}
             assert_agrees(network.run(feeds), by_reference(proto, feeds))
     assert len(stages) <= 2

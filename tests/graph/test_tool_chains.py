@@ -3,6 +3,7 @@
 Each module takes its turn of the opsets and modes. With ACL_TEST_EXAMPLES set, it takes them all.
 """
 
+import copy
 import functools
 import io
 import os
@@ -108,8 +109,41 @@ def assert_as_onnxruntime(name, path):
     # onnxruntime's dynamic LSTM also rounds its inputs, which ours does not.
     share = 1.5 if b"DynamicQuantizeLSTM" in path.read_bytes() else 0.5
     norm = np.linalg.norm
-    print("RATIO", path.parent.name, path.name, norm(ours - theirs) / (1e-20 + norm(theirs - exact)))
     assert norm(ours - theirs) <= share * norm(theirs - exact) + 2e-5 * norm(exact)
+
+
+def cut_at(proto, arrays):
+    """A model that also gives these tensors, and whose nodes read each from an input named "given ..."."""
+    cut = copy.deepcopy(proto)
+    for values in (node.input for node in cut.graph.node):
+        values[:] = [f"given {value}" if value in arrays else value for value in values]
+    for key, array in arrays.items():
+        kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        cut.graph.input.append(onnx.helper.make_tensor_value_info(f"given {key}", kind, None))
+        cut.graph.output.add(name=key)
+    return cut.SerializeToString()
+
+
+def assert_each_layer_as_onnxruntime(name, path):
+    """A value on a tie may round either way, and later layers magnify that. So onnxruntime computes each
+    quantized tensor from our earlier ones, and must come within a step, mostly to the very value."""
+    proto, xs = onnx.load(path), samples(name)
+    names = [value for node in proto.graph.node for value in node.output if value]
+    everything = acl.load(path, outputs=names).outputs
+    cuts = [spec.name for spec in everything if spec.dtype.kind in "iu" and spec.dtype.itemsize <= 2]
+    network, opened = acl.load(path), acl.load(path, outputs=[proto.graph.output[0].name, *cuts])
+    peer, errors = None, []
+    for x in xs:
+        y, *ours = opened(x)
+        assert_agrees(network.run({"x": x}), [y])
+        peer = peer or session(cut_at(proto, dict(zip(cuts, ours, strict=True))))
+        feeds = {f"given {key}": array for key, array in zip(cuts, ours, strict=True)}
+        expected, *theirs = peer.run(None, feeds | {"x": x})
+        assert_agrees({"y": y}, [expected])
+        for key, a, b in zip(cuts, ours, theirs, strict=True):
+            np.testing.assert_allclose(a.astype(int), b.astype(int), rtol=0, atol=1, err_msg=key, strict=True)
+            errors.append(np.ravel(a != b))
+    assert np.concatenate(errors).mean() < 0.02
 
 
 def assert_runs_once_optimized(name, model, level, check, tmp_path):
@@ -156,9 +190,10 @@ def test_static_quantization(name, mode, tmp_path):
         reduce_range=weights == "QInt8",  # With 7-bit weights the peer's kernels cannot saturate.
         activation_type=quantization.QuantType[activations],
         weight_type=quantization.QuantType[weights],
+        nodes_to_exclude=["/Concat"] * (name == "indexing"),  # The quantizer fails on the one in `roll`.
     )
-    assert_as_onnxruntime(name, path)
-    assert_runs_once_optimized(name, path, "ALL", assert_as_onnxruntime, tmp_path)
+    assert_each_layer_as_onnxruntime(name, path)
+    assert_runs_once_optimized(name, path, "ALL", assert_each_layer_as_onnxruntime, tmp_path)
 
 
 @pytest.mark.parametrize(("name", "weights"), in_turn(["QInt8", "QUInt8"], 2))

@@ -13,7 +13,8 @@ CONSTANTS |= {"pads": [0, 0, 1, 0, 0, 0, 1, 2], "ones": np.ones(2, "f"), "zeros"
 CONSTANTS |= {name: floats(_rng, 4) for name in ("g", "b", "mu")} | {"var": floats(_rng, 4) ** 2}
 CONSTANTS |= {"w": floats(_rng, 4, 4), "w2": floats(_rng, 4, 4), "planes": floats(_rng, 4, 1, 1)}
 CONSTANTS |= {"filters": floats(_rng, 4, 4, 3, 3), "depthwise": floats(_rng, 4, 1, 3, 3)}
-CONSTANTS |= {"sx": 0.02, "sw": 0.01, "sy": 0.05, "sws": np.float32([0.01, 0.02, 0.005, 0.015])}
+# Sums in these units are exact in float32 too. One that is zero stays so, even if a scale of 0 divides it.
+CONSTANTS |= {"sx": 5 / 256, "sw": 3 / 256, "sy": 0.05, "sws": np.float32([3, 5, 1, 4]) / 256}
 CONSTANTS |= {"zx": np.uint8(120), "zy": np.uint8(131), "zw": np.int8(0), "zws": np.zeros(4, np.int8)}
 CONSTANTS |= {"threes": np.float32([3]), "sixes": np.float32([[6]])}
 CONSTANTS |= {"z16": np.int16(3), "qb": np.int32([900, -70, 0, 5000])}
