@@ -1,11 +1,13 @@
 """Writes TFLite models, and runs them in LiteRT. The benchmarks use it too."""
 
 import importlib.util
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 import flatbuffers
 import numpy as np
+import pytest
 from ai_edge_litert import interpreter as litert
 from ai_edge_litert import schema_py_generated as schema
 
@@ -171,6 +173,12 @@ def published(package):
     spec = importlib.util.find_spec(package)
     folders = spec.submodule_search_locations if spec else ()
     return {path.stem: path for folder in folders for path in sorted(Path(folder).rglob("*.tflite"))}
+
+
+def path_of(package, name):
+    if name not in (models := published(package)):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{package} is not installed")
+    return models[name]
 
 
 # Those that LiteRT can run.

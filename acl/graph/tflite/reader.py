@@ -121,6 +121,8 @@ def _read(files: ModelFiles, file: File, wanted: Sequence[str] | None, key: str 
     signature, shared, reached = _signature(file, key, files.name), Shared(files, file), dict[int, int]()
     if _sizes(file, signature.subgraph, reached) > limits.NODES:
         raise ModelError(f"the model expands to more than {limits.NODES:,} nodes, the limit")
+    for number in reached:
+        tensors.sign_old_weights(file.subgraphs[number])
     scope = Scope(shared, signature.subgraph, [], _declare_states(shared, reached), False)
     main, inputs, outputs, results = scope.subgraph, [], [], []
     given = _named(main, main.inputs, signature.inputs, "input")

@@ -59,6 +59,7 @@ class Scope:
         self.subgraph = shared.file.subgraphs[number]
         self.tensors, self.dtypes = self.subgraph.tensors, shared.dtypes
         self.values: dict[int, Value] = {}
+        self.producers: dict[int, OperatorEntry] = {}
         self.handles: dict[int, Hashable] = {}  # The variable that each tensor of type resource names.
         self.complex_parts: dict[int, list[str]] = {}
         self._other_forms: dict[Value, str] = {}
@@ -175,6 +176,7 @@ class Scope:
                     kind = "Flex " if entry.kind.startswith("Flex") else "custom " * entry.is_custom
                     raise Unsupported(f"the {kind}operator {entry.kind} is not supported")
                 translation.apply(Site(self, entry, name), entry.options)
+                self.producers.update(dict.fromkeys(entry.outputs, entry))
             except Unsupported as problem:
                 self._refuse(entry, name, problem.args)
             except ModelError:

@@ -12,9 +12,11 @@ from acl.graph.errors import ModelError
 from acl.graph.files import Blob
 from acl.graph.onnx.protos import Unsupported
 from acl.graph.spec import TensorSpec
-from acl.graph.tflite.tables import Sparsity, TensorEntry
+from acl.graph.tflite.tables import Sparsity, Subgraph, TensorEntry
 
 _PLAIN_TYPES = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split()  # noqa: SIM905
+_DYNAMIC = {"CONV_2D", "EMBEDDING_LOOKUP", "FULLY_CONNECTED", "LSTM", "RNN", "SVDF"}
+_DYNAMIC |= {"BIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_RNN"}
 
 
 def dtype_of(tensor: TensorEntry) -> DType:
@@ -52,6 +54,15 @@ def spec_of(name: str, tensor: TensorEntry, may_lack_rank: bool = False) -> Tens
     if not is_quantized(tensor) or tensor.scale.size > 1:
         return TensorSpec(name, dtype_of(tensor), shape)
     return TensorSpec(name, dtype_of(tensor), shape, tensor.scale.item(), zero_point_of(tensor).item())
+
+
+def sign_old_weights(subgraph: Subgraph) -> None:
+    """Before the schema had int8, dynamic-range weights were signed bytes under the name of uint8."""
+    for entry in subgraph.operators:
+        if entry.kind in _DYNAMIC and all(subgraph.tensors[i].type == "float32" for i in entry.outputs):
+            for index in entry.inputs[1:]:
+                if index >= 0 and (tensor := subgraph.tensors[index]).type == "uint8" and tensor.place:
+                    subgraph.tensors[index] = tensor._replace(type="int8", zero_point=np.zeros(1, int))
 
 
 def _dense(values: Array, shape: tuple[int, ...], sparsity: Sparsity) -> Array:

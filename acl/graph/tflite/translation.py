@@ -30,6 +30,7 @@ NO_ACTIVATION, RELU, RELU_N1_TO_1, RELU6, TANH = range(5)
 _IDLE_OPTIONS = {
     *("asymmetric_quantize_inputs", "pot_scale_int16", "quantized_bias_type", "validate_indices"),
     *("in_data_type", "out_data_type", "out_type", "output_type", "num", "num_splits", "values_count"),
+    "idx_out_type",
 }
 
 
@@ -80,6 +81,11 @@ class Site:
         if not self.has(position):
             raise ValueError(f"its input {position} is missing")
         return self.entry.inputs[position]
+
+    def producer(self, position: int, *kinds: str) -> Site | None:
+        """The operator that gives an input, if it is of one of these kinds."""
+        entry = self.scope.producers.get(self.index(position))
+        return Site(self.scope, entry, self.name) if entry and entry.kind in kinds else None
 
     def tensor(self, position: int) -> TensorEntry:
         return self.scope.tensors[self.index(position)]

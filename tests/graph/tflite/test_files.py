@@ -203,7 +203,8 @@ def test_weights_of_four_bits(rng):
     steps = rng.integers(-7, 8, (6, 8), np.int8)
     pairs = (steps.ravel()[::2] & 15) | (steps.ravel()[1::2] << 4)
     data = bytes(dense(Stored(pairs, 0.25), shape=[6, 8], type=schema.TensorType.INT4))
-    np.testing.assert_allclose(acl.load(data)(ramp(2, 8)), ramp(2, 8) @ steps.T / 4, 1e-5, 1e-5)
+    whole = np.rint(200 * ramp(2, 8)).clip(-127, 127)  # Rounding to 8 bits leaves these as they are.
+    np.testing.assert_allclose(acl.load(data)(whole), whole @ steps.T / 4, 1e-5, 1e-5)
     np.testing.assert_allclose(acl.load(data)(ramp(2, 8)), LiteRT(data)(ramp(2, 8))[0], 0, 0.05)
 
 

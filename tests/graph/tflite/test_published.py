@@ -1,7 +1,5 @@
 """MediaPipe's models and micro-wake-word's, beside LiteRT. `.ci/models.txt` names their packages."""
 
-import os
-
 import numpy as np
 import pytest
 
@@ -10,13 +8,7 @@ import acl
 pytest.importorskip("tflite")
 pytest.importorskip("ai_edge_litert")
 
-from support.tflite_files import MEDIAPIPE, LiteRT, published
-
-
-def path_of(package, name):
-    if name not in (models := published(package)):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{package} is not installed")
-    return models[name]
+from support.tflite_files import MEDIAPIPE, LiteRT, path_of
 
 
 @pytest.mark.parametrize("name", MEDIAPIPE)

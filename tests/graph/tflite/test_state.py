@@ -230,6 +230,33 @@ def test_a_loop_whose_value_grows():
     check_stream(file, [[np.array(trips, np.int32), -ROW] for trips in (2, 0, 3)])
 
 
+@pytest.mark.parametrize("gap", [1, 0, 2])
+def test_a_loop_that_sets_the_items_of_a_list(gap, rng):
+    """With any other gap it is no such thing, and the list changes its length."""
+    rows = floats(rng, 9, 4)
+
+    def step(body, x):
+        def vector(number, other):
+            first = body.op("RESHAPE", [number, body.constant([1])], np.zeros(1, np.int32))
+            parts = [first, body.constant([other])]
+            return body.op("CONCATENATION", parts, np.zeros(2, np.int32), options=options("Concatenation"))
+
+        index = body.table.inputs[0]
+        after = body.op("ADD", [index, body.constant(gap)], np.int32(0))
+        head = body.op("SLICE", [x, body.constant([0, 0]), vector(index, -1)], F32)
+        tail = body.op("SLICE", [x, vector(after, 0), body.constant([-1, -1])], F32)
+        item = body.op("GATHER", [x, body.op("RESHAPE", [after, body.constant([1])], np.int32)], rows[:1])
+        y = body.op("CONCATENATION", [head, item, tail], F32, options=options("Concatenation"))
+        for tensor in map(body.table.tensors.__getitem__, (x, head, tail, y)):
+            tensor.shape, tensor.shapeSignature = [1, 4], [-1, 4]
+        return y
+
+    file = File()
+    file.main.give(loop(file, step, rows)[1])
+    check_stream(file, [[np.array(trips, np.int32), rows] for trips in (3, 0, 1)])
+    assert bool(acl.load(bytes(file))._model.only_stage.tasks) == (gap != 1)
+
+
 def composite(caller, callee, x):
     table = schema.StableHLOCompositeOptionsT("example.twice", callee.number, [1])
     return caller.op("STABLEHLO_COMPOSITE", [x], ROW, options=table)

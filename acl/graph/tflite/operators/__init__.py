@@ -8,5 +8,6 @@ from acl.graph.tflite.operators import (  # noqa: F401
     movement,
     recurrent,
     reductions,
+    segments,
     signals,
 )

@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from acl.core.dtypes import FP32, S32, S64
+from acl.core.dtypes import FP32, S32, S64, U8
+from acl.graph.lowerings.blocks import INT8_ACCURACY
 from acl.graph.onnx.protos import Unsupported
 from acl.graph.tflite import tables, tensors
 from acl.graph.tflite.translation import Site, translates, translation_of
+from acl.kernels.product._loops import SHORTEST_BLOCK
 
 SAME, VALID = range(2)
 _AUTO_PADS = {SAME: "SAME_UPPER", VALID: "VALID"}
 _TO_VOLUMES, _FROM_VOLUMES = [0, 4, 1, 2, 3], [0, 2, 3, 4, 1]
+
+# A row of a dynamic-range product gets a scale for so many elements. Of 32 to 512, this measured fastest.
+_LONGEST_BLOCK = 128
 
 
 def weights_of(site: Site, position: int) -> str:
@@ -92,49 +97,58 @@ def convolution_3d(
     site.give(site.emit("Transpose", site.activated(y, fused_activation_function), perm=_FROM_VOLUMES))
 
 
+def _taps(site: Site) -> tuple[int, ...]:
+    return site.tensor(1).shape[:3] if site.kind == "CONV_3D_TRANSPOSE" else site.tensor(1).shape[1:3]
+
+
 def _transposed(site: Site, x: int, bias: int, strides: list[int], **geometry: Any) -> str:
-    weights = site.emit("Transpose", weights_of(site, 1), perm=[3, 0, 1, 2])
-    operands = site.real(x, planes=True), weights, bias_of(site, bias, x)
-    return site.emit("ConvTranspose", *operands, strides=strides, **geometry)
+    """With the channels first."""
+    is_2d = len(strides) == 2
+    weights = site.emit("Transpose", weights_of(site, 1), perm=[3, 0, 1, 2] if is_2d else [4, 3, 0, 1, 2])
+    source = site.real(x, planes=True) if is_2d else site.emit("Transpose", site.real(x), perm=_TO_VOLUMES)
+    return site.emit("ConvTranspose", source, weights, bias_of(site, bias, x), strides=strides, **geometry)
 
 
 def _fixed_cropping(
-    site: Site, x: int, sizes: Sequence[int | None], padding: int, strides: list[int]
+    site: Site, x: int, shape: Sequence[int | None], padding: int, strides: list[int]
 ) -> dict[str, list[int]] | None:
-    """What a convolution from the result's size would pad is cropped. None if a size is open."""
+    """What a convolution from the result's shape would pad is cropped. None if a size is open."""
     starts, ends, extras = [], [], []
-    given = site.tensor(x).signature[1:3]
-    for old, new, taps, stride in zip(given, sizes, site.tensor(1).shape[1:3], strides, strict=False):
+    given = site.tensor(x).signature[1:-1]
+    for old, new, taps, stride in zip(given, shape[1:-1], _taps(site), strides, strict=False):
         if old is None or new is None:
             return None
         starts.append(max(0, taps - 1 - (new - 1) % stride) // 2 if padding == SAME else 0)
         excess = (old - 1) * stride + taps - starts[-1] - new
         ends.append(max(0, excess))
         extras.append(max(0, -excess))
-    return {"pads": starts + ends, "output_padding": extras} if len(starts) == 2 else None
+    return {"pads": starts + ends, "output_padding": extras} if len(starts) == len(strides) else None
 
 
-@translates("TRANSPOSE_CONV")
+@translates("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE")
 def transposed_convolution(
     site: Site,
     *,
     padding: int = SAME,
+    stride_d: int = 0,
     stride_h: int = 0,
     stride_w: int = 0,
     fused_activation_function: int = 0,
 ) -> None:
-    strides, is_same = [stride_h, stride_w], _AUTO_PADS[padding] != "VALID"
+    is_2d, is_same = site.kind == "TRANSPOSE_CONV", _AUTO_PADS[padding] != "VALID"
+    strides = [stride_d, stride_h, stride_w][is_2d:]
     shape = site.result().signature if site.constant(0) is None else site.numbers(0)
-    if cropping := _fixed_cropping(site, 2, shape[1:3], padding, strides):
+    if cropping := _fixed_cropping(site, 2, shape, padding, strides):
         y = _transposed(site, 2, 3, strides, **cropping)
     else:
         whole = _transposed(site, 2, 3, strides, output_padding=[stride - 1 for stride in strides])
-        sizes = site.emit("Cast", site.emit("Slice", site.raw(0), [1], [3]), to=S64)
+        sizes = site.emit("Cast", site.emit("Slice", site.raw(0), [1], [-1]), to=S64)
         overhang = site.emit("Mod", site.emit("Sub", sizes, [1]), strides)
-        spare = site.emit("Sub", [is_same * (taps - 1) for taps in site.tensor(1).shape[1:3]], overhang)
+        spare = site.emit("Sub", [is_same * (taps - 1) for taps in _taps(site)], overhang)
         starts = site.emit("Div", site.emit("Max", spare, [0]), [2])
-        y = site.emit("Slice", whole, starts, site.emit("Add", starts, sizes), [2, 3])
-    site.give(y, 0, True, fused_activation_function)
+        y = site.emit("Slice", whole, starts, site.emit("Add", starts, sizes), range(2, 2 + len(strides)))
+    y = y if is_2d else site.emit("Transpose", y, perm=_FROM_VOLUMES)
+    site.give(y, 0, is_2d, fused_activation_function)
 
 
 @translates("Convolution2DTransposeBias", is_custom=True)
@@ -144,8 +158,32 @@ def mediapipe_transposed_convolution(site: Site) -> None:
         raise ValueError("its options cannot be read")
     padding, stride_w, stride_h = struct.unpack_from("<3i", site.entry.custom_options)
     strides, geometry = [stride_h, stride_w], {"auto_pad": _AUTO_PADS[padding - 1]}
-    cropping = _fixed_cropping(site, 0, site.result().signature[1:3], padding - 1, strides)
+    cropping = _fixed_cropping(site, 0, site.result().signature, padding - 1, strides)
     site.give(_transposed(site, 0, 2, strides, **cropping or geometry), 0, True)
+
+
+def _dynamic_product(site: Site, x: str, bias: str) -> str | None:
+    """Floats times integer weights, which stay integers. The file asks that rows be rounded to 8 bits."""
+    tensor, weights = site.tensor(1), site.constant(1)
+    if site.tensor(0).type != "float32" or weights is None or not tensors.is_quantized(tensor):
+        return None
+    if (
+        weights.itemsize > 1
+        or weights.ndim != 2
+        or not weights.size
+        or tensor.axis
+        or tensor.zero_point.any()
+    ):
+        return None
+    (columns, depth), bits = weights.shape, 4 if tensor.type == "int4" else 8
+    block = min(_LONGEST_BLOCK, max(SHORTEST_BLOCK, 1 << (depth - 1).bit_length()))
+    # The product takes them without a sign, about the middle of their range.
+    values = np.pad(weights.view(U8), [(0, 0), (0, -depth % block)]) + np.uint8(1 << bits - 1)
+    values = values[:, ::2] | values[:, 1::2] << 4 if bits == 4 else values
+    scales = np.broadcast_to(tensor.scale[:, None], (columns, -(-depth // block)))
+    layout = {"K": depth, "N": columns, "bits": bits, "block_size": block, "accuracy_level": INT8_ACCURACY}
+    y = site.emit("com.microsoft.MatMulNBits", x, values.reshape(-1), scales.copy(), **layout)
+    return site.emit("Add", y, bias) if bias else y
 
 
 @translates("FULLY_CONNECTED")
@@ -154,9 +192,8 @@ def fully_connected(site: Site, *, keep_num_dims: bool = False, fused_activation
     if not keep_num_dims and site.tensor(0).signature[1:] != (depth,):
         row = [depth] if depth else site.emit("Shape", site.raw(1), start=1)
         x = site.emit("Reshape", x, site.emit("Concat", [-1], row, axis=0))
-    y = site.emit(
-        "Gemm", site.dequantized(x, site.tensor(0)), weights_of(site, 1), bias_of(site, 2), transB=1
-    )
+    x, bias = site.dequantized(x, site.tensor(0)), bias_of(site, 2)
+    y = _dynamic_product(site, x, bias) or site.emit("Gemm", x, weights_of(site, 1), bias, transB=1)
     site.give(y, activation=fused_activation_function)
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from acl.core.dtypes import S64
+from acl.core.dtypes import FP32, S64
 from acl.graph.tflite import tensors
+from acl.graph.tflite.operators import lists
 from acl.graph.tflite.translation import FROM_PLANES, TO_PLANES, Operand, Site, translates
 
 # Their inputs are in the order of the graph's operator.
@@ -68,6 +69,9 @@ def _part(site: Site, position: int, planes: bool) -> str:
 
 @translates("CONCATENATION")
 def concatenate(site: Site, *, axis: int = 0, fused_activation_function: int = 0) -> None:
+    if not (axis or fused_activation_function) and (y := lists.with_item(site)):
+        site.give_raw(y)
+        return
     planes = all(map(site.is_planes, site.inputs))
     parts = [_part(site, position, planes) for position in site.inputs]
     y = site.emit("Concat", *parts, axis=FROM_PLANES[axis] if planes else axis)
@@ -170,6 +174,31 @@ def one_hot(site: Site, *, axis: int = 0) -> None:
     indices = site.emit("Where", site.emit("Less", indices, np.zeros((), S64)), depth, indices)
     values = [site.emit("Reshape", site.raw(position), [1]) for position in (3, 2)]
     site.give_raw(site.emit("OneHot", indices, depth, site.emit("Concat", *values, axis=0), axis=axis))
+
+
+@translates("MATRIX_DIAG", "MATRIX_SET_DIAG")
+def diagonal(site: Site) -> None:
+    def positions(x: str, axis: int) -> str:
+        size = site.emit("Gather", site.emit("Shape", x), np.array(axis, S64))
+        return site.emit("Range", np.zeros((), S64), size, np.ones((), S64))
+
+    is_new, values = site.kind == "MATRIX_DIAG", site.raw(site.inputs[-1])
+    rows, columns = positions(site.raw(0), -1 if is_new else -2), positions(site.raw(0), -1)
+    is_diagonal = site.emit("Equal", site.emit("Unsqueeze", rows, [1]), columns)
+    # A wide matrix has more columns than its diagonal has values.
+    last = site.emit("Sub", site.emit("Shape", values, start=-1), [1])
+    values = site.emit(
+        "Unsqueeze", site.emit("Gather", values, site.emit("Min", columns, last), axis=-1), [-2]
+    )
+    others = site.number(0, values) if is_new else site.raw(0)
+    site.give_raw(site.emit("Where", is_diagonal, values, others))
+
+
+@translates("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL")
+def draw(site: Site, *, seed: int = 0, seed2: int = 0) -> None:
+    """The numbers are `acl`'s own, and follow the seed that `load` is given."""
+    op = "RandomUniformLike" if site.kind == "RANDOM_UNIFORM" else "RandomNormalLike"
+    site.give(site.emit(op, site.emit("Expand", np.zeros((), FP32), site.raw(0))))
 
 
 @translates("WHERE")
