@@ -74,7 +74,7 @@ def fixed_shape(spec: TensorSpec) -> Shape | None:
 
 
 def check_shape(spec: TensorSpec, shape: Shape) -> None:
-    if spec.shape is None:
+    if spec.shape is None or shape == spec.shape:
         return
     pairs = zip(shape, spec.shape, strict=False)
     if len(shape) != len(spec.shape) or any(a != b for a, b in pairs if isinstance(b, int)):

@@ -8,7 +8,7 @@ import acl
 pytest.importorskip("tflite")
 pytest.importorskip("ai_edge_litert")
 
-from support.tflite_files import MEDIAPIPE, LiteRT, path_of
+from support.tflite_files import MEDIAPIPE, File, LiteRT, path_of, schema
 
 
 @pytest.mark.parametrize("name", MEDIAPIPE)
@@ -32,9 +32,13 @@ def test_mediapipes_own_operators_are_listed_together():
 
 @pytest.mark.parametrize("name", ["alexa", "hey_jarvis", "hey_mycroft", "okay_nabu"])
 def test_wake_word_scores_over_a_stream(name, rng):
-    path = path_of("pymicro_wakeword", name)
-    network, oracle = acl.load(path), LiteRT(path.read_bytes())
+    """Noise scores about zero, so the logits are compared too. LiteRT's kernels differ by 4 steps there."""
+    model = schema.ModelT.InitFromPackedBuf(path_of("pymicro_wakeword", name).read_bytes())
+    file, main = File(), model.subgraphs[0]
+    file.model, main.outputs = model, [*main.outputs, main.operators[-2].inputs[0]]
+    network, oracle = acl.load(bytes(file)), LiteRT(bytes(file), xnnpack=True)
     stream, frames = network.stream(), rng.integers(-128, 128, (150, *network.inputs[0].shape), np.int8)
-    found, expected = [stream(frame) for frame in frames], [oracle(frame)[0] for frame in frames]
-    np.testing.assert_allclose(np.int32(found), np.int32(expected), 0, 1)
-    assert np.array_equal(network(frames[0]), found[0])
+    found, expected = (np.int32([run(frame) for frame in frames]).reshape(-1, 2) for run in (stream, oracle))
+    assert np.ptp(expected[:, 1]) > 20
+    assert (np.abs(found - expected) <= [1, 4]).all()
+    assert np.array_equal(np.ravel(network(frames[0])), found[0])

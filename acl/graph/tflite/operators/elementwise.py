@@ -29,6 +29,9 @@ _SAME = {
 }
 _BOUNDS = {"RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 
+# NumPy widens so many float16 in less time than a kernel takes to plan.
+_FEW_WEIGHTS = 1 << 15
+
 
 def _suits_planes(site: Site) -> bool:
     def has_rank(position: int) -> bool:
@@ -135,6 +138,10 @@ def convert(site: Site) -> None:
     """Also from float16, and between two quantizations."""
     if any(t.type[0] != "f" and not tensors.is_quantized(t) for t in (site.tensor(0), site.result())):
         raise Unsupported("integers without a scale, or of more than 16 bits, are not supported")
+    array = site.constant(0)
+    if array is not None and array.dtype.kind == "f" and array.size <= _FEW_WEIGHTS:
+        site.give(site.scope.add_constant(array.astype(FP32)))
+        return
     _map(site, lambda x: x if site.dtype(x) == FP32 else site.emit("Cast", x, to=FP32))
 
 
