@@ -132,6 +132,12 @@ PATTERNS = {
         quantized(ROWS, "r = Sigmoid(f)", "z16"),
         quantized("float[n, d] x", "r = Softmax<axis=-1>(f)"),
     ],
+    "tabulate_chains": [
+        quantized(
+            ROWS, "s = Sigmoid(f) j = QuantizeLinear(s, sw, zw) t = DequantizeLinear(j, sw, zw) r = Mul(f, t)"
+        ),
+        quantized(ROWS, "c = DequantizeLinear(zy, sw, zx) r = Sub(c, f)"),
+    ],
     "fold_remaining_constants": [pattern(ROWS, "k = DequantizeLinear(qw, sw, zw) y = MatMul(x, k)")],
     "drop_idle_axes": [
         pattern(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from acl.core.dtypes import FP32
+from acl.core.dtypes import FP32, Array
 from acl.core.quantization import Quantization
 from acl.graph.lowerings import arithmetic, linear, pooling
 from acl.graph.lowerings.activations import activate
@@ -36,6 +36,11 @@ def activation_table(
     x: Tensor, *, source: Quantization, target: Quantization, activation: Activation
 ) -> Tensor:
     return values_of(tables.activate(Quantized(x, source), activation, target))
+
+
+@operator("acl.QuantizedTable")
+def table_of_bytes(x: Tensor, *, table: Array) -> Tensor:
+    return conversion.look_up(x, table)
 
 
 @operator("acl.QuantizedBinary")

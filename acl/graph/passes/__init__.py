@@ -39,6 +39,7 @@ PASSES: list[Pass] = [
     qdq.fuse_averages,
     qdq.fuse_elementwise,
     constants.bypass_identities,
+    qdq.tabulate_chains,
     constants.fold_remaining_constants,
     scalars.drop_idle_axes,
     activations.recognise_activations,

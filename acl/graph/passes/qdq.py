@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acl.core.dtypes import FP32, FP64
-from acl.core.quantization import Quantization
+from acl.core.dtypes import FP32, FP64, U8
+from acl.core.quantization import BYTES, Quantization
 from acl.graph import interpreter
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
 from acl.graph.lowerings.quantization import QUANTIZED_TYPES, quantization_of
 from acl.graph.passes.rewriting import activation_of, rewrite, scalar
 from acl.kernels.elementwise.activation import formula_of
+from acl.ops.movement import memory
+from acl.plan.tensor import Tensor
 
 QUANTIZE, DEQUANTIZE = "QuantizeLinear", "DequantizeLinear"
 # Each element of their results is an element of the first input.
@@ -22,6 +24,7 @@ _PICKING = [
     *("DepthToSpace", "SpaceToDepth", "MaxPool", "GlobalMaxPool", "Resize", "Pad"),
 ]
 _BINARY = {"Add": "add", "Sub": "subtract", "Mul": "multiply"}
+_ON_ELEMENTS = "acl.QuantizedActivation", "acl.QuantizedBinary", "acl.QuantizedCopy", "acl.QuantizedTable"
 # Within these scales no float that a fusion skips would overflow, and neither does a multiplier.
 _LARGEST_SCALE, _SMALLEST_RESULT_SCALE = 2.0**32, 2.0**-60
 
@@ -175,6 +178,26 @@ def fuse_elementwise(graph: Graph, node: Node) -> Node | None:
     else:
         return None
     return Node(op, [source.name], node.outputs, attributes, inner.name)
+
+
+@rewrite(*_ON_ELEMENTS)
+def tabulate_chains(graph: Graph, node: Node) -> Node | None:
+    """Steps that depend on one byte alone, as in `x * sigmoid(x)`, become one table. No bit changes."""
+    earlier = [*filter(None, (graph.sole_producer(name, *_ON_ELEMENTS) for name in node.inputs))]
+    chain = [*earlier, node]
+    given = {name for step in chain for name in step.inputs} - {step.outputs[0] for step in earlier}
+    numbers = {name: graph.constants[name] for name in given if scalar(graph, name) is not None}
+    if len(given) != len(numbers) + 1 or not (earlier or numbers):
+        return None
+    [x] = given - numbers.keys()
+    if x not in graph.dtypes or graph.dtypes[x] not in BYTES:
+        return None
+    arrays = numbers | {x: np.arange(256, dtype=U8).view(graph.dtypes[x])}
+    values = {name: Tensor.constant(interpreter.aligned(array)) for name, array in arrays.items()}
+    for step in chain:
+        [values[step.outputs[0]]] = interpreter.lower(step, values)
+    table = memory.evaluate(values[node.outputs[0]])
+    return Node("acl.QuantizedTable", [x], node.outputs, {"table": table}, node.name)
 
 
 @rewrite("AveragePool", "GlobalAveragePool", "ReduceMean")

@@ -7,6 +7,7 @@ import math
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32
 from acl.core.quantization import Quantization
+from acl.core.tensor_info import broadcast_shapes
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.product.quantized_output import magnitude
 from acl.ops import elementwise
@@ -37,11 +38,13 @@ def binary(
     target: Quantization | None,
     clamp: ActivationLike = None,
 ) -> Tensor | Quantized:
-    """Dequantize, one fp32 operation, and quantize; in one pass where the shapes are equal."""
+    """Dequantize, one fp32 operation, and quantize. Bytes take one pass, after any broadcast is copied."""
     if isinstance(a, Quantized) and isinstance(b, Quantized) and target is not None:
         quantizations = a.quantization, b.quantization, target
-        if a.values.shape == b.values.shape and all(map(conversion.is_simple, quantizations)):
-            y = conversion.map_elements(_OPS[name], [a.values, b.values], target.dtype, quantizations, clamp)
+        shape = broadcast_shapes(name, a.values.shape, b.values.shape)
+        if all(map(conversion.is_simple, quantizations)):
+            sources = [x.values.broadcast_to(shape) for x in (a, b)]
+            y = conversion.map_elements(_OPS[name], sources, target.dtype, quantizations, clamp)
             return Quantized(y, target)
     y = elementwise.apply(_OPS[name], FP32, _as_float(name, a), _as_float(name, b), name=name)
     return conversion.concluded(y if clamp is None else elementwise.activate(y, clamp), target)

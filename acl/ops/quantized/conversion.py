@@ -32,8 +32,8 @@ def map_elements(
     clamp: ActivationLike = None,
     table: Array | None = None,
 ) -> Tensor:
-    """Runs over sources of one shape, and lays out the result in memory as the first one is."""
-    order = sources[0].dense_order()
+    """Runs over sources of one shape, and lays out the result in memory as the first whole one is."""
+    order = min(sources, key=lambda source: 0 in source.strides).dense_order()
     operands = [memory.contiguous(source.transpose(*order)) for source in sources]
     operands += [] if table is None else [Tensor.constant(table)]
     kernel = CpuQuantizedMapKernel.configure(op, [x.info for x in operands], dtype, quantizations, clamp)

@@ -63,6 +63,19 @@ ACL_INLINE void map(operation op, int64_t count, const char *a, const char *b, c
     memcpy(dst + i * dst_size, staged[2], (count - i) * dst_size);
 }
 
+#ifdef ACL_TARGET_IS_avx512
+/* Of the low byte in each 16-bit lane. The permutations move words, so they fetch a pair of
+ * entries. */
+ACL_INLINE __m512i look_up_in_words(__m512i x, const __m512i table[4]) {
+    const __m512i place = _mm512_srli_epi16(x, 1);
+    const __m512i pair =
+        _mm512_mask_blend_epi16(_mm512_test_epi16_mask(x, _mm512_set1_epi16(128)),
+                                _mm512_permutex2var_epi16(table[0], place, table[1]),
+                                _mm512_permutex2var_epi16(table[2], place, table[3]));
+    return _mm512_mask_srli_epi16(pair, _mm512_test_epi16_mask(x, _mm512_set1_epi16(1)), pair, 8);
+}
+#endif
+
 /* `table` has an entry for each bit pattern of the source. */
 static void lookup(int64_t count, const char *src, const char *table, char *dst,
                    const acl_qmap_params *p) {
@@ -78,6 +91,17 @@ static void lookup(int64_t count, const char *src, const char *table, char *dst,
             const uint8x16_t high =
                 vqtbx4q_u8(vqtbl4q_u8(t2, x ^ vdupq_n_u8(128)), t3, x ^ vdupq_n_u8(192));
             vst1q_u8((u8 *)dst + i, low | high);
+        }
+    }
+#elif defined(ACL_TARGET_IS_avx512)
+    if (p->a.size == 1 && p->dst.size == 1) {
+        __m512i words[4];
+        memcpy(words, table, sizeof words);
+        for (; i + 64 <= count; i += 64) {
+            const __m512i x = _mm512_loadu_si512(src + i), even = look_up_in_words(x, words);
+            const __m512i odd = look_up_in_words(_mm512_srli_epi16(x, 8), words);
+            _mm512_storeu_si512(dst + i, _mm512_mask_blend_epi8(0xAAAAAAAAAAAAAAAA, even,
+                                                                _mm512_slli_epi16(odd, 8)));
         }
     }
 #endif
