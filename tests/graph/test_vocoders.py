@@ -6,6 +6,7 @@ import pytest
 pytest.importorskip("onnx")
 from support import assert_identical, varying
 from support.onnx_text import assert_agrees, by_reference, floats, kernels, model
+from support.pass_patterns import CONSTANTS, PHASE
 
 import acl
 
@@ -60,6 +61,15 @@ def test_a_steady_signal_has_phases():
     network = acl.load(model(text, step=5, window=window, real=0, imaginary=1))
     levels = np.linspace(0.01, 0.1, 200, dtype=np.float32)
     assert np.isfinite(network(np.tile(levels[:, None], 20))).all()
+
+
+@pytest.mark.parametrize(("length", "phase"), [(20, np.pi), (400, np.pi), (16, -np.pi)])
+def test_a_negative_mean_has_the_phase_that_onnxruntime_gives(rng, length, phase):
+    constants = {name: CONSTANTS[name] for name in ("real", "imaginary", "zero", "pi")}
+    text = f"(float[n, t, 1] x) => (y) {{ s = STFT(x, step, window) {PHASE} }}"
+    proto = model(text, step=5, window=np.float32(np.hanning(length)), **constants)
+    x = floats(rng, 1, 900, 1) / 100 - 1
+    np.testing.assert_allclose(acl.load(proto)(x)[..., 0], phase, 1e-6)
 
 
 def test_templates_of_a_stage_share_those_that_follow(rng):

@@ -30,6 +30,7 @@ CONSTANTS |= {
     "blocks": floats(_rng, 4, 1),
     "block": floats(_rng, 1, 4),
 }
+CONSTANTS |= {"pi": np.pi, "real": 0, "imaginary": 1, "hop": 2, "frame": 3}
 CONSTANTS["points"] = floats(_rng, 4, 4, 1, 1)
 
 ROWS, IMAGE = "float[n, 4, 4] x", "float[n, 4, h, 4] x"
@@ -66,6 +67,11 @@ _HALVES = "l = Slice(x, start, middle, last) u = Slice(x, middle, end, last) m =
 _REPEATED = "{0}1 = Unsqueeze({0}, third) {0}2 = Expand({0}1, repeats) {0}3 = Reshape({0}2, heads) "
 _MERGED = "float[n, 4, d] q, float[n, d, 4] k, float[n, 4, 3] v, float[1, 2, 4, 4] m"
 _BY_BLOCKS = "k = DequantizeLinear<axis=1, block_size=16>(table, blocks)"
+
+# The spectrum s has this phase, as PyTorch's exporters write it.
+PHASE = """re = Gather<axis=3>(s, real) im = Gather<axis=3>(s, imaginary) q = Div(im, re) a = Atan(q)
+    up = Greater(im, zero) u = Add(a, pi) d = Sub(a, pi) l = Where(up, u, d) left = Less(re, zero)
+    y = Where(left, l, a)"""
 
 PATTERNS = {
     "drop_unused": [pattern(ROWS, "a = Exp(x) y = Neg(x)")],
@@ -163,6 +169,10 @@ PATTERNS = {
         pattern(
             ROWS + ", float[4, 1] f", "a = Mul(x, f) s = Sin(a) q = Mul(s, s) p = Mul(q, half) y = Add(p, x)"
         ),
+    ],
+    # No real bin of this signal is negative. test_vocoders.py has those, whose value the pass does change.
+    "settle_phases_of_real_bins": [
+        pattern("float[n, 9, 1] x", 'e = Abs(x) s = STFT(e, hop, "", frame) ' + PHASE),
     ],
     "recognise_normalizations": [
         pattern("float[n, 4, d] x", _LAYER_NORM + "y = Div(d, s)"),
