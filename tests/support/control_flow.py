@@ -159,6 +159,8 @@ SEQUENCES = {
     "construct": "k = Neg(x)  y = SequenceConstruct(x, k, h0, x)  z = SequenceAt(y, last)",
     "columns": "y = SplitToSequence<axis=-1>(x)  z = ConcatFromSequence<axis=1, new_axis=1>(y)",
     "uneven": "y = SplitToSequence(x, three)  z = SequenceLength(y)",
+    "unbound": "y = SplitToSequence<keepdims=0>(x, one)  k = Cast<to=7>(up)  p = Max(k, one)"
+    "  z = SplitToSequence<axis=1, keepdims=0>(x, p)",
     "parts": "y = SplitToSequence<axis=1>(x, parts)  z = ConcatFromSequence<axis=-1>(y)",
     "expanded parts": "k = Expand(ones, shape0)  y = SplitToSequence(x, k)"
     "  z = ConcatFromSequence<axis=1>(y)",

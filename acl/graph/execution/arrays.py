@@ -13,7 +13,7 @@ from acl.core.dtypes import S64, Array, DType
 from acl.functions.unary import cast
 from acl.graph import limits
 from acl.graph.containers import ABSENT, Absent, HeldSequence, check_element
-from acl.graph.lowerings.sequences import check_part, check_parts, common_length, place_of
+from acl.graph.lowerings.sequences import check_part, check_parts, common_length, drops_axis, place_of
 
 
 class ArraySequence:
@@ -70,6 +70,8 @@ def _split(x: Array, split: Array, *, axis: int = 0, keepdims: int = 1) -> Array
         ends = [*itertools.accumulate(sizes, initial=0)]
     else:
         check_part(split.item(), total)
+        if drops_axis(split.item(), keepdims):
+            return _of_runs(cast(np.moveaxis(x, axis, 0), x.dtype), dtype=x.dtype)
         ends = [*range(0, total, split.item()), total]
     parts = [x[(*before, slice(*pair))] for pair in itertools.pairwise(ends)]
     return ArraySequence(
@@ -89,12 +91,7 @@ def _concat(sequence: ArraySequence, *, axis: int, new_axis: int = 0) -> Array:
             or (shape[:axis], shape[axis + 1 :]) != (first[:axis], first[axis + 1 :])
         ):
             raise ValueError(f"elements of shapes {first} and {shape} cannot be joined along axis {axis}")
-    parts = [part[(*before, None)] for part in parts] if new_axis else parts
-    ends = [*itertools.accumulate([part.shape[axis] for part in parts], initial=0)]
-    joined = np.empty((*first[:axis], ends[-1], *parts[0].shape[axis + 1 :]), parts[0].dtype)
-    for part, pair in zip(parts, itertools.pairwise(ends), strict=True):
-        copy_into(part, joined[(*before, slice(*pair))])
-    return joined
+    return np.concatenate([part[(*before, None)] for part in parts] if new_axis else parts, axis)
 
 
 def _length(*operands: Held) -> Array:

@@ -132,6 +132,11 @@ def check_part(size: int, total: int) -> None:
     limits.check_length(total // size)
 
 
+def drops_axis(size: int, keepdims: int) -> bool:
+    """The standard ignores `keepdims` beside a size, but onnxruntime does not, and PyTorch relies on that."""
+    return not keepdims and bool(size == 1)
+
+
 def _equal_parts(x: Tensor, axis: int, size: int) -> list[Tensor]:
     check_part(size, x.shape[axis])
     count, size = x.shape[axis] // size, minimum(size, x.shape[axis])
@@ -147,6 +152,7 @@ def split_to_sequence(
 ) -> TensorSequence:
     axis = arguments.axis_index("SplitToSequence", axis, x.ndim)
     if split is None:
+        limits.check_length(x.shape[axis])
         run = x.moveaxis(axis, 0)
         return TensorSequence([run[(*[slice(None)] * (axis + 1), None)] if keepdims else run], x.dtype)
     if split.ndim > 1 or split.dtype.kind != "i":
@@ -154,7 +160,9 @@ def split_to_sequence(
     if not split.has_numbers:
         raise OnArrays
     if split.ndim == 0:
-        return TensorSequence(_equal_parts(x, axis, memory.numbers(split)[0]), x.dtype)
+        if drops_axis(size := memory.numbers(split)[0], keepdims):
+            return split_to_sequence(x, axis=axis, keepdims=0)
+        return TensorSequence(_equal_parts(x, axis, size), x.dtype)
     # Exporters ask for any number of equal parts by expanding one size.
     if split.size and not split.strides[0] and (size := memory.numbers(split[0])[0]) > 0:
         check_parts([size * split.size], x.shape[axis])
