@@ -10,10 +10,12 @@
         for (int64_t row = 0; row < b.rows; row++) {                                               \
             const T *restrict x = (const T *)src + from + row * b.src_row;                         \
             T *restrict out = (T *)dst + to + row * b.dst_row;                                     \
-            if (b.step == 1)                                                                       \
+            if (b.step == 1) {                                                                     \
                 for (int64_t i = 0; i < b.length; i++) out[i] += x[i];                             \
-            else                                                                                   \
-                for (int64_t i = 0; i < b.length; i++) out[i * b.step] += x[i];                    \
+                continue;                                                                          \
+            }                                                                                      \
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < b.length; i++) out[i * b.step] +=      \
+                x[i];                                                                              \
         }                                                                                          \
     }
 #define ROW(token, T) ACL_ROW(token, col2im, token##_col2im, .cost = 6)

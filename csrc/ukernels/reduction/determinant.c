@@ -21,24 +21,31 @@ ACL_INLINE void subtract_rows(int64_t count, double *row, const double *panel, i
     }
 }
 
+ACL_INLINE void swap(double *restrict a, double *restrict b, int64_t count) {
+    for (int64_t j = 0; j < count; j++) {
+        const double x = a[j];
+        a[j] = b[j], b[j] = x;
+    }
+}
+
 static double eliminate(double *m, int64_t n) {
     double product = 1;
     int exponent = 0; /* Kept apart, so that only the result can overflow. */
     for (int64_t first = 0; first < n; first += PANEL) {
         const int64_t end = acl_min(first + PANEL, n);
         for (int64_t k = first; k < end; k++) {
-            double *top = m + k * n, *best = top;
-            for (double *row = top + n; row < m + n * n; row += n)
-                if (fabs(row[k]) > fabs(best[k])) best = row;
-            for (int64_t j = first; best != top && j < n; j++) {
-                const double x = top[j];
-                top[j] = best[j], best[j] = x;
+            double *top = m + k * n, *best = top, largest = fabs(top[k]);
+            for (double *row = top + n; row < m + n * n; row += n) {
+                const double size = fabs(row[k]);
+                best = size > largest ? row : best, largest = size > largest ? size : largest;
             }
+            if (best != top) swap(top + first, best + first, n - first);
             double pivot = top[k];
             if (pivot == 0) return product * 0 + 0;
             for (double *row = top + n; row < m + n * n; row += n) {
-                row[k] /= pivot;
-                for (int64_t j = k + 1; j < end; j++) row[j] -= row[k] * top[j];
+                const double factor = row[k] /= pivot;
+                for (int64_t j = 1; j < PANEL; j++) /* A fixed count, so that it is unrolled. */
+                    if (k + j < end) row[k + j] -= factor * top[k + j];
             }
             const double size = fabs(product * pivot);
             if (!(size > 1e-200 && size < 1e200) && isfinite(product) && isfinite(pivot)) {
