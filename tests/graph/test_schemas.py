@@ -27,7 +27,8 @@ TYPES = {
 LEFT_OUT = "ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"
 RANDOM = "Bernoulli Dropout Multinomial RandomNormalLike RandomUniformLike"
 # Cases that onnxruntime itself fails. We give what the standard expects.
-DISPUTED = "test_(averagepool.*dilations_same_.*|mvn_zero_variance|attention.*qk_matmul_bias.*causal|scatter.*_mean.*)"
+DISPUTED = "test_(averagepool.*dilations_same_.*|mvn_zero_variance|attention.*qk_matmul_bias.*causal"
+DISPUTED += "|scatter.*_mean.*)"
 ACCEPTED = {
     "BatchNormalization lacks outputs",  # Those of training, before opset 14.
     # onnxruntime lists these kernels, and they only raise an error.
