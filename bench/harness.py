@@ -118,11 +118,12 @@ def one_node(
     """A model and its feeds. The inputs at the positions in `constants` become initializers."""
     from onnx import helper, numpy_helper
 
+    domain, _, name = op.rpartition(".")
     named = {f"x{i}": array for i, array in enumerate(inputs)}
     feeds = {name: array for i, (name, array) in enumerate(named.items()) if i not in constants}
     results = [f"y{i}" for i in range(outputs)]
     graph = helper.make_graph(
-        [helper.make_node(op, list(named), results, **attributes)],
+        [helper.make_node(name, list(named), results, domain=domain, **attributes)],
         op,
         [
             helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
@@ -131,7 +132,8 @@ def one_node(
         [helper.make_empty_tensor_value_info(name) for name in results],
         [numpy_helper.from_array(array, name) for name, array in named.items() if name not in feeds],
     )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    opsets = [helper.make_opsetid("", opset), *[helper.make_opsetid(domain, 1)] * bool(domain)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
     return model.SerializeToString(), feeds
 
 
@@ -208,7 +210,7 @@ def disagreement(ours: np.ndarray, theirs: np.ndarray) -> float:
     """The largest difference, relative to the largest output."""
     if ours.size != theirs.size:
         return float("inf")
-    a, b = (array.astype(np.float64).ravel() for array in (ours, theirs))
+    a, b = (array.astype(np.result_type(array, np.float64)).ravel() for array in (ours, theirs))
     differ = (a != b) & ~(np.isnan(a) & np.isnan(b))
     largest = np.abs(b[np.isfinite(b)]).max(initial=1e-30)
     return float(np.abs(a[differ] - b[differ]).max(initial=0) / largest)

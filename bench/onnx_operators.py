@@ -1,4 +1,4 @@
-"""Sampling, unpooling and the rarer ONNX operators, each as a model of one node beside onnxruntime."""
+"""Loops, random numbers, sampling and the rarer operators, each as a model of one node beside onnxruntime."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,7 +19,7 @@ def on_acl(op: str, *inputs: np.ndarray, **options: Any) -> Callable[[], Any]:
     return lambda: run(feeds)["y0"]
 
 
-def node(name: str, inputs: Inputs, tolerance: float = 1e-4, **options: Any) -> Case:
+def node(name: str, inputs: Inputs, tolerance: float | None = 1e-4, **options: Any) -> Case:
     """The name starts with the operator's."""
     op = name.split()[0]
     contestants = {
@@ -150,8 +150,104 @@ def others() -> Iterator[Case]:
         )
 
 
+def elementwise() -> Iterator[Case]:
+    for op in "Asin", "Acos", "Atan":
+        yield node(f"{op} 262144", lambda: [uniform(-1, 1, 262144)])
+    for shape in (1, 2, 60), (1, 192, 400):
+        for op in "RandomNormalLike", "RandomUniformLike", "Bernoulli":
+            yield node(f"{op} {shape}", lambda s=shape: [uniform(0, 1, *s)], None)
+    training = [np.array(0.5, np.float32), np.array(True)]
+    yield node("Dropout training 128x768", lambda: [random(128, 768), *training], None, constants=(1, 2))
+    for rows, classes, draws in (1, 50000, 1), (64, 256, 16):
+        name = f"Multinomial {draws} of {rows}x{classes}"
+        yield node(name, lambda s=(rows, classes): [random(*s)], None, sample_size=draws)
+
+
+def weights(*shapes: tuple[int, ...]) -> list[np.ndarray]:
+    return [random(*shape, seed=seed) / shape[0] ** 0.5 for seed, shape in enumerate(shapes)]
+
+
+def fused(name: str, inputs: Inputs, fed: int = 1, count: int = 0, **options: Any) -> Case:
+    """The inputs from `fed` up to `count` are constants."""
+    return node(f"com.microsoft.{name}", inputs, constants=tuple(range(fed, count)), **options)
+
+
+def quantized(*shape: int) -> np.ndarray:
+    return uniform(-60, 60, *shape).astype(np.int8)
+
+
+def microsoft() -> Iterator[Case]:
+    """At the sizes of BERT's layers on 128 tokens."""
+    x, wide, row = partial(random, 1, 128, 768), partial(random, 1, 128, 3072), (768,)
+    for op in "Gelu", "QuickGelu":
+        yield fused(op, lambda: [wide()])
+    for op in "BiasGelu", "FastGelu":
+        yield fused(op, lambda: [wide(), random(3072)], 1, 2)
+    yield fused("SkipLayerNormalization", lambda: [x(), x(seed=1), *weights(row, row, row)], 2, 5)
+    yield fused("SkipSimplifiedLayerNormalization", lambda: [x(), x(seed=1), *weights(row)], 2, 3)
+    ids, tables = np.arange(128, dtype=np.int32)[None], [(3000, 768), (512, 768), (2, 768), row, row]
+    yield fused("EmbedLayerNormalization", lambda: [ids * 9, ids % 2, *weights(*tables)], 2, 7, outputs=2)
+    yield fused("Attention", lambda: [x(), *weights((768, 2304), (2304,))], 1, 3, num_heads=12)
+    yield fused("MultiHeadAttention", lambda: [x(), x(seed=1), x(seed=2)], num_heads=12)
+    yield fused("FusedMatMul", lambda: [random(12, 128, 64, seed=n) for n in (0, 1)], alpha=0.125, transB=1)
+    yield fused("FusedGemm", lambda: [x()[0], *weights((768, 768), row)], 1, 3, activation="Relu")
+    options = {"activation": "Relu", "pads": [1] * 4}
+    yield fused(
+        "FusedConv", lambda: [random(1, 64, 56, 56), *weights((64, 64, 3, 3), (64,))], 1, 3, **options
+    )
+    scale = np.array(0.01, np.float32)
+    yield fused("DynamicQuantizeMatMul", lambda: [x(), quantized(768, 768), scale], 1, 3)
+    yield fused(
+        "QAttention",
+        lambda: [
+            quantized(1, 128, 768).view(np.uint8),
+            quantized(768, 2304),
+            random(2304),
+            scale / 99,
+            scale,
+        ],
+        1,
+        5,
+        num_heads=12,
+    )
+
+
+def repeated(name: str, inputs: Inputs, body: str, **options: Any) -> Case:
+    """The body may read the node's inputs, which are x0, x1 and so on, and a square matrix w."""
+    from onnx import numpy_helper, parser
+
+    graph = parser.parse_graph(f"body {body}")
+    [matrix] = weights((int(name.rpartition("x")[2]),) * 2)
+    graph.initializer.append(numpy_helper.from_array(matrix, "w"))
+    return node(name, inputs, body=graph, **options)
+
+
+def loops() -> Iterator[Case]:
+    head, step = (
+        "(int64 i, bool c, float[?, ?] h) => (bool go, float[?, ?] g)",
+        "m = MatMul(h, w) g = Tanh(m)",
+    )
+    attention = "l = Constant<value_ints=[-1]>() r = Gather(h, l) q = MatMul(r, w) k = Transpose(h)"
+    attention += " s = MatMul(q, k) f = Constant<value_float=0.01>() z = Mul(s, f) p = Softmax(z)"
+    attention += " a = MatMul(p, h) n = Add(a, q) u = Tanh(n) t = Mul(u, f)"
+    bodies = {
+        "counted": f"go = Identity(c) {step}",
+        "conditional": f"{step} top = ReduceMax<keepdims=0>(g) low = Constant<value_float=-2.0>()"
+        " go = Less(low, top)",
+        "growing": f"go = Identity(c) {attention} g = Concat<axis=0>(h, t)",
+    }
+    cell = "(float[?, ?] h, float[?, ?] x) => (float[?, ?] g, float[?, ?] o)"
+    cell += " { m = MatMul(h, w) a = Add(m, x) g = Tanh(a) o = Identity(g) }"
+    for width in 64, 512:
+        for kind, nodes in bodies.items():
+            inputs = lambda n=width: [np.array(100), np.array(True), random(1, n)]  # noqa: E731
+            yield repeated(f"Loop {kind} 100x{width}", inputs, f"{head} {{ {nodes} }}")
+        inputs = lambda n=width: [random(1, n), random(100, 1, n)]  # noqa: E731
+        yield repeated(f"Scan 100x{width}", inputs, cell, outputs=2, num_scan_inputs=1)
+
+
 def cases() -> Iterator[Case]:
-    yield from (*sampling(), *windows(), *others())
+    yield from (*sampling(), *windows(), *others(), *elementwise(), *microsoft(), *loops())
 
 
 if __name__ == "__main__":
