@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import os
 import sys
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -39,6 +40,8 @@ __all__ = [
 __version__ = "1.32.0"
 
 _CPU = "CPUExecutionProvider"
+# Each set of outputs that a session is asked for has plans of its own. So many sets keep theirs.
+_OUTPUT_SETS = 8
 _TYPE_NAMES = {"float32": "float", "float64": "double"}
 _ERRORS = (
     "DeviceReset EPFail EngineError Fail InvalidArgument InvalidGraph InvalidProtobuf ModelLoadCanceled "
@@ -199,6 +202,15 @@ def _node_arg(spec: TensorSpec) -> NodeArg:
     return NodeArg(spec.name, f"optional({kind})" if is_optional(spec) else kind, shape)
 
 
+class _Network(Network):
+    _is_divisible = True
+
+    def part_for(self, names: Collection[str]) -> Network:
+        part = object.__new__(Network)
+        vars(part).update(vars(self), _model=self._model.part_for(names))
+        return part
+
+
 class InferenceSession(_Partial):
     """A loaded model. Several threads may run it at once."""
 
@@ -222,7 +234,7 @@ class InferenceSession(_Partial):
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         threads = options.intra_op_num_threads
         try:
-            self._network = Network(path_or_bytes, num_threads=threads if threads > 0 else None)
+            self._network = _Network(path_or_bytes, num_threads=threads if threads > 0 else None)
         except FileNotFoundError as error:
             raise _state.NoSuchFile(str(error)) from error
         except UnreadableModel as error:
@@ -230,6 +242,7 @@ class InferenceSession(_Partial):
         except (ModelError, OSError) as error:
             raise _state.Fail(str(error)) from error
         self._output_names = dict.fromkeys(spec.name for spec in self._network.outputs)
+        self._part_for = functools.lru_cache(_OUTPUT_SETS)(self._network.part_for)
 
     def run(
         self,
@@ -247,7 +260,8 @@ class InferenceSession(_Partial):
         token = stop_request.set(None if run_options is None else run_options._stop_request)
         try:
             check_stop_request()
-            results = self._network.run(input_feed)
+            network = self._part_for(frozenset(output_names)) if output_names else self._network
+            results = network.run(input_feed)
         except Stopped:
             raise _state.Fail("the run's terminate flag is set") from None
         except ModelError as error:

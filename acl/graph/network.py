@@ -50,6 +50,7 @@ class Network(Runnable):
     """A loaded model; see `load`. It can be pickled, and several threads may run it at once."""
 
     __module__ = "acl"
+    _is_divisible = False
 
     def __init__(
         self,
@@ -76,7 +77,7 @@ class Network(Runnable):
     def _load(self, files: ModelFiles, options: dict[str, Any]) -> None:
         self._options = options
         self._model = self._within_share(
-            import_reader(), files, *map(options.get, ("outputs", "seed", "signature"))
+            import_reader(), files, *map(options.get, ("outputs", "seed", "signature")), self._is_divisible
         )
 
     def _within_share(self, work: Callable[..., Result], *operands: Any) -> Result:

@@ -10,6 +10,7 @@ real = pytest.importorskip("onnxruntime")
 from support.onnx_text import model  # noqa: E402
 from support.processes import run_python  # noqa: E402
 
+import acl  # noqa: E402
 from acl import ort  # noqa: E402
 
 ERRORS = ort.capi.onnxruntime_pybind11_state
@@ -56,6 +57,21 @@ def test_results(names):
     assert type(ours) is list
     for a, b in zip(ours, theirs, strict=True):
         np.testing.assert_array_equal(a, b, strict=True)
+
+
+@pytest.mark.parametrize("rows", ["n", "2"])
+def test_only_what_the_named_outputs_need_is_run(rows):
+    text = f"(float[{rows}, 2] x) => (a, b, c) {{ a = MatMul(x, w)  b = Exp(a)  c = Softmax(x) }}"
+    session = ort.InferenceSession(model(text, w=np.float32([[0, 1], [1, 0]])).SerializeToString())
+    feed = {"x": np.float32([[1, 2], [3, 5]])}
+    everything = dict(zip("abc", session.run(None, feed), strict=True))
+    steps = {}
+    for names in "c", "a", "ba", "cb", "abc":
+        with acl.profile() as profile:
+            np.testing.assert_array_equal(session.run([*names], feed), [everything[name] for name in names])
+        steps[names] = len(profile.measurements)
+    assert steps["c"] == steps["a"] == 1
+    assert steps["ba"] == steps["abc"] - 1 == steps["cb"] - 1
 
 
 def terminated(module):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+import copy
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array
@@ -28,7 +29,9 @@ class Model:
         wanted: Sequence[str] | None = None,
         seed: int | None = None,
         signature: str | None = None,
+        is_divisible: bool = False,
     ) -> None:
+        """One that `is_divisible` offers `part_for`, and so keeps its nodes even if all shapes are fixed."""
         with files.loading(), collector_paused():
             contents = formats.read(files, wanted, signature)
             graph, inputs, outputs, self.metadata, self.header, self.variables = contents
@@ -48,11 +51,31 @@ class Model:
         self.files, self.runner = files, Runner(graph)
         self.left_in_float = [node.but(attributes=None) for node in left_in_float(graph)]
         del graph  # It would keep every form of the weights alive while the plan is made.
+        self._whole = self.runner.graph_parts() if is_divisible and len(self.outputs) > 1 else None
         self._fixed: dict[tuple[Shape, ...], Stage] = {}
         shapes = tuple(shape for shape in map(fixed_shape, inputs) if shape is not None)
         self.only_stage: Stage | None = None  # The first stage, if no size is open.
         if len(shapes) == len(inputs):
             self.only_stage = self._fixed[shapes] = self.runner.only_stage(self._values(shapes))
+
+    def part_for(self, names: Collection[str]) -> Model:
+        """A model on the same weights that gives at least these outputs, and runs only what they need."""
+        if self._whole is None:
+            return self
+        nodes, values = self._whole
+        pairs = [pair for pair in zip(self.outputs, values, strict=False) if pair[0].name in names]
+        needed, kept = {value for _, value in pairs}, []
+        for node in reversed(nodes):
+            if not needed.isdisjoint(node.outputs):
+                needed.update(filter(None, node.inputs))
+                kept.append(node)
+        if len(kept) == len(nodes):
+            return self
+        part = copy.copy(self)
+        part.outputs = part.all_outputs = tuple(spec for spec, _ in pairs)
+        part.runner = self.runner.variant(kept[::-1], [value for _, value in pairs])
+        part._whole, part._fixed, part._carriers, part.only_stage = None, {}, {}, None
+        return part
 
     def _values(self, shapes: tuple[Shape, ...]) -> list[Value]:
         try:
