@@ -135,6 +135,22 @@ STAGED = {
     )
     + "(n, yes, x)",
     "unknown count": f"y, z = Loop{body('h', 'g, o', _DOUBLING)}(endless, yes, total)",
+    "short circuit": "y = Loop"
+    + body(
+        "h",
+        "g",
+        "r = Gather(x, i)  g = Concat<axis=0>(h, r)  k = Add(i, one)  p = Less(k, n)"
+        f"  m = ReduceMax<keepdims=0>(r)  go = {choice('p', 'Greater(m, half)', 'Identity(no)')}",
+    )
+    + "(endless, yes, h0)",
+    "flags of two shapes": "y = Loop"
+    + counted(
+        "h",
+        "g",
+        f"{_POSITIVE}  f = {choice('p', 'Less(row, half)', 'Less(k, half)')}  e = Cast<to=1>(f)"
+        "  u = Add(e, h0)  g = Concat<axis=0>(h, u)",
+    )
+    + "(n, yes, h0)",
     "branches of two shapes": "y = Loop"
     + counted("h", "g", f"{_POSITIVE}  g = {choice('p', 'Concat<axis=0>(h, row)', 'Neg(h)')}")
     + "(n, yes, h0)",

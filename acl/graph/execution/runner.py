@@ -31,6 +31,8 @@ _SMALL_CONSTANT = 16
 _MOST_NOTED = 1000
 # A binding is quick to make again, so only a few are kept. The templates matter.
 _BINDINGS, _TEMPLATES = 32, 1024
+# A loop in which a tensor grows takes one for each trip, and binding doubles the cost of a small trip.
+_BINDINGS_WITH_LOOPS = 1024
 
 
 def _weights_of(graph: Graph) -> dict[str, Tensor]:
@@ -44,8 +46,8 @@ def _weights_of(graph: Graph) -> dict[str, Tensor]:
     return weights
 
 
-def _new_cache() -> PlanCache:
-    return PlanCache(Recent(_BINDINGS, limits.CACHED_BYTES), Recent(_TEMPLATES, limits.CACHED_BYTES))
+def _new_cache(bindings: int) -> PlanCache:
+    return PlanCache(Recent(bindings, limits.CACHED_BYTES), Recent(_TEMPLATES, limits.CACHED_BYTES))
 
 
 class Runner:
@@ -53,7 +55,9 @@ class Runner:
         self._nodes, self._outputs = graph.nodes[::-1], list(graph.outputs)
         self._isa = registry.current_isa.get()
         self._weights = _weights_of(graph)
-        self.cache = _new_cache()
+        has_loops = any(node.op == "acl.Loop" for nested in graph.with_branches() for node in nested.nodes)
+        self._bindings = _BINDINGS_WITH_LOOPS if has_loops else _BINDINGS
+        self.cache = _new_cache(self._bindings)
 
     def graph_parts(self) -> tuple[list[Node], list[str]]:
         """The nodes in order, and the outputs."""
@@ -65,7 +69,8 @@ class Runner:
     def variant(self, nodes: Sequence[Node], outputs: Sequence[str]) -> Runner:
         """A runner of other nodes on the same weights."""
         other = copy.copy(self)
-        other._nodes, other._outputs, other.cache = list(nodes)[::-1], list(outputs), _new_cache()
+        other._nodes, other._outputs = list(nodes)[::-1], list(outputs)
+        other.cache = _new_cache(self._bindings)
         return other
 
     def _lower(self, rest: Rest, tape: Tape) -> Stage:
@@ -152,7 +157,7 @@ class Runner:
             stage = self._given(body, given, [], varying)
             if later is not None and len(later) < _MOST_NOTED:
                 later.append(stage)
-            return self.run(stage, dict(zip(body.given, given, strict=True)), later)
+            return self.run(stage, dict(zip(body.given, given)), later)  # noqa: B905
 
         if node.op == "acl.Loop":
             varying = [varies for operand in task.varying[2:] for varies in operand]
@@ -172,7 +177,7 @@ class Runner:
             rest = stage.rest
             if rest is None and stage.returned is None:
                 return results
-            arrays.update(zip(stage.result_names, results, strict=True))
+            arrays.update(zip(stage.result_names, results))  # noqa: B905 (a keyword slows every trip)
             for task in stage.tasks:
                 self._perform(task, arrays, later)
             if rest is None:

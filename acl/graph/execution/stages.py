@@ -5,6 +5,7 @@ A node that no plan can hold is a task, which the runner performs on arrays afte
 
 from __future__ import annotations
 
+import contextlib
 import weakref
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from acl.core import sizes
-from acl.core.dtypes import S32, S64, DType
+from acl.core.dtypes import BOOL, S32, S64, DType
 from acl.core.sizes import Binding, Tape
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import interpreter, limits
@@ -35,6 +36,10 @@ def _valued_inputs(node: Node) -> list[str]:
     if node.op == "If" and current_repetition.get():
         return []
     return interpreter.operator_of(node).valued_inputs(node)
+
+
+def _gives_only_flags(node: Node) -> bool:
+    return all(branch.dtypes.get(name, S64) == BOOL for branch in node.branches for name in branch.outputs)
 
 
 def _are_sizes(x: Tensor) -> bool:
@@ -210,7 +215,10 @@ class Builder:
         """The values that the next node awaits, and those whose shapes a task must give first."""
         while self.nodes:
             if awaited := self._awaited_by(self.nodes[-1]):
-                return awaited, []
+                if not (finishing := self._lower_condition(self.nodes[-1])):
+                    return awaited, []
+                self.nodes[-1:] = reversed(finishing)
+                continue
             node = self.nodes.pop()
             try:
                 self.nodes += reversed(self._lower(node))
@@ -220,6 +228,13 @@ class Builder:
                     return [], node.outputs
                 self.values[node.outputs[0]] = HeldSequence(node.outputs[0])
         return [], []
+
+    def _lower_condition(self, node: Node) -> list[Node]:
+        """A script's `a and b` is an If. In a body it stays in the plan, since a cut would slow each trip."""
+        if self.rest.is_body and node.op == "If" and _gives_only_flags(node):
+            with contextlib.suppress(OnArrays):
+                return self._repeat(node)
+        return []
 
     def _lower_repeated(self, nodes: Sequence[Node]) -> None:
         """Within a repetition there can be no cut."""
