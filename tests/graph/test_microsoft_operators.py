@@ -33,6 +33,7 @@ WEIGHTS |= {"axis": np.int32(-2), "begin": [1], "end": [-1], "second": [1], "hug
 WEIGHTS |= {"nibbles": _rng.integers(0, 256, 20, np.uint8), "peaks": np.float32([0.5, 2, 1])}
 WEIGHTS |= {"places": [[1], [0]], "widths": [0, 1, 0, 0, 0, 2], "spread": floats(_rng, 2, 4) ** 2}
 WEIGHTS |= {"z8": np.uint8([[120]] * 8).T, "sw8": WEIGHTS["sws"][None], "qu": WEIGHTS["qt"][:8]}
+WEIGHTS["margins"] = [1, 0, 0, 2]
 BYTES_LAST = "uint8[n, l, 5, 8] x"
 X, IMAGE, QKV = (
     "float[n, l, 8] x",
@@ -134,6 +135,9 @@ CASES = [
         ]
     ),
     (X, "y = @TransposeMatMul<transB=1, alpha=0.3>(x, w) y1 = @ExpandDims(x, axis) y2 = @Trilu<upper=0>(x)"),
+    (X, "y = @UnfoldTensor<size=3, step=2>(x) y1 = @UnfoldTensor<size=2, dim=1>(x)"),
+    (f"{IMAGE}, float[n, m, 3, 2] at", 'y = @GridSample<mode="bicubic", padding_mode="border">(x, at)'),
+    (IMAGE, "y = @ConvTransposeWithDynamicPads<strides=[2, 2], group=2>(x, filters, margins, b)"),
     (X, 'y = @Pad<mode="edge">(x, widths) t1 = Transpose(x) y1 = @GatherND(t1, places)'),
     ("float[n, 8] x", 'y = @CDist<metric="sqeuclidean">(x, w) y1 = @CDist<metric="euclidean">(x, table)'),
     ("uint8[n, 8] x", "e = Cast<to=5>(x) f = Cast<to=5>(qw) y = @MatMulInteger16(e, f)"),

@@ -1,13 +1,26 @@
 """onnxruntime's operators that are no fusions: forerunners of standard ones, and a few products."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from acl.core import arguments
 from acl.core.dtypes import FLOATS, FP32, NEURAL, NUMBERS, S16, S32, S64, U8
-from acl.graph.lowerings import arithmetic, indexing, linear, movement, narrow, reductions, shapes
+from acl.core.sizes import minimum
+from acl.graph.lowerings import (
+    arithmetic,
+    indexing,
+    linear,
+    movement,
+    narrow,
+    reductions,
+    sampling,
+    shapes,
+    transposed,
+)
 from acl.graph.lowerings.arithmetic import number
-from acl.graph.schema import Flag, Number, operator
+from acl.graph.lowerings.windows import windows_of
+from acl.graph.schema import Flag, Ints, Number, operator
 from acl.ops.movement import indexing as takes
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
@@ -25,6 +38,33 @@ _CODES = (
 operator("com.microsoft.GatherND")(indexing.gather_nd)
 operator("com.microsoft.Trilu")(movement.triangle)
 operator("com.microsoft.Pad")(movement.pad)
+operator("com.microsoft.GridSample", types=FLOATS)(sampling.grid_sample)
+
+
+@operator("com.microsoft.UnfoldTensor")
+def unfold(x: Tensor, *, size: int, dim: int = -1, step: int = 1) -> Tensor:
+    axis = arguments.axis_index("UnfoldTensor", dim, x.ndim)
+    length, stride = x.shape[axis], x.strides[axis]
+    if step < 1 or not 0 < size <= length:
+        raise ValueError(f"an axis of {length} has no slices of {size} in steps of {step}")
+    shape, strides = [*x.shape, size], [*x.strides, stride]
+    shape[axis], strides[axis] = (length - size) // step + 1, minimum(step, length) * stride
+    return x.strided(tuple(shape), tuple(strides))
+
+
+@operator("com.microsoft.ConvTransposeWithDynamicPads", types=NEURAL, forwards_to=windows_of)
+def conv_transpose_with_pads(
+    x: Tensor,
+    weights: Tensor,
+    widths: Ints | None = None,
+    bias: Tensor | None = None,
+    *,
+    group: int = 1,
+    output_padding: Ints | None = None,
+    **geometry: Any,
+) -> Tensor:
+    geometry |= {"pads": widths} if widths else {}
+    return transposed.conv_transpose(x, weights, bias, group=group, output_padding=output_padding, **geometry)
 
 
 @operator("com.microsoft.ExpandDims")
