@@ -274,6 +274,11 @@ PATTERNS = {
     "fold_padding": [
         pattern(IMAGE, f"p = Pad(x, pads, zero) y = {CONV}(p, filters)"),
         pattern(IMAGE, "p = Pad(x, pads) y = Conv<group=4>(p, depthwise)"),
+        pattern(
+            IMAGE,
+            """i = QuantizeLinear(x, sx, zx) p = Pad(i, pads, zx) f = DequantizeLinear(p, sx, zx)
+            k = DequantizeLinear(qfilters, sw, zw) y = Conv(f, k)""",
+        ),
     ],
     "fold_scales_and_shifts": [
         pattern(IMAGE, f"c = {CONV}(x, filters, b) y = BatchNormalization(c, g, b, mu, var)"),

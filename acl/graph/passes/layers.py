@@ -89,15 +89,16 @@ def find_layers(graph: Graph, node: Node) -> Node | list[Node] | None:
     return (_conv_layer if node.op == "Conv" else _dense_layer)(graph, node, weights)
 
 
-@rewrite("acl.Conv")
+@rewrite("acl.Conv", "acl.QuantizedLayer")
 def fold_padding(graph: Graph, node: Node) -> Node | None:
     """Zeros around the image become the convolution's own padding."""
-    pad, windows = graph.producer(node.inputs[X], "Pad"), node.attributes["windows"]
-    if pad is None or pad.attributes.get("mode", "constant") != "constant" or pad.input(3):
+    pad, windows = graph.producer(node.inputs[X], "Pad"), node.attributes.get("windows")
+    if not (pad and windows) or pad.attributes.get("mode", "constant") != "constant" or pad.input(3):
         return None
+    zero = 0 if node.op == "acl.Conv" else node.attributes["scaling"].zero_point
     value = scalar(graph, pad.input(2), 1) if pad.input(2) else pad.attributes.get("value", 0)
     widths = np.asarray(graph.constants.get(pad.input(1), pad.attributes.get("pads", [])))
-    if value != 0 or windows.auto_pad.startswith("SAME") or widths.shape != (2 * len(windows.kernel) + 4,):
+    if value != zero or windows.auto_pad.startswith("SAME") or widths.shape != (2 * len(windows.kernel) + 4,):
         return None
     pairs = widths.reshape(2, -1).T
     if pairs[:2].any() or pairs.min() < 0:
