@@ -170,7 +170,9 @@ class Scope:
 
     def translate(self) -> None:
         for position, entry in enumerate(self.subgraph.operators):
-            name = (entry.outputs and self.tensors[entry.outputs[0]].name) or f"operator {position}"
+            # Converters join the names of all the nodes that they fuse.
+            names = self.tensors[entry.outputs[0]].name if entry.outputs else ""
+            name = names.lstrip(";").partition(";")[0] or f"operator {position}"
             try:
                 if (translation := (CUSTOM if entry.is_custom else BUILT_IN).get(entry.kind)) is None:
                     kind = "Flex " if entry.kind.startswith("Flex") else "custom " * entry.is_custom
