@@ -16,7 +16,7 @@ import acl
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.tflite_files import MEDIAPIPE, File, LiteRT, Stored, options, published, quantized
 
-SAME, RELU6 = 0, 3
+SAME, VALID, RELU6 = 0, 1, 3
 # Each stage of MobileNetV2: the expansion, the channels, the blocks and the first block's stride.
 STAGES = (
     (1, 16, 1, 1),
@@ -31,29 +31,35 @@ STAGES = (
 CLAMPED, SIGNED = (6 / 255, -128), (1 / 16, 0)
 
 
-def mobilenet_v2() -> bytes:
-    """In int8, as TensorFlow's converter writes it, with random weights."""
+def mobilenet_v2(dtype: type) -> bytes:
+    """With random weights. In int8 they have a scale for each channel, and in the older uint8 one in all."""
     file, rng = File(), np.random.default_rng(0)
     main = file.main
 
     def activations(shape: list[int], steps: tuple[float, int]) -> Stored:
-        return Stored(np.zeros(shape, np.int8), *steps)
+        return Stored(np.zeros(shape, dtype), steps[0], steps[1] + 128 * (dtype == np.uint8))
 
     def parameters(x: int, shape: tuple[int, ...], axis: int) -> list[int]:
         spread = math.sqrt(shape[axis] / math.prod(shape))
-        weights = quantized(rng.normal(0, spread, shape), np.int8, axis, is_symmetric=True)
+        form = (axis, True) if dtype == np.int8 else ()
+        weights = quantized(rng.normal(0, spread, shape), dtype, *form)
         unit = main.table.tensors[x].quantization.scale * weights.scale
         bias = Stored(np.int32(rng.normal(0, 0.2, shape[axis]) / unit), unit)
         return [main.constant(weights), main.constant(bias)]
 
     def convolve(
-        x: int, channels: int | None, taps: int = 1, stride: int = 1, activation: int = RELU6
+        x: int,
+        channels: int | None,
+        taps: int = 1,
+        stride: int = 1,
+        padding: int = SAME,
+        activation: int = RELU6,
     ) -> int:
         """Without `channels` it is depthwise."""
         _, size, _, depth = main.table.tensors[x].shape
         kind, table = ("CONV_2D", "Conv2D") if channels else ("DEPTHWISE_CONV_2D", "DepthwiseConv2D")
         fields = {
-            "padding": SAME,
+            "padding": padding,
             "strideH": stride,
             "strideW": stride,
             "fusedActivationFunction": activation,
@@ -63,12 +69,19 @@ def mobilenet_v2() -> bytes:
         y = activations([1, *[size // stride] * 2, channels or depth], CLAMPED if activation else SIGNED)
         return main.op(kind, [x, *operands], y, options=options(table, **fields))
 
+    def padded(x: int) -> int:
+        """As Keras does before a stride."""
+        widths = np.int32([[0, 0], [0, 1], [0, 1], [0, 0]])
+        y = activations(widths.sum(1) + main.table.tensors[x].shape, CLAMPED)
+        return main.op("PAD", [x, main.constant(widths)], y)
+
     x = convolve(main.input(activations([1, 224, 224, 3], (1 / 128, 0))), 32, 3, 2)
     for expansion, channels, blocks, stride in STAGES:
         for block in range(blocks):
             shape = main.table.tensors[x].shape
             y = convolve(x, expansion * shape[3]) if expansion > 1 else x
-            y = convolve(convolve(y, None, 3, 1 if block else stride), channels, activation=0)
+            y = convolve(y, None, 3) if block or stride == 1 else convolve(padded(y), None, 3, stride, VALID)
+            y = convolve(y, channels, activation=0)
             x = main.op("ADD", [x, y], activations(shape, SIGNED), options=options("Add")) if block else y
     operands = [convolve(x, 1280), main.constant([1, 2])]
     x = main.op("MEAN", operands, activations([1, 1280], CLAMPED), options=options("Reducer"))
@@ -79,7 +92,7 @@ def mobilenet_v2() -> bytes:
 
 def sample(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     values = np.random.default_rng(0).random(shape, np.float32)
-    return values if dtype == np.float32 else (256 * values - 128).astype(dtype)
+    return values if dtype == np.float32 else (256 * values + np.iinfo(dtype).min).astype(dtype)
 
 
 def on_acl(read: Callable[[], bytes]) -> Run:
@@ -110,14 +123,23 @@ def contest(
     return Case(name, {"acl": partial(ours, read), "litert": partial(on_litert, read)}, target, tolerance)
 
 
+def loading(make: Callable[..., Run], path: Path) -> Run:
+    return lambda: make(path.read_bytes)()
+
+
 def cases() -> Iterator[Case]:
     # Each layer may round a step apart, and those add up.
-    yield contest("MobileNetV2, int8", mobilenet_v2, 1.0, 0.05)
+    for dtype in np.int8, np.uint8:
+        yield contest(f"MobileNetV2, {dtype.__name__}", partial(mobilenet_v2, dtype), 1.0, 0.05)
     for name, path in published("mediapipe").items():
         if name in MEDIAPIPE:
             yield contest(name, path.read_bytes, 1.1, 1e-3)
     for name, path in published("pymicro_wakeword").items():
         yield contest(f"wake word: {name}", path.read_bytes, None, 1e-3, stream_on_acl)
+    for name, path in published("mediapipe").items():
+        if name in ("hand_recrop", "pose_landmark_full"):
+            loads = {"acl": partial(loading, on_acl, path), "litert": partial(loading, on_litert, path)}
+            yield Case(f"to the first result: {name}", loads, None, 1e-3)
 
 
 if __name__ == "__main__":
