@@ -23,7 +23,7 @@ all: onnx-cases plain-install wheel-kernels benchmarks
 long: all $(LONG_CPUS) instructions compile-only
 
 install:
-	pip install -q --no-compile '.[test,examples]' -r .ci/requirements.txt
+	pip install -q --no-compile '.[test,examples,speech]' -r .ci/requirements.txt
 	pip install -q --no-compile --no-deps -r .ci/models.txt
 	.ci/install-torch >$(WORK)/without
 	python -m build --sdist --no-isolation --outdir $(WORK)/clang . >/dev/null
