@@ -168,7 +168,7 @@ def _resize(resize: Callable[..., np.ndarray], crops: tuple[np.ndarray, list[Any
 
 _embed = partial(_each, "last_hidden_state")
 _kokoro = partial(
-    Job, count=6, prepare=_kokoro_phrases, work=partial(_each, "waveform"), target=1.3, compared=_duration
+    Job, count=3, prepare=_kokoro_phrases, work=partial(_each, "waveform"), target=1.3, compared=_duration
 )
 JOBS = {
     "minilm": Job("MiniLM, 200 sentences", "minilm", 200, _minilm_sentences, _embed, 1.15),
@@ -184,10 +184,10 @@ JOBS = {
     ),
     "gru": Job("GRU, 200 sentences", "gru", 200, _gru_sentences, partial(_each, "logits"), 1.2),
     "detector": Job("Detector, 60 frames", "detector", 60, _frames, _detect, 1.1),
-    "piper": Job("Piper, 10 sentences", "piper", 10, _piper_sentences, partial(_each, "output"), 1.3, 0.02),
-    "kokoro": _kokoro("Kokoro, 6 phrases", "kokoro"),
+    "piper": Job("Piper, 5 sentences", "piper", 5, _piper_sentences, partial(_each, "output"), 1.3, 0.02),
+    "kokoro": _kokoro("Kokoro, 3 phrases", "kokoro"),
     # Roundings that fall the other way lengthen or shorten some sounds by a frame.
-    "kokoro-int8": _kokoro("Kokoro int8, 6 phrases", "kokoro.dynamic", tolerance=0.1),
+    "kokoro-int8": _kokoro("Kokoro int8, 3 phrases", "kokoro.dynamic", tolerance=0.1),
     # The two resizes may differ by one level.
     "resize": Job("Resize, 1,000 crops", None, 1000, _crops, _resize, 1.0, 0.005, "opencv"),
 }

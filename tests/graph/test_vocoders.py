@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-pytest.importorskip("onnx")
-from support import assert_identical, varying
-from support.onnx_text import assert_agrees, by_reference, floats, kernels, model
-from support.pass_patterns import CONSTANTS, PHASE
+onnx = pytest.importorskip("onnx")
+from support import assert_close, assert_identical, varying  # noqa: E402
+from support.onnx_text import assert_agrees, by_reference, floats, kernels, model  # noqa: E402
+from support.pass_patterns import CONSTANTS, PHASE  # noqa: E402
 
-import acl
+import acl  # noqa: E402
 
 # Instance norm with a voice's gains and shifts, Snake, and a dilated convolution with a residual.
 BLOCK = """(float[n, 16, t] x, float[k, 16, 1] gain, float[j, 16, 1] shift) => (y) {
@@ -92,3 +92,18 @@ def test_stages_that_leave_other_constants_share_nothing():
     network = acl.load(model(text))
     for rows in 1, 0, 4, 1, 5, 0:
         assert network(np.zeros((rows, 3), np.float32), [0, 1, 1]).tolist() == [[1 + rows, 2 + rows]]
+
+
+def test_kokoro_beside_onnxruntime(rng):
+    """Phases of faint bins are noise, so the decoder is given the magnitudes in their place."""
+    download = pytest.importorskip("huggingface_hub").hf_hub_download
+    proto = onnx.load(download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"))
+    [join] = (node for node in proto.graph.node if node.name.endswith("/generator/Concat_3"))
+    proto.graph.output.add(name=join.input[1])
+    join.input[1] = join.input[0]
+    feeds = {"input_ids": np.array([[0, 50, 83, 54, 156, 57, 135, 0]]), "speed": np.float32([2])}
+    feeds["style"], data = floats(rng, 1, 256) / 10, proto.SerializeToString()
+    waveform, phases = acl.load(data)(**feeds)
+    [expected] = pytest.importorskip("onnxruntime").InferenceSession(data).run(["waveform"], feeds)
+    assert_close(waveform, expected, 0.01)
+    assert set(phases[0, 0]) == {0, np.float32(np.pi)}
