@@ -69,3 +69,10 @@ def test_any_strides(strided):
 def test_refusals(weights, options, error, message):
     with pytest.raises(error, match=message):
         acl.ops.Linear(weights, **options)
+
+
+def test_a_call_neither_quantizes_nor_packs():
+    layer = acl.ops.Linear(np.ones((64, 64), np.float32), bits=4)
+    with acl.profile() as profile:
+        layer(np.ones((1, 64), np.float32))
+    assert [name.partition("/")[0] for name, *_ in profile.measurements] == ["CpuBlockGemmKernel"]

@@ -81,7 +81,7 @@ def quantized_in_blocks(weights: Tensor | Quantized, bits: int, block: int) -> B
         elementwise.compare("equal", wide := memory.widened(scales), number(0)), number(math.inf), wide
     )
     values = conversion.quantize_by(x, divisors, number(middle), U8)
-    values = elementwise.clip(values, None, memory.scalar(2 * middle - 1, U8))
+    values = memory.frozen(elementwise.clip(values, None, memory.scalar(2 * middle - 1, U8)))
     return Blocks(BlockLayout(depth, bits, block, Source(8, padded.shape[1], 1)), values, scales[..., 0])
 
 
