@@ -1,5 +1,7 @@
 """The errors for a model that cannot run."""
 
+from acl.core.status import shown_as
+
 
 class ModelError(ValueError):
     """A model is damaged, passes a limit, or needs something that `acl` does not have."""
@@ -7,5 +9,6 @@ class ModelError(ValueError):
     __module__ = "acl"
 
 
+@shown_as(ModelError)
 class UnreadableModel(ModelError):
     """The bytes cannot be parsed as a model."""

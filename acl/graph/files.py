@@ -169,5 +169,10 @@ class ModelFiles:
             if changed:
                 raise ModelError(f"{changed[0]} changed while it was being loaded; load it again")
 
+    def paths(self) -> list[str]:
+        """Of the model and of the weight files that were opened; none if it came from memory."""
+        folder = self._folder
+        return [self.name, *(os.path.join(folder, name) for name in self._weights)] if folder else []
+
     def contents(self) -> tuple[bytes, dict[str, bytes]]:
         return self.model.contents(), {name: blob.contents() for name, blob in self._weights.items()}

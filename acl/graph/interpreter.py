@@ -7,6 +7,7 @@ from typing import Any
 
 from acl.core.dtypes import Array
 from acl.core.sizes import maximum
+from acl.core.status import shown_as
 from acl.graph import limits, schema
 from acl.graph.containers import Container, Symbolic, described
 from acl.graph.errors import ModelError
@@ -14,6 +15,7 @@ from acl.graph.ir import Graph, Node
 from acl.ops.movement import memory
 from acl.plan.builder import steps_behind
 from acl.plan.tensor import Tensor, current_label
+from acl.runtime.profiling.events import Label
 
 
 class Budget:
@@ -28,6 +30,7 @@ class Budget:
         limits.check_bytes("constant folding", self.spent, self.limit)
 
 
+@shown_as(ModelError)
 class NodeError(ModelError):
     """A node cannot take the shapes, types or values that it is given."""
 
@@ -68,7 +71,7 @@ def lower(node: Node, values: Mapping[str, Any], layer: object = None) -> list[A
     parameters, _, by_name = operator.signature
     given = [values[name] if name else None for name in node.inputs]
     extra: dict[str, object] = {"outputs": len(node.outputs)} if "outputs" in by_name else {}
-    token = current_label.set(node.name)
+    token = current_label.set(label := Label.of(node.name, node.kind))
     try:
         if any(isinstance(value, Container) for value in given):
             _check_kinds(given, operator)
@@ -86,6 +89,7 @@ def lower(node: Node, values: Mapping[str, Any], layer: object = None) -> list[A
                 arguments[index] = parameter.default
         returned = operator.lower(*arguments, **operator.given_attributes(node), **extra)
         results = [returned] if isinstance(returned, Tensor | Container) else list(returned)
+        label.shapes = [x.shape for x in (*given[:1], *results[:1]) if isinstance(x, Tensor)]
         if any(node.outputs[len(results) :]):
             raise ValueError(f"it gives {len(results)} outputs, not {len(node.outputs)}")
         for result in (result for result in results if isinstance(result, Tensor)):

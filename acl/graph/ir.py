@@ -13,6 +13,8 @@ _fresh_numbers = itertools.count()
 _POSITION = operator.attrgetter("position")
 # The operators that have graphs among their attributes. What those capture follows their own inputs.
 NESTING = frozenset({"If", "acl.Loop"})
+# Passes make these of several nodes. Their own names tell more than that of the node whose place they take.
+_FORMULAS = frozenset({"acl.Attention", "acl.GroupNorm", "acl.Normalize", "acl.Rotary", "acl.Snake"})
 
 
 def fresh_name(hint: str) -> str:
@@ -25,7 +27,7 @@ class Node:
     Operators whose names begin with "acl." come only from passes. An opset of None means the newest.
     """
 
-    __slots__ = ("attributes", "inputs", "name", "op", "opset", "outputs", "position")
+    __slots__ = ("attributes", "inputs", "name", "op", "opset", "origin", "outputs", "position")
 
     def __init__(
         self,
@@ -35,9 +37,11 @@ class Node:
         attributes: dict[str, Any] | None = None,
         name: str = "",
         opset: int | None = None,
+        origin: str = "",
     ) -> None:
         self.op, self.inputs, self.outputs = op, list(inputs), list(outputs)
         self.attributes, self.name, self.opset = attributes or {}, name, opset
+        self.origin = origin  # The file's operator, where this one only stands for it.
         self.position: tuple[int, ...] = ()
 
     def input(self, index: int) -> str:
@@ -57,8 +61,13 @@ class Node:
         """Of a node with branches, the inputs before those that they capture."""
         return 1 + len(self.branches[0].inputs)
 
+    @property
+    def kind(self) -> str:
+        """What messages and profiles call the operator."""
+        return self.origin if self.origin and self.op not in _FORMULAS else self.op.removeprefix("acl.")
+
     def __repr__(self) -> str:
-        return f"{self.op.removeprefix('acl.')} node {self.name!r}"
+        return f"{self.kind} node {self.name!r}"
 
 
 class Graph:
@@ -80,8 +89,11 @@ class Graph:
         self._in_order: list[Node] | None = None
         self._producers: dict[str, Node] = {}
         self._readers: dict[str, list[Node]] = {}
+        self._kinds: dict[str, str] = {}  # By name, unless nodes of several kinds share it.
         for index, node in enumerate(nodes):
             self._add(node, (index,))
+            if self._kinds.setdefault(node.name, node.kind) != node.kind:
+                self._kinds[node.name] = ""
 
     @property
     def outputs(self) -> Sequence[str]:
@@ -156,6 +168,8 @@ class Graph:
             self._producers.pop(name, None)
         for index, node in enumerate(new):
             node.name = node.name or old.name
+            if node.op.startswith("acl.") and not node.origin:
+                node.origin = self._kinds.get(node.name) or old.kind
             self._add(node, (*old.position, index))
         for node in (old, *absorbed):
             self._remove(node)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acl.core.dtypes import Array, DType
+from acl.core.status import shown_as
 from acl.core.tensor_info import Shape
 from acl.runtime._call import as_array
 
@@ -60,6 +61,7 @@ def is_sequence(spec: TensorSpec) -> bool:
     return isinstance(spec, ContainerSpec) and spec.is_sequence
 
 
+@shown_as(TypeError)
 class _InputTypeError(TypeError, ValueError):
     """An input has the wrong element type. Either base class catches it."""
 
@@ -73,11 +75,15 @@ def fixed_shape(spec: TensorSpec) -> Shape | None:
     return sizes if sizes == spec.shape and not isinstance(spec, ContainerSpec) else None
 
 
-def check_shape(spec: TensorSpec, shape: Shape) -> None:
+def _fits(spec: TensorSpec, shape: Shape) -> bool:
     if spec.shape is None or shape == spec.shape:
-        return
+        return True
     pairs = zip(shape, spec.shape, strict=False)
-    if len(shape) != len(spec.shape) or any(a != b for a, b in pairs if isinstance(b, int)):
+    return len(shape) == len(spec.shape) and all(a == b for a, b in pairs if isinstance(b, int))
+
+
+def check_shape(spec: TensorSpec, shape: Shape) -> None:
+    if not _fits(spec, shape):
         raise ValueError(_mismatch(spec, spec.dtype, shape))
 
 
@@ -90,7 +96,12 @@ def input_array(spec: TensorSpec, value: Any) -> Array:
     except (ValueError, OverflowError) as error:
         raise ValueError(f"the input {spec.name!r} must be {spec}: {error}") from None
     if array.dtype != spec.dtype:
-        raise _InputTypeError(f"{_mismatch(spec, array.dtype, array.shape)}; convert it with astype")
+        both = (
+            ""
+            if is_sequence(spec) or _fits(spec, array.shape)
+            else ", and mend its shape, which is wrong too"
+        )
+        raise _InputTypeError(f"{_mismatch(spec, array.dtype, array.shape)}; convert it with astype{both}")
     return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
 

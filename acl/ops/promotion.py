@@ -6,10 +6,12 @@ import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import FP32, Array, DType
+from acl.core.status import shown_as
 from acl.core.tensor_info import TensorInfo
 from acl.plan.tensor import Storage, Tensor
 
 
+@shown_as(ValueError)
 class NumberOutOfRange(ValueError, OverflowError):
     """A Python integer does not fit the type of the arrays beside it. NumPy raises OverflowError."""
 

@@ -16,7 +16,7 @@ from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot, TensorPack, ThreadInfo
 from acl.core.registry import Row
 from acl.core.sizes import Binding, identity, maximum, minimum, select
-from acl.core.status import Status
+from acl.core.status import Status, shown_as
 from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
 from acl.core.window import Window, is_empty
 from acl.runtime import guards
@@ -58,6 +58,7 @@ class Place(NamedTuple):
     advance: int = 0  # With each round.
 
 
+@shown_as(ValueError)
 class UnsupportedStrides(ValueError):
     """The kernel could do this work on a contiguous copy."""
 
@@ -94,6 +95,7 @@ class NativeKernel(Kernel, Loop):
     dst: TensorInfo
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
     _infos: dict[Slot, TensorInfo]
+    _picks = False  # Whether it reads only as much of its source as it writes.
     _tensor_order: Sequence[Slot | Array | None]
     _row: Row
     _scratch_bytes: int
@@ -176,19 +178,21 @@ class NativeKernel(Kernel, Loop):
             scratch_bytes = self._guard_scratch(scratch_bytes, scratch_holes)
         infos = {entry[0]: entry[1] for entry in tensors if isinstance(entry, tuple) and entry[1] is not None}
         order = [(t[0] if t[0] in infos else None) if isinstance(t, tuple) else t for t in tensors]
-        assert ukernels[0] is not None
+        # Winograd's loops begin with a transform, but their tile does the work.
+        main = ukernels[ukernel_names.index("tile") if "transform_input" in ukernel_names else 0]
+        assert main is not None
         vars(self).update(
-            name=f"{type(self).__name__}/{ukernels[0].name}",
+            name=f"{type(self).__name__}/{main.name}",
             window=window,
             split_dimension=split_dimension,
             dst=infos[Slot.DST],
-            _row=ukernels[0],
+            _row=main,
             _infos=infos,
             _tensor_order=order,
             _scratch_bytes=scratch_bytes,
             _cycles=cycles,
             _flops=flops,
-            _bytes=sum(map(_distinct_bytes, infos.values())),
+            _bytes=2 * infos[Slot.DST].nbytes if self._picks else sum(map(_distinct_bytes, infos.values())),
         )
 
     def __setattr__(self, name: str, value: object) -> None:

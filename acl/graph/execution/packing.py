@@ -23,7 +23,7 @@ class PackedNode(Node):
     __slots__ = ("layer",)
 
     def __init__(self, node: Node, packing: Packing, layer: object) -> None:
-        super().__init__(node.op, node.inputs, node.outputs, node.attributes, node.name)
+        super().__init__(node.op, node.inputs, node.outputs, node.attributes, node.name, origin=node.origin)
         self.inputs[packing.inputs] = [""] * len(node.inputs[packing.inputs])
         self.layer = layer
 

@@ -27,6 +27,7 @@ from acl.ops.image import bands
 from acl.ops.movement import memory
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor, current_label, current_repetition
+from acl.runtime.profiling.events import Label
 from acl.runtime.scheduling.planning import let_other_threads_run
 
 
@@ -262,7 +263,7 @@ class Builder:
         return []
 
     def _repeat(self, node: Node) -> list[Node]:
-        token = current_label.set(node.name)
+        token = current_label.set(Label.of(node.name, node.kind))
         try:
             if node.op == "If":
                 return repetition.lower_if(node, self.values, self._lower_repeated)

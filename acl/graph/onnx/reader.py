@@ -203,7 +203,13 @@ class _Reader:
         return Graph(nodes, outputs, {n: self.constants[n] for n in used if n in self.constants}, self.dtypes)
 
     def nodes(self, listed: Sequence[pb.NodeProto], scope: _Scope) -> list[Node]:
-        return [node for proto in protos.in_order(list(listed)) for node in self.node(proto, scope)]
+        found = []
+        for proto in protos.in_order(list(listed)):
+            for node in self.node(proto, scope):
+                if node.op.startswith("acl.") and not node.origin:
+                    node.origin = proto.op_type
+                found.append(node)
+        return found
 
     def node(self, proto: pb.NodeProto, scope: _Scope) -> list[Node]:
         domain = "" if proto.domain == "ai.onnx" else proto.domain

@@ -227,5 +227,15 @@ def left_in_float(graph: Graph) -> list[Node]:
     nodes = [node for nested in graph.with_branches() for node in nested.nodes]
     if not any(node.op in conversions or node.op.startswith("acl.Quantized") for node in nodes):
         return []
-    views = ("Shape", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "acl.MoveAxis", "Identity")
+    views = (
+        "Shape",
+        "Reshape",
+        "Flatten",
+        "Squeeze",
+        "Unsqueeze",
+        "Transpose",
+        "acl.MoveAxis",
+        "Identity",
+        "Split",
+    )
     return [node for node in nodes if node.op not in (*conversions, *views) and not reads(node, "iub")]

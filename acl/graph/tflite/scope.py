@@ -103,9 +103,9 @@ class Scope:
         return name
 
     def emit(
-        self, op: str, inputs: list[str], count: int, attributes: dict[str, Any], name: str
+        self, op: str, inputs: list[str], count: int, attributes: dict[str, Any], name: str, origin: str
     ) -> list[str]:
-        node = Node(op, inputs, [fresh_name(name) for _ in range(count)], attributes, name)
+        node = Node(op, inputs, [fresh_name(name) for _ in range(count)], attributes, name, origin=origin)
         if (operator := schema.find(node)) is None:
             raise Unsupported(f"the operator {op} is not supported")
         given = [self.dtypes.get(name) for name in inputs]

@@ -118,7 +118,7 @@ class Site:
             else self.scope.add_constant(x if isinstance(x, np.ndarray) else np.array(x, S64))
             for x in inputs
         ]
-        return self.scope.emit(op, names, count, attributes, self.name)
+        return self.scope.emit(op, names, count, attributes, self.name, self.entry.kind)
 
     def emit(self, op: str, *inputs: Operand, **attributes: Any) -> str:
         return self.emit_all(1, op, *inputs, **attributes)[0]

@@ -9,6 +9,7 @@ from acl.core.dtypes import U8, DType
 from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.sizes import maximum, varies
+from acl.core.status import shown_as
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, contiguous_strides
 from acl.core.window import Window
 from acl.kernels.movement._loops import IndexLoop, SequenceLoop
@@ -21,6 +22,7 @@ _VERDICT = TensorInfo((0,), U8)
 _CYCLES_PER_RUN = 20
 
 
+@shown_as(ValueError)
 class IndexOutOfRange(ValueError, IndexError):
     """A bad argument, as everywhere in acl, and what NumPy raises too."""
 
@@ -83,6 +85,8 @@ class CpuCheckIndicesKernel(IndexKernel):
 
 class CpuGatherKernel(IndexKernel):
     """`take_along_axis`, on tensors that broadcast to `shape` beside the axis."""
+
+    _picks = True
 
     def __init__(
         self,

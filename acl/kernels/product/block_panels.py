@@ -7,6 +7,7 @@ from typing import NamedTuple
 from acl.core import registry
 from acl.core.dtypes import FP32
 from acl.core.pack import Slot
+from acl.core.status import shown_as
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.product._loops import BlockGatherLoop, BlockPackLoop
@@ -63,6 +64,7 @@ class BlockLayout(NamedTuple):
     is_signed: bool = False
 
 
+@shown_as(ValueError)
 class NeedsFloat32(ValueError):
     """The panel was to hold its scales and zero points in float16, which would lose something."""
 
@@ -106,6 +108,8 @@ class CpuBlockPackKernel(NativeKernel, BlockPackLoop):
 
 class CpuBlockGatherKernel(NativeKernel, BlockGatherLoop):
     """The columns that contiguous int64 indices name, each as a row of float32; zeros if there is none."""
+
+    _picks = True
 
     def __init__(
         self,

@@ -17,6 +17,7 @@ from acl.kernels.image._loops import MAX_LINKS
 from acl.kernels.image.chain import CpuChainKernel, Link, band_bytes, banding_of, can_link
 from acl.ops.movement import memory
 from acl.plan.tensor import Step, Storage, Tensor
+from acl.runtime.profiling.events import Label
 
 # As shares of L2, measured on Zen 3: the most that the weights may take, since every band reads
 # them; what weights and bands take together; and the least size of an intermediate worth a band.
@@ -90,7 +91,7 @@ def _chain(run: Sequence[Step]) -> Step:
                 tensors[own] = tensor
         links.append(Link(step.kernel, operands))
     kernel = CpuChainKernel.configure(links, {slot: t.info for slot, t in tensors.items()}, _band_rows(run))
-    return Step(kernel, tensors, " ".join(dict.fromkeys(step.label for step in run)))
+    return Step(kernel, tensors, Label.joined([step.label for step in run]))
 
 
 def chain_bands(steps: list[Step], uses: Counter[Storage]) -> list[Step]:

@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from acl.core.dtypes import Array
+from acl.core.sizes import Binding
+from acl.core.tensor_info import Shape
 from acl.runtime._engine import now
 from acl.runtime.kernel import Kernel
 
@@ -20,6 +22,33 @@ class Span(NamedTuple):
     worker: int
     begin: int
     end: int
+
+
+class Label(str):
+    """The name of the node, or of the chained nodes, that a step belongs to."""
+
+    operator: str
+    # Of the first input and the first output, once the node is lowered.
+    shapes: Sequence[Shape] = ()
+
+    @classmethod
+    def of(cls, name: str, operator: str, shapes: Sequence[Shape] = ()) -> Label:
+        label = cls(name)
+        label.operator, label.shapes = operator.rpartition(".")[2], shapes
+        return label
+
+    @classmethod
+    def joined(cls, labels: Sequence[str]) -> Label:
+        shapes = [shape for label in labels if isinstance(label, Label) for shape in label.shapes]
+        operators = "+".join(dict.fromkeys(map(operator_of, labels)))
+        return cls.of(" ".join(dict.fromkeys(labels)), operators, shapes[:1] + shapes[1:][-1:])
+
+    def _resolved(self, binding: Binding) -> Label:
+        return Label.of(self, self.operator, binding.resolve(self.shapes))
+
+
+def operator_of(label: str) -> str:
+    return label.operator if isinstance(label, Label) else ""
 
 
 class Event(NamedTuple):

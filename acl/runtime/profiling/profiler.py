@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from acl.core import lazy
-from acl.runtime.profiling.events import Event
+from acl.runtime.profiling.events import Event, operator_of
 from acl.runtime.profiling.interceptor import InterceptorScheduler, Measurement
 from acl.runtime.scheduling import current
 from acl.runtime.scheduling.base import Scheduler
@@ -71,7 +71,7 @@ class Profile:
         return "\n\n".join(tables)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a trace for ui.perfetto.dev, with one lane for each thread."""
+        """Write a trace for ui.perfetto.dev, with one lane for each thread and slices named for nodes."""
         with lazy.importing:
             import json
 
@@ -80,13 +80,15 @@ class Profile:
         lanes: dict[tuple[int, int], int] = {}
         records: list[dict[str, object]] = [
             {
-                "name": event.name,
+                "name": event.label or event.name,
                 "ph": "X",
                 "ts": (span.begin - origin) / 1000,
                 "dur": (span.end - span.begin) / 1000,
                 "pid": process,
                 "tid": lanes.setdefault((span.thread, span.worker), len(lanes)),
-                "args": {"node": event.label} if event.label else {},
+                "args": {"node": event.label, "operator": operator_of(event.label), "kernel": event.name}
+                if event.label
+                else {},
             }
             for event in events
             for span in event.spans

@@ -96,12 +96,9 @@ class TeamScheduler(Scheduler, _engine.Team):
                 continue
             spans = events.team_spans(step_times)
             begin, end = min(span.begin for span in spans), max(span.end for span in spans)
+            work = rounds * kernel._flops, rounds * kernel._bytes
             for record in recorders:
-                record(
-                    events.Event(
-                        kernel.name, label, begin, end, spans, rounds * kernel._flops, rounds * kernel._bytes
-                    )
-                )
+                record(events.Event(kernel.name, label, begin, end, spans, *work))
         return None
 
 
