@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import acl
-from acl.cli import bench, files, info, model_bench, model_info, model_run, sizes
+from acl.cli import bench, files, info, model_bench, model_info, model_run, quantize, sizes
 
 
 class _Parser(argparse.ArgumentParser):
@@ -22,7 +22,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"acl: error: {message}; see '{self.prog} --help'\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parsed(arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="acl", description="Fast CPU kernels and neural-network inference.")
     parser.add_argument("--version", action="version", version=f"acl {acl.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -39,10 +39,19 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--json", metavar="FILE", help="also save the results, and what machine this is")
     command.set_defaults(handler=_bench)
 
-    command = commands.add_parser("run", help="run a model on .npy files or images")
+    command = commands.add_parser("run", help="run a model on images, .npy files or folders of them")
     model_run.add_options(command)
     command.set_defaults(handler=model_run.run)
-    return parser
+
+    command = commands.add_parser("quantize", help="make a smaller, faster model, and show what that costs")
+    quantize.add_options(command)
+    command.set_defaults(handler=quantize.run)
+
+    # argparse lets options stand between positional arguments only in a parser without subcommands.
+    for index, word in enumerate(arguments):
+        if word in commands.choices and (not index or arguments[0].startswith("-")):
+            return commands.choices[word].parse_intermixed_args(arguments[:index] + arguments[index + 1 :])
+    return parser.parse_args(arguments)
 
 
 def _info(options: argparse.Namespace) -> int:
@@ -60,8 +69,10 @@ def _info(options: argparse.Namespace) -> int:
 
 
 def _bench(options: argparse.Namespace) -> int:
-    if (options.shape or options.runs) and options.model is None:
-        raise ValueError("--shape and --runs need a MODEL")
+    if options.model is None and (
+        options.shape or options.runs or options.profile or options.trace or options.peers
+    ):
+        raise ValueError("--shape, --runs, --profile, --trace and --peers need a MODEL")
     if options.json is not None:
         files.check_writable(options.json)
     if options.threads:
@@ -71,7 +82,7 @@ def _bench(options: argparse.Namespace) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. A user's mistake is one line on standard error."""
-    options = _parser().parse_args(arguments)
+    options = _parsed(list(sys.argv[1:] if arguments is None else arguments))
     try:
         status: int = options.handler(options)
         sys.stdout.flush()

@@ -3,27 +3,19 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import acl
-from acl.cli import info
+from acl.cli import info, scaling, timing
 from acl.cli.bench_cases import Case, cases
 
-_ROUNDS = 3
-# A turn is the fastest of the batches of calls that fit in it.
-_TURN_SECONDS, _BATCH_SECONDS = 0.04, 0.001
-_NAP_SECONDS, _MOST_NAPS = 0.02, 40
 # Of the cores.
 _BUSY_SHARE = 0.5
-# Relative to the largest output.
-_TOLERANCE = 1e-4
 
 
 class Result(NamedTuple):
@@ -35,25 +27,6 @@ class Result(NamedTuple):
     agrees: bool
 
 
-def _wait_for_idle_threads() -> None:
-    """OpenBLAS's and OpenMP's threads spin for a while after a call, on cores that the other needs."""
-    for _ in range(_MOST_NAPS):
-        before = time.process_time()
-        time.sleep(_NAP_SECONDS)
-        if time.process_time() - before < _NAP_SECONDS / 10:
-            return
-
-
-def _best_seconds(call: Callable[[], object]) -> float:
-    best, calls, end = math.inf, 1, time.perf_counter() + _TURN_SECONDS
-    while (begin := time.perf_counter()) < end or best == math.inf:
-        for _ in range(calls):
-            call()
-        best = min(best, (time.perf_counter() - begin) / calls)
-        calls = max(1, int(_BATCH_SECONDS / best))
-    return best
-
-
 def _main_selector(case: Case) -> str:
     """Of the kernel that takes the most time."""
     with acl.profile() as profile:
@@ -63,37 +36,38 @@ def _main_selector(case: Case) -> str:
 
 def _agrees(case: Case) -> bool:
     ours, theirs = case.ours(), case.numpy()
-    bound = _TOLERANCE * np.abs(theirs).max()
+    bound = case.tolerance * np.abs(theirs).max()
     return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= bound)
 
 
 def measure(chosen: Sequence[Case]) -> list[Result]:
     agreements = [_agrees(case) for case in chosen]
-    best = np.full((2, len(chosen)), np.inf)
-    for _ in range(_ROUNDS):
-        for side, calls in enumerate(([case.ours for case in chosen], [case.numpy for case in chosen])):
-            _wait_for_idle_threads()
-            best[side] = np.minimum(best[side], [_best_seconds(call) for call in calls])
+    best = timing.in_turns([[case.ours for case in chosen], [case.numpy for case in chosen]])
     return [
         Result(case.name, _main_selector(case), ours, theirs, case.flops, agrees)
-        for case, ours, theirs, agrees in zip(chosen, *best.tolist(), agreements, strict=True)
+        for case, ours, theirs, agrees in zip(chosen, *best, agreements, strict=True)
     ]
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} us"
-
-
 def _print_table(results: Sequence[Result]) -> None:
-    line = "{:<24}{:>11}{:>11}{:>10}{:>9}  {:<8}{}".format
-    print(line("operator (fp32)", "acl", "NumPy", "speed-up", "GFLOP/s", "agrees", "selector"))
+    line = "{:<26}{:>10}{:>11}{:>10}{:>8}  {:<8}{}".format
+    print(line("operator", "acl", "NumPy fp32", "speed-up", "GOP/s", "agrees", "selector"))
     for name, selector, ours, theirs, flops, agrees in results:
         speed = f"{theirs / ours:.2f}x", f"{flops / ours / 1e9:.1f}" if flops else ""
-        print(line(name, _duration(ours), _duration(theirs), *speed, "yes" if agrees else "NO", selector))
+        print(
+            line(
+                name,
+                timing.duration(ours),
+                timing.duration(theirs),
+                *speed,
+                "yes" if agrees else "NO",
+                selector,
+            )
+        )
 
 
-def write_json(path: str, results: Any) -> None:
-    text = json.dumps({"machine": info.describe(), "results": results}, indent=2)
+def write_json(path: str, results: Any, **further: Any) -> None:
+    text = json.dumps({"machine": info.describe(), "results": results, **further}, indent=2)
     with open(path, "w") as file:
         print(text, file=file)
 
@@ -112,8 +86,9 @@ def run(json_path: str | None = None) -> int:
     print_heading()
     results = measure(chosen)
     _print_table(results)
+    by_threads = scaling.show({case.name: case.ours for case in chosen if case.shows_scaling})
     if json_path is not None:
-        write_json(json_path, [result._asdict() for result in results])
+        write_json(json_path, [result._asdict() for result in results], scaling=by_threads)
     if wrong := [result.name for result in results if not result.agrees]:
         print(f"acl: error: these differ from NumPy's results: {', '.join(wrong)}", file=sys.stderr)
     return 1 if wrong else 0

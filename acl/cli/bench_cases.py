@@ -18,6 +18,8 @@ class Case(NamedTuple):
     ours: Callable[[], Any]
     numpy: Callable[[], Any]
     flops: int = 0
+    tolerance: float = 1e-4  # Relative to the largest output.
+    shows_scaling: bool = False
 
 
 def _random(*shape: int, seed: int = 0) -> Array:
@@ -64,9 +66,38 @@ def _matrices() -> list[Case]:
     x, weights, bias = _random(128, 384), _random(1536, 384), _random(1536)
     linear, scores = acl.ops.Linear(weights, bias), _random(256, 1000)
     return [
-        Case("matmul 512x512x512", partial(acl.matmul, a, b), partial(np.matmul, a, b), 2 * 512**3),
+        Case(
+            "matmul 512x512x512",
+            partial(acl.matmul, a, b),
+            partial(np.matmul, a, b),
+            2 * 512**3,
+            shows_scaling=True,
+        ),
         Case("linear 128x1536x384", partial(linear, x), lambda: x @ weights.T + bias, 2 * 128 * weights.size),
         Case("softmax 256x1000", partial(acl.softmax, scores), partial(_softmax, scores)),
+    ]
+
+
+def _narrow_products(rows: int, inputs: int, outputs: int) -> list[Case]:
+    """NumPy has no fast product in these types, so it takes the same values in float32.
+
+    They are numbers that every type holds, with both ends of the range in each block, so that
+    quantizing loses nothing and results can be compared closely.
+    """
+    rng = np.random.default_rng(0)
+    x = rng.integers(-127, 128, (rows, inputs)).astype(np.float32)
+    weights = rng.integers(-7, 8, (outputs, inputs), np.int8).astype(np.float32)
+    x[:, ::16], x[:, 1::16], weights[:, ::16], weights[:, 1::16] = 127, 127, -8, 7
+    x /= 128  # So that the sums fit float16.
+    layers = {
+        "int8": partial(acl.ops.Linear(acl.quantize(weights, 1.0)), acl.quantize(x, 1 / 128)),
+        "4-bit": partial(acl.ops.Linear(weights, bits=4, fast_math=True), x),
+        "fp16": partial(acl.ops.Linear(weights.astype(np.float16)), x.astype(np.float16)),
+    }
+    numpy = partial(np.matmul, x, weights.T)
+    return [
+        Case(f"linear {kind} {rows}x{outputs}x{inputs}", call, numpy, 2 * rows * weights.size, 1e-3, True)
+        for kind, call in layers.items()
     ]
 
 
@@ -81,12 +112,14 @@ def _images() -> list[Case]:
             partial(convolution, x),
             lambda: np.tensordot(_taps(x), dense, ((2, 3, 4), (1, 2, 3))),
             2 * 56 * 56 * dense.size,
+            shows_scaling=True,
         ),
         Case(
             "depthwise 3x3 56x56x64",
             partial(depthwise, x),
             lambda: np.einsum("hwijc,ijc->hwc", _taps(x), by_channel),
             2 * 56 * 56 * by_channel.size,
+            shows_scaling=True,
         ),
         Case(
             "max_pool2d 3x3 56x56x64",
@@ -98,4 +131,6 @@ def _images() -> list[Case]:
 
 
 def cases() -> list[Case]:
-    return [*_elementwise(), *_matrices(), *_images()]
+    # Many rows are bound by arithmetic, and one row, as for each token of a language model, by memory.
+    narrow = [*_narrow_products(128, 384, 1536), *_narrow_products(1, 2048, 2048)]
+    return [*_elementwise(), *_matrices(), *_images(), *narrow]

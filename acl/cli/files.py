@@ -1,11 +1,10 @@
-"""The files that the commands read and write: arrays and label names."""
+"""The files that the commands read and write."""
 
 from __future__ import annotations
 
-import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from tokenize import TokenError
 
 import numpy as np
@@ -13,7 +12,11 @@ import numpy as np
 from acl.core.dtypes import Array
 
 
-def check_writable(path: str) -> None:
+class UnusableFile(ValueError):
+    """A file that the model cannot take. A batch goes on without it."""
+
+
+def check_writable(path: str, inputs: Iterable[str] = ()) -> None:
     """So that a mistyped name is refused before a long run, not after it."""
     folder = os.path.dirname(path) or "."
     if not path or os.path.isdir(path):
@@ -22,6 +25,10 @@ def check_writable(path: str) -> None:
         raise ValueError(f"cannot write {path}: there is no folder {folder}")
     if not os.access(path if os.path.exists(path) else folder, os.W_OK):
         raise ValueError(f"cannot write {path}: permission denied")
+    if os.path.exists(path):
+        for source in filter(os.path.exists, inputs):
+            if os.path.samefile(path, source):
+                raise ValueError(f"saving to {path} would overwrite {source}, one of the inputs")
 
 
 def holds_arrays(path: str) -> bool:
@@ -33,8 +40,8 @@ def read_arrays(path: str) -> Array | dict[str, Array]:
         with open(path, "rb") as file:
             loaded = np.load(file)
             return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    except (OSError, ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile) as error:
+        raise UnusableFile(f"cannot read {path}: {error}") from None
 
 
 def write_arrays(path: str, arrays: Mapping[str, Array]) -> None:
@@ -48,27 +55,3 @@ def write_arrays(path: str, arrays: Mapping[str, Array]) -> None:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array)
-
-
-def read_labels(path: str) -> list[str]:
-    """A name on each line; or in JSON a list, a table by number, or a configuration with `id2label`."""
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read()
-        if "\0" in text:
-            raise UnicodeError
-        if not text.strip():
-            raise ValueError(f"{path} holds no labels")
-        if not path.lower().endswith(".json"):
-            return [line.strip() for line in text.rstrip().split("\n")]
-        table = json.loads(text)
-        if isinstance(table, dict):
-            table = table.get("id2label", table)
-            table = [table[str(index)] for index in range(len(table))]
-        return [str(entry[-1] if isinstance(entry, list) else entry) for entry in list.copy(table)]
-    except UnicodeError:
-        raise ValueError(f"the labels in {path} are not UTF-8 text; save them as that") from None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{path} is not JSON: {error}") from None
-    except (LookupError, TypeError):
-        raise ValueError(f"{path} must hold a list of labels, or a table of them numbered from 0") from None

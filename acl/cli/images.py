@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 import acl
+from acl.cli.files import UnusableFile
+from acl.cli.progress import warn
 from acl.core.dtypes import Array
 from acl.graph.spec import TensorSpec
 
@@ -19,6 +21,8 @@ _NORMALISATIONS = {
     "none": ([0.0], [1 / 255]),
 }
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+# Sensors write 10 or 12 bits into 16, and nothing in the file says so.
+_SENSOR_BITS = 12
 
 
 def _numbers(text: str) -> list[float]:
@@ -51,6 +55,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--stretch", action="store_true", help="keep the whole image, not its proportions")
     group.add_argument("--bgr", action="store_true", help="the model takes blue first")
     group.add_argument("--layout", choices=["NCHW", "NHWC"], help="if the input's shape does not show it")
+    group.add_argument(
+        "--bits",
+        type=int,
+        choices=range(8, 17),
+        metavar="N",
+        help="in use in a 16-bit grey image, such as 10",
+    )
 
 
 class _Format(NamedTuple):
@@ -60,10 +71,12 @@ class _Format(NamedTuple):
     width: int | None
 
     @classmethod
-    def of(cls, spec: TensorSpec, layout: str | None) -> _Format:
+    def of(cls, path: str, spec: TensorSpec, layout: str | None) -> _Format:
         sizes = [size if isinstance(size, int) else None for size in spec.shape or [None] * 4]
         if len(sizes) not in (3, 4) or not (spec.dtype.kind == "f" or spec.dtype == np.uint8 or spec.scale):
-            raise ValueError(f"the input {spec.name!r} is {spec}, which is not an image; give a .npy file")
+            raise UnusableFile(
+                f"{path}: the input {spec.name!r} is {spec}, which is not an image; give a .npy file"
+            )
         first, middle, last = sizes[-3:]
         if layout is None and (first in _MODES) == (last in _MODES):
             raise ValueError(f"the input {spec.name!r}, {spec}, does not show its channels; give --layout")
@@ -76,23 +89,41 @@ class _Format(NamedTuple):
         return cls(layout, channels or 3, height, width)
 
 
-def _pixels(path: str, channels: int) -> Array:
+def _eight_bits(path: str, values: Array, bits: int | None) -> Array:
+    brightest = int(values.max())
+    if bits is None and 0 < brightest.bit_length() <= _SENSOR_BITS:
+        raise UnusableFile(
+            f"{path} has 16-bit pixels, but none above {brightest}, so it would be black; give --bits 10 "
+            "or --bits 12 if it holds such data, or --bits 16 if it is that dark"
+        )
+    if bits and brightest >> bits:
+        raise UnusableFile(f"{path} has pixels up to {brightest}, which is too much for --bits {bits}")
+    return (values >> ((bits or 16) - 8)).astype(np.uint8)
+
+
+def _pixels(path: str, channels: int, bits: int | None) -> Array:
     """Upright uint8 (H, W, channels). What is transparent becomes white, unless the model takes alpha."""
     try:
         from PIL import Image, ImageOps, UnidentifiedImageError
     except ImportError as error:
         raise ImportError('reading images needs Pillow: pip install "acl-kernels[images]"') from error
-    with open(path, "rb") as file:
-        try:
-            image = ImageOps.exif_transpose(Image.open(file))
-        except UnidentifiedImageError:
-            raise ValueError(f"{path} is neither a .npy file nor an image that Pillow can read") from None
-        except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-            raise ValueError(f"cannot read the image {path}: {error}") from None
-    if image.mode in ("I", "F"):
-        raise ValueError(f"{path} has 32-bit pixels, whose range is unknown; give a .npy file")
-    if image.mode.startswith("I;16"):  # Pillow would clip these at 255.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    try:
+        with Image.open(path) as stored:
+            image = ImageOps.exif_transpose(stored)
+    except UnidentifiedImageError:
+        raise UnusableFile(f"{path} is neither a .npy file nor an image that Pillow can read") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UnusableFile(f"cannot read the image {path}: {error}") from None
+    # Pillow would clip these at 255. It opens a 16-bit PGM as 32 bits.
+    if image.mode.startswith("I;16") or (image.mode, stored.format) == ("I", "PPM"):
+        image = Image.fromarray(_eight_bits(path, np.asarray(image), bits))
+    elif image.mode in ("I", "F"):
+        raise UnusableFile(f"{path} has 32-bit pixels, whose range is unknown; give a .npy file")
+    elif image.mode in ("RGB", "RGBA") and 0 < np.asarray(image)[..., :3].max() < 1 << _SENSOR_BITS - 8:
+        warn(
+            f"{path} is nearly black. Of 16-bit colour only the upper 8 bits are read, so if it holds "
+            "10- or 12-bit data, scale that to the full range"
+        )
     if image.has_transparency_data and channels < 4:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert(_MODES[channels])).reshape(image.height, image.width, channels)
@@ -125,8 +156,8 @@ def _statistics(channels: int, options: argparse.Namespace) -> tuple[list[float]
 
 def read(path: str, spec: TensorSpec, options: argparse.Namespace) -> tuple[Array, str]:
     """The array for an input, and in words what was done to the image."""
-    form = _Format.of(spec, options.layout)
-    pixels = _fitted(_pixels(path, form.channels), form, options)
+    form = _Format.of(path, spec, options.layout)
+    pixels = _fitted(_pixels(path, form.channels, options.bits), form, options)
     done = f"{pixels.shape[0]}x{pixels.shape[1]}"
     is_asked = options.normalize or options.mean or options.std
     if spec.dtype.kind == "f" or (spec.scale and (is_asked or spec.dtype.itemsize > 1)):

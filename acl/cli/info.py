@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import platform
+import resource
+import sys
+import textwrap
 from collections import Counter
 from typing import Any
 
@@ -13,6 +16,8 @@ from acl.core import _native, registry
 from acl.runtime._engine import HAS_OPENMP
 
 MIB = 1 << 20
+# Of a field's name, and of its text, so that a line fits in 100 columns.
+_NAME_WIDTH, TEXT_WIDTH = 11, 89
 # The operators on which most time is spent.
 _MAIN_OPS = ("gemm", "depthwise", "max_pool", "softmax", "scale", "floor", "sub", "relu", "exp")
 
@@ -54,14 +59,36 @@ def summary() -> dict[str, str]:
     return {
         "acl": f"{acl.__version__} (Python {platform.python_version()}, NumPy {np.__version__})",
         "cores": cores + (" (big and little)" if cpu.is_heterogeneous else ""),
-        "features": " ".join(sorted(cpu.features)) + (f" ({cpu.sve_bits}-bit SVE)" if cpu.sve_bits else ""),
+        "features": wrapped(
+            " ".join(sorted(cpu.features)) + f" ({cpu.sve_bits}-bit SVE)" * bool(cpu.sve_bits)
+        ),
         "threads": f"{acl.get_num_threads()} ({threading})",
     }
 
 
 def print_fields(fields: dict[str, str]) -> None:
     for name, value in fields.items():
-        print(f"{name:<11}{value}".replace("\n", "\n" + " " * 11))
+        print(f"{name:<{_NAME_WIDTH}}{value}".replace("\n", "\n" + " " * _NAME_WIDTH))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, TEXT_WIDTH, break_on_hyphens=False)
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has had resident."""
+    if sys.platform == "linux":  # There getrusage may report the peak of the parent instead.
+        with open("/proc/self/status") as status:
+            return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def amount(nbytes: float) -> str:
+    return f"{nbytes / MIB:.1f} MiB" if nbytes >= MIB else f"{nbytes / 1024:.1f} KiB"
 
 
 def show() -> None:

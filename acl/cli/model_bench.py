@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import resource
-import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import acl
-from acl.cli import bench, info, sizes
+from acl.cli import bench, files, info, model_profile, peers, scaling, sizes, timing
+from acl.cli.progress import Progress
 from acl.graph.network import import_reader
 
 _DEFAULT_SECONDS, _FEWEST_RUNS, _MOST_RUNS = 3.0, 5, 100_000
 _PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
-# Seconds between lines of progress. A terminal gets one line, rewritten.
-_PROGRESS_ON_TERMINAL, _PROGRESS_IN_LOG = 0.5, 5.0
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -26,14 +25,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--runs", type=sizes.positive, metavar="N", help="of the model (default: 3 seconds' worth)"
     )
     parser.add_argument("--threads", type=sizes.positive, metavar="N")
-
-
-def _peak_memory() -> int:
-    """The most bytes that this process has had resident."""
-    if sys.platform == "linux":  # There getrusage may report the peak of the parent instead.
-        with open("/proc/self/status") as status:
-            return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    parser.add_argument(
+        "--profile", action="store_true", help="show the time by operator, and the slowest nodes"
+    )
+    parser.add_argument("--trace", metavar="FILE", help="save a trace of one run for ui.perfetto.dev")
+    parser.add_argument("--scaling", action="store_true", help="also time the model on fewer threads")
+    parser.add_argument(
+        "--peers", action="store_true", help="also time it on onnxruntime, OpenVINO or LiteRT, if installed"
+    )
 
 
 def _seconds(call: Callable[[], object]) -> float:
@@ -43,33 +42,33 @@ def _seconds(call: Callable[[], object]) -> float:
 
 
 def _latencies(call: Callable[[], object], runs: int | None) -> list[float]:
-    is_terminal = sys.stderr.isatty()
-    interval = _PROGRESS_ON_TERMINAL if is_terminal else _PROGRESS_IN_LOG
     seconds: list[float] = []
-    total, reported = 0.0, 0.0
-    while len(seconds) < (runs or (_MOST_RUNS if total < _DEFAULT_SECONDS else _FEWEST_RUNS)):
-        seconds.append(_seconds(call))
-        total += seconds[-1]
-        if total - reported >= interval:
-            reported, progress = total, f"run {len(seconds)}{f' of {runs}' if runs else ''}, {total:.0f} s"
-            print(progress, end="\r" if is_terminal else "\n", file=sys.stderr, flush=True)
-    if is_terminal:
-        print("\033[K", end="", file=sys.stderr, flush=True)
+    total, expected = 0.0, runs or _FEWEST_RUNS
+    with Progress("timing") as progress:
+        while len(seconds) < expected:
+            progress.show(len(seconds), expected)
+            seconds.append(_seconds(call))
+            total += seconds[-1]
+            fitting = round(_DEFAULT_SECONDS * len(seconds) / total)
+            expected = runs or min(max(fitting, _FEWEST_RUNS), _MOST_RUNS)
     return seconds
 
 
 def run(options: argparse.Namespace) -> int:
     import_reader()
-    before, begin = _peak_memory(), time.perf_counter()
+    before, begin = info.peak_memory(), time.perf_counter()
     network = acl.load(options.model)
     load_seconds = time.perf_counter() - begin
+    for path in filter(None, (options.json, options.trace)):
+        files.check_writable(path, network._model.files.paths())
     shapes = sizes.chosen_shapes(network.inputs, dict(options.shape))
     arrays = sizes.example_inputs(network.inputs, shapes)
-    first_seconds = _seconds(lambda: network(*arrays))
-    bench.print_heading(inputs=sizes.describe_shapes(network.inputs, shapes))
-    seconds = _latencies(lambda: network(*arrays), options.runs)
+    call = partial(network, *arrays)
+    first_seconds = _seconds(call)
+    bench.print_heading(inputs=info.wrapped(sizes.describe_shapes(network.inputs, shapes)))
+    seconds = _latencies(call, options.runs)
     latency = {name: float(np.percentile(seconds, rank)) for name, rank in _PERCENTILES.items()}
-    peak = _peak_memory()
+    peak = info.peak_memory()
     info.print_fields(
         {
             "load": f"{load_seconds * 1e3:.1f} ms",
@@ -79,8 +78,23 @@ def run(options: argparse.Namespace) -> int:
             "peak RSS": f"{peak / info.MIB:.0f} MiB, of which {before / info.MIB:.0f} before loading",
         }
     )
+    further: dict[str, Any] = {}
+    if options.profile:
+        further["profile"] = model_profile.show(call, len(seconds))
+    if options.trace:
+        with acl.profile() as profile:
+            call()
+        profile.save(options.trace)
+    if options.scaling:
+        further["scaling"] = scaling.show({"model": call}, timing.NETWORK_TURNS)
+    if options.peers:
+        further["peers"] = peers.show(
+            network, options.model, dict(zip(network._input_names, arrays, strict=True))
+        )
     if options.json is not None:
         results = {"model": options.model, "shapes": shapes, "runs": len(seconds), "latency_seconds": latency}
         times = {"load_seconds": load_seconds, "first_run_seconds": first_seconds}
-        bench.write_json(options.json, results | times | {"peak_bytes": peak, "bytes_before_load": before})
+        bench.write_json(
+            options.json, results | times | {"peak_bytes": peak, "bytes_before_load": before}, **further
+        )
     return 0

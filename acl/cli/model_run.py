@@ -12,7 +12,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 import acl
-from acl.cli import files, images
+from acl.cli import feeds, files, images, labels
+from acl.cli.progress import Progress
+from acl.cli.results import arrays_among, class_scores
 from acl.cli.sizes import positive
 from acl.core.dtypes import Array
 from acl.graph.network import Network
@@ -29,45 +31,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="INPUT",
         help=".npy files or images, in the model's order or as NAME=FILE; or an .npz file of all inputs. "
-        "A model with one input runs on each file in turn",
+        "A folder is a batch, as are several files for a model with one input",
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="save the output as .npy, or several as .npz")
-    parser.add_argument("--labels", metavar="FILE", help="class names, one on a line or as JSON")
+    parser.add_argument("--labels", metavar="FILE", help="class names: text, CSV or JSON")
     parser.add_argument("--top", type=positive, metavar="K", help="show the K best classes (5 with --labels)")
     parser.add_argument("--threads", type=positive, metavar="N")
     parser.add_argument("--profile", action="store_true", help="show the time of each node and kernel")
     parser.add_argument("--trace", metavar="FILE", help="save a trace for ui.perfetto.dev")
     images.add_options(parser)
-
-
-def _read_inputs(network: Network, paths: Sequence[str], options: argparse.Namespace) -> dict[str, Array]:
-    specs = {spec.name: spec for spec in network.inputs}
-    named = [file.partition("=")[::2] for file in paths if "=" in file and not os.path.exists(file)]
-    unnamed = [("", file) for file in paths if "=" not in file or os.path.exists(file)]
-    feeds: dict[str, Array] = {}
-    for name, path in named + unnamed:
-        arrays = files.read_arrays(path) if files.holds_arrays(path) else None
-        if isinstance(arrays, dict):
-            feeds |= arrays
-            continue
-        name = name or next((name for name in specs if name not in feeds), "")
-        if name not in specs or name in feeds:
-            fault = f"the input {name!r} is unknown or given twice" if name else "there are too many files"
-            raise ValueError(f"{fault}; the model's inputs are {', '.join(specs) or 'none'}")
-        if arrays is None:
-            arrays, done = images.read(path, specs[name], options)
-            print(f"{path}: {done}")
-        feeds[name] = arrays
-    return feeds
-
-
-def _arrays_among(results: Mapping[str, Array | list[Array] | None]) -> Iterator[tuple[str, Array]]:
-    """A sequence's elements are numbered, and an empty optional is left out."""
-    for name, result in results.items():
-        if isinstance(result, list):
-            yield from ((f"{name}.{index}", array) for index, array in enumerate(result))
-        elif result is not None:
-            yield name, result
 
 
 def _summary(array: Array) -> str:
@@ -88,15 +60,18 @@ def _dequantized(network: Network, outputs: Mapping[str, Array]) -> dict[str, Ar
     }
 
 
-def _rankings(outputs: Mapping[str, Array], labels: list[str] | None, count: int) -> Iterator[str]:
+def _rankings(outputs: Mapping[str, Array], classes: labels.Labels | None, count: int) -> Iterator[str]:
     """For the first output with a score for each class. Logits are shown as probabilities."""
-    batches = [np.atleast_2d(array) for array in outputs.values() if array.size]
-    rows = [batch.reshape(len(batch), -1) for batch in batches if sum(n > 1 for n in batch.shape[1:]) == 1]
-    scores = next((table for table in rows if labels is None or table.shape[1] == len(labels)), None)
+    rows = [table for table in map(class_scores, outputs.values()) if table is not None]
+    scores = next((table for table in rows if not classes or classes.for_classes(table.shape[1])), None)
     if scores is None:
-        wanted = f"the {len(labels)} labels" if labels else "each class"
+        wanted = f"the {len(classes.readings[0])} labels in {classes.path}" if classes else "each class"
         shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in outputs.items())
-        raise ValueError(f"no output has one score for {wanted}: they are {shapes}")
+        hint = ""
+        if classes and any(table.shape[1] < len(classes.readings[0]) for table in rows):
+            hint = f"; if {classes.readings[0][0]!r} is a title or a class that the model lacks, remove it"
+        raise ValueError(f"no output has one score for {wanted}: they are {shapes}{hint}")
+    names = classes and classes.for_classes(scores.shape[1])
     for index, row in enumerate(acl.cast(scores, np.float32)):
         # In 8 bits the many least probabilities round to zero, and the rest do not add up to one.
         is_rounded = 0 < row.sum() < 1.1 and not (row * _PROBABILITY_STEPS % 1).any()
@@ -104,30 +79,51 @@ def _rankings(outputs: Mapping[str, Array], labels: list[str] | None, count: int
         if len(scores) > 1:
             yield f"entry {index}"
         for best in np.argsort(-row, kind="stable")[:count]:
-            yield f"{shares[best]:8.2%}  {best:>5}  {labels[best] if labels else ''}".rstrip()
+            yield f"{shares[best]:8.2%}  {best:>5}  {names[best] if names else ''}".rstrip()
 
 
-def _check_destinations(options: argparse.Namespace, network: Network, runs: int) -> None:
+def _check_destinations(options: argparse.Namespace, network: Network, batch: Sequence[str]) -> None:
     sources = [
-        options.model,
+        *network._model.files.paths(),
         options.labels or "",
-        *options.inputs,
-        *(f.partition("=")[2] for f in options.inputs),
+        *map(feeds.path_in, batch or options.inputs),
     ]
     for path in options.output, options.trace:
         if path is not None:
-            files.check_writable(path)
-            if os.path.realpath(path) in map(os.path.realpath, sources):
-                raise ValueError(f"saving to {path} would overwrite one of the inputs")
+            files.check_writable(path, sources)
     if options.output and not files.holds_arrays(options.output):
         raise ValueError(f"-o saves a .npy or .npz file, not {options.output}")
-    if options.output and runs > 1:
-        raise ValueError(f"-o saves one run, but {runs} files were given for the model's one input")
     is_npy = options.output and not options.output.lower().endswith(".npz")
+    if is_npy and batch:
+        raise ValueError(f"the batch has {len(batch)} files, so save its outputs to an .npz file")
     if is_npy and any(isinstance(spec, ContainerSpec) for spec in network.outputs):
         raise ValueError("the model gives a sequence or an optional, so save its outputs to an .npz file")
     if is_npy and len(network.outputs) > 1:
         raise ValueError(f"the model has {len(network.outputs)} outputs, so save them to an .npz file")
+
+
+def _batch(network: Network, arguments: Sequence[str]) -> list[str]:
+    """The files that each make a run, or none if the arguments make one together."""
+    has_folder = any(os.path.isdir(feeds.path_in(argument)) for argument in arguments)
+    return feeds.expanded(arguments) if has_folder or len(network.inputs) == 1 < len(arguments) else []
+
+
+def _run_once(
+    network: Network, sample: feeds.Sample, classes: labels.Labels | None, options: argparse.Namespace
+) -> tuple[dict[str, Array], list[str]]:
+    """The outputs, and the lines that describe them."""
+    is_timed = options.profile or options.trace
+    if is_timed:
+        network.run(sample.arrays)  # The first run also pays for fresh memory.
+    with acl.profile() if is_timed else contextlib.nullcontext() as profile:
+        outputs = dict(arrays_among(network.run(sample.arrays)))
+    if classes or options.top:
+        lines = [*_rankings(_dequantized(network, outputs), classes, options.top or 5)]
+    else:
+        lines = [f"{name}: {_summary(array)}" for name, array in outputs.items()]
+    if options.trace and profile:
+        profile.save(options.trace)
+    return outputs, [*lines, f"\n{profile}"] if options.profile else lines
 
 
 def run(options: argparse.Namespace) -> int:
@@ -135,26 +131,25 @@ def run(options: argparse.Namespace) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script.
     if options.threads:
         acl.set_num_threads(options.threads)
-    labels = None if options.labels is None else files.read_labels(options.labels)
+    classes = None if options.labels is None else labels.read(options.labels)
     network = acl.load(options.model)
-    runs = [[file] for file in options.inputs] if len(network.inputs) == 1 else []
-    _check_destinations(options, network, len(runs))
-    is_timed = options.profile or options.trace
-    for paths in runs or [options.inputs]:
-        feeds = _read_inputs(network, paths, options)
-        if is_timed:
-            network.run(feeds)  # The first run also pays for fresh memory.
-        with acl.profile() if is_timed else contextlib.nullcontext() as profile:
-            results = network.run(feeds)
-        outputs = dict(_arrays_among(results))
-        if labels is not None or options.top:
-            print("\n".join(_rankings(_dequantized(network, outputs), labels, options.top or 5)))
-        else:
-            print("\n".join(f"{name}: {_summary(array)}" for name, array in outputs.items()))
-        if options.profile:
-            print(f"\n{profile}")
-    if options.output:
-        files.write_arrays(options.output, outputs)
-    if options.trace and profile:
-        profile.save(options.trace)
+    batch = _batch(network, options.inputs)
+    _check_destinations(options, network, batch)
+    saved: dict[str, Array] = {}
+    skipped = len(batch)
+    with Progress("running") as progress:
+        samples = feeds.read_each(network, batch, options, progress)
+        for sample in samples if batch else [feeds.read(network, options.inputs, options)]:
+            outputs, lines = _run_once(network, sample, classes, options)
+            progress.clear()
+            print(*sample.notes or [f"{sample.path}:"] * bool(batch), *lines, sep="\n", flush=True)
+            if batch:
+                skipped -= 1
+                outputs = {f"{sample.path}:{name}": array for name, array in outputs.items()}
+            if options.output:
+                saved |= outputs
+    if options.output and (saved or not batch):
+        files.write_arrays(options.output, saved)
+    if skipped:
+        raise ValueError(f"{skipped} of the {len(batch)} files could not be used")
     return 0

@@ -9,14 +9,8 @@ import numpy as np
 import pytest
 
 import acl
-from acl.cli import bench, info, main
+from acl.cli import bench, info, main, scaling
 from acl.cli.bench_cases import Case
-
-
-@pytest.fixture(autouse=True)
-def brief_timing(monkeypatch):
-    monkeypatch.setattr(bench, "_ROUNDS", 1)
-    monkeypatch.setattr(bench, "_TURN_SECONDS", 0)
 
 
 def command(*arguments, stdout=subprocess.PIPE, **variables):
@@ -49,10 +43,21 @@ def test_bench_agrees_with_numpy_and_saves_what_it_prints(capsys, tmp_path, isa)
     report, table = json.loads((tmp_path / "out.json").read_text()), capsys.readouterr().out
     assert report["machine"]["cpu"]["features"] == sorted(acl.cpu_info().features)
     assert {"floor", "matmul", "conv2d"} <= {result["name"].split()[0] for result in report["results"]}
+    assert {"int8", "4-bit", "fp16"} <= {result["name"].split()[1] for result in report["results"]}
     for result in report["results"]:
-        [line] = [line for line in table.splitlines() if line.startswith(result["name"])]
+        line = next(line for line in table.splitlines() if line.startswith(result["name"] + " "))
         assert result["agrees"] and line.split()[-2:] == ["yes", result["selector"]]
         assert result["selector"] in acl.registry.names() and result["selector"].startswith(isa)
+
+
+def test_scaling_runs_on_each_number_of_threads(capsys):
+    seen = set()
+    with acl.use_scheduler(acl.OpenMPScheduler(3)):
+        most, seconds = (
+            acl.get_num_threads(),
+            scaling.show({"probe": lambda: seen.add(acl.get_num_threads())}),
+        )
+    assert sorted(seen) == list(seconds.get("probe", [])) == ([1, 2, 3] if most == 3 else [])
 
 
 @pytest.mark.parametrize("expected", [[1, 2.01], [1, np.nan], [[1, 2]]])

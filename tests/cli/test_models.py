@@ -1,6 +1,9 @@
 """`acl run`, `acl info` and `acl bench` on models."""
 
 import json
+import re
+import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +12,8 @@ onnx = pytest.importorskip("onnx")
 Image = pytest.importorskip("PIL.Image")
 from support.onnx_text import model  # noqa: E402
 
-from acl.cli import main  # noqa: E402
+import acl  # noqa: E402
+from acl.cli import model_profile  # noqa: E402
 
 MODELS = {
     "echo.onnx": "(float[1, 3, h, w] x) => (y) { y = Identity(x) }",
@@ -23,22 +27,25 @@ MODELS = {
         y = Pad(x, p, v) }""",
     "picky.onnx": "(float[6] x, int64[2] s) => (y) { y = Reshape(x, s) }",
 }
+LAYERS = f"""(float[n, 32, 28, 28] x) => (y) {{ {"long_" * 30} = Conv<pads=[1, 1, 1, 1]>(x, w)
+    r = Relu({"long_" * 30}) m = GlobalAveragePool(r) f = Flatten(m) y = MatMul(f, head) }}"""
 RED = np.full((6, 9, 3), (255, 0, 0), np.uint8)
 
 
 @pytest.fixture
-def acl_command(tmp_path, monkeypatch, capsys):
+def acl_command(command_line):
     """Runs a command line in a folder of small files, and returns what it printed."""
-    monkeypatch.chdir(tmp_path)
     for name, text in MODELS.items():
         onnx.save(model(text), name)
+    onnx.save(
+        model(LAYERS, w=np.ones((32, 32, 3, 3), np.float32), head=np.ones((32, 5), np.float32)), "layers.onnx"
+    )
     Image.fromarray(RED).save("red.png")
     np.save("a.npy", np.float32([5, 7]))
     np.save("b.npy", np.float32([1, 2]))
 
     def run(line, status=0):
-        assert main(line.split()) == status
-        printed = capsys.readouterr()
+        printed = command_line(line, status)
         return printed.err if status else printed.out
 
     return run
@@ -60,6 +67,53 @@ def test_colour_modes(acl_command, mode):
 @pytest.mark.parametrize("pixel", [np.uint8(100), np.uint16(100 * 257)])
 def test_grey(acl_command, pixel):
     np.testing.assert_allclose(seen(acl_command, Image.fromarray(np.full((2, 2), pixel))), 100, atol=1e-3)
+
+
+@pytest.mark.parametrize(("highest", "pixel"), [(65535, 100 * 257), (1023, 402)])
+def test_a_deep_pgm(acl_command, tmp_path, highest, pixel):
+    (tmp_path / "in.pgm").write_bytes(b"P5 2 2 %d\n" % highest + np.full(4, pixel, ">u2").tobytes())
+    acl_command("run echo.onnx in.pgm --normalize none -o out.npy")
+    np.testing.assert_allclose(np.load("out.npy"), 100, atol=1e-3)
+
+
+def test_ten_bits_in_sixteen(acl_command):
+    image = Image.fromarray(np.full((2, 2), 400, np.uint16))
+    np.testing.assert_allclose(seen(acl_command, image, options="--normalize none --bits 10"), 100, atol=1e-3)
+    assert "none above 400" in acl_command("run echo.onnx in.png", 1)
+    assert "too much for --bits 8" in acl_command("run echo.onnx in.png --bits 8", 1)
+
+
+def test_ten_bits_of_colour_are_pointed_out(acl_command, command_line, tmp_path):
+    (tmp_path / "in.ppm").write_bytes(b"P6 2 2 65535\n" + np.full(12, 1000, ">u2").tobytes())
+    assert "nearly black" in command_line("run echo.onnx in.ppm").err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run colours.onnx --top 1 red.png",
+        "run --top 1 colours.onnx red.png",
+        "--top 1 run colours.onnx red.png",
+    ],
+)
+def test_options_stand_anywhere(acl_command, line):
+    assert acl_command(line) == acl_command("run colours.onnx red.png --top 1")
+
+
+def test_a_folder_is_a_batch(acl_command, command_line, tmp_path, monkeypatch):
+    (tmp_path / "all/more").mkdir(parents=True)
+    Image.fromarray(RED).save("all/red.png")
+    Image.fromarray(RED[..., ::-1]).save("all/more/blue.png")
+    (tmp_path / "all/.DS_Store").write_text("hidden")
+    line = "run colours.onnx all --normalize unit -o out.npz"
+    assert command_line(line).err == ""
+    (tmp_path / "all/notes.txt").write_text("no image")
+    (tmp_path / "out.npz").unlink()
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    said = command_line(line, 1).err
+    assert "skipped: all/notes.txt" in said and "1 of the 3 files" in said and "] 1/3" in said
+    with np.load("out.npz") as saved:
+        assert {key: saved[key].argmax() for key in saved} == {"all/more/blue.png:y": 2, "all/red.png:y": 0}
 
 
 def test_what_is_transparent_is_white(acl_command):
@@ -122,6 +176,64 @@ def test_profile_and_trace(acl_command, tmp_path):
     assert {event["args"].get("node") for event in events} >= {"file", "sum"}
 
 
+def test_info_counts(acl_command):
+    printed = acl_command("info layers.onnx --shape n=2")
+    assert f"parameters {32 * 32 * 9 + 32 * 5:,}\n" in printed and "1 Conv, 1 Relu" in printed
+    assert f"operations {2 * 2 * (28 * 28 * 32 * 32 * 9 + 32 * 5) / 1e6:.2f} million" in printed
+    assert "on disk" in printed
+
+
+def test_info_shows_the_inputs_of_a_refused_model(command_line):
+    onnx.save(model("(string[n] words, float[2] x) => (y) { y = StringNormalizer(words) }"), "text.onnx")
+    printed = command_line("info text.onnx", 1)
+    assert "input   words: string[n]\ninput   x: float32[2]\n" in printed.out
+    assert "StringNormalizer is not supported" in printed.err
+
+
+def test_bench_profile(acl_command, tmp_path):
+    printed = acl_command("bench layers.onnx --profile --runs 3 --shape n=2 --json b.json --trace t.json")
+    tables = printed[printed.index("Kernels take") :]
+    assert max(map(len, printed.splitlines())) <= 100 and "of 3 runs" in tables
+    assert tables.index("Conv (1)") < tables.index("slowest") < tables.index("2x32x28x28 -> 2x32x28x28")
+    nodes = {node["operator"]: node for node in json.loads((tmp_path / "b.json").read_text())["profile"]}
+    assert (
+        nodes["Conv"]["flops"] == 2 * 2 * 28 * 28 * 32 * 32 * 9 and nodes["MatMul"]["shapes"] == "2x32 -> 2x5"
+    )
+    assert re.fullmatch(r"CpuWinogradKernel/\w+_fp32_gemm", nodes["Conv"]["kernel"])
+    slices = {
+        event["name"]: event["args"] for event in json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    }
+    assert slices["y"]["operator"] == "MatMul"
+
+
+def test_labels_follow_the_shapes_of_each_run(acl_command):
+    network = acl.load("layers.onnx")
+    for batch in 2, 3, 4:
+        [head] = [
+            n
+            for n in model_profile.measure(partial(network, np.ones((batch, 32, 28, 28), "f")), 1)
+            if n.name == "y"
+        ]
+        assert head.shapes == f"{batch}x32 -> {batch}x5"
+
+
+def test_bench_beside_peers(acl_command, tmp_path, monkeypatch):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.setitem(sys.modules, "openvino", None)
+    printed = acl_command("bench layers.onnx --peers --scaling --runs 1 --json b.json")
+    assert re.search(r"^onnxruntime .*x  0.00%$", printed, re.M) and re.search(
+        "openvino +not installed", printed
+    )
+    assert list(json.loads((tmp_path / "b.json").read_text())["peers"]) == ["acl", "onnxruntime"]
+
+
+def test_a_peer_that_fails_is_reported(acl_command, monkeypatch):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.setitem(sys.modules, "openvino", None)
+    monkeypatch.setattr("onnxruntime.InferenceSession", None)
+    assert re.search("onnxruntime +failed", acl_command("bench pair.onnx --peers --runs 1"))
+
+
 def test_info(acl_command):
     printed = acl_command("info colours.onnx --shape n=4")
     assert "x: float32[n, 3, 8, 8]" in printed and "x [4, 3, 8, 8]" in printed and "Kernel/" in printed
@@ -131,8 +243,8 @@ def test_info(acl_command):
 @pytest.mark.parametrize(
     ("name", "report", "first_waiting"),
     [
-        ("counted", "", "Coordinates node 'a'"),
-        ("stepped", "each shape:\n  Slice node 'y'\n", "Coordinates node 'a'"),
+        ("counted", "", "NonZero node 'a'"),
+        ("stepped", "each shape:\n  Slice node 'y'\n", "NonZero node 'a'"),
         ("filled", "each value that data gives it:\n  Pad node 'y'\n", "Pad node 'y'"),
         ("picky", "simple inputs failed: Reshape node 'y'", "Reshape node 'y'"),
     ],
@@ -174,6 +286,9 @@ def test_bench(acl_command, tmp_path):
         ("run colours.onnx red.png --labels two.txt", "the 2 labels"),
         ("run echo.onnx red.png -o out.txt", "a .npy or .npz file"),
         ("bench --runs 3", "need a MODEL"),
+        ("bench --profile", "need a MODEL"),
+        ("bench pair.onnx --json pair.onnx", "overwrite"),
+        ("run colours.onnx red.png gone.png", "gone.png"),
         ("info --shape n=2", "needs a MODEL"),
         ("info echo.onnx --selectors", "either"),
         ("bench echo.onnx --shape batch=2", "no input or size 'batch'"),
