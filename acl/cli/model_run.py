@@ -29,6 +29,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="*",
+        default=[],
         metavar="INPUT",
         help=".npy files or images, in the model's order or as NAME=FILE; or an .npz file of all inputs. "
         "A folder is a batch, as are several files for a model with one input",

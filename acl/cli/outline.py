@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from acl.graph.files import ModelFiles
 from acl.graph.onnx import protos
@@ -52,17 +52,18 @@ def _declared(value: pb.ValueInfoProto) -> str:
     return f"{value.name}: {_type_name(tensor.elem_type)}[{', '.join(sizes)}]"
 
 
-def _graphs(graph: pb.GraphProto) -> Iterator[pb.GraphProto]:
+def with_branches(graph: Any) -> Iterator[Any]:
+    """Of a GraphProto, whether `acl`'s own or the onnx package's."""
     yield graph
     for attribute in (attribute for node in graph.node for attribute in node.attribute):
         if attribute.HasField("g"):
-            yield from _graphs(attribute.g)
+            yield from with_branches(attribute.g)
 
 
 def _of_onnx(files: ModelFiles) -> Outline:
     main = protos.parse(files)[0].graph
-    nodes = [node for graph in _graphs(main) for node in graph.node]
-    weights = {tensor.name: tensor for graph in _graphs(main) for tensor in graph.initializer}
+    nodes = [node for graph in with_branches(main) for node in graph.node]
+    weights = {tensor.name: tensor for graph in with_branches(main) for tensor in graph.initializer}
     inputs = [_declared(value) for value in main.input if value.name not in weights]
     weights |= {n.output[0]: a.t for n in nodes if n.op_type == "Constant" and n.output for a in n.attribute}
     counts = {

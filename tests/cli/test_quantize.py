@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -154,6 +155,14 @@ def test_an_interruption_keeps_the_old_file(command_line, monkeypatch):
     Path("out.onnx").write_text("old")
     before = everything()
     command_line("quantize float.onnx arrays -o out.onnx", 130)
+    assert everything() == before
+
+
+def test_a_kill_leaves_nothing(command_line, monkeypatch):
+    monkeypatch.setattr(report, "speed", lambda *_: signal.raise_signal(signal.SIGTERM))
+    before = everything()
+    with pytest.raises(SystemExit):
+        command_line("quantize float.onnx arrays -o out.onnx")
     assert everything() == before
 
 

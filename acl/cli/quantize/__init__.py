@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
+import signal
+import sys
 
 from acl.cli import images, sizes
 
@@ -13,6 +15,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data",
         nargs="*",
+        default=[],
         metavar="DATA",
         help="typical inputs: a folder of images, .npy or .npz files, each for one run. "
         "A fifth of them measure the error, and the rest calibrate",
@@ -39,4 +42,9 @@ def run(options: argparse.Namespace) -> int:
         from acl.cli.quantize import command
     except ModuleNotFoundError as error:
         raise ImportError(f'quantizing needs {error.name}: pip install "acl-kernels[quantize]"') from error
-    return command.run(options)
+    # So that `kill` also unwinds, and removes the working copies.
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        return command.run(options)
+    finally:
+        signal.signal(signal.SIGTERM, handler)

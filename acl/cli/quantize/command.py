@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import errno
 import os
 import random
 import sys
@@ -15,6 +17,7 @@ import onnx
 
 import acl
 from acl.cli import feeds, files, info, sizes
+from acl.cli.outline import with_branches
 from acl.cli.progress import Progress, warn
 from acl.cli.quantize import quantizer, report, selection
 from acl.graph.files import ModelFiles
@@ -82,7 +85,7 @@ def _chosen_nodes(model: onnx.ModelProto, options: argparse.Namespace) -> list[o
 
 def _write(model: onnx.ModelProto, path: str) -> None:
     """In one file if it fits."""
-    tensors = (tensor for graph in selection.with_branches(model.graph) for tensor in graph.initializer)
+    tensors = (tensor for graph in with_branches(model.graph) for tensor in graph.initializer)
     if sum(len(tensor.raw_data) for tensor in tensors) > _MOST_BYTES_IN_ONE_FILE:
         quantizer.save(model, path)
     else:
@@ -134,6 +137,23 @@ def _quantize(
     return fields
 
 
+@contextlib.contextmanager
+def _working_folder(parent: str) -> Iterator[str]:
+    try:
+        folder = tempfile.TemporaryDirectory(prefix=".acl-", dir=parent)
+    except OSError as error:
+        raise ValueError(f"cannot write in {parent}: {error.strerror}") from None
+    with folder as path:
+        try:
+            yield path
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise ValueError(
+                f"{error.strerror}; OUT's folder needs room, and so does {parent} (TMPDIR)"
+            ) from None
+
+
 def run(options: argparse.Namespace) -> int:
     if options.threads:
         acl.set_num_threads(options.threads)
@@ -149,10 +169,7 @@ def run(options: argparse.Namespace) -> int:
     files.check_writable(options.output, inputs)
     home, name = os.path.split(os.path.realpath(options.output))
     # The result is made beside its place, so that one rename completes it.
-    with (
-        tempfile.TemporaryDirectory(prefix=".acl-", dir=home) as near,
-        tempfile.TemporaryDirectory() as folder,
-    ):
+    with _working_folder(home) as near, _working_folder(tempfile.gettempdir()) as folder:
         fields = _quantize(original, paths, os.path.join(near, name), folder, options)
         written = sorted(os.listdir(near), reverse=True)  # The weights come first.
         for file in written:

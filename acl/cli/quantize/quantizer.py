@@ -14,7 +14,8 @@ from onnxruntime import quantization
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from onnxruntime.quantization.onnx_model import ONNXModel
 
-from acl.cli.quantize.selection import nodes_in, with_branches
+from acl.cli.outline import with_branches
+from acl.cli.quantize.selection import nodes_in
 from acl.core.dtypes import Array
 from acl.graph.files import ModelFiles
 from acl.graph.lowerings.blocks import INT8_ACCURACY

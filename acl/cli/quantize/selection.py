@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from onnx import GraphProto, NodeProto, TensorProto
+
+from acl.cli.outline import with_branches
 
 LAYERS = ("Conv", "Gemm", "MatMul")
 _CLAMPS = ("Relu", "Clip")
@@ -16,13 +18,6 @@ _BETWEEN_LAYERS = (
 )
 # A smaller table saves little, and more likely holds anchors or positions than embeddings.
 _SMALLEST_TABLE = 1 << 18
-
-
-def with_branches(graph: GraphProto) -> Iterator[GraphProto]:
-    yield graph
-    for attribute in (attribute for node in graph.node for attribute in node.attribute):
-        if attribute.HasField("g"):
-            yield from with_branches(attribute.g)
 
 
 def nodes_in(graph: GraphProto) -> list[NodeProto]:
