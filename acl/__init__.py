@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from acl.functions.attention import *
     from acl.functions.binary import *
     from acl.functions.convolution import *
+    from acl.functions.frames import *
     from acl.functions.linear_algebra import *
     from acl.functions.movement import *
     from acl.functions.normalization import *
@@ -92,6 +93,7 @@ else:
                 "where"
             ),
             "functions.convolution": "conv1d conv2d conv3d conv_transpose2d conv_transpose3d im2col",
+            "functions.frames": "boxes_to_frame convert_color preprocess warp_affine warp_perspective",
             "functions.linear_algebra": "gemm linear matmul",
             "functions.movement": (
                 "arange channel_shuffle concat depth_to_space flip full pad permute_dims reshape scatter "

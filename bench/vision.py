@@ -1,4 +1,4 @@
-"""Resizing, image normalisation and non-maximum suppression."""
+"""Colour conversion, warps, resizing, normalisation and boxes. The pattern 1080p picks a camera's frames."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -116,7 +116,112 @@ def suppression(count: int) -> Case:
     return Case(f"non_max_suppression {count}", contestants, 0.8, 0)
 
 
+def beside_opencv(
+    name: str,
+    ours: Callable[[], Any],
+    theirs: Callable[[Any], Any],
+    levels: float | None = 1.1,
+    target: float = 1,
+) -> Case:
+    contestants = {"acl": lambda: ours, "opencv": lambda: partial(theirs, harness.opencv())}
+    return Case(f"1080p {name}", contestants, target, levels and levels / 255)
+
+
+def frame_of(source: str) -> np.ndarray:
+    if source in ("nv12", "nv21", "i420"):
+        return image((1620, 1920), 1)[..., 0]
+    return image(FULL_HD, {"gray": 1, "yuyv": 2}.get(source, len(source))).squeeze()
+
+
+def conversion(source: str, target: str) -> Case:
+    x, is_yuv = frame_of(source), source in ("nv12", "nv21", "i420", "yuyv")
+    code = (f"color_yuv2{target}_{source}" if is_yuv else f"color_{source}2{target}").upper()
+    ours = partial(acl.convert_color, x, source, target)
+    return beside_opencv(
+        f"convert {source} to {target}", ours, lambda cv2: cv2.cvtColor(x, getattr(cv2, code))
+    )
+
+
+def warp(kind: str, channels: int, dtype: str, method: str) -> Case:
+    x = image(FULL_HD, channels, dtype).squeeze()
+    # A turn of 17 degrees about the middle, a little enlarged.
+    matrix = np.array([[1.052, 0.322, -223.5], [-0.322, 1.052, 280.7], [1e-5, 2e-5, 1]])
+    matrix, flags = matrix[: 2 if kind == "affine" else 3], ["nearest", "bilinear", "bicubic"].index(method)
+    return beside_opencv(
+        f"warp_{kind} {dtype} x{channels} {method}",
+        partial(getattr(acl, f"warp_{kind}"), x, matrix, FULL_HD, method=method),
+        lambda cv2: getattr(cv2, f"warp{kind.title()}")(x, matrix, FULL_HD[::-1], flags=flags),
+        None if method == "nearest" else 1.1,  # Halfway between two pixels, rounding decides.
+    )
+
+
+def letterbox(source: str, side: int, layout: str) -> Case:
+    x, height = frame_of(source), side * 9 // 16
+    bar, scale, offset = (side - height) // 2, 1 / (255 * STD), -MEAN / STD
+
+    def theirs(cv2: Any) -> np.ndarray:
+        whole = cv2.cvtColor(x, cv2.COLOR_YUV2RGB_NV12) if source == "nv12" else x
+        small = cv2.resize(whole, (side, height))
+        small = small if source == "nv12" else cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
+        pixels = cv2.copyMakeBorder(small, bar, bar, 0, 0, cv2.BORDER_CONSTANT, value=(114,) * 3)
+        # NumPy is several times as fast along planes or whole rows as along three channels.
+        if layout == "NCHW":
+            y, factor, term = (
+                np.array(cv2.split(pixels), np.float32),
+                scale[:, None, None],
+                offset[:, None, None],
+            )
+        else:
+            y, factor, term = pixels.astype(np.float32), np.tile(scale, (side, 1)), np.tile(offset, (side, 1))
+        y *= factor
+        y += term
+        return y
+
+    options = {"source": source, "fit": "letterbox", "fill": 114, "mean": MEAN, "std": STD, "layout": layout}
+    ours = partial(acl.preprocess, x, (side, side), **options)
+    return beside_opencv(f"preprocess {source} to {side} {layout}", ours, theirs, 4, 2)
+
+
+def crops(side: int) -> Case:
+    x, boxes = frame_of("rgb"), np.array([[60 * i, 30 * i, 150 + 85 * i, 200 + 50 * i] for i in range(16)])
+    return beside_opencv(
+        f"16 crops to {side}",
+        partial(acl.roi_align, x, boxes.astype(np.float32), side, aligned=True, sampling_ratio=1),
+        lambda cv2: np.stack(
+            [cv2.resize(x[y1:y2, x1:x2], (side, side)) for x1, y1, x2, y2 in boxes.tolist()]
+        ),
+        None,  # At a box's edge OpenCV repeats a pixel, where this reads the frame.
+    )
+
+
+def camera_cases() -> Iterator[Case]:
+    yield from (
+        conversion(source, "rgb") for source in ("nv12", "nv21", "i420", "yuyv", "bgr", "bgra", "gray")
+    )
+    yield from (conversion(source, "gray") for source in ("rgb", "bgra", "yuyv", "nv12"))
+    yield from (conversion(source, "bgra") for source in ("nv12", "rgb", "rgba"))
+    for channels, dtype in (1, "uint8"), (3, "uint8"), (4, "uint8"), (1, "float32"), (3, "float32"):
+        yield from (warp("affine", channels, dtype, method) for method in ("nearest", "bilinear", "bicubic"))
+        yield warp("perspective", channels, dtype, "bilinear")
+    yield from (letterbox("nv12", side, layout) for side in (640, 416) for layout in ("NCHW", "NHWC"))
+    yield letterbox("bgr", 640, "NCHW")
+    yield from map(crops, (112, 224))
+    rgb, gray, table = frame_of("rgb"), frame_of("gray"), image((256, 1), 1).ravel()
+    yield beside_opencv(
+        "pad with a colour",
+        partial(acl.pad, rgb, ((40, 40), (40, 40), (0, 0)), constant_values=(1, 2, 3)),
+        lambda cv2: cv2.copyMakeBorder(rgb, 40, 40, 40, 40, cv2.BORDER_CONSTANT, value=(1, 2, 3)),
+    )
+    for x in gray[..., None], rgb:
+        ours = partial(acl.max_pool2d, x, 3, stride=1, padding=1)
+        yield beside_opencv(
+            f"3x3 maximum x{x.shape[2]}", ours, partial(lambda x, cv2: cv2.dilate(x, None), x)
+        )
+    yield beside_opencv("look-up table", partial(acl.take, table, gray), lambda cv2: cv2.LUT(gray, table))
+
+
 def cases() -> Iterator[Case]:
+    yield from camera_cases()
     for source, target, dtype, counts in RESIZES:
         for channels in counts:
             x = image(source, channels, dtype)

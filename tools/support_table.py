@@ -32,6 +32,8 @@ _BOUNDS = {
     "cumulative_log_sum_exp": "each step rounded in float64",
     "determinant": "eliminated in float64",
     "region_mean": f"{_SUMS}; u8 rounded to nearest",
+    "convert_color": "0.6 of a level",
+    "warp": "positions and sums in float32; u8 rounded to nearest",
     "value_range": "exact",
     "rotary": "exact, step by step",
     "scatter_*": "exact, step by step",

@@ -34,7 +34,10 @@ def pad(
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
-    """As `np.pad`, with mode "constant", "edge", "reflect", "symmetric" or "wrap"."""
+    """As `np.pad`, with mode "constant", "edge", "reflect", "symmetric" or "wrap".
+
+    `constant_values` may also be a colour: a number for each of three or more channels in the last axis.
+    """
     return arrangement.pad(x, pad_width, mode, constant_values)
 
 

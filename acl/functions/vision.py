@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,12 +14,11 @@ from acl.kernels.image.regions import Binning
 from acl.kernels.image.sliding import Pair
 from acl.ops.image import images
 from acl.ops.image.layout import from_ndhwc, from_nhwc, to_ndhwc, to_nhwc
+from acl.ops.image.preprocessing import normalized
 from acl.ops.image.sampling import numbered_boxes, pool_boxes, sample_grid
-from acl.ops.movement import memory
 from acl.ops.promotion import Literal, neural_type
-from acl.ops.reduction import channels, suppression
-from acl.ops.tracing import TracedCall, warn_if_within
-from acl.plan.tensor import Tensor
+from acl.ops.reduction import suppression
+from acl.ops.tracing import TracedCall
 from acl.runtime._call import Role
 
 if TYPE_CHECKING:
@@ -67,12 +65,9 @@ def normalize(
     `mean` and `std` apply after the scale. A `RuntimeWarning` tells of a `mean` above 1 beside the default
     scale of uint8, and of a `std` of 0.
     """
-    if scale is None and x.dtype == U8:
-        advice = "pixels are scaled to 0..1 first, but a mean is above 1; for means of 0..255, pass scale=1"
-        warn_if_within("mean", math.nextafter(1, 2), math.inf, advice)
-    warn_if_within("std", 0, 0, "a std is 0, so its channel will be infinite or NaN")
-    mean, std = (value if isinstance(value, Tensor) else memory.scalar(value, FP32) for value in (mean, std))
-    return channels.normalize(x, mean, std, scale, layout, dtypes.argument("normalize", dtype, dtypes.NEURAL))
+    return normalized(
+        "normalize", x, mean, std, scale, layout, dtypes.argument("normalize", dtype, dtypes.NEURAL)
+    )
 
 
 @function

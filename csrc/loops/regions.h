@@ -25,6 +25,12 @@ typedef struct {
     bool has_zero; /* A sample is outside the image, or there is none. */
 } acl_bin;
 
+/* A bin of narrow pixels that has two taps, as in a bilinear crop. Offsets are in floats. */
+typedef struct {
+    int32_t offsets[2];
+    float weights[2];
+} acl_tap_pair;
+
 /* The window is (rows of bins, planes, boxes). The source is (images, planes, height, width,
  * channels), and the destination has boxes for images. Rows of pixels are contiguous in both, if
  * pixels are narrow, and otherwise channels are. A box is (x1, y1, x2, y2), in float64 for such
@@ -37,7 +43,7 @@ typedef struct {
     acl_image_strides src, dst;
     int64_t src_plane_stride, dst_plane_stride, box_bytes;
     int64_t row_bins_offset, column_bins_offset, row_taps_offset, column_taps_offset;
-    int64_t sums_offset, results_offset;
+    int64_t sums_offset, results_offset, pairs_offset;
 } acl_regions_params;
 
 /* Some rows of one box, in some planes. The images are at the first of those planes. */

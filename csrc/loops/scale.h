@@ -1,7 +1,7 @@
 /* Resizing, channels last, as two passes of a filter whose taps come from tables. */
 #pragma once
 
-#include "loops/sliding.h"
+#include "loops/color.h"
 #include "loops/taps.h"
 
 /* uint8 is filtered in fixed point, so every instruction set gives the same
@@ -47,12 +47,18 @@ typedef struct {
 /* Rows of pixels are contiguous. Scratch holds a pointer, a tag and row_bytes for each of
  * ring_rows rows, which is a power of two; if vertical_first, row_bytes for only two. The spare
  * region holds a row of the source as floats or, for uint8, two copies of a tail (whole rows of
- * words if vertical_first), each of tail_bytes. */
+ * words if vertical_first), each of tail_bytes.
+ *
+ * With `staged_rows`, the source is a region of `frames`. The rows that are read are converted into
+ * the staged region, which `src` then describes, and are read from its pixel `staged_left` on. It
+ * has room for the most that an output reads and one more, since rows are filtered in pairs. */
 typedef struct {
     int64_t channels, src_height, src_width, dst_width, row_bytes;
     acl_image_strides src, dst;
     acl_scale_choices chosen; /* The loop takes these from the header. */
-    int64_t pointers_offset, tags_offset, ring_offset, spare_offset;
+    acl_frames frames[1];     /* A list, which Python may leave empty. */
+    int64_t staged_rows, staged_left;
+    int64_t pointers_offset, tags_offset, ring_offset, spare_offset, staged_offset;
 } acl_scale_params;
 
 typedef struct {

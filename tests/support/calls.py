@@ -68,10 +68,15 @@ def _particular(name, n, h, w, c, floats):
     if "keepdims" in inspect.signature(FUNCTIONS[name]).parameters:
         return [{}, {"axis": -1}, {"axis": 1, "keepdims": True}, {**integers, "axis": 2}]
     boxes = np.abs(floats(n * h * w, 2, 2)).cumsum(1).reshape(-1, 4)
+    # As an inverse it may be singular, which it is when a test repeats one of its rows.
+    tilt = np.float32([[1, 0.25, -1], [-0.125, 0.75, 0.5], [0, 0.0078125, 1]])
     return {
         "add": [{}, {"b": floats(w, 1)}, {**integers, "policy": "saturate"}, {"b": integers["b"]}],
         "arange": [{"start": 0.5, "stop": x.size}],
         "batch_norm": [{"weight": floats(c), "bias": floats(c)}, planar],
+        "boxes_to_frame": [
+            {"boxes": boxes * 9, "frame_size": (h, w), "size": (h + 9, w), "fit": "letterbox"}
+        ],
         "clip": [{"min": -0.5, "max": np.abs(floats(c))}],
         "concat": [{}, {"axis": -1}],
         "conv1d": [{"x": floats(n, h * w, c), "weights": floats(5, 3, c), "bias": floats(5)}],
@@ -85,6 +90,28 @@ def _particular(name, n, h, w, c, floats):
         "conv3d": [{"x": volumes, "weights": floats(5, 2, 3, 3, c), "bias": floats(5), "padding": 1}],
         "conv_transpose3d": [
             {"x": volumes, "weights": floats(c, 3, 2, 2, 5), "bias": floats(5), "stride": 2}
+        ],
+        "convert_color": [
+            {"x": floats(n, h, w, 3), "source": "bgr", "target": "rgba"},
+            {"x": sample((n, h, w, 3), np.uint8), "source": "bgr", "target": "gray"},
+            {"x": sample((n, 3 * h, 2 * w), np.uint8), "source": "i420"},
+        ],
+        "preprocess": [
+            {"frame": floats(n, h, w, 3), "size": (h, w + 1), "fit": "crop", "source": "bgr"},
+            {
+                "frame": sample((n, 3 * h, 2 * w), np.uint8),
+                "size": (h, 2 * w),
+                "source": "nv12",
+                "fit": "letterbox",
+                "layout": "NCHW",
+            },
+        ],
+        "warp_affine": [
+            {"matrix": tilt[:2], "inverse": True, "size": (h + 1, w), "fill": floats(c)},
+            {"matrix": tilt[:2], "inverse": True, "size": h, **planar},
+        ],
+        "warp_perspective": [
+            {"matrix": tilt, "inverse": True, "size": (h, w), "x": sample((n, h, w, 3), np.uint8)}
         ],
         "cumulative_sum": [{"axis": 1}, {"axis": -1, "include_initial": True}],
         "full": [{"shape": x.shape, "fill_value": floats()}],

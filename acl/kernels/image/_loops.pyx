@@ -61,6 +61,45 @@ cdef class TapsLoop(Loop):
         return contract(acl_taps_loop.run, sizeof(fields[0]), fields[0])
 
 
+cdef extern from "loops/color.h" nogil:
+    enum: ACL_COLOR_BITS, ACL_GRAY, ACL_YUYV, ACL_TRIPLES, ACL_QUADS, ACL_CHROMA_PAIRS, ACL_CHROMA_PLANES
+
+    ctypedef struct acl_color:
+        int packing, channels, swaps, black, bias
+        int factors[5]
+
+    ctypedef struct acl_frames:
+        acl_color color
+        int64_t frame_height, frame_width, top, left, width, image_stride, row_stride
+
+    ctypedef struct acl_color_params:
+        acl_frames frames
+        acl_image_strides dst
+
+    const acl_named_loop acl_color_loop
+
+COLOR_BITS = ACL_COLOR_BITS
+PACKINGS = {
+    "gray": ACL_GRAY,
+    "rgb": ACL_TRIPLES,
+    "bgr": ACL_TRIPLES,
+    "rgba": ACL_QUADS,
+    "bgra": ACL_QUADS,
+    "nv12": ACL_CHROMA_PAIRS,
+    "nv21": ACL_CHROMA_PAIRS,
+    "i420": ACL_CHROMA_PLANES,
+    "yuyv": ACL_YUYV,
+}
+
+
+cdef class ColorLoop(Loop):
+    _names = names_of(acl_color_loop)
+
+    def _contract(self):
+        cdef acl_color_params *fields = <acl_color_params *>numbered()
+        return contract(acl_color_loop.run, sizeof(fields[0]), fields[0])
+
+
 cdef extern from "loops/scale.h" nogil:
     ctypedef struct acl_scale_choices:
         int64_t ring_rows
@@ -75,7 +114,9 @@ cdef extern from "loops/scale.h" nogil:
     ctypedef struct acl_scale_params:
         int64_t channels, src_height, src_width, dst_width, row_bytes
         acl_image_strides src, dst
-        int64_t pointers_offset, tags_offset, ring_offset, spare_offset
+        acl_frames frames[1]
+        int64_t staged_rows, staged_left
+        int64_t pointers_offset, tags_offset, ring_offset, spare_offset, staged_offset
 
     const acl_named_loop acl_scale_loop
 
@@ -215,10 +256,46 @@ cdef class SampleLoop(Loop):
         return contract(acl_sample_loop.run, sizeof(fields[0]), fields[0])
 
 
+cdef extern from "loops/warp.h" nogil:
+    enum: ACL_WARP_COLUMNS, ACL_WARP_ROWS
+
+    ctypedef struct acl_warp_params:
+        acl_sampler sampler
+        int is_perspective
+        int64_t height, width, pixel_bytes, matrix_stride
+        acl_image_strides src, dst
+
+    ctypedef struct acl_warp_matrix_params:
+        int rows, is_inverse
+
+    const acl_named_loop acl_warp_loop, acl_warp_matrix_loop
+
+WARP_COLUMNS, WARP_ROWS = ACL_WARP_COLUMNS, ACL_WARP_ROWS
+
+
+cdef class WarpLoop(Loop):
+    _names = names_of(acl_warp_loop)
+
+    def _contract(self):
+        cdef acl_warp_params *fields = <acl_warp_params *>numbered()
+        return contract(acl_warp_loop.run, sizeof(fields[0]), fields[0])
+
+
+cdef class WarpMatrixLoop(Loop):
+    _names = names_of(acl_warp_matrix_loop)
+
+    def _contract(self):
+        cdef acl_warp_matrix_params *fields = <acl_warp_matrix_params *>numbered()
+        return contract(acl_warp_matrix_loop.run, sizeof(fields[0]), fields[0])
+
+
 cdef extern from "loops/regions.h" nogil:
     enum: ACL_BOX_ALIGNED, ACL_BOX_UNALIGNED, ACL_BOX_ROUNDED, ACL_NARROW_PIXEL
 
     ctypedef struct acl_bin_tap:
+        pass
+
+    ctypedef struct acl_tap_pair:
         pass
 
     ctypedef struct acl_bin:
@@ -231,12 +308,13 @@ cdef extern from "loops/regions.h" nogil:
         acl_image_strides src, dst
         int64_t src_plane_stride, dst_plane_stride, box_bytes
         int64_t row_bins_offset, column_bins_offset, row_taps_offset, column_taps_offset
-        int64_t sums_offset, results_offset
+        int64_t sums_offset, results_offset, pairs_offset
 
     const acl_named_loop acl_regions_loop
 
 BOX_PLACEMENTS = {"aligned": ACL_BOX_ALIGNED, "unaligned": ACL_BOX_UNALIGNED, "rounded": ACL_BOX_ROUNDED}
 NARROW_PIXEL, BIN_BYTES, BIN_TAP_BYTES = ACL_NARROW_PIXEL, sizeof(acl_bin), sizeof(acl_bin_tap)
+TAP_PAIR_BYTES = sizeof(acl_tap_pair)
 
 
 cdef class RegionsLoop(Loop):

@@ -8,7 +8,14 @@ from acl.core import dtypes, registry
 from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
-from acl.kernels.image._loops import BIN_BYTES, BIN_TAP_BYTES, BOX_PLACEMENTS, NARROW_PIXEL, RegionsLoop
+from acl.kernels.image._loops import (
+    BIN_BYTES,
+    BIN_TAP_BYTES,
+    BOX_PLACEMENTS,
+    NARROW_PIXEL,
+    TAP_PAIR_BYTES,
+    RegionsLoop,
+)
 from acl.kernels.image.sample import LONGEST_AXIS
 from acl.kernels.image.sliding import Image
 from acl.runtime.native_kernel import NativeKernel, in_slots
@@ -77,6 +84,7 @@ class CpuRegionPoolKernel(NativeKernel, RegionsLoop):
                 "row_taps": (height + 2 * rows) * BIN_TAP_BYTES,
                 "column_taps": (width + 2 * columns) * BIN_TAP_BYTES,
                 "sums": (width + 1) * NARROW_PIXEL * 4,
+                "pairs": TAP_PAIR_BYTES * columns,
                 "results": (columns + 1) * NARROW_PIXEL * 4,
             },
         )

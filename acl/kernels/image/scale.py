@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from acl.core import arguments, dtypes
 from acl.core._native import CACHE_LINE
 from acl.core.dtypes import FP16, FP32, U8
@@ -9,6 +11,7 @@ from acl.core.sizes import maximum, minimum, select
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels.image._loops import SEGMENT, ScaleLoop, rows_in_ring
+from acl.kernels.image.color import Frames
 from acl.kernels.image.resampling import METHODS, SAMPLINGS, filter_for
 from acl.kernels.image.scale_tables import CpuScaleTablesKernel, Resampling
 from acl.kernels.image.sliding import Image, Pair, channels_last, image_axes, image_shape
@@ -21,6 +24,8 @@ LARGEST_SIDE = 1 << 24
 _FLOAT_TAP_COST, _FIXED_TAP_COST, _STORE_COST = 0.4, 0.17, 0.2
 # Cycles for each element of an image that is halved.
 _FLOAT_HALVING_COST, _FIXED_HALVING_COST = 1, 1 / 6
+# Rows are converted so many at a time, beyond what two outputs read. At 1080p they stay in L2.
+_SPARE_STAGED_ROWS = 24
 
 
 def _cycles(resampling: Resampling, cost: float) -> float:
@@ -59,6 +64,24 @@ def _scratch(resampling: Resampling, ring_rows: int) -> dict[str, int]:
     return dict.fromkeys(regions, 0) if resampling.picks else regions
 
 
+def _staged(
+    src: TensorInfo, frames: Frames | None, resampling: Resampling
+) -> tuple[TensorInfo, dict[str, Any]]:
+    """The converted frames as the filter sees them, and the parameters of the conversion."""
+    if frames is None:
+        return src, {"frames": [], "staged_rows": 0, "staged_left": 0}
+    region, channels = frames.region, resampling.channels
+    row_bytes = round_up(frames.converted_width * channels, CACHE_LINE)
+    rows = minimum(2 * resampling.rows.room + _SPARE_STAGED_ROWS, region.height + 1)
+    seen = TensorInfo((src.shape[0], region.height, region.width, channels), U8, (0, row_bytes, channels, 1))
+    return seen, {"frames": [frames.params(src)], "staged_rows": rows, "staged_left": frames.lead}
+
+
+def _conversion_cycles(resampling: Resampling, frames: Frames | None) -> float:
+    rows = minimum(resampling.rows.size, resampling.rows.output * resampling.rows.room)
+    return frames.row.cost * rows * frames.converted_width / 8 if frames else 0
+
+
 def checked_resampling(
     src: TensorInfo,
     size: Pair | None,
@@ -67,26 +90,25 @@ def checked_resampling(
     antialias: bool,
     layout: str,
     ukernel: str | None = None,
+    op: str = "resize",
 ) -> Resampling:
     """From the arguments of `acl.resize`."""
-    arguments.choice("resize", "method", method, METHODS)
-    arguments.choice("resize", "sampling", sampling, SAMPLINGS)
-    dtypes.require(f"{method} resize", src.dtype, dtypes.ALL if method == "nearest" else (FP32, FP16, U8))
+    arguments.choice(op, "method", method, METHODS)
+    arguments.choice(op, "sampling", sampling, SAMPLINGS)
+    dtypes.require(f"{method} {op}", src.dtype, dtypes.ALL if method == "nearest" else (FP32, FP16, U8))
     if method == "nearest" and antialias:
-        raise ValueError("resize: nearest cannot antialias; use method='bilinear' or 'area'")
+        raise ValueError(f"{op}: nearest cannot antialias; use method='bilinear' or 'area'")
     if method == "area" and sampling != "center":
-        raise ValueError(f"resize: area has no sampling {sampling!r}; leave it at 'center'")
-    _, height, width, _ = image_axes("resize", src.shape, layout)
-    source, target = (height, width), arguments.integers("resize", "size (height, width)", size, 2, 1)
+        raise ValueError(f"{op}: area has no sampling {sampling!r}; leave it at 'center'")
+    _, height, width, _ = image_axes(op, src.shape, layout)
+    source, target = (height, width), arguments.integers(op, "size (height, width)", size, 2, 1)
     if minimum(*source) < 1 or maximum(*source, *target) > LARGEST_SIDE:
-        raise ValueError(
-            f"resize: sides must be from 1 to {LARGEST_SIDE}, so {source} to {target} is refused"
-        )
+        raise ValueError(f"{op}: sides must be from 1 to {LARGEST_SIDE}, so {source} to {target} is refused")
     rows, columns = (
         filter_for(*sides, method, sampling, bool(antialias)) for sides in zip(source, target, strict=True)
     )
     saturates = src.dtype == U8 and method == "bicubic" and bool(antialias)
-    channels = channels_last("resize", src, layout)[0].channel  # Planes are images of one channel.
+    channels = channels_last(op, src, layout)[0].channel  # Planes are images of one channel.
     return Resampling(rows, columns, channels, src.dtype, saturates, ukernel)
 
 
@@ -98,8 +120,10 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
         resampling: Resampling,
         tables: TensorInfo | None,
         layout: str,
+        frames: Frames | None = None,
     ) -> None:
         """Without `tables` as a second source, it makes its own now."""
+        given, (src, staging) = src, _staged(src, frames, resampling)
         height, width = resampling.rows.output, resampling.columns.output
         images, _, _, channels = image_axes("resize", src.shape, layout)
         shape = image_shape(Image(images, height, width, channels), layout, src.ndim)
@@ -114,7 +138,7 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
                 )
         row, tensors, ring_rows = (
             resampling.row,
-            in_slots(dst, src=src, tables=tables),
+            in_slots(dst, src=given, tables=tables),
             resampling.most_ring_rows,
         )
         if tables is None:
@@ -129,12 +153,16 @@ class ResamplingKernel(NativeKernel, ScaleLoop):
                 "row_bytes": resampling.row_bytes,
                 "src": src_strides._asdict(),
                 "dst": dst_strides._asdict(),
+                **staging,
             },
-            [row],
+            [row, frames.row] if frames else [row],
             tensors,
             Window([(0, minimum(1, sizes.channel), 1), (0, height, 1), (0, sizes.image, 1)]),
-            cycles=sizes.image * _cycles(resampling, row.cost),
-            scratch_bytes=_scratch(resampling, ring_rows),
+            cycles=sizes.image * (_cycles(resampling, row.cost) + _conversion_cycles(resampling, frames)),
+            scratch_bytes={
+                **_scratch(resampling, ring_rows),
+                "staged": staging["staged_rows"] * src_strides.row,
+            },
         )
 
 
@@ -145,9 +173,10 @@ class CpuResampleKernel(ResamplingKernel):
         resampling: Resampling,
         tables: TensorInfo | None,
         layout: str,
+        frames: Frames | None = None,
         dst: TensorInfo | None = None,
     ) -> None:
-        self._resample(src, dst, resampling, tables, layout)
+        self._resample(src, dst, resampling, tables, layout, frames)
 
 
 class CpuScaleKernel(ResamplingKernel):

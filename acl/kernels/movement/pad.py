@@ -55,6 +55,12 @@ def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
     return [[entry.size if isinstance(entry, SimpleNamespace) else entry for entry in pair] for pair in pairs]
 
 
+def pad_widths(pad_width: Any, ndim: int) -> list[tuple[int, ...]]:
+    return [
+        arguments.integers("pad", "pad_width", pair, 2, 0) for pair in _pairs("pad_width", pad_width, ndim)
+    ]
+
+
 def element_array(op: str, values: Any, dtype: DType) -> Array:
     try:
         given = np.array(values, dtype=object)
@@ -102,9 +108,7 @@ class CpuPadKernel(NativeKernel, PadLoop):
         self._require_infos(src)
         dtypes.require_movable("pad", src.dtype)
         arguments.choice("pad", "mode", mode, tuple(PAD_MODES))
-        widths = [
-            arguments.integers("pad", "pad_width", p, 2, 0) for p in _pairs("pad_width", pad_width, src.ndim)
-        ]
+        widths = pad_widths(pad_width, src.ndim)
         values = element_array(
             "pad", _pairs("constant_values", constant_values, src.ndim) or [[0, 0]], src.dtype
         )

@@ -13,11 +13,11 @@ import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, FP64, S64, U64, DType
-from acl.core.sizes import maximum, minimum, varies, whole
+from acl.core.sizes import maximum, minimum, plain, varies, whole
 from acl.core.tensor_info import broadcast_shapes
 from acl.kernels.image.sliding import image_axes
 from acl.kernels.movement.copy import resolve_shape
-from acl.kernels.movement.pad import CpuPadKernel
+from acl.kernels.movement.pad import CpuPadKernel, element_array, pad_widths
 from acl.ops import elementwise
 from acl.ops.movement import memory
 from acl.ops.movement.growth import Growable
@@ -41,7 +41,37 @@ def permute_dims(x: Tensor, axes: Sequence[int] | None) -> Tensor:
     return x.transpose(*order)
 
 
+def framed(x: Tensor, widths: Sequence[Sequence[int]], color: Tensor, is_spent: bool = False) -> Tensor:
+    """Pads each axis but the last with a pixel. If it `is_spent`, `x` may be computed straight into place."""
+    shape = [before + size + after for size, (before, after) in zip(x.shape, widths, strict=False)]
+    result = rest = Tensor.empty((*shape, x.shape[-1]), x.dtype)
+    row = memory.copy(color.broadcast_to(result.shape[-2:]))  # Then the margins are copied in long runs.
+    for axis, (before, after) in enumerate(widths):
+        for width, start in (before, 0), (after, before + x.shape[axis]):
+            if varies(width) or width:
+                margin = rest.along(axis, slice(start, start + width))
+                memory.copy(row[: margin.shape[-2]].broadcast_to(margin.shape), margin)
+        rest = rest.along(axis, slice(before, before + x.shape[axis]))
+    (memory.deliver if is_spent else memory.copy)(x, rest)
+    return result
+
+
+def _is_color(values: Any, x: Tensor) -> bool:
+    """NumPy gives a meaning to one value or two, and to none for more."""
+    is_long = x.ndim > 1 and arguments.is_sequence(values) and len(values) > 2
+    return is_long and len(values) == x.shape[-1] and not any(map(arguments.is_sequence, values))
+
+
 def pad(x: Tensor, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Tensor:
+    if mode == "constant" and _is_color(constant_values, x):
+        *widths, channels = pad_widths(pad_width, x.ndim)
+        if any(channels):
+            raise ValueError(
+                f"pad: with a colour the last axis cannot be padded, but has the widths {channels}"
+            )
+        return framed(
+            x, widths, Tensor.constant(element_array("pad", [*map(plain, constant_values)], x.dtype))
+        )
     return emit(
         CpuPadKernel.configure(x.info, pad_width=pad_width, mode=mode, constant_values=constant_values), x
     )

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 from acl.core import arguments, dtypes
-from acl.core.dtypes import FP16, FP32, FP64, S64, U64, DType
+from acl.core.dtypes import FP16, FP32, FP64, S64, U8, U64, DType
 from acl.core.tensor_info import Shape, broadcast_shapes
+from acl.kernels.elementwise.quantized import CpuQuantizedMapKernel
 from acl.kernels.movement.indexing import CpuCheckIndicesKernel, CpuGatherKernel, CpuScatterKernel
 from acl.ops import elementwise
 from acl.ops.movement import memory
@@ -45,6 +46,10 @@ def take(x: Tensor, indices: Tensor, axis: int | None = None, name: str = "take"
     if axis is None:
         x, axis = memory.reshape(x, (x.size,)), 0
     axis = arguments.axis_index(name, axis, x.ndim)
+    if x.ndim == 1 and indices.dtype == U8 and x.dtype.itemsize <= 4 and x.size > 255:
+        # No index can be out of range, so none is widened or checked.
+        operands = memory.contiguous(indices), memory.contiguous(x[:256])
+        return emit(CpuQuantizedMapKernel.configure("lookup", [t.info for t in operands], x.dtype), *operands)
     indices, verdict = checked_indices(name, indices, x.shape[axis])
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     flat = memory.reshape(indices, (indices.size, *(1 for _ in after)))

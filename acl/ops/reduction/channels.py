@@ -178,34 +178,35 @@ def local_response_norm(
     return images.restored(memory.cast(_run(name, geometry, geometry.chunks, widened(images.values)), dtype))
 
 
-def _for_each_channel(name: str, table: Tensor, shape: Shape) -> Tensor:
+def _for_each_channel(op: str, name: str, table: Tensor, shape: Shape) -> Tensor:
     if isinstance(table, Literal):
         table.adopt(FP32)
     if table.shape not in ((), (1,), shape[-1:]):
         raise ValueError(
-            f"normalize: the channels of shape {shape} come last, so {name} must be one number or "
+            f"{op}: the channels of shape {shape} come last, so {name} must be one number or "
             f"{shape[-1]}, not shape {table.shape}"
         )
     return memory.cast(table, FP32).broadcast_to(shape[-1:])
 
 
-def normalize(x: Tensor, mean: Tensor, std: Tensor, scale: float | None, layout: str, dtype: DType) -> Tensor:
+def normalize(
+    op: str, x: Tensor, mean: Tensor, std: Tensor, scale: float | None, layout: str, dtype: DType
+) -> Tensor:
     """`(x * scale - mean) / std` of NHWC, HWC or grey HW images, in `layout`."""
-    op = "normalize"
     arguments.choice(op, "layout", layout, LAYOUTS)
     if isinstance(x, Literal):
         neural_type(op, x)
     dtypes.require(op, x.dtype, (*dtypes.NEURAL, U8))
     if x.ndim == 2:
-        return normalize(x[..., None], mean, std, scale, "NHWC", dtype)[..., 0]
+        return normalize(op, x[..., None], mean, std, scale, "NHWC", dtype)[..., 0]
     count, height, width, channels = image_axes(op, x.shape, "NHWC")
     scale = (1 / 255 if x.dtype == U8 else 1) if scale is None else arguments.real(op, "scale", scale)
     if not 0 < abs(scale) < math.inf:
         raise ValueError(f"{op}: scale must be finite and not zero, but is {scale}")
     factor = memory.scalar(scale, FP32)
     tables = (
-        elementwise.apply("div", FP32, _for_each_channel("mean", mean, x.shape), factor),
-        elementwise.apply("div", FP32, factor, _for_each_channel("std", std, x.shape)),
+        elementwise.apply("div", FP32, _for_each_channel(op, "mean", mean, x.shape), factor),
+        elementwise.apply("div", FP32, factor, _for_each_channel(op, "std", std, x.shape)),
         _zeros(channels),
     )
     if x.dtype == U8:

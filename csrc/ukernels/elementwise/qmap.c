@@ -74,13 +74,29 @@ ACL_INLINE __m512i look_up_in_words(__m512i x, const __m512i table[4]) {
                                 _mm512_permutex2var_epi16(table[2], place, table[3]));
     return _mm512_mask_srli_epi16(pair, _mm512_test_epi16_mask(x, _mm512_set1_epi16(1)), pair, 8);
 }
+#elif defined(__aarch64__)
+#include "simd/neon_intrinsics.h" /* SVE looks up in one vector only. */
 #endif
 
 /* `table` has an entry for each bit pattern of the source. */
 static void lookup(int64_t count, const char *src, const char *table, char *dst,
                    const acl_qmap_params *p) {
     int64_t i = 0;
-#if defined(__aarch64__) && !defined(ACL_TARGET_IS_sve)
+#if defined(ACL_TARGET_IS_avx2)
+    /* Each shuffle serves sixteen entries, and gives zero for an index that saturates past them. */
+    for (; p->a.size == 1 && p->dst.size == 1 && i + 32 <= count; i += 32) {
+        vi32 index = vb_load_sums(src + i), found = vi_set(0);
+        ACL_UNROLL
+        for (int first = 0; first < 256; first += 16) {
+            const vi32 entries =
+                _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + first)));
+            found |= _mm256_shuffle_epi8(entries, _mm256_adds_epu8(index, vi_set(0x70707070)));
+            index = _mm256_sub_epi8(index, vi_set(0x10101010));
+            __asm__("" : "+x"(index), "+x"(found)); /* Or all sixteen are worked out first. */
+        }
+        vb_store_sums(dst + i, found);
+    }
+#elif defined(__aarch64__)
     if (p->a.size == 1 && p->dst.size == 1) {
         const u8 *bytes = (const u8 *)table;
         const uint8x16x4_t t0 = vld1q_u8_x4(bytes), t1 = vld1q_u8_x4(bytes + 64);

@@ -30,12 +30,17 @@ ACL_INLINE vreal folded(int border, vreal x, int64_t size) {
     return clamped(v_sub(v_min(rest, v_sub(period, rest)), margin), size);
 }
 
+/* Not fused, so that bytes come out the same on every instruction set. */
+ACL_INLINE vreal horner(vreal sum, vreal x, real addend) {
+    return v_add(v_mul(sum, x), v_set(addend));
+}
+
 /* Keys's kernel with a = -0.75, at distances up to 1 and from 1 to 2. */
 ACL_INLINE vreal near_cubic(vreal d) {
-    return v_fma(v_mul(v_fma(v_set(1.25f), d, v_set(-2.25f)), d), d, v_set(1));
+    return horner(v_mul(horner(v_set(1.25f), d, -2.25f), d), d, 1);
 }
 ACL_INLINE vreal far_cubic(vreal d) {
-    return v_fma(v_fma(v_fma(v_set(-0.75f), d, v_set(3.75f)), d, v_set(-6)), d, v_set(3));
+    return horner(horner(horner(v_set(-0.75f), d, 3.75f), d, -6), d, 3);
 }
 
 ACL_INLINE vreal weight_of(int method, int tap, vreal share) {
@@ -74,8 +79,8 @@ ACL_INLINE point_taps start_taps(int64_t points, void *offsets, void *weights) {
 }
 
 /* Spreads each tap along one more axis. There are `taps->points` positions, in pixels. */
-static void spread_taps(point_taps *taps, const acl_sampler *sampler, int axis,
-                        const real *positions) {
+static inline void spread_taps(point_taps *taps, const acl_sampler *sampler, int axis,
+                               const real *positions) {
     _Alignas(ACL_CACHE_LINE) real indices[ACL_SAMPLE_CUBIC][BLOCK],
         weights[ACL_SAMPLE_CUBIC][BLOCK];
     const int64_t size = sampler->axis[axis].size, points = taps->points, count = taps->count;

@@ -1,8 +1,17 @@
 /* Max pooling of bytes. */
-#include "core/types.h"
 #include "loops/pool.h"
+#include "simd/planes.h"
 
-enum { RUN = 32 };
+/* In bytes. */
+enum { RUN = 32, NARROW = 8, PIECE = 4096 };
+
+ACL_INLINE void raise_to(u8 *largest, const u8 *values, int64_t count, u8 flip) {
+    ACL_VECTORIZE
+    for (int64_t i = 0; i < count; i++) {
+        const u8 value = values[i] ^ flip;
+        largest[i] = value > largest[i] ? value : largest[i];
+    }
+}
 
 /* With a constant `count` the running maximum stays in registers. */
 ACL_INLINE void pool_channels(const acl_pool_row *r, const char *first, int64_t columns, u8 *dst,
@@ -11,19 +20,78 @@ ACL_INLINE void pool_channels(const acl_pool_row *r, const char *first, int64_t 
     const int64_t column_stride = r->src_pixel_stride * r->horizontal->dilation;
     for (int64_t y = 0; y < r->kernel_rows; y++) {
         const u8 *pixel = (const u8 *)first + y * r->src_row_stride;
-        for (int64_t x = 0; x < columns; x++, pixel += column_stride) {
-            ACL_VECTORIZE
-            for (int64_t i = 0; i < count; i++) {
-                const u8 value = pixel[i] ^ flip;
-                largest[i] = value > largest[i] ? value : largest[i];
-            }
-        }
+        for (int64_t x = 0; x < columns; x++, pixel += column_stride)
+            raise_to(largest, pixel, count, flip);
     }
     ACL_VECTORIZE
     for (int64_t i = 0; i < count; i++) dst[i] = largest[i] ^ flip;
 }
 
+/* The greatest of `taps` runs that lie `step` apart. The last vector overlaps the one before. */
+ACL_INLINE void pool_vectors(const u8 *src, int64_t taps, int64_t step, int64_t length, u8 *dst,
+                             u8 flip_before, u8 flip_after, const u8 *needed_next) {
+    for (int64_t next = 0; next < length; next += p_lanes()) {
+        const int64_t at = acl_min(next, length - p_lanes());
+        vplane largest = p_flip(p_load(src + at), flip_before);
+        for (int64_t t = 1; t < taps; t++)
+            largest = p_max(largest, p_flip(p_load(src + at + t * step), flip_before));
+        p_store(dst + at, p_flip(largest, flip_after));
+        __builtin_prefetch(needed_next + at, 0, 2);
+    }
+}
+
+ACL_INLINE void pool_runs(const u8 *src, int64_t taps, int64_t step, int64_t length, u8 *dst,
+                          u8 flip_before, u8 flip_after, const u8 *needed_next) {
+    if (length < p_lanes() || !taps) {
+        for (int64_t i = 0; i < length; i++) {
+            u8 largest = 0;
+            for (int64_t t = 0; t < taps; t++)
+                raise_to(&largest, src + i + t * step, 1, flip_before);
+            dst[i] = largest ^ flip_after;
+        }
+    } else if (taps == 3) {
+        pool_vectors(src, 3, step, length, dst, flip_before, flip_after, needed_next);
+    } else {
+        pool_vectors(src, taps, step, length, dst, flip_before, flip_after, needed_next);
+    }
+}
+
+/* For narrow pixels, a piece of a row is one run: down the columns, and then along it. */
+ACL_INLINE void pool_narrow_row(const acl_pool_row *r, u8 flip) {
+    const acl_slide h = *r->horizontal;
+    const int64_t channels = r->channels, reach = (h.kernel - 1) * h.dilation + 1;
+    const int64_t most = (PIECE / channels - reach) / h.stride + 1;
+    _Alignas(ACL_CACHE_LINE) u8 columns[PIECE], windows[PIECE];
+    for (int64_t x = 0; x < h.output; x += most) {
+        const int64_t count = acl_min(most, h.output - x), starts = (count - 1) * h.stride + 1;
+        const int64_t origin = x * h.stride - h.before, span = starts + reach - 1;
+        const int64_t first = acl_max(0, -origin), end = acl_min(span, h.input - origin);
+        u8 *const dst = (u8 *)r->dst + x * channels;
+        memset(columns, 0, first * channels);
+        memset(columns + end * channels, 0, (span - end) * channels);
+        /* The first pass fetches for the second, and the second for the next row's first. */
+        const u8 *const src = (const u8 *)r->src + (origin + first) * channels;
+        pool_runs(src, r->kernel_rows, r->src_row_stride, (end - first) * channels,
+                  columns + first * channels, flip, 0, dst);
+        pool_runs(columns, h.kernel, h.dilation * channels, starts * channels,
+                  h.stride == 1 ? dst : windows, 0, flip, src + r->kernel_rows * r->src_row_stride);
+        if (h.stride == 2 && channels == 1)
+            for (int64_t i = 0; i < count; i++) dst[i] = windows[2 * i];
+        else if (h.stride == 2)
+            for (int64_t c = 0; c < channels; c++)
+                for (int64_t i = c; i < count * channels; i += channels)
+                    dst[i] = windows[2 * i - c];
+    }
+}
+
 ACL_INLINE void pool_row(const acl_pool_row *r, u8 flip) {
+    const acl_slide *h = r->horizontal;
+    if (r->channels < NARROW && r->src_pixel_stride == r->channels &&
+        r->dst_pixel_stride == r->channels && h->stride <= 2 &&
+        (h->kernel - 1) * h->dilation < ACL_LONGEST_PLANAR_SIDE) {
+        pool_narrow_row(r, flip);
+        return;
+    }
     for (int64_t x = 0; x < r->horizontal->output; x++) {
         const acl_taps taps = acl_taps_at(r->horizontal, x);
         const char *first =
