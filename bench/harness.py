@@ -115,15 +115,16 @@ def one_node(
     opset: int = 21,
     **attributes: Any,
 ) -> tuple[bytes, dict[str, np.ndarray]]:
-    """A model and its feeds. The inputs at the positions in `constants` become initializers."""
+    """A model and its feeds. Inputs at the positions in `constants` become initializers; None is left out."""
     from onnx import helper, numpy_helper
 
     domain, _, name = op.rpartition(".")
-    named = {f"x{i}": array for i, array in enumerate(inputs)}
-    feeds = {name: array for i, (name, array) in enumerate(named.items()) if i not in constants}
+    names = ["" if array is None else f"x{i}" for i, array in enumerate(inputs)]
+    named = {key: array for key, array in zip(names, inputs, strict=True) if key}
+    feeds = {key: array for key, array in named.items() if names.index(key) not in constants}
     results = [f"y{i}" for i in range(outputs)]
     graph = helper.make_graph(
-        [helper.make_node(name, list(named), results, domain=domain, **attributes)],
+        [helper.make_node(name, names, results, domain=domain, **attributes)],
         op,
         [
             helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)

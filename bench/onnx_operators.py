@@ -212,6 +212,40 @@ def microsoft() -> Iterator[Case]:
     )
 
 
+def integers() -> Iterator[Case]:
+    import ml_dtypes
+
+    scale, zero = np.array(0.01, np.float32), np.array(128, np.uint8)
+
+    def unsigned(*shape: int) -> np.ndarray:
+        return quantized(*shape).view(np.uint8)
+
+    def lstm(steps: int, width: int, hidden: int) -> list[Any]:
+        matrices = [quantized(2, depth, 4 * hidden) for depth in (width, hidden)]
+        parameters = [np.full(2, 0.001, np.float32), np.zeros(2, np.int8)]
+        return [random(steps, 1, width), *matrices, random(2, 8 * hidden), *[None] * 4, *parameters * 2]
+
+    for sizes in (100, 640, 256), (100, 128, 128), (50, 512, 512):
+        options = {"hidden_size": sizes[2], "direction": "bidirectional", "tolerance": 0.05}
+        yield fused(f"DynamicQuantizeLSTM {sizes}", partial(lstm, *sizes), 1, 12, **options)
+    yield fused("MatMulIntegerToFloat", lambda: [unsigned(128, 768), quantized(768, 768), scale, scale], 1, 4)
+    yield fused(
+        "QLinearWhere",
+        lambda: [random(128, 768) > 0, unsigned(128, 768), scale, zero, unsigned(1, 768), *[scale, zero] * 2],
+        2,
+        9,
+    )
+    yield node(
+        "ConvInteger 3-D", lambda: [unsigned(1, 32, 16, 16, 16), unsigned(32, 32, 3, 3, 3)], constants=(1,)
+    )
+    nibble = np.array(1, ml_dtypes.int4)
+    yield node(
+        "DequantizeLinear of int4",
+        lambda: [quantized(768, 768).astype(nibble.dtype), scale],
+        constants=(0,),
+    )
+
+
 def repeated(name: str, inputs: Inputs, body: str, **options: Any) -> Case:
     """The body may read the node's inputs, which are x0, x1 and so on, and a square matrix w."""
     from onnx import numpy_helper, parser
@@ -247,7 +281,7 @@ def loops() -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    yield from (*sampling(), *windows(), *others(), *elementwise(), *microsoft(), *loops())
+    yield from (*sampling(), *windows(), *others(), *elementwise(), *microsoft(), *integers(), *loops())
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 #include "loops/tile.h"
 
-ACL_LOOP(recurrence, (PROJECTED, WEIGHTS, LATE_WEIGHTS, TERMS, LENGTHS, ROUND, DST, Y),
+ACL_LOOP(recurrence, (PROJECTED, WEIGHTS, LATE_WEIGHTS, SCALES, TERMS, LENGTHS, ROUND, DST, Y),
          (CELL, LATE_CELL, TILE));
 
 /* One phase of one step, for some sequences in one direction. */
@@ -62,6 +62,104 @@ static void multiply(const acl_work *work, moment at, int64_t unit, int64_t colu
     }
 }
 
+/* A sequence's rounded state: the size of a step, and the sum of its integers. */
+typedef struct {
+    float scale;
+    int32_t total;
+} rounding;
+
+/* A state that is not finite gets such a scale. */
+static rounding round_state(const float *state, int64_t count, s16 *line) {
+    /* Adding this leaves a small number's nearest integer in the low bits. */
+    const float shift = 0x1.8p23f;
+    int32_t top = 0x0d000000; /* The bits of 2^-101, so that the reciprocal is finite. */
+    for (int64_t k = 0; k < count; k++) {
+        int32_t bits;
+        memcpy(&bits, state + k, sizeof bits);
+        top = (bits & INT32_MAX) > top ? bits & INT32_MAX : top;
+    }
+    float largest;
+    memcpy(&largest, &top, sizeof top);
+    const float factor = 127 / largest;
+    int32_t total = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const float shifted = state[k] * factor + shift;
+        int32_t bits;
+        memcpy(&bits, &shifted, sizeof bits);
+        total += line[k] = (s8)bits;
+    }
+    return (rounding){largest / 127, total};
+}
+
+/* Puts a row of integers where the tile reads it, and in its form. */
+static void stage_row(const acl_work *work, const s16 *line, int64_t row) {
+    const acl_recurrence_params *p = work->params;
+    const int64_t depth = p->panel.depth, own = p->pairs_rows ? row % 2 : 0;
+    u8 *staged = (u8 *)work->scratch + p->staged_offset + (row - own) * p->staged_stride;
+    if (work->ukernels[TILE]->left_size == sizeof(s16))
+        memcpy(staged, line, depth * sizeof(s16));
+    else if (p->pairs_rows)
+        for (int64_t k = 0; k < depth; k++) staged[k + (k / 8 + own) * 8] = (u8)line[k];
+    else
+        for (int64_t k = 0; k < depth; k++) staged[k] = (u8)line[k] ^ 0x80 ^ ACL_STAGED_FLIP;
+}
+
+/* As `multiply`, for weights of bytes. */
+static void multiply_bytes(const acl_work *work, moment at, int64_t unit, int64_t columns) {
+    const acl_recurrence_params *p = work->params;
+    const acl_ukernel *tile = work->ukernels[TILE];
+    const int64_t width = p->panel_width, all_columns = p->gates[0] * p->hidden;
+    const int64_t first = unit * p->gates[0], panels = acl_ceil_div(columns, width);
+    const int64_t depth = acl_ceil_div(p->panel.depth, p->panel.step) * p->panel.step;
+    const uint32_t zero_point = tile->left_size == 1 ? 0x80 - ACL_STAGED_FLIP : 0;
+    const float *state = state_at(work, at, at.step % 2);
+    rounding rounded[ACL_RECURRENCE_TILES * ACL_MAX_TILE_ROWS];
+    for (int64_t row = 0; row < at.rows; row++) {
+        s16 *line = (s16 *)(work->scratch + p->line_offset);
+        rounded[row] = round_state(state + row * p->hidden, p->panel.depth, line);
+        stage_row(work, line, row);
+    }
+    const char *rows[ACL_MAX_TILE_ROWS];
+    acl_tile t = {
+        .columns = width,
+        .taps = 1,
+        .depth = depth,
+        .a = rows,
+        .panel_stride = (depth + 2 * sizeof(s32)) * width,
+        .c = work->scratch + p->integers_offset,
+        .c_stride = width * sizeof(s32),
+        .epilogue = {.bias = memset(work->scratch + p->zeros_offset, 0, width * sizeof(s32))},
+    };
+    for (int64_t i = 0; i < panels; i++) {
+        const int64_t column = to_and_fro(at, i, panels) * width;
+        const int64_t count = acl_min(width, columns - column);
+        const int64_t panel =
+            at.direction * acl_ceil_div(all_columns, width) + (first + column) / width;
+        t.prefetch = t.b = work->tensors[WEIGHTS] + panel * t.panel_stride;
+        const u32 *column_sums = (const u32 *)(t.b + depth * width),
+                  *zero_points = column_sums + width;
+        const float *scales =
+            (float *)work->tensors[SCALES] + at.direction * all_columns + first + column;
+        for (int64_t row = 0; row < at.rows; row += t.rows) {
+            t.rows = acl_min(at.rows - row, tile->tile_rows);
+            for (int64_t r = 0; r < t.rows; r++)
+                rows[r] = work->scratch + p->staged_offset + (row + r) * p->staged_stride;
+            ((acl_tile_fn)tile->function)(&t);
+            for (int64_t r = 0; r < t.rows; r++) {
+                const rounding own = rounded[row + r];
+                const u32 *integers = (const u32 *)t.c + r * width;
+                float *sums = (float *)work->scratch + (row + r) * columns + column;
+                ACL_VECTORIZE
+                for (int64_t j = 0; j < count; j++) {
+                    const uint32_t excess =
+                        zero_point * column_sums[j] + own.total * zero_points[j];
+                    sums[j] = (float)(int32_t)(integers[j] - excess) * (own.scale * scales[j]);
+                }
+            }
+        }
+    }
+}
+
 static void run_cells(const acl_work *work, moment at, int64_t first, int64_t end) {
     const acl_recurrence_params *p = work->params;
     const int64_t hidden = p->hidden, gates = p->gates[at.phase];
@@ -113,7 +211,8 @@ static void run_phase(const acl_work *work, moment at) {
     for (int64_t i = 0; i < spans; i++) {
         const int64_t first = start + to_and_fro(at, i, spans) * span;
         const int64_t units = acl_min(span, end - first);
-        multiply(work, at, first, units * p->gates[at.phase]);
+        (work->tensors[SCALES] ? multiply_bytes : multiply)(work, at, first,
+                                                            units * p->gates[at.phase]);
         run_cells(work, at, first, first + units);
     }
 }

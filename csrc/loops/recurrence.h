@@ -1,7 +1,7 @@
 /* The steps of a recurrent layer: the product of its state with packed weights, and then a cell. */
 #pragma once
 
-#include "core/loop.h"
+#include "loops/qgemm.h"
 
 /* Python has these by name, in lower case and without the prefix. */
 #define ACL_GATE_NAMES                                                                             \
@@ -51,12 +51,19 @@ enum { ACL_RECURRENCE_TILES = 8, ACL_RECURRENCE_BLOCKS = 4 };
  *   LENGTHS    (batch), as int64
  * With a projection, the second phase has only `outputs` units, which are the first one's depth.
  * A phase's weights are (directions, panels, depth, panel_width). Their columns are ordered by
- * block of panel_width units, then by gate, then by unit, so that a block's gates lie together. */
+ * block of panel_width units, then by gate, then by unit, so that a block's gates lie together.
+ *
+ * With SCALES, of (directions, columns), the one phase's weights are qgemm.h's panels of bytes.
+ * Each sequence's state is then rounded at every step, to 127ths of its largest value. */
 typedef struct {
     int64_t steps, batch, directions, hidden, outputs, input_gates, term_count, panel_width, ticks;
     int64_t gates[2]; /* Of each phase; 0 if there is no second. */
     int is_reversed[2];
     acl_cell_options first, second; /* By direction. */
+    /* For weights of bytes. Scratch has the sums, and then these regions. */
+    acl_qpanel panel;
+    int pairs_rows;
+    int64_t staged_stride, sums_offset, staged_offset, line_offset, zeros_offset, integers_offset;
 } acl_recurrence_params;
 
 extern const acl_named_loop acl_recurrence_loop;

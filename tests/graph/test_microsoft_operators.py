@@ -282,7 +282,7 @@ def test_our_own_fusions_apply(rng, body):
 
 @pytest.mark.parametrize("shape", [(2,), (2, 8)])
 def test_dynamic_lstm(rng, shape):
-    """Exactly the float LSTM of its weights, and onnxruntime's but for the rounding of inputs to 8 bits."""
+    """With weights that are fed, exactly their float LSTM. Constant ones meet values rounded to 8 bits."""
     qx, qh = (rng.integers(-60, 60, (2, depth, 8), np.int8) for depth in (8, 2))
     scales = rng.uniform(0.002, 0.006, shape).astype("f")
     zeros = np.full(shape, 3 * (len(shape) == 1), np.int8)
@@ -291,8 +291,10 @@ def test_dynamic_lstm(rng, shape):
     proto, feeds = built(X, body, qx=qx, qh=qh, ss=scales, zs=zeros), {"x": floats(rng, 5, 3, 8)}
     fx, fh = ((q.mT - zeros.reshape(2, -1, 1)) * scales.reshape(2, -1, 1) for q in (qx, qh))
     plain = built(X, f"y, y1, y2 = LSTM{options}(x, fx, fh, gates)", fx=fx, fh=fh)
-    ours = acl.load(proto).run(feeds)
-    assert_agrees(ours, by_onnxruntime(plain).run(None, feeds))
+    fed = built(f"{X}, int8[2, 8, 8] qx, int8[2, 2, 8] qh", body, ss=scales, zs=zeros)
+    exact, ours = by_onnxruntime(plain).run(None, feeds), acl.load(proto).run(feeds)
+    assert_agrees(acl.load(fed).run(feeds | {"qx": qx, "qh": qh}), exact)
+    assert_agrees(ours, exact, 0.03)
     assert_agrees(ours, by_onnxruntime(proto).run(None, feeds), 0.03)
 
 

@@ -106,7 +106,7 @@ def assert_as_onnxruntime(name, path):
     results = [(network(x), peer.run(None, {"x": x})[0], by_torch(name, x)) for x in samples(name)]
     assert all(ours.shape == theirs.shape for ours, theirs, _ in results)
     ours, theirs, exact = (np.concatenate([*map(np.ravel, arrays)]) for arrays in zip(*results, strict=True))
-    # onnxruntime's dynamic LSTM also rounds its inputs, which ours does not.
+    # onnxruntime's dynamic LSTM rounds its state to other steps than ours.
     share = 1.5 if b"DynamicQuantizeLSTM" in path.read_bytes() else 0.5
     norm = np.linalg.norm
     assert norm(ours - theirs) <= share * norm(theirs - exact) + 2e-5 * norm(exact)

@@ -119,6 +119,29 @@ def test_cells(row, is_rare):
         assert_close(case.computed(), case.expected())
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+@pytest.mark.parametrize(("batch", "hidden"), [(3, 5), (1, 64), (7, 37), (2, 275), (71, 9)])
+def test_weights_of_bytes(isa, rng, dtype, batch, hidden):
+    """Each step starts from the state that we reached, since a tie in its rounding may go either way."""
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    weights = rng.integers(low, high + 1, (2, hidden, hidden), dtype)
+    zero_points = rng.integers(low + 100, high - 100, (2, hidden), dtype)
+    scales = rng.uniform(0.001, 0.002, (2, hidden)).astype(np.float32)
+    sums, initial = (rng.standard_normal(s, np.float32) for s in [(3, batch, 2 * hidden), (2, batch, hidden)])
+    initial[0, 0] = 0
+    quantization = Tensor.constant(scales), Tensor.constant(zero_points)
+    layer = Recurrent(recurrence.RNN, None, Tensor.constant(weights), quantization=quantization)
+    directions = [recurrence.Direction(False, ("tanh",))] * 2
+    y = memory.evaluate(layer.lower(Tensor.constant(sums), [Tensor.constant(initial)], directions)[0])
+    states = np.float64([initial, *y[:-1].swapaxes(1, 2)])
+    steps = np.abs(states).max(-1, keepdims=True).clip(1e-30) / 127
+    matrix = (weights - np.float64(zero_points[..., None])) * scales[..., None]
+    products = (np.rint(states / steps) * steps @ matrix.swapaxes(1, 2)).swapaxes(1, 2)
+    is_clear = (np.abs(states / steps % 1 - 0.5) > 1e-4).all(-1).swapaxes(1, 2)
+    assert is_clear.mean() > 0.7
+    np.testing.assert_allclose(y[is_clear], np.tanh(sums.reshape(y.shape) + products)[is_clear], 0, 1e-5)
+
+
 @covers("gru_cell", "lstm_cell")
 def test_every_activation_in_every_place(row):
     case = Case(CELLS[row.op], 2, 2, 19)

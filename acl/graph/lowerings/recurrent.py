@@ -4,7 +4,8 @@ import functools
 import math
 from typing import Any, Literal
 
-from acl.core.dtypes import NEURAL
+from acl.core.dtypes import FP32, NEURAL
+from acl.core.quantization import BYTES
 from acl.graph.ir import Node
 from acl.graph.lowerings.arithmetic import converted, greater, number, where
 from acl.graph.schema import Flag, Floats, Names, Packing, operator
@@ -104,6 +105,18 @@ def _run(
 _recurrent = functools.partial(operator, types=NEURAL, check=_activation_fault, forwards_to=_run)
 
 
+def _byte_layer(
+    recurrent: Tensor, scales: Tensor, zero_points: Tensor, bias: Tensor | None, peepholes: Tensor | None
+) -> Recurrent:
+    """An LSTM whose input has met its weights and their bias already."""
+    if recurrent.dtype not in BYTES or (scales.dtype, zero_points.dtype) != (FP32, recurrent.dtype):
+        raise TypeError("the recurrent weights must be bytes, with such zero points and float32 scales")
+    shape = recurrent.shape[:2]
+    quantization = scales.broadcast_to(shape), zero_points.broadcast_to(shape)
+    return Recurrent(recurrence.LSTM, None, recurrent, bias, peepholes, quantization=quantization)
+
+
+@_recurrent("acl.LSTMOfBytes", packing=Packing(_byte_layer, slice(1, 6)))
 @_recurrent("acl.RNN", "acl.GRU", "acl.LSTM", packing=Packing(_layer, slice(1, 5)))
 def packed(
     x: Tensor,

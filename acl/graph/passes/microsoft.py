@@ -210,9 +210,31 @@ def _integer_product(write: _Writer, node: Node) -> list[str]:
     return [_scaled_product(write, [a, b, a_zero_point, b_zero_point], [a_scale, b_scale], bias)]
 
 
+def _lstm_in_bytes(write: _Writer, node: Node) -> list[str]:
+    x, weights, recurrent, bias, lengths, hidden, cell, peepholes = map(node.input, range(8))
+    shape = write("Gather", write("Shape", weights), write.integers([0, 2]))
+    tables = [write("Reshape", table, write.integers([0, -1])) for table in node.inputs[8:12]]
+
+    def joined(table: str) -> str:
+        return write("Reshape", write("Expand", table, shape), write.integers([-1]))
+
+    matrix = write("Reshape", write("Transpose", weights, perm=[1, 0, 2]), write.integers([0, -1]))
+    values, scale, zero_point = write.several(3, "DynamicQuantizeLinear", x)
+    sums = _scaled_product(
+        write,
+        [values, matrix, zero_point, joined(tables[1])],
+        [scale, joined(tables[0])],
+        bias and joined(write.several(2, "Split", bias, axis=1)[0]),
+    )
+    packed = write("Transpose", recurrent, perm=[0, 2, 1]), *tables[2:], bias, peepholes
+    return write.several(3, "acl.LSTMOfBytes", sums, *packed, lengths, hidden, cell, **node.attributes)
+
+
 @_spells("DynamicQuantizeLSTM")
 def _lstm(write: _Writer, node: Node) -> list[str]:
-    """In float. The weights come transposed, with a scale for each direction or for each of its columns."""
+    """The weights come transposed, with a scale for each direction or for each of its columns."""
+    if write.graph.are_constant([*node.inputs[1:4], *node.inputs[7:]]):
+        return _lstm_in_bytes(write, node)
 
     def by_row(table: str) -> str:
         return write("Reshape", write("Cast", table, to=FP32), write.integers([0, -1, 1]))

@@ -352,6 +352,9 @@ cdef extern from "loops/recurrence.h" nogil:
         int64_t gates[2]
         int is_reversed[2]
         acl_cell_options first, second
+        acl_qpanel panel
+        int pairs_rows
+        int64_t staged_stride, sums_offset, staged_offset, line_offset, zeros_offset, integers_offset
 
     const acl_named_loop acl_recurrence_loop
 

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from acl.core import registry
+from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
-from acl.core.dtypes import FP32, S64
+from acl.core.dtypes import FP32, S16, S32, S64
 from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.sizes import maximum
-from acl.core.tensor_info import TensorInfo
+from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels.product._loops import (
     GATE_ACTIVATIONS,
@@ -21,6 +22,7 @@ from acl.kernels.product._loops import (
     RECURRENCE_TILES,
     RecurrenceLoop,
 )
+from acl.kernels.product.quantized_gemm import Panels
 from acl.kernels.product.tiles import panel_width
 from acl.runtime.native_kernel import NativeKernel, in_slots
 from acl.runtime.scheduling.splitting import Sharing
@@ -78,7 +80,8 @@ def _options(cell: Cell, direction: Direction, has_peepholes: bool) -> dict[str,
 class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
     """One of `rounds` runs, which together take every step. recurrence.h describes the tensors.
 
-    The destination is the state, and DST_1 gets each step's output.
+    The destination is the state, and DST_1 gets each step's output. With `packed`, the weights are
+    bytes in that layout, and then their scales.
     """
 
     def __init__(
@@ -92,28 +95,38 @@ class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
         directions: Sequence[Direction],
         tile: Row,
         outputs: int,
+        packed: Panels | None = None,
     ) -> None:
         (steps, batch, _), (sides, term_count, hidden) = projected.shape, terms.shape
         rows, width = [registry.select(op, "fp32") for op in cell.phases], panel_width(tile, FP32)
         products = (cell.gates + cell.projects) * hidden * outputs
+        weight_bytes = products * (1 if packed else FP32.itemsize)
         step_cycles = tile.cost * products * maximum(batch, _LEAST_ROWS)
         step_cycles = sides * (step_cycles + sum(row.cost for row in rows) * batch * hidden) / 8
         # Threads share each step's units, or else take whole directions and sequences through many steps.
         # Two directions that took turns would push each other's weights out of L2.
-        is_chained = products * FP32.itemsize <= (cpu_info().l2_bytes if sides > 1 else _SMALL_WEIGHTS)
+        is_chained = weight_bytes <= (cpu_info().l2_bytes if sides > 1 else _SMALL_WEIGHTS)
         total = maximum(steps * len(rows), 1)
         most = math.ceil(_ROUND_CYCLES / (step_cycles + 1)) if is_chained else 1
         self.rounds: int = -(-total // most)
         ticks = -(-total // self.rounds)
         options = [_options(cell, direction, term_count > cell.gates) for direction in directions]
         sums = RECURRENCE_TILES * tile.tile_rows * RECURRENCE_BLOCKS * cell.gates * width
+        staged_stride = round_up(outputs * tile.left_size, 32)
+        regions = {
+            "sums": sums * FP32.itemsize,
+            "staged": RECURRENCE_TILES * tile.tile_rows * staged_stride + CACHE_LINE,
+            "line": outputs * S16.itemsize,
+            "zeros": width * S32.itemsize,
+            "integers": tile.tile_rows * width * S32.itemsize,
+        }
         tensors = in_slots(
             TensorInfo((PLANES, sides, batch, hidden), FP32),
             projected=projected,
             terms=terms,
             lengths=lengths,
             round=TensorInfo((), S64),
-            **dict(zip(("weights", "late_weights"), weights, strict=False)),
+            **dict(zip(("weights", "scales" if packed else "late_weights"), weights, strict=False)),
         )
         self._configure(
             {
@@ -130,6 +143,9 @@ class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
                 "is_reversed": [directions[0].is_reversed, directions[-1].is_reversed],
                 "first": options[0],
                 "second": options[-1],
+                "panel": packed.params if packed else {"depth": 0, "step": 0, "width": 0},
+                "pairs_rows": tile.pairs_rows,
+                "staged_stride": staged_stride,
             },
             {"cell": rows[0], "late_cell": rows[-1], "tile": tile},
             tensors | {"y": (Slot.DST_1, TensorInfo((steps, batch, sides, outputs), FP32))},
@@ -142,7 +158,7 @@ class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
             ),
             cycles=step_cycles * ticks / len(rows),
             flops=2 * sides * batch * products * steps / self.rounds,
-            scratch_bytes=sums * FP32.itemsize,
+            scratch_bytes={name: round_up(size, CACHE_LINE) for name, size in regions.items()},
             split_dimension=2 if sides > 1 else 1 if is_chained else 0,
             # A thread that keeps its share from round to round keeps its weights in cache.
             sharing=Sharing(most_rounds=1),
