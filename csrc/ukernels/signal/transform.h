@@ -140,6 +140,10 @@ ACL_INLINE void exchange(bool abreast, bool reads, const acl_fft_side *side, rea
     } else if (abreast && gap == parts && lines == width) {
         for (int64_t k = 0; k < count; k++, tensor += stride, line += parts * width) {
             vreal PARTS(z);
+            /* The next lines' share of this row. No prefetcher follows so many rows. */
+            for (int64_t i = 0; i < parts * width; i += ACL_CACHE_LINE / sizeof(real))
+                __builtin_prefetch(
+                    (char *)tensor + (parts * width + i) * sizeof(real) + ACL_CACHE_LINE - 1, 0, 2);
             if (parts == 1)
                 vr_store(reads ? line : tensor, vr_load(reads ? tensor : line));
             else if (reads)
