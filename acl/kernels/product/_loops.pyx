@@ -275,7 +275,8 @@ cdef extern from "loops/block_panel.h" nogil:
         ACL_RUN, ACL_LONGEST_BLOCK
 
     ctypedef struct acl_block_panel:
-        int64_t width, step, depth, block, blocks, bits, scale_size, zero_point_size, has_whole_zero_points, flip
+        int64_t width, step, depth, block, blocks, bits, scale_size, zero_point_size
+        int64_t has_whole_zero_points, flip
 
 SHORTEST_BLOCK, LONGEST_BLOCK = ACL_RUN, ACL_LONGEST_BLOCK
 
