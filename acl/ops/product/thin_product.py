@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acl.core.dtypes import FP32
-from acl.core.sizes import maximum
+from acl.core.sizes import maximum, minimum
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.elementwise.maps import CpuAddKernel
 from acl.kernels.product.gemv import CpuGemvKernel, gemv_row, small_row
@@ -13,12 +13,14 @@ from acl.plan.tensor import Tensor, emit
 
 # Mixing a few channels of many pixels would leave a tile nearly empty, so the channels become planes.
 _CHANNELS, _MANY_PIXELS = 4, 64
+# No GEMV takes so many rows. Beyond them the order of the choices decides nothing, and is worth no guard.
+_NOT_FEW = 16
 
 
 def thin_product(a: Tensor, b: Tensor, bias: Tensor | None, activation: ActivationLike) -> Tensor | None:
     """`activation(a @ b + bias)` without packing, or None if packing pays."""
     choices = [(a, b, False), (b.moveaxis(-1, -2), a.moveaxis(-1, -2), True)]
-    for few, matrix, transposes in sorted(choices, key=lambda choice: choice[0].shape[-2]):
+    for few, matrix, transposes in sorted(choices, key=lambda choice: minimum(choice[0].shape[-2], _NOT_FEW)):
         depth, columns = matrix.shape[-2:]
         if matrix.dtype == FP32 and maximum(depth, few.shape[-2]) <= _CHANNELS and columns >= _MANY_PIXELS:
             matrix = memory.contiguous(matrix, -1)
