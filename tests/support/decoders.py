@@ -1,5 +1,7 @@
 """Tiny language models with a cache, in the forms that exporters write, and ways to run them by hand."""
 
+import json
+
 import numpy as np
 
 from support.onnx_text import floats, model
@@ -73,6 +75,24 @@ def decoder(form, dtype=np.float32):
     proto.graph.node[-1].name = "head"
     names = {f"past_{part}{layer}": f"past_key_values.{layer}.{part}" for part, layer in caches}
     return renamed(proto, names | {f"{part}{layer}": f"present.{layer}.{part}" for part, layer in caches})
+
+
+def write_chat_folder(folder, stop=0):
+    """As onnxruntime-genai's builder leaves one. The word for token 7 is "w7"; 1 to 3 mark the turns."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    tokenizer = Tokenizer(models.WordLevel({f"w{token}": token for token in range(VOCABULARY)}, "w0"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    folder.mkdir()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "model.onnx").write_bytes(decoder("fused").SerializeToString())
+    (folder / "genai_config.json").write_text(json.dumps({"model": {"eos_token_id": stop}}))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"bos_token": "w1"}))
+    (folder / "chat_template.jinja").write_text(
+        "{{ bos_token }}{% for turn in messages %} {{ 'w2' if turn.role == 'user' else 'w3' }} "
+        "{{ turn.content }}{% endfor %}{{ ' w3' if add_generation_prompt }}"
+    )
+    return folder
 
 
 def renamed(proto, names):
