@@ -94,6 +94,33 @@ def test_group_query_attention(rng, extras, attributes):
                 np.testing.assert_allclose(a[real], b[real], atol=0.01 if "half" in extras else 2e-5)
 
 
+@pytest.mark.parametrize("extras", ["tables", "bias"])
+@pytest.mark.parametrize("capacity", [5, 8])
+def test_a_sliding_cache_keeps_what_onnxruntimes_does(rng, capacity, extras):
+    options = {"local_window_size": 5, "sliding_window_cache": 1, "do_rotary": int(extras == "tables")}
+    for count, lengths in (3, [3, 3]), (21, [21]), (1, [capacity + 1, 2, 40]), (1, [31]), (11, [29]):
+        feeds = attention_inputs(rng, count, capacity, lengths, max(lengths), extras)
+        model = attention_model(feeds, **options)
+        (y, *ours), (expected, *theirs) = acl.load(model).run(feeds).values(), by_onnxruntime(model, feeds)
+        np.testing.assert_allclose(y, expected, atol=2e-5)
+        for row, kept in enumerate(lengths):
+            while kept > capacity:
+                kept -= capacity - 4
+            np.testing.assert_allclose(*(np.array(x)[:, row, :, :kept] for x in (ours, theirs)), atol=2e-5)
+    with pytest.raises(ValueError, match="4 positions cannot hold a window of 5"):
+        acl.load(model).run(attention_inputs(rng, 1, 4, [3], 3, extras))
+
+
+def test_a_sliding_cache_generates_as_a_whole_one_does():
+    def tokens(**attributes):
+        proto = decoders.decoder("fused")
+        node = next(node for node in proto.graph.node if node.op_type == "GroupQueryAttention")
+        node.attribute.extend(helper.make_attribute(*pair) for pair in attributes.items())
+        return list(acl.generate(acl.load(proto), range(9), max_new_tokens=12))
+
+    assert tokens(local_window_size=4, sliding_window_cache=1) == tokens(local_window_size=4) != tokens()
+
+
 def test_a_padded_batch_streams_as_its_sequences_do_alone(rng):
     network, lengths = acl.load(decoders.decoder("fused")), np.array([6, 2, 4])
     tokens, mask = rng.integers(0, 50, (3, 6)), np.int64(np.arange(6) < lengths[:, None])

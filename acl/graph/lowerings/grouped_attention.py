@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from acl.core.dtypes import FP32, NEURAL, S64
 from acl.core.sizes import maximum
-from acl.core.tensor_info import Shape
+from acl.core.tensor_info import Shape, round_up
 from acl.graph.ir import Node
 from acl.graph.lowerings import arithmetic, movement, rotary, shapes
 from acl.graph.lowerings.attention import by_head
@@ -35,6 +35,8 @@ def _fault(node: Node) -> str | None:
         return "the scale and softcap must be finite, and softcap not negative"
     if window != -1 and (window < 1 or not given("causal", 1)):
         return "local_window_size must be -1, or with causal attention positive"
+    if given("sliding_window_cache") and (window < 1 or not node.input(3)):
+        return "sliding_window_cache needs a local_window_size and past keys"
     if given("do_rotary") and not (node.input(7) and node.input(8)):
         return "do_rotary needs cos_cache and sin_cache"
     if any(bool(node.input(place)) != bool(node.input(place + 1)) for place in (1, 3)):
@@ -92,6 +94,35 @@ def _present(
         if end < present.shape[2]:
             memory.fill(present[rows, :, end:], 0)
     return present
+
+
+class _SlidingCache(NamedTuple):
+    """A cache of a fixed capacity. When it overflows, it keeps only the last window."""
+
+    capacity: int
+    window: int
+
+    def evicted(self, length: int) -> int:
+        """How many positions have gone from a sequence of this length."""
+        return round_up(maximum(0, length - self.capacity), self.capacity - self.window + 1)
+
+    def remains(self, x: Tensor, groups: Sequence[tuple[slice, int, int]]) -> Tensor:
+        """Of `x`, which holds each group's positions before its step and then the new ones."""
+        kept = Tensor.empty((*x.shape[:2], self.capacity, x.shape[3]), x.dtype)
+        memory.fill(kept, 0)
+        for rows, start, end in groups:
+            first, count = self.evicted(end) - self.evicted(start), end - self.evicted(end)
+            memory.copy(_positions(x[rows], first, count), _positions(kept[rows], 0, count))
+        return kept
+
+
+def _sliding_cache(past: Tensor | None, window: int) -> _SlidingCache | None:
+    """Nobody sees a stream's cache, so that one grows as any other does."""
+    if past is None or isinstance(past, Growable):
+        return None
+    if past.shape[2] < window:
+        raise ValueError(f"a sliding cache of {past.shape[2]} positions cannot hold a window of {window}")
+    return _SlidingCache(past.shape[2], window)
 
 
 def _angles(table: Tensor, start: int, count: int, positions: Tensor | None) -> Tensor:
@@ -175,7 +206,7 @@ def group_query_attention(
     softcap: float = 0,
     smooth_softmax: Literal[-1, 0] = 0,
     qk_output: Literal[0] = 0,
-    sliding_window_cache: Literal[0] = 0,
+    sliding_window_cache: Flag = 0,
     k_quant_type: Literal["NONE"] = "NONE",
     v_quant_type: Literal["NONE"] = "NONE",
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -202,22 +233,28 @@ def group_query_attention(
     groups = _groups(
         [(at, at + count if causal else last + 1) for at, last in zip(starts, seqlens_k, strict=True)]
     )
-    keys, values = _present(past_key, key, total, groups), _present(past_value, value, total, groups)
+    sliding = _sliding_cache(past_key, local_window_size) if sliding_window_cache else None
+    gone = [sliding.evicted(start) if sliding else 0 for _, start, _ in groups]
+    held = [(rows, start - n, end - n) for (rows, start, end), n in zip(groups, gone, strict=True)]
+    room = sliding.capacity + count if sliding else total
+    keys, values = _present(past_key, key, room, held), _present(past_value, value, room, held)
 
     results = []
-    for rows, start, seen in groups:
+    for (rows, start, seen), first in zip(held, gone, strict=True):
         asking = query[rows]
         new_keys, new_values = (_positions(x[rows], start, count) for x in (keys, values))
         if do_rotary and cos and sin:
-            angles = [_angles(table, start, count, positions and positions[rows]) for table in (cos, sin)]
+            angles = [_angles(x, first + start, count, positions and positions[rows]) for x in (cos, sin)]
             asking = Tensor.empty(asking.shape, asking.dtype)
             for dst, x in (asking, query[rows]), (new_keys, key[rows]):
                 rotary.rotate_into(dst, x, angles[0], angles[1], bool(rotary_interleaved))
         else:
             memory.copy(key[rows], new_keys)
         memory.copy(value[rows], new_values)
-        own_bias = bias and bias.broadcast_to((batch, *bias.shape[1:]))[rows, :, :, :seen]
+        own_bias = bias and bias.broadcast_to((batch, *bias.shape[1:]))[rows, :, :, first : first + seen]
         operands = asking, _positions(keys[rows], 0, seen), _positions(values[rows], 0, seen), own_bias
         results.append(_attend(*operands, start, local_window_size, scale, softcap, bool(causal)))
+    if sliding:
+        keys, values = sliding.remains(keys, groups), sliding.remains(values, groups)
     y = movement.concat(*results, axis=0) if results[1:] else results[0]
     return shapes.reshape(y, [batch, count, num_heads * depth], allowzero=1), keys, values
