@@ -135,6 +135,23 @@ def test_tied_embeddings_are_packed_once(packings, zero_points):
     assert len(packings) == 1
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_tied_embeddings_of_floats_are_held_once(is_turned, dtype):
+    table, ids = sample((4099, 64), dtype), np.array([[3, 4098, -1, 0, -4099, 77]])
+    rows, columns = ("t", "w") if is_turned else ("w", "t")
+    body = f"t = Transpose(w) x = Gather({rows}, ids) p = MatMul(x, {columns}) y = Relu(p)"
+    proto = blocked("int64[1, n] ids", body, "x, y", w=table.T.copy() if is_turned else table)
+    network = acl.load(proto)
+    x, y = network(ids)
+    assert_identical(x, table[ids])
+    assert_close(y, np.maximum(np.float64(table[ids]) @ table.T, 0).astype(dtype), 1e-3)
+    nodes = network._model.runner.graph_parts()[0]
+    assert [node.layer for node in nodes] == [nodes[0].layer] * 2
+    with pytest.raises(ValueError, match="out of range for an axis of size 4099"):
+        network([[4099]])
+
+
 @pytest.mark.parametrize("bits", [2, 4, 8])
 @pytest.mark.parametrize("shape", [(12,), (4, 3)])
 @pytest.mark.parametrize("zero_points", [None, "whole"])

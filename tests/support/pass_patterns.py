@@ -109,10 +109,11 @@ PATTERNS = {
         pattern("float[n, 4] x", f"{_BY_BLOCKS} y = Gemm<transB=1>(x, k, b)"),
     ],
     "find_block_gathers": [pattern(ROWS, f"{_BY_BLOCKS} i = ArgMax<axis=1>(x) y = Gather(k, i)")],
-    "tie_block_gathers": [
+    "tie_gathers": [
+        pattern(ROWS, "i = ArgMax<axis=1>(x) e = Gather(w, i) t = Transpose(w) y = MatMul(e, t)"),
         pattern(
             ROWS, f"{_BY_BLOCKS} i = ArgMax<axis=1>(x) e = Gather(k, i) t = Transpose(k) y = MatMul(e, t)"
-        )
+        ),
     ],
     "spell_out_products": [
         pattern("uint8[n, d, 4] x", "y = QLinearMatMul(x, sx, zx, qw, sw, zw, sy, zy)"),

@@ -8,9 +8,11 @@ from acl.core.dtypes import NEURAL, NUMBERS, DType
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
 from acl.graph.lowerings.arithmetic import number
+from acl.graph.lowerings.indexing import this_node
 from acl.graph.schema import Flag, Packing, operator
 from acl.kernels.elementwise.activation import Activation
 from acl.ops.layers.dense import Dense
+from acl.ops.layers.float_weights import FloatWeights
 from acl.ops.movement import memory
 from acl.ops.product import matmul as products
 from acl.plan.tensor import Tensor
@@ -77,3 +79,10 @@ def dense(x: Tensor, addend: Tensor | None = None, *, layer: Dense) -> Tensor:
         arithmetic.require_one_type(x, addend)
         return layer.lower(x, addend)
     return activate(arithmetic.add(layer.without_activation().lower(x), addend), layer.terms.activation)
+
+
+@operator("acl.DenseGather", result=1, packing=Packing(dense_layer, slice(1, 3)))
+def dense_gather(indices: Tensor, *, layer: Dense) -> Tensor:
+    """Rows of an embedding that is also the layer's weights."""
+    assert isinstance(layer.packed, FloatWeights)
+    return layer.packed.columns_at(this_node("Gather"), indices)

@@ -7,7 +7,6 @@ are (blocks, out), and so stand where the other passes look for the weights' typ
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +15,11 @@ from acl.core.dtypes import NEURAL, S8, U8, Array
 from acl.graph.interpreter import attribute_of
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.blocks import INT8_ACCURACY, nbits_layout
-from acl.graph.passes.layers import BIAS, WEIGHTS
+from acl.graph.passes.layers import BIAS
 from acl.graph.passes.rewriting import rewrite
 from acl.kernels.product._loops import SHORTEST_BLOCK
 from acl.kernels.product.block_panels import BlockLayout, Source
 from acl.plan.tensor import Tensor
-from acl.runtime._engine import address_of
 
 _PACKED_GATHER, _NARROW_GATHER = "com.microsoft.GatherBlockQuantized", "acl.GatherNarrow"
 VALUES, ZERO_POINTS = BIAS + 1, BIAS + 2
@@ -176,27 +174,3 @@ def find_block_gathers(graph: Graph, node: Node) -> Node | None:
         return None
     gather = matrix.node(graph, "acl.BlockGather", node.inputs[1], node.outputs)
     return gather.but(attributes=gather.attributes | {"refuses_strays": int(node.op == "Gather")})
-
-
-def _weights_of(graph: Graph, node: Node) -> Hashable:
-    """The same for nodes that read the same memory in the same way."""
-    arrays = [
-        graph.constants[name] for index in (WEIGHTS, VALUES, ZERO_POINTS) if (name := node.inputs[index])
-    ]
-    places = [
-        (address_of(a), a.nbytes, a.flags.c_contiguous or a.flags.f_contiguous or id(a)) for a in arrays
-    ]
-    return node.attributes["layouts"], arrays[0].shape, arrays[0].strides, *places
-
-
-def tie_block_gathers(graph: Graph) -> None:
-    """A gather from a dense layer's weights asks for that very layer, so that the two share one packing."""
-    gathers = [node for node in graph.nodes if node.op == "acl.BlockGather"]
-    layers = {
-        _weights_of(graph, node): node for node in graph.nodes if gathers and node.op == "acl.BlockDense"
-    }
-    for gather in gathers:
-        if layer := layers.get(_weights_of(graph, gather)):
-            inputs = [gather.inputs[0], *layer.inputs[WEIGHTS : ZERO_POINTS + 1]]
-            attributes = layer.attributes | {"refuses_strays": gather.attributes["refuses_strays"]}
-            graph.replace(gather, gather.but(inputs=inputs, attributes=attributes))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from acl.core import dtypes
-from acl.core.dtypes import FP32, DType
+from acl.core.dtypes import FP32, S64, DType
 from acl.core.registry import Row
 from acl.core.tensor_info import broadcast_shapes, is_dense_from
 from acl.kernels.elementwise.activation import ActivationLike
@@ -21,7 +21,7 @@ from acl.kernels.product.winograd import CpuWinogradKernel
 from acl.kernels.product.winograd_1d import CpuWinograd1dKernel
 from acl.ops import elementwise
 from acl.ops.layers.weights import PackedWeights, Terms, as_matrices, suits_depthwise
-from acl.ops.movement import memory
+from acl.ops.movement import indexing, memory
 from acl.ops.movement.memory import widened
 from acl.ops.product import winograd
 from acl.ops.product.thin_product import thin_product
@@ -151,6 +151,20 @@ class FloatWeights(PackedWeights[Epilogue]):
             for target, source in _matching_parts(matrix, self.tensor):
                 memory.copy(source, target)
         return matrix.moveaxis(-1, 0 if self.is_depthwise else -2)
+
+    def columns_at(self, op: str, indices: Tensor) -> Tensor:
+        """Of one packed matrix, along a new last axis."""
+        panels, depth, width = self.tensor.shape
+        starts = elementwise.arithmetic(
+            CpuAddKernel,
+            memory.sequence(0, depth * width, panels, S64)[:, None],
+            memory.sequence(0, 1, width, S64),
+        )
+        starts = memory.frozen(starts).view(panels * width)[: self.shape[1]]
+        # Any element may be taken as the top of a column.
+        size = self.tensor.dtype.itemsize
+        columns = self.tensor.strided((self.tensor.size - (depth - 1) * width, depth), (size, width * size))
+        return indexing.take(columns, indexing.take(starts, indices, 0, op), 0, op)
 
     @staticmethod
     def operands(x: Tensor | Quantized, terms: Terms, outputs: int) -> tuple[Tensor, Epilogue]:
