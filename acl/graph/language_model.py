@@ -91,14 +91,26 @@ class LanguageModel:
         self._length = end
         return logits
 
+    def _run_in_pieces(self, tokens: Array) -> Array:
+        """Pieces of one length, to within a token, leave none that is too short for the tiles."""
+        count = max(1, math.ceil(len(tokens) / self._piece))
+        for index in range(count):
+            logits = self._run(tokens[index * len(tokens) // count : (index + 1) * len(tokens) // count])
+        return logits
+
     def logits_after(self, tokens: Array) -> Array:
         """Adds at least one token to the text."""
         if not self._has_cache:
             tokens = self._text = np.concatenate([self._text, tokens])
             self._length = 0
-        # Pieces of one length, to within a token, leave none that is too short for the tiles.
-        count = max(1, math.ceil(len(tokens) / self._piece))
-        for index in range(count):
-            logits = self._run(tokens[index * len(tokens) // count : (index + 1) * len(tokens) // count])
+        try:
+            logits = self._run_in_pieces(tokens)
+        except ModelError:
+            if not 0 < self._length < len(tokens):
+                raise
+            # Some files make a mask that fits either a whole prompt or one token.
+            self._stream.reset()
+            self._length = 0
+            logits = self._run(tokens)
         row: Array = logits.reshape(-1, logits.shape[-1])[-1]
         return row

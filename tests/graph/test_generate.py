@@ -113,6 +113,15 @@ def test_a_model_without_a_cache_reads_the_whole_text(rng):
     assert list(acl.generate(network, [3, 1], max_new_tokens=5)) == tokens[2:]
 
 
+def test_a_mask_for_only_a_whole_prompt_or_one_token_gets_those():
+    proto, prompt = decoders.decoder("plain"), np.arange(300) % 50
+    expected = list(acl.generate(acl.load(proto), prompt, max_new_tokens=3))
+    # Its mask compares the new positions with each other, and so is square.
+    comparison = next(node for node in proto.graph.node if node.op_type == "Greater")
+    comparison.input[0] = "position_ids"
+    assert list(acl.generate(acl.load(proto), prompt, max_new_tokens=3)) == expected
+
+
 def test_a_merged_decoder_takes_its_prompt_in_its_first_branch(rng):
     """Its later branch, as exported, is right only for one token."""
     table, w, prompt = floats(rng, 9, 4), floats(rng, 4, 9), rng.integers(0, 9, 300)
