@@ -91,8 +91,10 @@ def report_blocks(row: Row, functions: list[Function]) -> int:
     failures = 0
     for name, blocks in BLOCK_TILES.items():
         forms = [function for function in functions if re.fullmatch(rf"{name}_\d", function.name)]
+        short = [loop for form in functions if form.name == f"short_{name}" for loop in form.inner_loops()]
         for block in blocks:
-            loop = main_loop((loop for form in forms for loop in form.nests(block // 16)), BLOCK_MULTIPLY)
+            nests = (loop for form in forms for loop in form.nests(block // 16))
+            loop = main_loop(short if short and block == 32 else nests, BLOCK_MULTIPLY)
             report_share(row | {"name": f"{row['name']}/{block}"}, loop, BLOCK_SHARE, BLOCK_MULTIPLY)
             failures += loop.spills > 0
     return failures

@@ -8,6 +8,9 @@
 /* How far ahead a kernel that reads each weight once fetches them, in bytes. Measured on Zen 4. */
 enum { ACL_BLOCK_LOOKAHEAD = 2048 };
 
+/* The usual size of a block has too few runs for a loop, so the kernels spell them out. */
+enum { ACL_SHORT_BLOCK = 2 * ACL_RUN };
+
 /* Rows that are rounded to int8, in the order that a tile reads them. For each block come the
  * terms of every row, and then its runs, each with 16 bytes of every row. A tile that pairs rows
  * has each two interleaved by 8 bytes, and an odd one twice. For 4-bit weights, the values that

@@ -65,11 +65,19 @@ def test_rounded_rows_of_every_height_and_kind(row):
             assert_identical(result_of(layer, a, kind[0]), matrix.times_rounded(a) + bias)
 
 
+@covers("block_gemm")
+def test_a_lone_row_reads_several_panels_at_once(row):
+    for columns, *kind in (270, 64, 4, 32, None, np.float16), *[(150, *kind[1:]) for kind in KINDS[1:6]]:
+        matrix, bias = Matrix.random(columns, *kind), sample(columns, seed=2)
+        a = sample((1, matrix.depth))
+        assert_identical(result_of(layer_of(matrix, True, bias), a, columns), matrix.times_rounded(a) + bias)
+
+
 @covers("block_widen")
 def test_many_rows_share_widened_panels(row):
     if registry.select("block_gemm", "qs8").compiled_for != row.compiled_for:
         pytest.skip("this CPU has no tile of that width")
-    for kind in KINDS[:3]:
+    for kind in [*KINDS[:3], (9, 64, 4, 32, None, np.float32)]:
         matrix = Matrix.random(*kind)
         a = sample((23, matrix.depth))
         assert_identical(result_of(layer_of(matrix, True), a, kind[0]), matrix.times_rounded(a))

@@ -91,8 +91,8 @@ ACL_INLINE void round_units(const acl_block_rounding *r, int64_t block, int unit
 }
 
 ACL_INLINE void round_any_block(const acl_block_rounding *r, int unit_rows) {
-    if (r->panel->block == 2 * ACL_RUN) /* The usual size is too short for loops over its runs. */
-        round_units(r, 2 * ACL_RUN, unit_rows);
+    if (r->panel->block == ACL_SHORT_BLOCK)
+        round_units(r, ACL_SHORT_BLOCK, unit_rows);
     else
         round_units(r, r->panel->block, unit_rows);
 }

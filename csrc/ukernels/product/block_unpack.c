@@ -5,12 +5,13 @@
 /* No panel is wider than the fp32 tile's. */
 enum { ROWS = 4, MOST_COLUMNS = 4 * V_MAX_LANES };
 
-ACL_INLINE char *widen_terms(const acl_block_panel *panel, const char *terms, int64_t size,
-                             float factor, char *widened) {
+ACL_INLINE char *widen_terms(int vectors, int step, const char *terms, int64_t size, float factor,
+                             char *widened) {
     const int64_t bytes = v_lanes() * sizeof(float);
-    for (int64_t v = 0; v * v_lanes() < panel->width; v++, widened += bytes) {
+    ACL_UNROLL
+    for (int v = 0; v < vectors; v++, widened += bytes) {
         const vf32 x = v_mul(load_terms(terms, size, v), v_set(factor));
-        if (panel->step == 4) {
+        if (step == 4) {
             v_store(widened, x);
         } else {
             v_store(widened, ON_HALVES(zip1, x, x));
@@ -36,36 +37,65 @@ ACL_INLINE vi32 lifted(vi32 nibbles, const char *lifts) {
     return lifts ? vi_xor(vi_add(bytes, vb_load_sums(lifts)), vi_set(INT32_MIN | 0x808080)) : bytes;
 }
 
-ACL_INLINE void widen_chunks(const char *b, int64_t chunks, int64_t chunk, const char *lifts,
+/* A chunk is so many vectors. */
+ACL_INLINE void widen_chunks(int vectors, const char *b, int64_t chunks, const char *lifts,
                              char *widened) {
-    for (; chunks; chunks--, b += chunk, widened += 2 * chunk)
-        for (int64_t at = 0; at < chunk; at += v_lanes() * sizeof(s32)) {
-            const vi32 both = vb_load_sums(b + at);
-            const char *own = lifts ? lifts + at : NULL;
-            vb_store_sums(widened + at, lifted(both, own));
-            vb_store_sums(widened + chunk + at, lifted(vi_shift_right(both, 4), own));
+    const int64_t bytes = v_lanes() * sizeof(s32), chunk = vectors * bytes;
+#pragma GCC unroll 4
+    for (; chunks; chunks--, b += chunk, widened += 2 * chunk) {
+        ACL_UNROLL
+        for (int v = 0; v < vectors; v++) {
+            const vi32 both = vb_load_sums(b + v * bytes);
+            const char *own = lifts ? lifts + v * bytes : NULL;
+            vb_store_sums(widened + v * bytes, lifted(both, own));
+            vb_store_sums(widened + chunk + v * bytes, lifted(vi_shift_right(both, 4), own));
         }
+    }
 }
 
-static void widen(const acl_block_panel *given, int64_t blocks, const char *b, char *widened) {
-    const acl_block_panel panel = *given, wide = acl_widened_panel(panel);
-    const int64_t chunk = panel.width * panel.step, chunks = panel.block / 2 / panel.step;
+/* The panel is so many vectors wide. */
+ACL_INLINE void widen_blocks(int vectors, int step, acl_block_panel panel, int64_t blocks,
+                             const char *b, char *widened) {
+    panel.width = vectors * v_lanes(), panel.step = step;
+    const acl_block_panel wide = acl_widened_panel(panel);
+    const int64_t chunk = panel.width * step, chunks = panel.block / 2 / step;
     uint32_t lifts[MOST_COLUMNS];
     for (; blocks; blocks--, b += chunks * chunk, widened += 2 * chunks * chunk) {
         const char *scales = b, *zero_points = b + panel.width * panel.scale_size;
         b += acl_block_header_bytes(&panel);
-        widened = widen_terms(&panel, scales, panel.scale_size, 1, widened);
+        widened = widen_terms(vectors, step, scales, panel.scale_size, 1, widened);
         if (acl_folds_origin(&wide))
-            widened = widen_terms(&panel, scales, panel.scale_size, -0x1.8p23f, widened);
+            widened = widen_terms(vectors, step, scales, sizeof(fp16), -0x1.8p23f, widened);
         if (wide.zero_point_size)
-            widened = widen_terms(&panel, zero_points, panel.zero_point_size, 1, widened);
+            widened = widen_terms(vectors, step, zero_points, panel.zero_point_size, 1, widened);
         if (wide.zero_point_size == panel.zero_point_size) {
-            widen_chunks(b, chunks, chunk, NULL, widened);
+            widen_chunks(vectors * step / 4, b, chunks, NULL, widened);
         } else {
             spread_lifts(&panel, zero_points, lifts);
-            widen_chunks(b, chunks, chunk, (const char *)lifts, widened);
+            widen_chunks(vectors * step / 4, b, chunks, (const char *)lifts, widened);
         }
     }
+}
+
+/* The usual panel has short blocks, scales of fp16 and no zero points. */
+ACL_INLINE void widen_any_blocks(int vectors, int step, const acl_block_panel *panel,
+                                 int64_t blocks, const char *b, char *widened) {
+    const acl_block_panel usual = {.block = ACL_SHORT_BLOCK, .scale_size = sizeof(fp16)};
+    if (panel->block == usual.block && panel->scale_size == usual.scale_size &&
+        !panel->zero_point_size)
+        widen_blocks(vectors, step, usual, blocks, b, widened);
+    else
+        widen_blocks(vectors, step, *panel, blocks, b, widened);
+}
+
+/* The tiles have panels of these three shapes. */
+static void widen(const acl_block_panel *panel, int64_t blocks, const char *b, char *widened) {
+    if (panel->step == 8)
+        widen_any_blocks(2, 8, panel, blocks, b, widened);
+    else if (panel->width == v_lanes())
+        widen_any_blocks(1, 4, panel, blocks, b, widened);
+    else
+        widen_any_blocks(2, 4, panel, blocks, b, widened);
 }
 
 /* Value `index` of each lane, less `offset`. Under the exponent that gives its lowest bit a weight
