@@ -3,7 +3,7 @@
     python bench/language_worker.py LIBRARY FOLDER THREADS KIND PROMPT NEW
 
 For the kinds "prompt" and "decode" it prints tokens a second, after a warm-up as llama-bench has.
-For "start" it prints the first token.
+For "start" it prints the last of the tokens.
 """
 
 import json
@@ -49,7 +49,7 @@ def main() -> None:
     generate = LIBRARIES[library](folder, int(threads))
     prompt, new = [100 + 7919 * place % 40000 for place in range(int(length))], int(count)
     if kind == "start":
-        print(next(generate(prompt, 1)), flush=True)
+        print(list(generate(prompt, 1 + new))[-1], flush=True)
         return
     list(generate(prompt, 1) if kind == "prompt" else generate(prompt[:16], 2))
     begin, tokens = time.perf_counter(), generate(prompt, 1 + new)

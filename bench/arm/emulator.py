@@ -15,13 +15,13 @@ def tool(name: str, package: str) -> str:
 
 
 def output_of(*command: str | Path, stdin: str | None = None, **variables: str) -> str:
-    environment = os.environ | variables
-    result = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, env=environment)
+    result = subprocess.run(command, input=stdin, capture_output=True, text=True, env=os.environ | variables)
     if result.returncode:
-        sys.exit(f"{command[0]} failed")
+        sys.exit(f"{result.stderr}{command[0]} failed")
     return result.stdout
 
 
-def run_guest(wheel: Path, *arguments: str | Path, **variables: str) -> str:
-    launcher = TOOLS / "test-emulated", "--wheel", wheel, "neoverse-n1", "--python"
+def run_guest(wheel: Path | None, *arguments: str | Path, cpu: str = "neoverse-n1", **variables: str) -> str:
+    """Without a wheel, on a cross build of this tree."""
+    launcher = TOOLS / "test-emulated", *(("--wheel", wheel) if wheel else ()), cpu, "--python"
     return output_of(*launcher, HERE / "guest.py", *arguments, **variables)

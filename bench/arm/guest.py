@@ -1,4 +1,9 @@
-"""The part of the evidence that runs in the emulated Python: `guest.py rows`, or `guest.py run FILE`."""
+"""The part of the evidence that runs in the emulated Python.
+
+guest.py rows
+guest.py run FILE
+guest.py generate MODEL PROMPT COUNT
+"""
 
 import ctypes
 import gc
@@ -66,8 +71,23 @@ def run(cases: list[dict[str, Any]]) -> None:
     print("onnxruntime", onnxruntime.__version__)
 
 
+def generate(model: str, prompt: list[int], count: int) -> None:
+    """The second count is of the prompt and the first token, and the third of the other tokens."""
+    network = acl.load(model, num_threads=1)
+    list(acl.generate(network, prompt, max_new_tokens=2))
+    os.getppid()
+    tokens = acl.generate(network, prompt, max_new_tokens=count)
+    first = next(tokens)
+    os.getppid()
+    others = list(tokens)
+    os.getppid()
+    print(json.dumps([[first, *others], os.environ["QEMU_CPU"]]))
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "rows":
         print_rows()
+    elif sys.argv[1] == "generate":
+        generate(sys.argv[2], *map(json.loads, sys.argv[3:]))
     else:
         run(pickle.loads(Path(sys.argv[2]).read_bytes()))
