@@ -89,7 +89,12 @@ _EXAMPLE = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     """A page that loads "model.onnx" is given a classifier, and an `x` for its "input"."""
     examples = [code for _, code in _EXAMPLE.findall(page.read_text())]
-    if "model.onnx" in "".join(examples):
+    if "smollm2/" in "".join(examples):
+        pytest.importorskip("tokenizers")
+        from support import decoders
+
+        decoders.write_chat_folder(tmp_path / "smollm2")
+    elif "model.onnx" in "".join(examples):
         from support import networks
 
         model = networks.classifier()
