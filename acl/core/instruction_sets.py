@@ -36,7 +36,7 @@ INSTRUCTION_SETS = (
         64,
         f"{_AVX2} -mavx512f -mavx512vl -mavx512bw -mavx512dq -mtune=skylake-avx512 -mprefer-vector-width=512",
         "AVX2 FMA F16C AVX512",
-        (Extension("vnni block_vnni", "-mavx512vnni", "AVX512_VNNI"),),
+        (Extension("vnni qdepthwise_dot block_vnni", "-mavx512vnni", "AVX512_VNNI"),),
         borrows_from="avx2",
         own_files="activation arithmetic attention cast cells channels depthwise fft32 fft64 fp32 gemv half "
         "argmax_pool regions sample warp "
@@ -49,7 +49,7 @@ INSTRUCTION_SETS = (
         32,
         f"{_AVX2} -mtune=haswell",
         "AVX2 FMA F16C",
-        (Extension("vnni block_vnni", "-mavxvnni -mtune=generic", "AVX_VNNI"),),
+        (Extension("vnni qdepthwise_dot block_vnni", "-mavxvnni -mtune=generic", "AVX_VNNI"),),
     ),
     InstructionSet("neon", "x86_64", 16, "-msse4.2", "SSE42"),
     InstructionSet(
@@ -62,7 +62,7 @@ INSTRUCTION_SETS = (
             Extension("half_lanes", f"{_ARMV8_2}+fp16", "FP16"),
             Extension("half_lanes", f"{_ARMV8_2}+fp16+fp16fml", "FP16 FHM"),
             Extension("half_lanes", f"{_ARMV8_2}+bf16", "BF16"),
-            Extension("dot block_dot", f"{_ARMV8_2}+dotprod", "DOT"),
+            Extension("dot qdepthwise_dot block_dot", f"{_ARMV8_2}+dotprod", "DOT"),
             Extension("i8mm block_i8mm", f"{_ARMV8_2}+dotprod+i8mm", "DOT I8MM"),
         ),
     ),

@@ -5,31 +5,53 @@ ACL_LOOP(qdepthwise, (SRC, WEIGHTS, BIAS, MULTIPLIERS, ZERO_POINT, DST),
 
 typedef struct {
     float *rows, *zeros;
-    int64_t row_floats, slots;
-    char *sums;
+    int64_t row_floats, slots, first_slot;
+    int64_t held[ACL_EXACT_TAPS];
+    const float *kernel_rows[ACL_EXACT_TAPS];
+    float *targets[ACL_EXACT_TAPS];
 } ring;
 
-static void convolve_image(const acl_work *work, const ring *r, const acl_qcolumns *columns,
+/* Without dilation, input row y lives in slot y % slots, where the next outputs find it. Leaves
+ * among the sources only those that are new, and returns their number. */
+static int64_t turn_ring(const acl_qdepthwise_params *p, ring *r, int64_t top,
+                         const char **sources) {
+    int64_t new_rows = 0;
+    for (int64_t ky = 0, slot = r->first_slot; ky < r->slots; ky++, slot++) {
+        const int64_t input = top + ky * p->vertical.dilation;
+        if (slot == r->slots) slot = 0;
+        float *target = r->rows + slot * r->row_floats;
+        r->kernel_rows[ky] = sources[ky] ? target : r->zeros;
+        if (!sources[ky] || r->held[slot] == input) continue;
+        r->held[slot] = input;
+        sources[new_rows] = sources[ky];
+        r->targets[new_rows++] = target + p->horizontal.before * p->block;
+    }
+    r->first_slot += p->vertical.stride;
+    if (r->first_slot >= r->slots) r->first_slot %= r->slots;
+    return new_rows;
+}
+
+static void convolve_image(const acl_work *work, ring *r, const acl_qcolumns *columns,
                            int64_t image, int64_t channel) {
     const acl_qdepthwise_params *p = work->params;
     const acl_slide v = p->vertical, h = p->horizontal;
     const int64_t *start = work->window->start, *end = work->window->end;
     const char *src = work->tensors[SRC] + image * p->src.image + channel, *sources[ACL_EXACT_TAPS];
-    const float *rows[ACL_EXACT_TAPS];
-    float *targets[ACL_EXACT_TAPS];
-    int64_t held[ACL_EXACT_TAPS];
-    for (int64_t slot = 0; slot < r->slots; slot++) held[slot] = -1;
+    r->first_slot = 0;
+    for (int64_t slot = 0; slot < r->slots; slot++) r->held[slot] = -1;
     acl_qdepthwise_row row = {
         .horizontal = &h,
         .channels = acl_min(p->block, end[ACL_X] - channel),
         .kernel_rows = v.kernel,
         .sources = sources,
-        .targets = targets,
+        .targets = r->targets,
         .src_pixel_stride = p->src.pixel,
         .is_signed = p->is_signed,
         .zero_point = p->zero_point,
-        .rows = rows,
-        .weights = (const float *)work->tensors[WEIGHTS] + channel * v.kernel * h.kernel,
+        .rows = r->kernel_rows,
+        .weights = work->tensors[WEIGHTS] + channel * 4 * (r->slots ? v.kernel * h.kernel : 1),
+        .all_channels = p->channels,
+        .block = p->block,
         .offsets = columns->offsets + (channel - start[ACL_X]),
     };
     const void *zero_point = work->tensors[ZERO_POINT];
@@ -38,31 +60,21 @@ static void convolve_image(const acl_work *work, const ring *r, const acl_qcolum
     acl_qblock block = {
         .stage = &p->output,
         .columns = row.channels,
-        .sums = r->sums,
+        .sums = work->scratch + p->sums_offset,
         .sums_stride = p->block * sizeof(int32_t),
         .dst_stride = p->dst.pixel,
     };
-    /* Without dilation, input row y lives in slot y % slots, where the next outputs find it. */
-    int64_t first_slot = 0;
-    const int64_t advance = v.stride % r->slots;
     for (int64_t y = start[ACL_Y]; y < end[ACL_Y];) {
         const int64_t first = y, last = acl_min(y + p->block_rows, end[ACL_Y]);
         for (; y < last; y++) {
-            row.new_rows = 0;
-            for (int64_t ky = 0, slot = first_slot; ky < v.kernel; ky++, slot++) {
-                const int64_t input = y * v.stride - v.before + ky * v.dilation;
-                if (slot == r->slots) slot = 0;
-                float *target = r->rows + slot * r->row_floats;
-                const bool inside = (uint64_t)input < (uint64_t)v.input;
-                rows[ky] = inside ? target : r->zeros;
-                if (!inside || held[slot] == input) continue;
-                held[slot] = input;
-                sources[row.new_rows] = src + input * p->src.row;
-                targets[row.new_rows++] = target + h.before * p->block;
-            }
-            row.sums = (int32_t *)r->sums + (y - first) * h.output * p->block;
+            const int64_t top = y * v.stride - v.before;
+            for (int64_t ky = 0, input = top; ky < v.kernel; ky++, input += v.dilation)
+                sources[ky] = (uint64_t)input < (uint64_t)v.input ? src + input * p->src.row : NULL;
+            /* In a chain, only rows near the window exist. */
+            row.any_source = src + acl_min(acl_max(top, 0), v.input - 1) * p->src.row;
+            if (r->slots) row.new_rows = turn_ring(p, r, top, sources);
+            row.sums = (int32_t *)block.sums + (y - first) * h.output * p->block;
             ((acl_qdepthwise_fn)work->ukernels[CONVOLVE]->function)(&row);
-            first_slot += advance - (first_slot + advance >= r->slots ? r->slots : 0);
         }
         block.rows = (last - first) * h.output;
         block.dst = work->tensors[DST] + image * p->dst.image + first * p->dst.row +
@@ -75,16 +87,19 @@ static void convolve_image(const acl_work *work, const ring *r, const acl_qcolum
 static int qdepthwise_loop(const acl_work *work) {
     const acl_qdepthwise_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
-    ring r = {.zeros = (float *)(work->scratch + p->ring_offset), .slots = p->vertical.kernel};
+    ring r;
+    r.zeros = (float *)(work->scratch + p->ring_offset);
+    r.slots = p->ring_pixels ? p->vertical.kernel : 0;
     r.row_floats = p->ring_pixels * p->block;
     r.rows = r.zeros + r.row_floats;
-    r.sums = work->scratch + p->sums_offset;
     memset(r.zeros, 0, (1 + r.slots) * r.row_floats * sizeof(float));
+    /* A last block of too few channels overlaps the one before. */
+    const int64_t last = end[ACL_X] - (r.slots ? 1 : ACL_STACKED_CHANNELS);
     const acl_qcolumns columns =
         acl_qcolumns_make(&p->output, work->tensors[BIAS], work->tensors[MULTIPLIERS], work->window,
                           work->scratch + p->columns_offset);
     for (int64_t image = start[ACL_Z]; image < end[ACL_Z]; image++)
         for (int64_t channel = start[ACL_X]; channel < end[ACL_X]; channel += p->block)
-            convolve_image(work, &r, &columns, image, channel);
+            convolve_image(work, &r, &columns, image, acl_min(channel, last));
     return 0;
 }

@@ -53,11 +53,14 @@ ACL_INLINE vi32 vb_round_words(vf32 a, vf32 b, vrange r) {
         VB_X86(packs_epi32)(vb_whole(v_at_most(a, high)), vb_whole(v_at_most(b, high)));
     return VB_X86(adds_epi16)(words, VB_X86(set1_epi16)((short)r.zero_point));
 }
-ACL_INLINE void vb_round_pairs(void *first, void *second, vf32 a, vf32 b, vf32 c, vf32 d,
-                               vrange r) {
+ACL_INLINE vi32 vb_round_bytes(vf32 a, vf32 b, vf32 c, vf32 d, vrange r) {
     vi32 bytes = VB_X86(packus_epi16)(vb_round_words(a, b, r), vb_round_words(c, d, r));
     bytes = VB_X86(max_epu8)(bytes, VB_X86(set1_epi8)((char)r.low));
-    bytes = v_bytes_in_order(vi_xor(bytes, VB_X86(set1_epi8)((char)r.flip)));
+    return v_bytes_in_order(vi_xor(bytes, VB_X86(set1_epi8)((char)r.flip)));
+}
+ACL_INLINE void vb_round_pairs(void *first, void *second, vf32 a, vf32 b, vf32 c, vf32 d,
+                               vrange r) {
+    const vi32 bytes = vb_round_bytes(a, b, c, d, r);
 #if defined(ACL_TARGET_IS_avx512)
     _mm256_storeu_si256(first, _mm512_castsi512_si256(bytes));
     _mm256_storeu_si256(second, _mm512_extracti64x4_epi64(bytes, 1));
@@ -111,4 +114,23 @@ ACL_INLINE void vb_copy_few(void *to, const void *from, int64_t count) {
     if (count & 4) memcpy(dst, src, 4), dst += 4, src += 4;
     if (count & 2) memcpy(dst, src, 2), dst += 2, src += 2;
     if (count & 1) *dst = *src;
+}
+
+/* As vb_round_pairs, but only `count` bytes go to each place, unless that is V_ALL. */
+ACL_INLINE void vb_round_some(void *first, void *second, vf32 a, vf32 b, vf32 c, vf32 d, vrange r,
+                              int64_t count) {
+    if (count == V_ALL) {
+        vb_round_pairs(first, second, a, b, c, d, r);
+        return;
+    }
+#if defined(ACL_TARGET_IS_avx512)
+    const vi32 bytes = vb_round_bytes(a, b, c, d, r);
+    const __mmask32 mask = (__mmask32)((UINT64_C(1) << count) - 1);
+    _mm256_mask_storeu_epi8(first, mask, _mm512_castsi512_si256(bytes));
+    _mm256_mask_storeu_epi8(second, mask, _mm512_extracti64x4_epi64(bytes, 1));
+#else
+    char staged[2][2 * V_MAX_LANES];
+    vb_round_pairs(staged[0], staged[1], a, b, c, d, r);
+    vb_copy_few(first, staged[0], count), vb_copy_few(second, staged[1], count);
+#endif
 }

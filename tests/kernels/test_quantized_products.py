@@ -111,6 +111,36 @@ def test_convolution(row, rng, channels, kernel, geometry):
         check_convolution(rng, x, weights, dtype, **geometry)
 
 
+@covers("gather_windows", dtypes=["qs8"])
+@pytest.mark.parametrize(
+    ("channels", "side", "stride"), [(3, 3, 2), (3, 7, 2), (1, 5, 1), (24, 1, 1), (40, 1, 2), (21, 3, 1)]
+)
+def test_windows_inside_a_wide_image(row, rng, channels, side, stride):
+    for dtype, edge, padding in (np.int8, "end", 0), (np.uint8, "start", side // 2):
+        x = random_qtensor(rng, (1, side + 1, 45, channels), dtype, edge=edge)
+        weights = random_qtensor(rng, (2, side, side, channels), axis=0)
+        check_convolution(rng, x, weights, dtype, stride=(stride, stride), padding=((padding, padding),) * 2)
+
+
+@covers("stacked_depthwise")
+@pytest.mark.parametrize("kernel", [(3, 3), (5, 5), (2, 3), (7, 5)])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_stacked_depthwise(row, rng, kernel, stride):
+    for dtype, edge, shape, result, dilation, padding in [
+        (np.int8, "start", (2, 3, 1, 16), None, 1, ((8, 2), (2, 6))),
+        (np.uint8, "end", (1, 13, 12, 21), np.int8, 2, ((0, 0), (0, 0))),
+        (np.int8, "end", (1, 4, 7, 67), np.uint8, 1, ((2, 1), (1, 2))),
+    ]:
+        x, channels = random_qtensor(rng, shape, dtype, edge=edge), shape[3]
+        values = random_qtensor(rng, (channels, *kernel, 1), dtype).values
+        values[0], values[1] = np.iinfo(dtype).min, np.iinfo(dtype).max
+        weights = acl.QTensor(values, 0.01, 128 * (dtype == np.uint8))
+        geometry = {"stride": (stride, stride), "dilation": (dilation, 1), "padding": padding}
+        with acl.profile() as profile:
+            check_convolution(rng, x, weights, result, groups=channels, **geometry)
+        assert row.name in str(profile)
+
+
 @covers("depthwise", dtypes=["qs8"])
 @pytest.mark.parametrize(
     ("size", "stride", "dilation"), [(3, 1, 1), (3, 2, 1), (5, 1, 1), (5, 2, 1), (2, 3, 1), (3, 1, 2)]
@@ -132,9 +162,10 @@ def test_depthwise_sums_stay_exact_beyond_float32(row, rng):
         assert acl.conv2d(x, weights, bias, groups=2).tolist() == [[[[5, 5]]]]
 
 
-@covers("depthwise", dtypes=["qs8"])
+@covers("depthwise", "stacked_depthwise", dtypes=["qs8"])
 def test_depthwise_on_any_threads(row, rng):
-    x, weights = random_qtensor(rng, (1, 5, 4, 35)), random_qtensor(rng, (70, 3, 3, 1), axis=0)
+    x = random_qtensor(rng, (1, 5, 4, 35))
+    weights = random_qtensor(rng, (70, 3, 3, 1), axis=0, symmetric=row.op != "depthwise")
     sums = convolved(centered(x), centered(weights), padding=((1, 1), (1, 1)), groups=35)
     result = assert_same_on_any_threads(lambda: acl.conv2d(x, weights, padding=1, groups=35))
     assert_identical(result, finished(sums, x, weights))

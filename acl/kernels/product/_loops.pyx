@@ -247,19 +247,20 @@ cdef class QuantizedPackLoop(Loop):
 
 cdef extern from "loops/qdepthwise.h" nogil:
     enum:
-        ACL_EXACT_TAPS, ACL_BLOCK_OUTPUTS
+        ACL_EXACT_TAPS, ACL_BLOCK_OUTPUTS, ACL_STACKED_ROWS, ACL_STACKED_CHANNELS
 
     ctypedef struct acl_qdepthwise_params:
         acl_slide vertical, horizontal
         acl_image_strides src, dst
         acl_qoutput output
         int is_signed, zero_point
-        int64_t block, ring_pixels, block_rows
+        int64_t channels, block, ring_pixels, block_rows
         int64_t ring_offset, sums_offset, columns_offset
 
     const acl_named_loop acl_qdepthwise_loop
 
 EXACT_TAPS, BLOCK_OUTPUTS = ACL_EXACT_TAPS, ACL_BLOCK_OUTPUTS
+STACKED_ROWS, STACKED_CHANNELS = ACL_STACKED_ROWS, ACL_STACKED_CHANNELS
 
 
 cdef class QuantizedDepthwiseLoop(Loop):

@@ -23,6 +23,9 @@ from acl.runtime.scheduling.splitting import Sharing
 
 # Shares of the caches: the gathered rows in L2, and in L1 a block of b and a block of sums.
 _ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.4
+# A tile may multiply a group of so many vectors of columns at once. Shallow products gain from several
+# groups for each call of the tile, but more would only leave room for fewer rows.
+_GROUP_VECTORS, _MOST_GROUPS = 4, 4
 # What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
 _FETCH_COST, _GATHER_COST = 2, 8
 
@@ -189,9 +192,9 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
     @staticmethod
     def _blocking(panels: Panels, rows: int, staged_stride: int) -> tuple[int, int]:
         cpu, width, height = cpu_info(), panels.width, panels.tile.tile_rows
-        # More columns than a cache line of results would only leave room for fewer rows.
-        most = min(int(cpu.l1_bytes * _COLUMNS_SHARE) // panels.shape[1], -(-CACHE_LINE // width))
-        block_columns = maximum(1, minimum(most, panels.shape[0])) * width
+        group = max(1, _GROUP_VECTORS // panels.tile.tile_vectors)
+        most = minimum(int(cpu.l1_bytes * _COLUMNS_SHARE) // (group * panels.shape[1]), _MOST_GROUPS)
+        block_columns = maximum(1, minimum(maximum(1, most) * group, panels.shape[0])) * width
         fitting = minimum(
             int(cpu.l2_bytes * _ROWS_SHARE) // staged_stride,
             int(cpu.l1_bytes * _SUMS_SHARE) // (block_columns * S32.itemsize),

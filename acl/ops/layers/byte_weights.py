@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 
 from acl.core import dtypes, registry
-from acl.core.dtypes import FP32, U8, Array, DType
+from acl.core.dtypes import FP32, S8, U8, Array, DType
 from acl.core.quantization import QuantInfo, Quantization, requested
+from acl.core.registry import Row
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_shapes, round_up
 from acl.kernels.image.sliding import Banding, Slide, Sliding, as_one_row
-from acl.kernels.product._loops import EXACT_TAPS
-from acl.kernels.product.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block
+from acl.kernels.product._loops import EXACT_TAPS, STACKED_ROWS
+from acl.kernels.product.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block, stacking_row
 from acl.kernels.product.quantized_gemm import CpuQuantizedGemmKernel, CpuQuantizedPackKernel, Panels
 from acl.kernels.product.quantized_output import flip_of, magnitude
 from acl.kernels.product.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
@@ -36,11 +37,39 @@ def _zero_point(scaling: Scaling) -> tuple[int | TensorInfo, Tensor | None]:
     return (zero_point.info, zero_point) if isinstance(zero_point, Tensor) else (zero_point, None)
 
 
+def _are_centered(dtype: DType, zero_points: Array) -> bool:
+    """Whether the values less their zero points are sure to fit in int8."""
+    return not np.any(zero_points != 0x80 - flip_of(dtype))
+
+
+def _as_blocks(filters: Tensor) -> Tensor:
+    """From (channels, taps)."""
+    block, (channels, taps) = channel_block(), filters.shape
+    padded = Tensor.empty((round_up(channels, block), taps), FP32)
+    memory.copy(filters, padded[:channels])
+    memory.fill(padded[channels:], 0)
+    return memory.copy(padded.view(padded.shape[0] // block, block, taps).transpose(0, 2, 1))
+
+
+def _as_stacks(filters: Tensor) -> Tensor:
+    """From (channels, height, width) of centered bytes."""
+    channels, height, width = filters.shape
+    if filters.dtype == U8:
+        filters = elementwise.bitwise("xor", filters, memory.scalar(0x80, U8)).viewed_as(S8)
+    stacks = Tensor.empty((-(-height // STACKED_ROWS), width, channels, 4), S8)
+    for index in range(stacks.shape[0]):
+        rows = filters[:, index * STACKED_ROWS : (index + 1) * STACKED_ROWS]
+        memory.copy(rows.transpose(2, 0, 1), stacks[index, ..., : rows.shape[1]])
+        memory.fill(stacks[index, ..., rows.shape[1] :], 0)
+    return stacks
+
+
 class ByteWeights(PackedWeights[Scaling]):
-    """Bytes of (..., depth, columns), as (..., panels, bytes). Depthwise filters are blocks of float32."""
+    """Bytes of (..., depth, columns), as (..., panels, bytes). Depthwise filters are as their kernel says."""
 
     panels: Panels
     _filters: Tensor  # The bytes behind depthwise blocks.
+    _stacking: Row | None
 
     def __init__(self, tensor: Tensor, dtype: DType, is_constant: bool) -> None:
         self.tensor, self.dtype = memory.frozen(tensor) if is_constant else tensor, dtype
@@ -51,7 +80,7 @@ class ByteWeights(PackedWeights[Scaling]):
         """The zero points broadcast to (..., columns). A constant matrix is packed now."""
         *batch, depth, columns = matrix.shape
         known = None if isinstance(zero_points, Tensor) else zero_points
-        is_centered = known is not None and not np.any(known != 0x80 - flip_of(matrix.dtype))
+        is_centered = known is not None and _are_centered(matrix.dtype, known)
         tile = registry.select("gemm", "qs8")
         panels = Panels(tile, depth, columns, not is_centered, magnitude(matrix.dtype, known))
         if not isinstance(zero_points, Tensor):
@@ -88,12 +117,14 @@ class ByteWeights(PackedWeights[Scaling]):
             return cls.of(
                 as_matrices(filters, groups), zero_points.reshape(groups, outputs // groups), is_constant
             )
-        block, filters = channel_block(), memory.reshape(filters, (outputs, taps))
-        padded = Tensor.empty((round_up(outputs, block), taps), FP32)
-        memory.copy(conversion.centered(Quantized(filters, terms.quantization)), padded[:outputs])
-        memory.fill(padded[outputs:], 0)
-        blocks = memory.copy(padded.view(padded.shape[0] // block, block, taps).transpose(0, 2, 1))
+        filters = memory.reshape(filters, (outputs, taps))
+        is_centered = _are_centered(filters.dtype, terms.quantization.zero_point)
+        if stacking := stacking_row(outputs, sliding) if is_centered else None:
+            blocks = _as_stacks(memory.reshape(filters, (outputs, *sliding.kernel)))
+        else:
+            blocks = _as_blocks(conversion.centered(Quantized(filters, terms.quantization)))
         packed = cls(blocks, filters.dtype, is_constant)
+        packed._stacking = stacking
         packed.is_depthwise, packed._filters = True, memory.frozen(filters) if is_constant else filters
         return packed
 
@@ -165,7 +196,7 @@ class ByteWeights(PackedWeights[Scaling]):
         if self.is_depthwise:
             zero_point, at_run_time = _zero_point(scaling)
             kernel = CpuQuantizedDepthwiseKernel.configure(
-                op, x.info, zero_point, slides, self.tensor.info, scaling.stage
+                op, x.info, zero_point, slides, self.tensor.info, scaling.stage, self._stacking
             )
             y = scaling.finish(emit(kernel, x, self.tensor, scaling.bias, scaling.multipliers, at_run_time))
             outputs = self._filters.shape[0]

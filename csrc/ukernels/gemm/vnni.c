@@ -9,6 +9,7 @@ typedef vi32 vright;
 
 #if defined(ACL_TARGET_IS_avx512)
 #define DOT "vpdpbusd"
+#define PANELS 2 /* 24 sums take 10 loads, where twice 12 take 16. */
 #else
 #define DOT "%{vex%} vpdpbusd"
 #endif

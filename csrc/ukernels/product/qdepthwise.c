@@ -31,7 +31,7 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, int width, int stride, int
     const int64_t block = block_size(), step = (width ? stride : h->stride) * block;
     const int64_t taps = width ? width : h->kernel, tap_step = (width ? 1 : h->dilation) * block;
     const int64_t kernel_rows = r->kernel_rows, outputs = h->output;
-    const float *const *rows = r->rows, *first_weights = r->weights + channel;
+    const float *const *rows = r->rows, *first_weights = (const float *)r->weights + channel;
     const vi32 offset = vb_load_sums(r->offsets + channel);
     int32_t *sums = r->sums + channel;
     for (int64_t x = 0; x < outputs; x += ACL_BLOCK_OUTPUTS, sums += ACL_BLOCK_OUTPUTS * block) {
@@ -60,13 +60,12 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, int width, int stride, int
     }
 }
 
-#define SHAPES(F) F(3, 1) F(3, 2) F(5, 1) F(5, 2)
 #define DEFINE(width, step)                                                                        \
     ACL_NOINLINE void depthwise_##width##_##step(const acl_qdepthwise_row *r) {                    \
         for (int64_t channel = 0; channel < r->channels; channel += v_lanes())                     \
             convolve(r, width, step, channel);                                                     \
     }
-SHAPES(DEFINE)
+ACL_DEPTHWISE_SHAPES(DEFINE)
 DEFINE(0, 0)
 
 static void depthwise(const acl_qdepthwise_row *r) {
@@ -85,7 +84,7 @@ static void depthwise(const acl_qdepthwise_row *r) {
         depthwise_##width##_##step(r);                                                             \
         return;                                                                                    \
     }
-    SHAPES(TRY)
+    ACL_DEPTHWISE_SHAPES(TRY)
     depthwise_0_0(r);
 }
 

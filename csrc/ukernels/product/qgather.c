@@ -4,9 +4,17 @@
 #if defined(ACL_TARGET_IS_avx2)
 #include <immintrin.h>
 
-/* Converts 16 bytes, or the first 8 if `is_half`. */
-ACL_INLINE void convert(char *dst, const void *src, bool is_half, int size, int flip,
-                        int zero_point) {
+/* The most bytes that `convert` takes at once. */
+ACL_INLINE int widest(int size) { return 32 / size; }
+
+/* Converts `count` bytes: 8, 16 or the widest. */
+ACL_INLINE void convert(char *dst, const void *src, int count, int size, int flip, int zero_point) {
+    if (count == 32) {
+        _mm256_storeu_si256(
+            (void *)dst, _mm256_xor_si256(_mm256_loadu_si256(src), _mm256_set1_epi8((char)flip)));
+        return;
+    }
+    const bool is_half = count == 8;
     const __m128i bytes = _mm_xor_si128(is_half ? _mm_loadl_epi64(src) : _mm_loadu_si128(src),
                                         _mm_set1_epi8((char)flip));
     if (size == 1 && is_half) _mm_storel_epi64((void *)dst, bytes);
@@ -22,8 +30,10 @@ ACL_INLINE void convert(char *dst, const void *src, bool is_half, int size, int 
 #else
 #include "simd/neon_intrinsics.h"
 
-ACL_INLINE void convert(char *dst, const void *src, bool is_half, int size, int flip,
-                        int zero_point) {
+ACL_INLINE int widest(int size) { return (void)size, 16; }
+
+ACL_INLINE void convert(char *dst, const void *src, int count, int size, int flip, int zero_point) {
+    const bool is_half = count == 8;
     uint8x16_t bytes = is_half ? vcombine_u8(vld1_u8(src), vdup_n_u8(0)) : vld1q_u8(src);
     bytes = veorq_u8(bytes, vdupq_n_u8((u8)(size == 1 ? flip ^ ACL_STAGED_FLIP : flip)));
     const uint8x8_t zero = vdup_n_u8((u8)zero_point);
@@ -37,35 +47,24 @@ ACL_INLINE void convert(char *dst, const void *src, bool is_half, int size, int 
 #endif
 
 /* The last piece overlaps the one before, so that nothing past the run is read. */
-ACL_INLINE char *copy_run(char *dst, const char *src, int64_t count, int size, int flip,
-                          int zero_point) {
-    if (count >= 16) {
-        for (int64_t i = 0; i < count - 16; i += 16)
-            convert(dst + i * size, src + i, false, size, flip, zero_point);
-        convert(dst + (count - 16) * size, src + count - 16, false, size, flip, zero_point);
+ACL_INLINE void copy_pieces(char *dst, const char *src, int64_t count, int piece, int size,
+                            acl_qrows r) {
+    for (int64_t i = 0; i < count - piece; i += piece)
+        convert(dst + i * size, src + i, piece, size, r.flip, r.zero_point);
+    convert(dst + (count - piece) * size, src + count - piece, piece, size, r.flip, r.zero_point);
+}
+
+ACL_INLINE char *copy_run(char *dst, const char *src, int64_t count, int size, acl_qrows r) {
+    if (count >= widest(size)) {
+        copy_pieces(dst, src, count, widest(size), size, r);
     } else if (count >= 8) {
-        convert(dst, src, true, size, flip, zero_point);
-        convert(dst + (count - 8) * size, src + count - 8, true, size, flip, zero_point);
+        copy_pieces(dst, src, count, 8, size, r);
     } else {
         uint64_t bytes = 0;
         for (int64_t i = count; i > 0; i--) bytes = bytes << 8 | (u8)src[i - 1];
-        convert(dst, &bytes, true, size, flip, zero_point);
+        convert(dst, &bytes, 8, size, r.flip, r.zero_point);
     }
     return dst + count * size;
-}
-
-/* The tests of `count` look needless, but each lets the compiler drop those of copy_run. */
-ACL_INLINE void copy_runs(char *dst, const char *src, int64_t runs, int64_t stride, int64_t count,
-                          int size, acl_qrows r) {
-#define COPY                                                                                       \
-    for (; runs > 0; runs--, src += stride)                                                        \
-    dst = copy_run(dst, src, count, size, r.flip, r.zero_point)
-    if (count >= 8 && count < 16)
-        COPY;
-    else if (count > 16 && count <= 32)
-        COPY;
-    else
-        COPY;
 }
 
 /* Writes up to 15 bytes too many, which whatever follows overwrites. */
@@ -80,58 +79,103 @@ ACL_INLINE char *pad_run(char *dst, int64_t count, int size, int zero_point) {
     return end;
 }
 
-ACL_INLINE void gather(acl_qrows r, const char *images, int64_t first, int64_t count, char *staged,
-                       int size) {
+/* Any window, at a border too. */
+ACL_INLINE void gather_window(acl_qrows r, const char *image, int64_t top, int64_t x, char *dst,
+                              int size) {
     const acl_slide v = r.vertical, h = r.horizontal;
-    const int64_t line = first / h.output, tap_stride = h.dilation * r.image.pixel;
-    int64_t x = first % h.output, y = line % v.output;
-    const char *image = images + line / v.output * r.image.image;
-    if (v.kernel * h.kernel == 1 && v.before + v.after + h.before + h.after == 0 &&
-        x + count <= h.output) {
-        const char *src = image + y * v.stride * r.image.row + x * h.stride * r.image.pixel;
-        for (; count > 0; count--, staged += r.staged_stride, src += h.stride * r.image.pixel)
-            copy_run(staged, src, r.depth, size, r.flip, r.zero_point);
-        return;
-    }
-    for (; count > 0; count--, staged += r.staged_stride) {
-        const acl_taps taps = acl_taps_at(&h, x);
-        const int64_t inside = taps.end - taps.first;
-        const char *left = image + taps.origin * r.image.pixel + taps.first * tap_stride;
-        const int64_t top = y * v.stride - v.before, row_step = v.dilation * r.image.row;
-        const bool is_plain = inside == h.kernel && tap_stride == r.depth && top >= 0 &&
-                              top + (v.kernel - 1) * v.dilation < v.input;
-        char *dst = staged;
-        if (is_plain)
-            copy_runs(dst, left + top * r.image.row, v.kernel, row_step, inside * r.depth, size, r);
-        for (int64_t ky = 0, row = top; !is_plain && ky < v.kernel; ky++, row += v.dilation) {
-            if ((uint64_t)row >= (uint64_t)v.input) {
-                dst = pad_run(dst, h.kernel * r.depth, size, r.zero_point);
-                continue;
-            }
-            const char *src = left + row * r.image.row;
-            dst = pad_run(dst, taps.first * r.depth, size, r.zero_point);
-            if (tap_stride == r.depth)
-                dst = copy_run(dst, src, inside * r.depth, size, r.flip, r.zero_point);
-            else
-                for (int64_t tap = 0; tap < inside; tap++, src += tap_stride)
-                    dst = copy_run(dst, src, r.depth, size, r.flip, r.zero_point);
-            dst = pad_run(dst, (h.kernel - taps.end) * r.depth, size, r.zero_point);
+    const acl_taps taps = acl_taps_at(&h, x);
+    const int64_t inside = taps.end - taps.first, tap_stride = h.dilation * r.image.pixel;
+    const char *left = image + taps.origin * r.image.pixel + taps.first * tap_stride;
+    for (int64_t ky = 0, row = top; ky < v.kernel; ky++, row += v.dilation) {
+        if ((uint64_t)row >= (uint64_t)v.input) {
+            dst = pad_run(dst, h.kernel * r.depth, size, r.zero_point);
+            continue;
         }
-        if (++x < h.output) continue;
-        x = 0;
-        if (++y == v.output) y = 0, image += r.image.image;
+        const char *src = left + row * r.image.row;
+        dst = pad_run(dst, taps.first * r.depth, size, r.zero_point);
+        if (tap_stride == r.depth)
+            dst = copy_run(dst, src, inside * r.depth, size, r);
+        else
+            for (int64_t tap = 0; tap < inside; tap++, src += tap_stride)
+                dst = copy_run(dst, src, r.depth, size, r);
+        dst = pad_run(dst, (h.kernel - taps.end) * r.depth, size, r.zero_point);
     }
 }
 
-static void gather_windows(const acl_qrows *rows, const char *images, int64_t first, int64_t count,
-                           char *staged) {
-#if defined(__aarch64__) || defined(__AVX2__)
-    if (rows->left_size == 1) {
-        gather(*rows, images, first, count, staged, 1);
-        return;
+/* Windows inside the image, each of `runs` runs. Whole pieces are copied: what they bring in excess
+ * is overwritten by the next run. */
+ACL_INLINE void copy_windows(acl_qrows r, const char *src, int64_t count, char *staged,
+                             int64_t runs, int64_t pieces, int piece, int size) {
+    const int64_t step = r.horizontal.stride * r.image.pixel, run = r.horizontal.kernel * r.depth;
+    const int64_t row_step = r.vertical.dilation * r.image.row;
+    for (; count > 0; count--, src += step, staged += r.staged_stride) {
+#pragma GCC unroll 7
+        for (int64_t ky = 0; ky < runs; ky++) {
+#pragma GCC unroll 2
+            for (int64_t i = 0; i < pieces * piece; i += piece)
+                convert(staged + (ky * run + i) * size, src + ky * row_step + i, piece, size,
+                        r.flip, r.zero_point);
+        }
     }
-#endif
-    gather(*rows, images, first, count, staged, 2);
+}
+
+/* Short runs would be mostly loop, so the usual first layers and narrow matrices are unrolled. */
+ACL_INLINE void gather_inside(acl_qrows r, const char *src, int64_t count, char *staged, int size) {
+    const int64_t runs = r.vertical.kernel, run = r.horizontal.kernel * r.depth;
+    const int wide = widest(size);
+    if (runs == 3 && run <= 16)
+        copy_windows(r, src, count, staged, 3, 1, 16, size);
+    else if (runs == 7 && run > 16 && run <= 32)
+        copy_windows(r, src, count, staged, 7, 32 / wide, wide, size);
+    else if (runs == 1 && run <= wide)
+        copy_windows(r, src, count, staged, 1, 1, wide, size);
+    else
+        copy_windows(r, src, count, staged, runs, acl_ceil_div(run, wide), wide, size);
+}
+
+/* Apart, so that each loop has the registers to itself. */
+#define DEFINE(size)                                                                               \
+    ACL_NOINLINE void window_##size(const acl_qrows *r, const char *image, int64_t top, int64_t x, \
+                                    char *staged) {                                                \
+        gather_window(*r, image, top, x, staged, size);                                            \
+    }                                                                                              \
+    ACL_NOINLINE void inside_##size(const acl_qrows *r, const char *src, int64_t count,            \
+                                    char *staged) {                                                \
+        gather_inside(*r, src, count, staged, size);                                               \
+    }
+DEFINE(1)
+DEFINE(2)
+
+static void gather_windows(const acl_qrows *r, const char *images, int64_t first, int64_t count,
+                           char *staged) {
+    const acl_slide v = r->vertical, h = r->horizontal;
+    const int64_t line = first / h.output, pixel = r->image.pixel, step = h.stride * pixel;
+    int64_t x = first % h.output, y = line % v.output;
+    const char *image = images + line / v.output * r->image.image;
+    /* The outputs whose windows are whole runs. The last few that are asked for do not count, since
+     * their pieces would reach past the last window. */
+    const bool has_runs = step > 0 && (h.kernel == 1 || h.dilation * pixel == r->depth);
+    const int64_t room = h.input + h.before - (h.kernel - 1) * h.dilation;
+    const int64_t left = acl_ceil_div(h.before, h.stride);
+    const int64_t right = has_runs && room > 0 ? acl_ceil_div(room, h.stride) : 0;
+    const int64_t excess = -(h.kernel * r->depth) & (widest(r->left_size) - 1);
+    const int64_t spare = has_runs && excess ? acl_ceil_div(excess, step) : 0;
+    for (; count > 0; x = 0) {
+        const int64_t top = y * v.stride - v.before, end = acl_min(h.output, x + count);
+        const bool is_inside = top >= 0 && top + (v.kernel - 1) * v.dilation < v.input;
+        const int64_t last = is_inside && r->depth ? acl_min(end, right) - spare : 0;
+        count -= end - x;
+        for (int64_t done; x < end; x += done, staged += done * r->staged_stride) {
+            const bool is_plain = x >= left && x < last;
+            done = is_plain ? last - x : 1;
+            if (is_plain)
+                (r->left_size == 1 ? inside_1 : inside_2)(
+                    r, image + top * r->image.row + x * step - h.before * pixel, done, staged);
+            else
+                (r->left_size == 1 ? window_1 : window_2)(r, image, top, x, staged);
+        }
+        if (++y == v.output) y = 0, image += r->image.image;
+    }
 }
 
 ACL_TABLE(ACL_ROW(qs8, gather_windows, gather_windows, .cost = 0.7f));

@@ -7,22 +7,23 @@ ACL_INLINE vf32 scaled(const char *sums, int vector, bool are_floats, vf32 multi
     return v_mul(are_floats ? v_load(p) : v_from_int(vb_load_sums(p)), multiplier);
 }
 
-/* Two vectors of columns, two rows at a time. An odd last row is simply done twice. */
+/* One or two vectors of columns, two rows at a time. An odd last row is simply done twice. */
 ACL_INLINE void store_bytes(acl_qblock b, vrange range, bool are_floats, int64_t column,
-                            int64_t count) {
-    const vf32 m0 = v_load(b.multipliers + column), m1 = v_load(b.multipliers + column + v_lanes());
+                            int vectors, int64_t count) {
+    const int last = vectors - 1;
+    const vf32 m0 = v_load(b.multipliers + column);
+    const vf32 m1 = v_load(b.multipliers + column + last * v_lanes());
     const char *sums = b.sums + column * sizeof(s32);
-    char *dst = b.dst + column, staged[2][2 * V_MAX_LANES];
-    for (int64_t left = b.rows; left > 0; left -= 2) {
-        const char *next = left > 1 ? sums + b.sums_stride : sums;
-        char *next_dst = left > 1 ? dst + b.dst_stride : dst;
-        vb_round_pairs(count == V_ALL ? dst : staged[0], count == V_ALL ? next_dst : staged[1],
-                       scaled(sums, 0, are_floats, m0), scaled(sums, 1, are_floats, m1),
-                       scaled(next, 0, are_floats, m0), scaled(next, 1, are_floats, m1), range);
-        if (count != V_ALL)
-            vb_copy_few(dst, staged[0], count), vb_copy_few(next_dst, staged[1], count);
-        sums = next + b.sums_stride, dst = next_dst + b.dst_stride;
+    char *dst = b.dst + column;
+#define STORE(next, next_dst)                                                                      \
+    vb_round_some(dst, next_dst, scaled(sums, 0, are_floats, m0),                                  \
+                  scaled(sums, last, are_floats, m1), scaled(next, 0, are_floats, m0),             \
+                  scaled(next, last, are_floats, m1), range, count)
+    for (int64_t left = b.rows / 2; left > 0; left--) {
+        STORE(sums + b.sums_stride, dst + b.dst_stride);
+        sums += 2 * b.sums_stride, dst += 2 * b.dst_stride;
     }
+    if (b.rows & 1) STORE(sums, dst);
 }
 
 ACL_INLINE void store_floats(acl_qblock b, bool are_floats, int64_t column, int64_t count) {
@@ -50,8 +51,14 @@ ACL_INLINE void store_block(acl_qblock b, bool are_floats) {
     }
     const vrange range = {s->zero_point, (int)s->low, (int)s->high, s->flip};
     for (; column + 2 * lanes <= b.columns; column += 2 * lanes)
-        store_bytes(b, range, are_floats, column, V_ALL);
-    if (column < b.columns) store_bytes(b, range, are_floats, column, b.columns - column);
+        store_bytes(b, range, are_floats, column, 2, V_ALL);
+    const int64_t rest = b.columns - column;
+    if (rest > lanes)
+        store_bytes(b, range, are_floats, column, 2, rest);
+    else if (rest == lanes)
+        store_bytes(b, range, are_floats, column, 1, lanes);
+    else if (rest)
+        store_bytes(b, range, are_floats, column, 1, rest);
 }
 
 static void requantize(const acl_qblock *block) {

@@ -1,0 +1,173 @@
+/* One row of an 8-bit depthwise convolution, on a dot product of four bytes.
+ *
+ * A `stack` has a lane for each of a few channels, whose bytes come from three rows of the image.
+ * The fourth byte has a weight of zero. */
+#include "loops/qdepthwise.h"
+#include "loops/qgemm.h"
+#include "simd/bytes.h"
+
+#if defined(__AVX2__)
+
+enum { CHANNELS = V_MAX_LANES, PARTS = 1 };
+typedef struct {
+    vi32 part[PARTS];
+} stack;
+
+ACL_INLINE __m128i transposing(void) {
+    return _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+}
+
+#if defined(ACL_TARGET_IS_avx512)
+#define DOT "vpdpbusd"
+ACL_INLINE stack load_stack(const void *a, const void *b, const void *c, vi32 flip) {
+    vi32 rows = _mm512_broadcast_i32x4(_mm_loadu_si128(a));
+    rows = _mm512_inserti32x4(rows, _mm_loadu_si128(b), 1);
+    rows = _mm512_inserti32x4(rows, _mm_loadu_si128(c), 2);
+    const vi32 order = _mm512_broadcast_i32x4(transposing());
+    return (stack){{_mm512_shuffle_epi8(v_bytes_in_order(vi_xor(rows, flip)), order)}};
+}
+#else
+#define DOT "%{vex%} vpdpbusd"
+ACL_INLINE stack load_stack(const void *a, const void *b, const void *c, vi32 flip) {
+    const vi32 two = _mm256_blend_epi32(_mm256_set1_epi64x(*(const s64 *)a),
+                                        _mm256_set1_epi64x(*(const s64 *)b), 0x0c);
+    const vi32 rows = _mm256_blend_epi32(two, _mm256_set1_epi64x(*(const s64 *)c), 0x30);
+    const vi32 halves =
+        _mm256_permutevar8x32_epi32(rows, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+    const vi32 order = _mm256_broadcastsi128_si256(transposing());
+    return (stack){{_mm256_shuffle_epi8(vi_xor(halves, flip), order)}};
+}
+#endif
+
+ACL_INLINE vi32 dot(vi32 sum, vi32 values, vi32 weights) {
+    __asm__(DOT " %2, %1, %0" : "+v"(sum) : "v"(values), "v"(weights));
+    return sum;
+}
+
+#else
+
+enum { CHANNELS = 8, PARTS = 2 };
+typedef struct {
+    vi32 part[PARTS];
+} stack;
+
+ACL_INLINE stack load_stack(const void *a, const void *b, const void *c, vi32 flip) {
+    const int8x16_t first = vcombine_s8(vld1_s8(a), vdup_n_s8(0));
+    const int8x16_t second = vcombine_s8(vld1_s8(b), vdup_n_s8(0));
+    const int8x16_t third = vcombine_s8(vld1_s8(c), vdup_n_s8(0));
+    const int8x16_t even = vzip1q_s8(first, third), odd = vzip1q_s8(second, second);
+    return (stack){{vi_xor(vreinterpretq_s32_s8(vzip1q_s8(even, odd)), flip),
+                    vi_xor(vreinterpretq_s32_s8(vzip2q_s8(even, odd)), flip)}};
+}
+
+ACL_INLINE vi32 dot(vi32 sum, vi32 values, vi32 weights) {
+    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(values), "w"(weights));
+    return sum;
+}
+
+#endif
+
+enum { WIDEST = 5, LANES = CHANNELS / PARTS };
+
+#define EACH_PART _Pragma("GCC unroll 2") for (int i = 0; i < PARTS; i++)
+
+/* Three rows of the kernel. One that is padding reads another row, and has its weights masked. */
+typedef struct {
+    const char *rows[ACL_STACKED_ROWS], *weights;
+    int32_t mask;
+} rows_of_taps;
+
+/* Each column is stacked once, and stays in registers for all the outputs that it reaches. */
+ACL_INLINE void convolve(const acl_qdepthwise_row *r, rows_of_taps taps, int64_t channel, int width,
+                         int stride, bool flips, bool adds) {
+    const int64_t step = r->src_pixel_stride, block = r->block, input = r->horizontal->input;
+    const vi32 flip = vi_set(flips ? (int32_t)0x80808080 : 0);
+    const vi32 padding = vi_xor(vi_set((int32_t)((u8)r->zero_point * 0x01010101u)), flip);
+    stack weights[WIDEST], columns[WIDEST], start;
+    EACH_PART {
+        vi32 excess = vi_set(0);
+        ACL_UNROLL
+        for (int kx = 0; kx < width; kx++) {
+            const char *p = taps.weights + (kx * r->all_channels + channel + i * LANES) * 4;
+            weights[kx].part[i] = vi_and(vb_load_sums(p), vi_set(taps.mask));
+            excess = dot(excess, padding, weights[kx].part[i]);
+        }
+        start.part[i] =
+            vi_sub(adds ? vi_set(0) : vb_load_sums(r->offsets + channel + i * LANES), excess);
+    }
+    int64_t x = -r->horizontal->before, at = channel + x * step;
+#define NEXT_COLUMN(kx)                                                                            \
+    if (__builtin_expect((uint64_t)x++ < (uint64_t)input, 1))                                      \
+        columns[kx] = load_stack(taps.rows[0] + at, taps.rows[1] + at, taps.rows[2] + at, flip);   \
+    else                                                                                           \
+        EACH_PART columns[kx].part[i] = padding;                                                   \
+    at += step;
+    ACL_UNROLL
+    for (int kx = 0; kx < width - stride; kx++) {
+        NEXT_COLUMN(kx)
+    }
+    int32_t *sums = r->sums + channel;
+    for (const int32_t *end = sums + r->horizontal->output * block;;) {
+        /* After `width` outputs, the columns are back in the registers where they began. */
+        ACL_UNROLL
+        for (int first = 0; first < width * stride; first += stride) {
+            ACL_UNROLL
+            for (int kx = width - stride; kx < width; kx++) {
+                NEXT_COLUMN((first + kx) % width)
+            }
+            EACH_PART {
+                vi32 sum = start.part[i];
+                if (adds) sum = vi_add(sum, vb_load_sums(sums + i * LANES));
+                ACL_UNROLL
+                for (int kx = 0; kx < width; kx++)
+                    sum = dot(sum, columns[(first + kx) % width].part[i], weights[kx].part[i]);
+                vb_store_sums(sums + i * LANES, sum);
+            }
+            if ((sums += block) == end) return;
+        }
+    }
+}
+
+ACL_INLINE rows_of_taps rows_from(const acl_qdepthwise_row *r, int64_t first, int width) {
+    const int64_t stack_bytes = width * r->all_channels * 4;
+    rows_of_taps taps = {.weights =
+                             (const char *)r->weights + first / ACL_STACKED_ROWS * stack_bytes};
+    ACL_UNROLL
+    for (int i = 0; i < ACL_STACKED_ROWS; i++) {
+        const char *row = first + i < r->kernel_rows ? r->sources[first + i] : NULL;
+        taps.rows[i] = row ? row : r->any_source;
+        taps.mask |= row ? 0xff << 8 * i : 0;
+    }
+    return taps;
+}
+
+/* The last channels overlap those before, so they must go through all the rows by themselves. */
+ACL_INLINE void convolve_row(acl_qdepthwise_row r, int width, int stride, bool flips) {
+    const acl_slide horizontal = *r.horizontal;
+    r.horizontal = &horizontal; /* Copies, which no store of a sum could change. */
+    const rows_of_taps top = rows_from(&r, 0, width);
+    for (int64_t next = 0; next < r.channels; next += CHANNELS) {
+        const int64_t channel = acl_min(next, r.channels - CHANNELS);
+        convolve(&r, top, channel, width, stride, flips, false);
+        for (int64_t ky = ACL_STACKED_ROWS; ky < r.kernel_rows; ky += ACL_STACKED_ROWS)
+            convolve(&r, rows_from(&r, ky, width), channel, width, stride, flips, true);
+    }
+}
+
+#define DEFINE(width, step)                                                                        \
+    ACL_NOINLINE void stacked_##width##_##step(const acl_qdepthwise_row *r) {                      \
+        if (r->is_signed == !ACL_STAGED_FLIP)                                                      \
+            convolve_row(*r, width, step, true);                                                   \
+        else                                                                                       \
+            convolve_row(*r, width, step, false);                                                  \
+    }
+ACL_DEPTHWISE_SHAPES(DEFINE)
+
+static void depthwise(const acl_qdepthwise_row *r) {
+#define TRY(width, step)                                                                           \
+    if (r->horizontal->kernel == width && r->horizontal->stride == step)                           \
+        stacked_##width##_##step(r);
+    ACL_DEPTHWISE_SHAPES(TRY)
+}
+
+ACL_TABLE(ACL_ROW(qs8, stacked_depthwise, depthwise, .layout = "nhwc", .cost = 0.4f));
