@@ -30,8 +30,10 @@ static void subtract_column_sums(const acl_work *work, const product *m) {
     const acl_qgemm_params *p = work->params;
     const int64_t start = work->window->start[ACL_X], width = p->panel.width;
     const uint32_t zero_point = left_zero_point(&m->rows);
-    for (int64_t x = start; zero_point && x < work->window->end[ACL_X]; x += width) {
-        const u32 *sums = (const u32 *)(panel_at(p, m, x) + m->panel_bytes);
+    const char *panel = panel_at(p, m, start);
+    for (int64_t x = start; zero_point && x < work->window->end[ACL_X];
+         x += width, panel += p->b_strides[ACL_X]) {
+        const u32 *sums = (const u32 *)(panel + m->panel_bytes);
         u32 *offsets = (u32 *)m->columns.offsets + (x - start);
         ACL_VECTORIZE
         for (int64_t i = 0; i < width; i++) offsets[i] -= zero_point * sums[i];
@@ -78,12 +80,23 @@ static void pair_rows(const product *m, int64_t rows) {
     }
 }
 
+/* The output stage goes down columns, where it would wait for each line in turn. */
+ACL_INLINE void fetch_rows(const char *first, int64_t rows, int64_t stride, int64_t bytes) {
+    if (stride == bytes) bytes *= rows, rows = 1;
+    for (; rows > 0; rows--, first += stride)
+        for (int64_t i = 0; i < bytes; i += ACL_CACHE_LINE) __builtin_prefetch(first + i, 0, 2);
+}
+
 static void multiply_block(const acl_work *work, const product *m, int64_t first_row, int64_t rows,
                            int64_t column) {
     const acl_qgemm_params *p = work->params;
     const int64_t start = work->window->start[ACL_X], end = work->window->end[ACL_X];
     const int64_t tile_rows = work->ukernels[TILE]->tile_rows, stride = p->rows.staged_stride;
     const int64_t columns = acl_min(p->block_columns, end - column);
+    const int64_t addend_stride = p->addend_strides[ACL_Y], c_stride = p->c_strides[ACL_Y];
+    char *const dst = m->c + first_row * c_stride + column * p->c_size;
+    const char *addend =
+        m->addend ? m->addend + first_row * addend_stride + column * sizeof(float) : NULL;
     const char *pointers[ACL_MAX_TILE_ROWS], *staged = p->pairs_rows ? m->pairs : m->staged;
 
     /* Between them, the tiles of this block fetch the next one. They take a step for each 16 bytes
@@ -107,21 +120,24 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
         tile.rows = p->pairs_rows ? acl_min(rows - row, tile_rows)
                                   : acl_next_tile_rows(rows - row, tile_rows);
         for (int64_t i = 0; i < tile.rows; i++) pointers[i] = staged + (row + i) * stride;
+        fetch_rows(dst + row * c_stride, tile.rows, c_stride, columns * p->c_size);
+        if (addend)
+            fetch_rows(addend + row * addend_stride, tile.rows, addend_stride,
+                       columns * sizeof(float));
         ((acl_tile_fn)work->ukernels[TILE]->function)(&tile);
         tile.c += tile.rows * tile.c_stride;
         tile.prefetch += steps * tile.prefetch_step;
     }
 
-    const int64_t addend_stride = p->addend_strides[ACL_Y], c_stride = p->c_strides[ACL_Y];
     const acl_qblock block = {
         .stage = &p->output,
         .rows = rows,
         .columns = columns,
         .sums = m->sums,
         .sums_stride = tile.c_stride,
-        .addend = m->addend ? m->addend + first_row * addend_stride + column * sizeof(float) : NULL,
+        .addend = addend,
         .addend_stride = addend_stride,
-        .dst = m->c + first_row * c_stride + column * p->c_size,
+        .dst = dst,
         .dst_stride = c_stride,
     };
     if (p->b_has_zero_points) subtract_row_sums(p, m, &block, column);

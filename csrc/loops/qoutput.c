@@ -49,15 +49,6 @@ acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const
     return made;
 }
 
-static void add_wide_bias(const acl_qblock *block, const double *bias) {
-    for (int64_t row = 0; row < block->rows; row++) {
-        char *sums = block->sums + row * block->sums_stride;
-        ACL_VECTORIZE
-        for (int64_t i = 0; i < block->columns; i++)
-            ((fp32 *)sums)[i] = (float)(((s32 *)sums)[i] + bias[i]);
-    }
-}
-
 void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t first,
                       const acl_ukernel *requantize, const acl_ukernel *activation) {
     if (block.stage->store == ACL_STORE_S32) {
@@ -66,8 +57,7 @@ void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t fir
                    block.columns * sizeof(s32));
         return;
     }
-    block.sums_are_floats = columns->wide_bias != NULL;
-    if (columns->wide_bias) add_wide_bias(&block, columns->wide_bias + first);
+    block.wide_bias = columns->wide_bias ? columns->wide_bias + first : NULL;
     block.multipliers = columns->multipliers + first;
     block.shifts = columns->shifts ? columns->shifts + first : NULL;
     ((acl_requantize_fn)requantize->function)(&block);

@@ -28,7 +28,7 @@ typedef struct {
     int64_t rows, columns;
     char *sums;
     int64_t sums_stride;
-    bool sums_are_floats;
+    const double *wide_bias; /* If there is one, it joins the sums, which are overwritten. */
     const float *multipliers, *shifts;
     const char *addend;
     int64_t addend_stride;

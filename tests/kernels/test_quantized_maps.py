@@ -23,6 +23,16 @@ def test_quantize(row, rng):
         assert_identical(acl.quantize(x, scale, zero_point, dtype=dtype).values, expected)
 
 
+@covers("quantize", dtypes=["qs8"])
+def test_values_beside_each_half_round_as_their_quotients(row, rng):
+    for scale in np.float32([1e-39, 2e-9, 5e8, 1e35, *rng.uniform(0.01, 2, 20)]):
+        halves = (np.arange(256, dtype=np.float32) + np.float32(0.5)) * scale
+        x = (halves.view(np.int32)[:, None] + np.arange(-2, 3, dtype=np.int32)).view(np.float32)
+        for values, zero_point in (x, 0), (-x, 255):
+            expected = quantized(values, acl.QuantInfo(scale, zero_point, np.uint8))
+            assert_identical(acl.quantize(values, scale, zero_point, dtype=np.uint8).values, expected)
+
+
 @np.errstate(all="ignore")
 def dynamically_quantized(x):
     low, high = x.min(initial=0), x.max(initial=0)
@@ -63,6 +73,19 @@ def test_arithmetic(row, rng):
         info = acl.QuantInfo(0.05, 9, BYTES[index % 2])
         expected = quantized(getattr(np, name)(dequantized(a), dequantized(b)), info)
         assert_identical(getattr(acl, name)(a, b, requantize=info).values, expected)
+
+
+@covers("add", "mul", dtypes=["qs8"])
+@pytest.mark.parametrize(
+    "scales", [(0.1, 0.3, 0.2), (1e9, 1e9, 1e-9), (3e37, 3e37, 1), (1e-20, 1e-20, 1e-38)]
+)
+@np.errstate(all="ignore")
+def test_arithmetic_with_ties_and_extreme_scales(row, scales):
+    name, values = {"add": "add", "mul": "multiply"}[row.op], np.arange(-128, 128, dtype=np.int8)
+    a, b = acl.QTensor(values[:, None], scales[0], 3), acl.QTensor(values[::5], scales[1], -8)
+    info = acl.QuantInfo(scales[2], 9, np.int8)
+    expected = quantized(getattr(np, name)(dequantized(a), dequantized(b)), info)
+    assert_identical(getattr(acl, name)(a, b, requantize=info).values, expected)
 
 
 @covers("lookup")

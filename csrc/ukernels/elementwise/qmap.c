@@ -7,35 +7,56 @@ typedef enum { QUANTIZE, DEQUANTIZE, ADD, SUBTRACT, MULTIPLY } operation;
 
 enum { VECTORS = 4 };
 
-/* A byte's sign is a run-time choice, which costs less than a version for each mixture. */
+#if defined(__AVX2__) || defined(__aarch64__)
+enum { FMA_IS_FUSED = true };
+#else
+enum { FMA_IS_FUSED = false };
+#endif
+
+/* A byte's sign is a run-time choice, which costs less than a version for each mixture. The byte
+ * becomes the last digits of the float 2^23. */
 ACL_INLINE vf32 dequantized(const char *p, acl_qoperand q) {
     const int flip = q.is_signed ? 0x80 : 0;
-    const vi32 values =
-        vi_sub(vi_xor(vb_load(p, false), vi_set(flip)), vi_set(q.zero_point + flip));
-    return v_mul(v_from_int(values), v_set(q.scale));
+    const vf32 raised = v_from_bits(vi_xor(vb_load(p, false), vi_set(0x4b000000 | flip)));
+    return v_mul(v_sub(raised, v_set(0x1p23f + (float)(q.zero_point + flip))), v_set(q.scale));
 }
 
-ACL_INLINE vf32 in_steps(vf32 x, vf32 scale) {
-    x = v_div(x, scale);
-    return v_select(v_equal(x, x), x, v_zero());
+/* Scales with which no step of a corrected product overflows, or loses digits that matter. */
+ACL_INLINE bool is_moderate(float scale) { return scale > 0x1p-30f && scale < 0x1p30f; }
+
+/* A product with the reciprocal, corrected by its exact remainder, is faster than a division. It
+ * equals the quotient around each half up to 255.5, for every one of the 2^23 significands. */
+ACL_INLINE vf32 in_steps(vf32 x, float scale, bool divides) {
+    if (divides) {
+        x = v_div(x, v_set(scale));
+        return v_select(v_equal(x, x), x, v_zero());
+    }
+    const vf32 reciprocal = v_set(1 / scale), estimate = v_mul(x, reciprocal);
+    return v_fma(v_fma(estimate, v_set(-scale), x), reciprocal, estimate);
 }
 
-ACL_INLINE vf32 compute(operation op, const char *a, const char *b, int vector, acl_qmap_params p) {
+ACL_INLINE vf32 compute(operation op, bool divides, const char *a, const char *b, int vector,
+                        acl_qmap_params p) {
     const int64_t i = vector * v_lanes();
-    if (op == QUANTIZE) return in_steps(v_load((const fp32 *)a + i), v_set(p.dst.scale));
+    if (op == QUANTIZE) {
+        vf32 x = v_load((const fp32 *)a + i);
+        if (!divides)
+            x = v_clamp(v_select(v_equal(x, x), x, v_zero()), v_set(-0x1p40f), v_set(0x1p40f));
+        return in_steps(x, p.dst.scale, divides);
+    }
     const vf32 x = dequantized(a + i, p.a);
     if (op == DEQUANTIZE) return x;
     const vf32 y = dequantized(b + i, p.b);
     return in_steps(op == ADD        ? v_add(x, y)
                     : op == SUBTRACT ? v_sub(x, y)
                                      : v_mul(x, y),
-                    v_set(p.dst.scale));
+                    p.dst.scale, divides);
 }
 
-ACL_INLINE void map_vectors(operation op, const char *a, const char *b, char *dst,
+ACL_INLINE void map_vectors(operation op, bool divides, const char *a, const char *b, char *dst,
                             acl_qmap_params p) {
-    const vf32 y0 = compute(op, a, b, 0, p), y1 = compute(op, a, b, 1, p);
-    const vf32 y2 = compute(op, a, b, 2, p), y3 = compute(op, a, b, 3, p);
+    const vf32 y0 = compute(op, divides, a, b, 0, p), y1 = compute(op, divides, a, b, 1, p);
+    const vf32 y2 = compute(op, divides, a, b, 2, p), y3 = compute(op, divides, a, b, 3, p);
     const int64_t lanes = v_lanes();
     if (op == DEQUANTIZE) {
         fp32 *values = (fp32 *)dst;
@@ -48,18 +69,18 @@ ACL_INLINE void map_vectors(operation op, const char *a, const char *b, char *ds
                    (vrange){p.dst.zero_point + flip, p.low + flip, p.high + flip, flip});
 }
 
-ACL_INLINE void map(operation op, int64_t count, const char *a, const char *b, char *dst,
-                    acl_qmap_params p) {
+ACL_INLINE void map(operation op, bool divides, int64_t count, const char *a, const char *b,
+                    char *dst, acl_qmap_params p) {
     const int64_t step = VECTORS * v_lanes();
     const int64_t a_size = op == QUANTIZE ? 4 : 1, dst_size = op == DEQUANTIZE ? 4 : 1;
     int64_t i = 0;
     for (; i + step <= count; i += step)
-        map_vectors(op, a + i * a_size, op >= ADD ? b + i : NULL, dst + i * dst_size, p);
+        map_vectors(op, divides, a + i * a_size, op >= ADD ? b + i : NULL, dst + i * dst_size, p);
     if (i == count) return;
     char staged[3][VECTORS * V_MAX_LANES * sizeof(float)] = {{0}};
     memcpy(staged[0], a + i * a_size, (count - i) * a_size);
     if (op >= ADD) memcpy(staged[1], b + i, count - i);
-    map_vectors(op, staged[0], staged[1], staged[2], p);
+    map_vectors(op, divides, staged[0], staged[1], staged[2], p);
     memcpy(dst + i * dst_size, staged[2], (count - i) * dst_size);
 }
 
@@ -133,6 +154,11 @@ static void lookup(int64_t count, const char *src, const char *table, char *dst,
     LOOK_UP(u16, u32);
 }
 
+ACL_INLINE bool can_multiply(operation op, const acl_qmap_params *p) {
+    return FMA_IS_FUSED && is_moderate(p->dst.scale) &&
+           (op == QUANTIZE || (is_moderate(p->a.scale) && is_moderate(p->b.scale)));
+}
+
 #define OPERATIONS(X)                                                                              \
     X(quantize, QUANTIZE, 4)                                                                       \
     X(dequantize, DEQUANTIZE, 2)                                                                   \
@@ -142,7 +168,10 @@ static void lookup(int64_t count, const char *src, const char *table, char *dst,
 #define DEFINE(name, op, cycles)                                                                   \
     static void name(int64_t count, const char *a, const char *b, char *dst,                       \
                      const acl_qmap_params *params) {                                              \
-        map(op, count, a, b, dst, *params);                                                        \
+        if (op == DEQUANTIZE || can_multiply(op, params))                                          \
+            map(op, false, count, a, b, dst, *params);                                             \
+        else                                                                                       \
+            map(op, true, count, a, b, dst, *params);                                              \
     }
 #define ROW(name, op, cycles) ACL_ROW(qs8, name, name, .cost = cycles)
 

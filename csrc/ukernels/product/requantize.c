@@ -61,11 +61,22 @@ ACL_INLINE void store_block(acl_qblock b, bool are_floats) {
         store_bytes(b, range, are_floats, column, 1, rest);
 }
 
+ACL_INLINE void add_wide_bias(acl_qblock b) {
+    for (int64_t row = 0; row < b.rows; row++) {
+        char *sums = b.sums + row * b.sums_stride;
+        ACL_VECTORIZE
+        for (int64_t i = 0; i < b.columns; i++)
+            ((fp32 *)sums)[i] = (float)(((s32 *)sums)[i] + b.wide_bias[i]);
+    }
+}
+
 static void requantize(const acl_qblock *block) {
-    if (block->sums_are_floats)
+    if (block->wide_bias) {
+        add_wide_bias(*block);
         store_block(*block, true);
-    else
+    } else {
         store_block(*block, false);
+    }
 }
 
 ACL_TABLE(ACL_ROW(s32, requantize, requantize, .cost = 2));
