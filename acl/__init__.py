@@ -116,7 +116,9 @@ else:
                 "abs bitwise_invert cast ceil cos erf exp floor isinf isnan log logical_not negative "
                 "reciprocal round rsqrt sign sin sqrt square tanh trunc"
             ),
-            "functions.vision": "grid_sample non_max_suppression normalize resize roi_align",
+            "functions.vision": (
+                "decode_boxes grid_sample non_max_suppression normalize resize roi_align roi_pool"
+            ),
             "generation": "generate",
             "graph.errors": "ModelError",
             "graph.network": "Network load",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,12 +14,14 @@ from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, fu
 from acl.kernels.image.regions import Binning
 from acl.kernels.image.sliding import Pair
 from acl.ops.image import images
+from acl.ops.image.boxes import decode
 from acl.ops.image.layout import from_ndhwc, from_nhwc, to_ndhwc, to_nhwc
 from acl.ops.image.preprocessing import normalized
 from acl.ops.image.sampling import numbered_boxes, pool_boxes, sample_grid
 from acl.ops.promotion import Literal, neural_type
 from acl.ops.reduction import suppression
 from acl.ops.tracing import TracedCall
+from acl.plan.tensor import Tensor
 from acl.runtime._call import Role
 
 if TYPE_CHECKING:
@@ -121,15 +124,63 @@ def roi_align(
     op = "roi_align"
     if isinstance(x, Literal) or x.dtype != U8:
         neural_type(op, x)
+    samples = maximum(0, arguments.integer(op, "sampling_ratio", sampling_ratio))
+    placement = "aligned" if aligned else "unaligned"
+    return _pooled(op, x, boxes, output_size, spatial_scale, layout, "mean", placement, samples)
+
+
+@function
+def roi_pool(
+    x: ArrayLike,
+    boxes: ArrayLike,
+    output_size: Pair,
+    *,
+    spatial_scale: float = 1.0,
+    layout: str = "NHWC",
+    out: Array | None = None,
+) -> Result:
+    """The maximum in each of a box's (height, width) bins, as in torchvision. Boxes are as in `roi_align`.
+
+    Their corners are rounded to pixels, both of which count. A bin outside the image is zero.
+    """
+    neural_type("roi_pool", x)
+    return _pooled("roi_pool", x, boxes, output_size, spatial_scale, layout, "max", "rounded")
+
+
+def _pooled(
+    op: str,
+    x: Tensor,
+    boxes: Tensor,
+    size: Pair,
+    scale: float,
+    layout: str,
+    kind: str,
+    placement: str,
+    samples: int = 0,
+) -> Tensor:
     if isinstance(boxes, Literal):
         boxes.adopt(FP32)
     batch = to_nhwc(op, x, layout)
-    rows, columns = arguments.integers(op, "output_size", output_size, 2, 1)
-    scale = arguments.real(op, "spatial_scale", spatial_scale)
-    samples = maximum(0, arguments.integer(op, "sampling_ratio", sampling_ratio))
-    binning = Binning("mean", rows, columns, scale, "aligned" if aligned else "unaligned", samples)
-    y = pool_boxes(op, batch, *numbered_boxes(op, boxes, batch.shape[0]), binning)
-    return from_nhwc(y, layout, 4)
+    rows, columns = arguments.integers(op, "output_size", size, 2, 1)
+    binning = Binning(kind, rows, columns, arguments.real(op, "spatial_scale", scale), placement, samples)
+    return from_nhwc(pool_boxes(op, batch, *numbered_boxes(op, boxes, batch.shape[0]), binning), layout, 4)
+
+
+@function
+def decode_boxes(
+    deltas: ArrayLike,
+    anchors: ArrayLike,
+    *,
+    weights: Sequence[float] = (1.0, 1.0, 1.0, 1.0),
+    max_growth: float = 62.5,
+    out: Array | None = None,
+) -> Result:
+    """Anchors of (x1, y1, x2, y2), moved and resized by a detector's (dx, dy, dw, dh). The two broadcast.
+
+    Each delta is divided by its weight. The centre then moves by dx widths and dy heights, and the sides grow
+    by factors of exp(dw) and exp(dh), up to `max_growth`. SSD's weights are (10, 10, 5, 5).
+    """
+    return decode("decode_boxes", deltas, anchors, weights, max_growth)
 
 
 _ROLES = dict.fromkeys(("boxes", "scores"), Role.TENSOR)

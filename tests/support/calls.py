@@ -114,6 +114,7 @@ def _particular(name, n, h, w, c, floats):
             {"matrix": tilt, "inverse": True, "size": (h, w), "x": sample((n, h, w, 3), np.uint8)}
         ],
         "cumulative_sum": [{"axis": 1}, {"axis": -1, "include_initial": True}],
+        "decode_boxes": [{"deltas": floats(n, h, w, 4), "anchors": floats(w, 4), "weights": (10, 10, 5, 5)}],
         "full": [{"shape": x.shape, "fill_value": floats()}],
         "gemm": [{"b": floats(c, c), "c": floats(n, h, w, c), "beta": 2}],
         "grid_sample": [
@@ -149,6 +150,7 @@ def _particular(name, n, h, w, c, floats):
                 "aligned": True,
             },
         ],
+        "roi_pool": [{"boxes": floats(n, h, 4) / 8 + np.float32([0, 0, w, h]), "output_size": (3, 2)}],
         "scaled_dot_product_attention": [{}, {"is_causal": True}, {"attn_mask": floats(w, w + 1)}],
         "scatter": [{}, {"reduction": "add"}],
         "softmax": [{}, {"axis": 1}],
