@@ -6,7 +6,7 @@
 #include "ukernels/image/point_taps.h"
 
 enum { POINTS = ACL_WARP_COLUMNS, TAPS = ACL_SAMPLE_CUBIC, X = 0, Y = 1 };
-/* What a word holds. GREY has all the taps along one row. */
+/* What a word holds. GREY has four taps of one channel. */
 typedef enum { FLOAT, GREY, THREE_BYTES, FOUR_BYTES } contents;
 typedef enum { INSIDE, ON_EDGE, OUTSIDE } whereabouts;
 
@@ -46,22 +46,44 @@ ACL_INLINE vmask may_touch(float *position, int64_t size) {
     return vm_and(v_less(v_set(-2), finite), v_less(finite, v_set((float)(size + 1))));
 }
 
-ACL_INLINE whereabouts locate(int method, const acl_warp_params *p, const acl_warp_run *run,
-                              staging *s) {
-    /* A word may reach into the next pixel. */
-    const int64_t last_column = p->width - method - (p->pixel_bytes > 1 && p->pixel_bytes % 4);
-    const int64_t last_row = p->height - method;
+/* Returns whether every first tap is within the bounds. */
+ACL_INLINE bool place(int method, bool is_perspective, const acl_warp_run *given, staging *s,
+                      int64_t last_column, int64_t last_row) {
+    const acl_warp_run run = *given; /* A copy, which no store can change. */
     vf32 astray = v_zero();
     for (int64_t i = 0; i < POINTS; i += v_lanes()) {
-        vf32 x = coordinate(run, X, i), y = coordinate(run, Y, i);
-        if (p->is_perspective) {
-            const vf32 w = coordinate(run, 2, i);
+        vf32 x = coordinate(&run, X, i), y = coordinate(&run, Y, i);
+        if (is_perspective) {
+            const vf32 w = coordinate(&run, 2, i);
             x = v_div(x, w), y = v_div(y, w);
         }
         astray = v_add(astray, v_add(weigh_inside(method, s, X, i, x, last_column),
                                      weigh_inside(method, s, Y, i, y, last_row)));
     }
-    if (last_column >= 0 && last_row >= 0 && !vm_any(vm_not(v_equal(astray, v_zero())))) {
+    return !vm_any(vm_not(v_equal(astray, v_zero())));
+}
+
+/* Along an affine run, positions only rise or only fall. */
+ACL_INLINE bool has_ends_inside(const float *firsts, int64_t last) {
+    const float start = firsts[0], end = firsts[POINTS - 1];
+    return start >= 0 && end >= 0 && start <= (float)last && end <= (float)last;
+}
+
+ACL_INLINE whereabouts locate(int method, const acl_warp_params *p, const acl_warp_run *run,
+                              staging *s) {
+    /* A word may reach into the next pixel. */
+    const int64_t last_column = p->width - method - (p->pixel_bytes > 1 && p->pixel_bytes % 4);
+    const int64_t last_row = p->height - method;
+    bool is_inside;
+    if (!p->is_perspective) {
+        place(method, false, run, s, last_column, last_row);
+        is_inside = has_ends_inside(s->indices[X][0], last_column) &&
+                    has_ends_inside(s->indices[Y][0], last_row);
+    } else {
+        is_inside =
+            place(method, true, run, s, last_column, last_row) && last_column >= 0 && last_row >= 0;
+    }
+    if (is_inside) {
         const int32_t row = (int32_t)p->src.row, pixel = (int32_t)p->pixel_bytes;
         ACL_VECTORIZE
         for (int i = 0; i < POINTS; i++)
@@ -88,16 +110,16 @@ ACL_INLINE uint32_t load_bytes(const u8 *p, int bytes) {
 ACL_INLINE void collect_inside(int method, bool is_grey, const acl_warp_params *p, const u8 *src,
                                staging *s) {
     const int64_t row = p->src.row, pixel = p->pixel_bytes;
-    const int words = is_grey ? 1 : method;
-    _Pragma("GCC unroll 4") for (int i = 0; i < POINTS; i++) {
+    const int words = is_grey ? (method * method + 3) / 4 : method * method;
+    _Pragma("GCC unroll 8") for (int i = 0; i < POINTS; i++) {
         const u8 *first = src + s->offsets[i];
         __asm__("" : "+r"(first)); /* Or the compiler makes a slower gather of it. */
         ACL_UNROLL
-        for (int y = 0; y < method; y++) {
-            ACL_UNROLL
-            for (int x = 0; x < words; x++)
-                s->words[y * method + x][i] =
-                    load_bytes(first + y * row + x * pixel, is_grey ? method : 4);
+        for (int w = 0; w < words; w++) {
+            uint32_t word = is_grey ? load_bytes(first + w * row, method)
+                                    : load_bytes(first + w / method * row + w % method * pixel, 4);
+            if (is_grey && method == ACL_SAMPLE_LINEAR) word |= load_bytes(first + row, 2) << 16;
+            s->words[w][i] = word;
         }
     }
 }
@@ -107,14 +129,15 @@ ACL_INLINE void collect_on_edge(int method, bool is_grey, int bytes, const acl_w
     const int64_t row_bytes = p->src.row, pixel_bytes = p->pixel_bytes;
     for (int y = 0; y < method; y++) {
         for (int x = 0; x < method; x++) {
-            uint32_t *const words = s->words[y * method + (is_grey ? 0 : x)];
+            const int tap = y * method + x;
+            uint32_t *const words = s->words[is_grey ? tap / 4 : tap];
             for (int i = 0; i < POINTS; i++) {
                 const int64_t row = (int64_t)s->indices[Y][y][i];
                 const int64_t column = (int64_t)s->indices[X][x][i];
                 const uint32_t word = load_bytes(
                     (row | column) < 0 ? fill : src + row * row_bytes + column * pixel_bytes,
                     bytes);
-                words[i] = is_grey && x ? words[i] | word << 8 * x : word;
+                words[i] = is_grey && tap % 4 ? words[i] | word << tap % 4 * 8 : word;
             }
         }
     }
@@ -136,8 +159,10 @@ ACL_INLINE vf32 blended(int method, contents kind, const staging *s, int channel
         vf32 sum = v_zero();
         ACL_UNROLL
         for (int x = 0; x < method; x++) {
-            const vf32 word = v_load(s->words[y * method + (kind == GREY ? 0 : x)] + i);
-            const vf32 value = kind == FLOAT ? word : byte_of(word, kind == GREY ? x : channel);
+            const int tap = y * method + x;
+            const vf32 word = v_load(s->words[kind == GREY ? tap / 4 : tap] + i);
+            const vf32 value =
+                kind == FLOAT ? word : byte_of(word, kind == GREY ? tap % 4 : channel);
             const vf32 term = v_mul(value, v_load(s->weights[X][x] + i));
             sum = x ? v_add(sum, term) : term;
         }
@@ -179,6 +204,10 @@ ACL_INLINE void store_words(int bytes, const uint32_t *restrict words, int64_t c
         _Pragma("GCC unroll 8") for (; i < count - 1; i++) * (u32 *)(dst + 3 * i) = words[i];
     }
     _Pragma("GCC unroll 4") for (; i < count; i++) memcpy(dst + i * stride, words + i, bytes);
+}
+
+ACL_INLINE void pick_bytes(const u8 *src, const int32_t *offsets, int64_t count, u8 *dst) {
+    _Pragma("GCC unroll 16") for (int64_t i = 0; i < count; i++) dst[i] = src[offsets[i]];
 }
 
 /* The `bytes` of each pixel that start at `at`. */
@@ -224,7 +253,9 @@ ACL_INLINE void warp_by(int method, bool is_float, const acl_warp_params *p,
     for (; at + 4 <= p->pixel_bytes; at += 4)
         warp_part(method, is_float ? FLOAT : FOUR_BYTES, 4, where, p, run, at, &s);
     if (is_float) return;
-    if (p->pixel_bytes == 1)
+    if (p->pixel_bytes == 1 && method == ACL_SAMPLE_NEAREST && where == INSIDE)
+        pick_bytes(run->src, s.offsets, run->count, run->dst);
+    else if (p->pixel_bytes == 1)
         warp_part(method, GREY, 1, where, p, run, 0, &s);
     else if (p->pixel_bytes - at == 3)
         warp_part(method, THREE_BYTES, 3, where, p, run, at, &s);
