@@ -13,6 +13,7 @@ typedef struct {
     char *c;
     acl_qcolumns columns;
     char *staged, *pairs, *sums;
+    const char **pointers; /* To each row of the block, as the tile takes it. */
     uint32_t *row_sums;
     int64_t depth, panel_bytes; /* Of the weights alone, with the depth filled out. */
 } product;
@@ -42,7 +43,7 @@ static void subtract_column_sums(const acl_work *work, const product *m) {
 
 static void sum_rows(const acl_qgemm_params *p, const product *m, int64_t rows) {
     for (int64_t row = 0; row < rows; row++) {
-        const char *values = m->staged + row * p->rows.staged_stride;
+        const char *values = m->pointers[row];
         uint32_t sum = -(uint32_t)left_zero_point(&m->rows) * (uint32_t)p->panel.depth;
         if (p->rows.left_size == 1)
             for (int64_t k = 0; k < p->panel.depth; k++)
@@ -77,7 +78,22 @@ static void pair_rows(const product *m, int64_t rows) {
         u64 *pair = (u64 *)(m->pairs + row * stride);
         ACL_VECTORIZE
         for (int64_t i = 0; i < runs; i++) pair[2 * i] = first[i], pair[2 * i + 1] = second[i];
+        m->pointers[row] = (const char *)pair;
     }
+}
+
+static void gather_rows(const acl_work *work, const product *m, int64_t first, int64_t rows) {
+    const acl_qgemm_params *p = work->params;
+    const acl_slide o = p->overlap;
+    const int64_t stride = m->rows.staged_stride, x = first % o.output;
+    int64_t gathered = 0;
+    for (int64_t row = 0, end = o.output - x; row < rows; end += o.output) {
+        for (; row < acl_min(end, rows); row++, gathered += o.stride)
+            m->pointers[row] = m->staged + gathered * stride;
+        gathered += o.kernel - o.stride;
+    }
+    ((acl_qgather_fn)work->ukernels[GATHER]->function)(
+        &m->rows, m->a, first / o.output * o.input + x * o.stride, gathered, m->staged);
 }
 
 /* The output stage goes down columns, where it would wait for each line in turn. */
@@ -91,13 +107,12 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
                            int64_t column) {
     const acl_qgemm_params *p = work->params;
     const int64_t start = work->window->start[ACL_X], end = work->window->end[ACL_X];
-    const int64_t tile_rows = work->ukernels[TILE]->tile_rows, stride = p->rows.staged_stride;
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows;
     const int64_t columns = acl_min(p->block_columns, end - column);
     const int64_t addend_stride = p->addend_strides[ACL_Y], c_stride = p->c_strides[ACL_Y];
     char *const dst = m->c + first_row * c_stride + column * p->c_size;
     const char *addend =
         m->addend ? m->addend + first_row * addend_stride + column * sizeof(float) : NULL;
-    const char *pointers[ACL_MAX_TILE_ROWS], *staged = p->pairs_rows ? m->pairs : m->staged;
 
     /* Between them, the tiles of this block fetch the next one. They take a step for each 16 bytes
      * of a row. */
@@ -107,7 +122,6 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
         .columns = columns,
         .taps = 1,
         .depth = m->depth,
-        .a = pointers,
         .b = panel_at(p, m, column),
         .panel_stride = p->b_strides[ACL_X],
         .c = m->sums,
@@ -119,7 +133,7 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
     for (int64_t row = 0; row < rows; row += tile.rows) {
         tile.rows = p->pairs_rows ? acl_min(rows - row, tile_rows)
                                   : acl_next_tile_rows(rows - row, tile_rows);
-        for (int64_t i = 0; i < tile.rows; i++) pointers[i] = staged + (row + i) * stride;
+        tile.a = m->pointers + row;
         fetch_rows(dst + row * c_stride, tile.rows, c_stride, columns * p->c_size);
         if (addend)
             fetch_rows(addend + row * addend_stride, tile.rows, addend_stride,
@@ -152,7 +166,7 @@ static void multiply(const acl_work *work, const product *m) {
     subtract_column_sums(work, m);
     for (int64_t row = start[ACL_Y], rows; row < end[ACL_Y]; row += rows) {
         rows = acl_next_block_rows(end[ACL_Y] - row, p->block_rows, tile_rows);
-        ((acl_qgather_fn)work->ukernels[GATHER]->function)(&m->rows, m->a, row, rows, m->staged);
+        gather_rows(work, m, row, rows);
         if (p->b_has_zero_points) sum_rows(p, m, rows);
         if (p->pairs_rows) pair_rows(m, rows);
         for (int64_t column = start[ACL_X]; column < end[ACL_X]; column += p->block_columns)
@@ -174,6 +188,7 @@ static int qgemm_loop(const acl_work *work) {
     m.panel_bytes = m.depth * p->panel.width;
     m.staged = work->scratch + p->staged_offset;
     m.pairs = work->scratch + p->pairs_offset;
+    m.pointers = (const char **)(work->scratch + p->pointers_offset);
     m.row_sums = (uint32_t *)(work->scratch + p->row_sums_offset);
     if (work->tensors[ZERO_POINT])
         m.rows.zero_point = *(const u8 *)work->tensors[ZERO_POINT] ^ p->rows.flip;

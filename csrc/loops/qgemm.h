@@ -40,6 +40,9 @@ typedef struct {
 /* The window is (columns, rows, batch...). Strides are in bytes, by window dimension. */
 typedef struct {
     acl_qrows rows;
+    /* How the rows of a slide along each line of what `rows` gathers. If that is single columns of
+     * the windows, neighbouring rows overlap and share them; otherwise the kernel here is 1. */
+    acl_slide overlap;
     acl_qpanel panel;
     acl_qoutput output;
     int b_has_zero_points, pairs_rows;
@@ -47,7 +50,8 @@ typedef struct {
     int64_t block_rows, block_columns, c_size;
     int64_t a_strides[ACL_MAX_DIMS], b_strides[ACL_MAX_DIMS], column_strides[ACL_MAX_DIMS];
     int64_t addend_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];
-    int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset;
+    int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset,
+        pointers_offset;
 } acl_qgemm_params;
 
 extern const acl_named_loop acl_qgemm_loop;

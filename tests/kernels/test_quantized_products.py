@@ -1,6 +1,7 @@
 """The integer tiles, their gather and output stage, and depthwise convolution, bit for bit."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -120,6 +121,17 @@ def test_windows_inside_a_wide_image(row, rng, channels, side, stride):
         x = random_qtensor(rng, (1, side + 1, 45, channels), dtype, edge=edge)
         weights = random_qtensor(rng, (2, side, side, channels), axis=0)
         check_convolution(rng, x, weights, dtype, stride=(stride, stride), padding=((padding, padding),) * 2)
+
+
+@tiles
+@pytest.mark.parametrize(("kernel", "stride", "groups"), [((3, 3), 1, 1), ((2, 5), 2, 2), ((1, 3), 2, 1)])
+def test_overlapping_windows_in_several_blocks(row, rng, kernel, stride, groups):
+    x, padding = random_qtensor(rng, (2, 9, 23, 17 * groups)), ((1, 2), (3, 1))
+    weights = random_qtensor(rng, (66 * groups, *kernel, 17), axis=0)
+    sums = convolved(centered(x), centered(weights), stride=(1, stride), padding=padding, groups=groups)
+    layer = acl.ops.Conv2d(weights, stride=(1, stride), padding=padding, groups=groups)
+    assert_identical(assert_same_on_any_threads(lambda: layer(x)), finished(sums, x, weights))
+    assert_identical(pickle.loads(pickle.dumps(layer))(x), finished(sums, x, weights))
 
 
 @covers("stacked_depthwise")

@@ -187,12 +187,14 @@ cdef extern from "loops/qgemm.h" nogil:
 
     ctypedef struct acl_qgemm_params:
         acl_qrows rows
+        acl_slide overlap
         acl_qpanel panel
         acl_qoutput output
         int b_has_zero_points, pairs_rows, is_dynamic
         int64_t block_rows, block_columns, c_size
         Dims a_strides, b_strides, column_strides, addend_strides, c_strides
         int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset
+        int64_t pointers_offset
 
     const acl_named_loop acl_qgemm_loop
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from acl.core import registry
 from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
-from acl.core.dtypes import S8, S32
+from acl.core.dtypes import S8, S32, S64
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, round_up
 from acl.core.window import Window
-from acl.kernels.image.sliding import Banding, Image, Slide, sliding_params
+from acl.kernels.image.sliding import Banding, Image, Slide, Sliding, sliding_params
 from acl.kernels.product._loops import QuantizedGemmLoop, QuantizedPackLoop
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
 from acl.kernels.product.tiles import panel_width
@@ -22,10 +22,12 @@ from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
 # Shares of the caches: the gathered rows in L2, and in L1 a block of b and a block of sums.
-_ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.4
+_ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.6
 # A tile may multiply a group of so many vectors of columns at once. Shallow products gain from several
 # groups for each call of the tile, but more would only leave room for fewer rows.
 _GROUP_VECTORS, _MOST_GROUPS = 4, 4
+# With fewer channels, the pieces of a column are too short to copy quickly.
+_FEWEST_SHARED_CHANNELS = 16
 # What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
 _FETCH_COST, _GATHER_COST = 2, 8
 
@@ -38,6 +40,7 @@ class Panels(NamedTuple):
     columns: int
     has_zero_points: bool
     magnitude: int
+    is_by_columns: bool = False  # Whether the depth goes down each column of a window, not along each row.
 
     @property
     def width(self) -> int:
@@ -64,6 +67,12 @@ class Panels(NamedTuple):
 def column_step(panels: Panels, dst: TensorInfo) -> int:
     """Threads share out whole panels, and do not write to the same cache line."""
     return round_up(CACHE_LINE // dst.dtype.itemsize, panels.width)
+
+
+def shares_columns(tile: Row, sliding: Sliding, channels: int) -> bool:
+    """Whether to gather each column of the windows only once, for all those that overlap there."""
+    overlaps = sliding.kernel[1] > sliding.stride[1] and sliding.dilation[1] == 1
+    return overlaps and channels >= _FEWEST_SHARED_CHANNELS and not tile.pairs_rows
 
 
 def gathering(
@@ -144,13 +153,19 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
         axes = squash(batch, [strides[:-2] for strides in operands.values()])
         staged_stride = round_up(maximum(1, panels.depth) * tile.left_size, 32)
         block_rows, block_columns = self._blocking(panels, rows, staged_stride)
+        overlap, gathered_stride = Slide(h.output, h.output), staged_stride
+        if panels.is_by_columns:
+            overlap = Slide((h.output - 1) * h.stride + h.kernel, h.output, h.kernel, h.stride)
+            slides = v, h._replace(output=overlap.input, kernel=1, stride=1)
+            gathered_stride = v.kernel * a.shape[-1] * tile.left_size
         self._banding = banding
         known = zero_point if isinstance(zero_point, int) else None
         at_run_time = zero_point if isinstance(zero_point, TensorInfo) else None
         gather = registry.select("gather_windows", "qs8")
         self._configure(
             {
-                "rows": gathering(a, known or 0, slides, tile.left_size, staged_stride),
+                "rows": gathering(a, known or 0, slides, tile.left_size, gathered_stride),
+                "overlap": overlap._asdict(),
                 "panel": panels.params,
                 "output": stage.params(op, panels.depth, magnitude(a.dtype, known) * panels.magnitude),
                 "b_has_zero_points": panels.has_zero_points,
@@ -185,6 +200,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
                 "pairs": 2 * staged_stride,  # They go on over the staged rows.
                 "staged": block_rows * staged_stride + CACHE_LINE,
                 "columns": columns_scratch(columns),
+                "pointers": block_rows * S64.itemsize,
                 "row_sums": block_rows * S32.itemsize,
             },
         )

@@ -7,7 +7,7 @@ import numpy as np
 from acl.core import registry
 from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
-from acl.core.dtypes import S16, S32
+from acl.core.dtypes import S16, S32, Array
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.image.sliding import Slide, channels_last
@@ -18,7 +18,6 @@ from acl.runtime.native_kernel import NativeKernel, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
 _DOUBLED = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], S16)
-FILTER_TRANSFORM = np.kron(_DOUBLED, _DOUBLED)
 # With fewer channels the transforms take longer than the products that they save. With fewer tiles,
 # fetching weights of 3.5 times the size does, and they would not be worth their memory.
 _FEWEST_CHANNELS, _FEWEST_TILES = 16, 32
@@ -28,6 +27,11 @@ _DEEPEST = 2**29 // (255 * 128) - 1
 _TILES_SHARE, _BLOCK_COLUMNS, _BLOCK_TILES = 0.45, 32, 24
 # What it costs a part to fetch a column of weights and to transform a tile, in multiply-adds an element.
 _FETCH_COST, _TRANSFORM_COST = 4, 5
+
+
+def filter_transform(panels: Panels) -> Array:
+    by_tap = np.kron(_DOUBLED, _DOUBLED).reshape(POSITIONS, 3, 3)
+    return (by_tap.transpose(0, 2, 1) if panels.is_by_columns else by_tap).reshape(POSITIONS, 9)
 
 
 def _as_tiles(slide: Slide) -> Slide:
@@ -48,7 +52,7 @@ def winograd_pays(src: TensorInfo, slides: tuple[Slide, Slide], panels: Panels) 
 
 
 class CpuQuantizedWinogradKernel(NativeKernel, QuantizedWinogradLoop):
-    """The weights are `FILTER_TRANSFORM` times each panel's nine taps."""
+    """The weights are `filter_transform` times each panel's nine taps."""
 
     def __init__(
         self,

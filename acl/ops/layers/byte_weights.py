@@ -15,9 +15,14 @@ from acl.core.tensor_info import Shape, TensorInfo, broadcast_shapes, round_up
 from acl.kernels.image.sliding import Banding, Slide, Sliding, as_one_row
 from acl.kernels.product._loops import EXACT_TAPS, STACKED_ROWS
 from acl.kernels.product.quantized_depthwise import CpuQuantizedDepthwiseKernel, channel_block, stacking_row
-from acl.kernels.product.quantized_gemm import CpuQuantizedGemmKernel, CpuQuantizedPackKernel, Panels
+from acl.kernels.product.quantized_gemm import (
+    CpuQuantizedGemmKernel,
+    CpuQuantizedPackKernel,
+    Panels,
+    shares_columns,
+)
 from acl.kernels.product.quantized_output import flip_of, magnitude
-from acl.kernels.product.quantized_winograd import FILTER_TRANSFORM, CpuQuantizedWinogradKernel, winograd_pays
+from acl.kernels.product.quantized_winograd import CpuQuantizedWinogradKernel, filter_transform, winograd_pays
 from acl.ops import elementwise
 from acl.ops.layers.weights import PackedWeights, Terms, as_matrices, suits_depthwise
 from acl.ops.movement import memory
@@ -69,6 +74,7 @@ class ByteWeights(PackedWeights[Scaling]):
 
     panels: Panels
     _filters: Tensor  # The bytes behind depthwise blocks.
+    _kernel: Shape
     _stacking: Row | None
 
     def __init__(self, tensor: Tensor, dtype: DType, is_constant: bool) -> None:
@@ -114,9 +120,11 @@ class ByteWeights(PackedWeights[Scaling]):
         steps = sliding.stride[1], sliding.dilation[1], *(sliding.padding or [(), ()])[1]
         if not suits_depthwise(filters, groups) or taps > EXACT_TAPS or max(steps) > _LARGEST_DEPTHWISE_STEP:
             zero_points = np.broadcast_to(terms.quantization.zero_point, outputs)
-            return cls.of(
-                as_matrices(filters, groups), zero_points.reshape(groups, outputs // groups), is_constant
-            )
+            by_columns = shares_columns(registry.select("gemm", "qs8"), sliding, filters.shape[3])
+            matrices = as_matrices(filters.transpose(0, 2, 1, 3) if by_columns else filters, groups)
+            packed = cls.of(matrices, zero_points.reshape(groups, outputs // groups), is_constant)
+            packed.panels, packed._kernel = packed.panels._replace(is_by_columns=by_columns), sliding.kernel
+            return packed
         filters = memory.reshape(filters, (outputs, taps))
         is_centered = _are_centered(filters.dtype, terms.quantization.zero_point)
         if stacking := stacking_row(outputs, sliding) if is_centered else None:
@@ -137,6 +145,12 @@ class ByteWeights(PackedWeights[Scaling]):
         runs = self.tensor[..., : panels.weight_bytes].view(*batch, count, steps, width, step)
         matrix = memory.reshape(runs.moveaxis(-1, -2).moveaxis(-4, -2), (*batch, steps * step, count * width))
         matrix = matrix[..., : panels.depth, : panels.columns].viewed_as(self.dtype).moveaxis(-1, -2)
+        if panels.is_by_columns:
+            height, width = self._kernel
+            matrix = memory.reshape(
+                matrix, (*matrix.shape[:-1], width, height, panels.depth // (height * width))
+            )
+            matrix = matrix.moveaxis(-2, -3)
         return matrix if self.dtype != U8 else elementwise.bitwise("xor", matrix, memory.scalar(0x80, U8))
 
     @staticmethod
@@ -211,7 +225,7 @@ class ByteWeights(PackedWeights[Scaling]):
         panels = self.panels
         if self._transformed is None:
             taps = self.tensor[0, :, : panels.weight_bytes].view(panels.shape[0], 9, panels.weight_bytes // 9)
-            self._transformed = memory.frozen(matmul(Tensor.constant(FILTER_TRANSFORM), taps))
+            self._transformed = memory.frozen(matmul(Tensor.constant(filter_transform(panels)), taps))
         kernel = CpuQuantizedWinogradKernel.configure(
             op, x.info, zero_point, slides, self._transformed.info, panels, scaling.stage
         )
