@@ -50,6 +50,7 @@ cdef extern from "steps.h":
         int64_t *steps
         team_sharing sharing
         guard_params guard
+        int64_t flushes
 
     ctypedef struct team_tensor:
         int buffer

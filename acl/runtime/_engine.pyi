@@ -34,7 +34,12 @@ class Fenced:
 class Loop:
     _names: tuple[Sequence[str], Sequence[str]]
     def _set_up(
-        self, params: Mapping[str, Any], ukernels: list[int], sharing: Mapping[str, float], window: Window
+        self,
+        params: Mapping[str, Any],
+        ukernels: list[int],
+        sharing: Mapping[str, float],
+        window: Window,
+        flushes: bool,
     ) -> None: ...
     def _open_sizes(self) -> list[int]: ...
     def _native_bytes(self) -> bytes: ...

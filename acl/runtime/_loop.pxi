@@ -18,7 +18,7 @@ cdef class Loop:
     def __dealloc__(self):
         PyMem_Free(self.block)
 
-    def _set_up(self, params, list ukernels, sharing, window):
+    def _set_up(self, params, list ukernels, sharing, window, bint flushes):
         if self.block != NULL:
             raise TypeError("a configured kernel cannot be configured again")
         if len(ukernels) > ACL_MAX_UKERNELS or len(window) > ACL_MAX_DIMS:
@@ -28,6 +28,7 @@ cdef class Loop:
         self.size, self.patches = sizeof(team_kernel) + <size_t>size, Patches()
         self.block = <team_kernel *>copy_of(NULL, self.size)
         self.block.callee.loop = <acl_loop><uintptr_t>loop
+        self.block.flushes = flushes
         for index, address in enumerate(ukernels):
             self.block.callee.ukernels[<int>index] = <const acl_ukernel *><uintptr_t>address
         self.patches.fill(<char *>self.block, <char *>(self.block + 1), layout, params)

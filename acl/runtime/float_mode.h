@@ -9,6 +9,7 @@
 
 /* MXCSR also holds the exceptions that have occurred, which stay with their thread. */
 enum { MXCSR_STATUS = 0x3F };
+enum { FLOAT_MODE_FLUSH = 0x8040 }; /* FTZ for results, and DAZ for operands. */
 
 static inline uint64_t float_mode(void) { return _mm_getcsr() & ~(unsigned)MXCSR_STATUS; }
 
@@ -16,6 +17,8 @@ static inline void write_float_mode(uint64_t mode) {
     _mm_setcsr((_mm_getcsr() & MXCSR_STATUS) | (unsigned)mode);
 }
 #else
+enum { FLOAT_MODE_FLUSH = 1 << 24 }; /* FZ, for both. */
+
 static inline uint64_t float_mode(void) {
     uint64_t mode;
     __asm__ volatile("mrs %0, fpcr" : "=r"(mode));

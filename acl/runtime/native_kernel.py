@@ -52,6 +52,19 @@ def sharing_kernels() -> Iterator[None]:
         _shared_kernels.reset(token)
 
 
+_products_flush = ContextVar("acl_products_flush", default=False)
+
+
+@contextlib.contextmanager
+def flushing_products() -> Iterator[None]:
+    """Products that are configured inside take subnormals as zero, which could slow them a hundredfold."""
+    token = _products_flush.set(True)
+    try:
+        yield
+    finally:
+        _products_flush.reset(token)
+
+
 class Place(NamedTuple):
     buffer: int
     offset: int
@@ -91,6 +104,7 @@ class NativeKernel(Kernel, Loop):
     # Whether the destination may be exactly one of the sources.
     _runs_in_place: ClassVar[bool] = False
     _needs_alignment: ClassVar[bool] = True
+    _is_float_product = False
 
     dst: TensorInfo
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
@@ -173,7 +187,8 @@ class NativeKernel(Kernel, Loop):
             params, scratch_bytes = {**params, **places}, total
         split_dimension = _widest_dimension(window) if split_dimension is None else split_dimension
         work = {**sharing._asdict(), "cycles": cycles, "dimension": split_dimension}
-        self._set_up(params, [row.address if row else 0 for row in ukernels], work, window)
+        flushes = self._is_float_product and _products_flush.get()
+        self._set_up(params, [row.address if row else 0 for row in ukernels], work, window, flushes)
         if guards.are_on:
             scratch_bytes = self._guard_scratch(scratch_bytes, scratch_holes)
         infos = {entry[0]: entry[1] for entry in tensors if isinstance(entry, tuple) and entry[1] is not None}

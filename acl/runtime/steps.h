@@ -23,6 +23,7 @@ typedef struct {
     int64_t steps[ACL_MAX_DIMS];
     team_sharing sharing;
     guard_params guard;
+    int64_t flushes; /* Whether its loop runs with subnormals taken as zero. */
 } team_kernel;
 
 typedef struct {

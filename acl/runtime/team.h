@@ -183,6 +183,14 @@ static bool was_interrupted(team_job *job) {
     return job->is_interrupted;
 }
 
+static int run_loop(const team_kernel *kernel, const acl_work *work) {
+    if (!kernel->flushes) return kernel->callee.loop(work);
+    const uint64_t own = swap_float_mode(float_mode() | FLOAT_MODE_FLUSH);
+    const int status = kernel->callee.loop(work);
+    swap_float_mode(own);
+    return status;
+}
+
 static int run_window(const team_job *job, const team_position *at, const acl_window *window,
                       int thread) {
     const team_step *step = &job->steps[at->step];
@@ -198,10 +206,10 @@ static int run_window(const team_job *job, const team_position *at, const acl_wi
         const int64_t offset = tensor.offset + round * tensor.advance;
         work.tensors[i] = (char *)((uintptr_t)job->buffers[tensor.buffer] + offset);
     }
-    if (!job->spans) return callee->loop(&work);
+    if (!job->spans) return run_loop(step->kernel, &work);
     team_span *span = &job->spans[at->step * job->threads + thread];
     const int64_t begin = team_now();
-    const int status = callee->loop(&work);
+    const int status = run_loop(step->kernel, &work);
     /* The rounds of a step are reported as one run, without the other steps between them. */
     const int64_t end = span->begin && at->depth ? span->end + team_now() - begin : team_now();
     *span = (team_span){span->begin ? span->begin : begin, end};

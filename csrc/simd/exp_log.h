@@ -2,7 +2,7 @@
  * coefficients come from. */
 #pragma once
 
-#include "simd/simd.h"
+#include "simd/subnormals.h"
 
 /* ln 2, split so that the first part times any exponent is exact without FMA. */
 #define LN2_HIGH 0.693359375f
@@ -37,26 +37,29 @@ ACL_INLINE vf32 v_reduce_by_ln2(vf32 x, float exponent_bias, vi32 *n_bits) {
 
 /* v_exp_usual is v_exp for |x| up to this. */
 #define EXP_USUAL_LIMIT 86.0f
+/* Below minus this, an exponential is near the subnormals. Lifted, it is still lost beside 1. */
+#define EXP_FAR 80.0f
 
-/* v_exp and v_exp_nonpositive are within 2 ULP. v_gaussian is exp(-a^2 / 2) for a up to 15; it
- * keeps what rounding a^2 loses, which would cost 100 ULP in the tail. */
+/* v_exp and v_exp_lifted, which is for x <= 0, are within 2 ULP. v_gaussian is exp(-a^2 / 2) for a
+ * up to 15; it keeps what rounding a^2 loses, which would cost 100 ULP in the tail. Lanes that are
+ * `far` come back lifted. */
 #if defined(ACL_TARGET_IS_avx512)
 /* A table of 2^(i/16) fits one register and halves the polynomial. `biased` is n + EXP_BIAS, which
  * has i in its low bits. */
 #define EXP_BIAS (ROUNDING_BIAS / 16)
 
 /* 2^n exp(r * unit), for a unit that is a power of two. vscalefps rounds n down. */
-ACL_INLINE vf32 v_exp_of_parts(vf32 biased, vf32 n, vf32 r, float unit) {
+ACL_INLINE vf32 v_exp_of_parts(vf32 biased, vf32 n, vf32 r, float unit, const vmask *far) {
     static const float sixteenths[] = {1.00000000f, 1.04427373f, 1.09050775f, 1.13878858f,
                                        1.18920708f, 1.24185777f, 1.29683959f, 1.35425556f,
                                        1.41421354f, 1.47682619f, 1.54221082f, 1.61049032f,
                                        1.68179286f, 1.75625217f, 1.83400810f, 1.91520655f};
-    const vf32 entry = _mm512_permutexvar_ps(v_bits(biased), v_load(sixteenths));
+    const vf32 entry = v_lift(_mm512_permutexvar_ps(v_bits(biased), v_load(sixteenths)), far);
     const vf32 slope = V_POLYNOMIAL(r, unit * unit * unit / 6, 0.500016f * unit * unit, unit);
     return _mm512_scalef_ps(v_fma(v_mul(entry, r), slope, entry), n);
 }
 
-ACL_INLINE vf32 v_exp_by_table(vf32 x, bool is_precise) {
+ACL_INLINE vf32 v_exp_by_table(vf32 x, bool is_precise, const vmask *far) {
     /* What each entry loses by rounding. Functions built on exp have no room for that. */
     static const float shortfalls[] = {
         0.00000000f,      4.62854715e-08f,  -1.19921575e-08f, 4.72978208e-08f,
@@ -67,23 +70,26 @@ ACL_INLINE vf32 v_exp_by_table(vf32 x, bool is_precise) {
                n = v_sub(biased, v_set(EXP_BIAS));
     vf32 r = v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
     if (is_precise) r = v_add(r, _mm512_permutexvar_ps(v_bits(biased), v_load(shortfalls)));
-    return v_exp_of_parts(biased, n, r, 1);
+    return v_exp_of_parts(biased, n, r, 1, far);
 }
 
-ACL_INLINE vf32 v_exp_usual(vf32 x) { return v_exp_by_table(x, false); }
+ACL_INLINE vf32 v_exp_usual(vf32 x) { return v_exp_by_table(x, false, NULL); }
 ACL_INLINE vf32 v_exp(vf32 x) {
-    return v_exp_usual(v_clamp(x, v_set(EXP_UNDERFLOW), v_set(EXP_OVERFLOW)));
+    const vmask far = v_less(x, v_set(-EXP_FAR));
+    const vf32 bounded = v_clamp(x, v_set(EXP_UNDERFLOW), v_set(EXP_OVERFLOW));
+    return v_lower(v_exp_by_table(bounded, false, &far), &far);
 }
-ACL_INLINE vf32 v_exp_nonpositive(vf32 x) {
-    return v_exp_by_table(v_at_least(x, v_set(EXP_UNDERFLOW)), true);
+ACL_INLINE vf32 v_exp_lifted(vf32 x, const vmask *far) {
+    return v_exp_by_table(v_at_least(x, v_set(EXP_UNDERFLOW)), true, far);
 }
 
 /* One part of ln 2 costs 5 ULP at the far end, where gelu has room for it. */
-ACL_INLINE vf32 v_gaussian(vf32 a) {
+ACL_INLINE vf32 v_gaussian(vf32 a, const vmask *far) {
     const vf32 square = v_mul(a, a), lost = v_fma(a, a, v_negate(square));
     const vf32 biased = v_fma(square, v_set(-LOG2_E / 2), v_set(EXP_BIAS)),
                n = v_sub(biased, v_set(EXP_BIAS));
-    return v_exp_of_parts(biased, n, v_add(v_fma(n, v_set(2 * 0.693147182f), square), lost), -0.5f);
+    return v_exp_of_parts(biased, n, v_add(v_fma(n, v_set(2 * 0.693147182f), square), lost), -0.5f,
+                          far);
 }
 #else
 ACL_INLINE vf32 v_exp(vf32 x) {
@@ -92,7 +98,8 @@ ACL_INLINE vf32 v_exp(vf32 x) {
     /* 2^n does not fit one float at either end of the range, so it is applied in two halves. */
     const vi32 half = vi_shift_right(n, 1);
     const vf32 y = v_mul(V_POLYNOMIAL(r, EXP_TERMS(1), 1.0f), v_from_bits(vi_shift_left(half, 23)));
-    return v_mul(y, v_from_bits(vi_shift_left(vi_sub(n, half), 23)));
+    const vmask far = v_less(x, v_set(-EXP_FAR));
+    return v_lower(v_mul(v_lift(y, &far), v_from_bits(vi_shift_left(vi_sub(n, half), 23))), &far);
 }
 
 ACL_INLINE vf32 v_exp_usual(vf32 x) {
@@ -102,17 +109,18 @@ ACL_INLINE vf32 v_exp_usual(vf32 x) {
 }
 
 /* exp(x + correction) for x <= 0 and a tiny correction; pass NULL for none. */
-ACL_INLINE vf32 v_exp_corrected(vf32 x, const vf32 *correction) {
+ACL_INLINE vf32 v_exp_corrected(vf32 x, const vf32 *correction, const vmask *far) {
     vi32 n;
     vf32 r = v_reduce_by_ln2(v_at_least(x, v_set(EXP_UNDERFLOW)), 127 + 32, &n);
     if (correction) r = v_add(r, *correction);
     /* The polynomial carries 2^-32, so that a single factor reaches the subnormals. */
-    return v_mul(V_POLYNOMIAL(r, EXP_TERMS(0x1p-32f), 0x1p-32f), v_from_bits(vi_shift_left(n, 23)));
+    return v_mul(V_POLYNOMIAL(r, EXP_TERMS(0x1p-32f), 0x1p-32f),
+                 v_lift(v_from_bits(vi_shift_left(n, 23)), far));
 }
 
-ACL_INLINE vf32 v_exp_nonpositive(vf32 x) { return v_exp_corrected(x, NULL); }
+ACL_INLINE vf32 v_exp_lifted(vf32 x, const vmask *far) { return v_exp_corrected(x, NULL, far); }
 
-ACL_INLINE vf32 v_gaussian(vf32 a) {
+ACL_INLINE vf32 v_gaussian(vf32 a, const vmask *far) {
     const vf32 minus_half = v_set(-0.5f);
 #if defined(__FMA__) || defined(__aarch64__)
     const vf32 factor = v_mul(a, minus_half), exponent = v_mul(factor, a);
@@ -124,9 +132,11 @@ ACL_INLINE vf32 v_gaussian(vf32 a) {
     const vf32 rest = v_mul(v_sub(a, top), v_mul(v_add(a, top), minus_half));
     const vf32 exponent = v_add(exact, rest), lost = v_add(v_sub(exact, exponent), rest);
 #endif
-    return v_exp_corrected(exponent, &lost);
+    return v_exp_corrected(exponent, &lost, far);
 }
 #endif
+
+ACL_INLINE vf32 v_exp_nonpositive(vf32 x) { return v_exp_lifted(x, NULL); }
 
 /* exp(x) - 1 for x <= 0. 2 ULP. */
 ACL_INLINE vf32 v_expm1_nonpositive(vf32 x) {

@@ -7,16 +7,36 @@
 /* log(1 + x) for x in [0, 1], as 2 atanh(x / (2 + x)). 3 ULP. */
 ACL_INLINE vf32 v_log1p_unit(vf32 x) {
     const vf32 twice = v_div(x, v_fma(x, v_set(0.5f), v_set(1.0f)));
-    const vf32 z = v_mul(v_mul(twice, twice), v_set(0.25f));
+    /* A smaller square would change nothing, and could underflow. */
+    const vf32 root = v_at_least(twice, v_set(0x1p-20f)),
+               z = v_mul(v_mul(root, root), v_set(0.25f));
     const vf32 series = V_POLYNOMIAL(z, 0.140033767f, 0.14001514f, 0.200107187f, 0.333332092f);
-    return v_fma(v_mul(twice, z), series, twice);
+    return v_fma(twice, v_mul(z, series), twice);
 }
 
-/* 3 ULP. */
-ACL_INLINE vf32 v_sigmoid(vf32 x) {
-    const vf32 e = v_exp_nonpositive(v_negate(v_abs(x))), one = v_set(1.0f);
-    return v_div(v_select(v_less(x, v_zero()), e, one), v_add(one, e));
+/* exp(-|x|). With `lifts` it is lifted where |x| is beyond EXP_FAR, or zero if it rounds to that.
+ */
+ACL_INLINE vf32 v_decay(vf32 x, bool lifts) {
+    if (!V_SUBNORMALS_ARE_SLOW || !lifts) return v_exp_nonpositive(v_negate(v_abs(x)));
+    const vmask far = v_less(v_set(EXP_FAR), v_abs(x));
+    const vf32 e = v_exp_lifted(v_negate(v_abs(x)), &far);
+    return v_select(v_less(x, v_set(EXP_UNDERFLOW)), v_zero(), e);
 }
+
+/* Finishes a y that is in proportion to v_decay(x) far below zero, and free of it far above. */
+ACL_INLINE vf32 v_settle_decay(vf32 y, vf32 x, bool lifts) {
+    const vmask far_below = v_less(x, v_set(-EXP_FAR));
+    return v_lower(y, lifts ? &far_below : NULL);
+}
+
+/* factor * sigmoid(x), whose second part is within 3 ULP. */
+ACL_INLINE vf32 v_times_sigmoid(vf32 factor, vf32 x, bool lifts) {
+    const vf32 e = v_decay(x, lifts), one = v_set(1.0f);
+    const vf32 sigmoid = v_div(v_select(v_less(x, v_zero()), e, one), v_add(one, e));
+    return v_settle_decay(v_mul(factor, sigmoid), x, lifts);
+}
+
+ACL_INLINE vf32 v_sigmoid(vf32 x) { return v_times_sigmoid(v_set(1.0f), x, false); }
 
 /* t / (2 - t), with t = 1 - exp(-2 |x|). 4 ULP. An error in ln 2 counts for less as t nears 1, so
  * one part of it is enough. */
@@ -45,16 +65,21 @@ ACL_INLINE vf32 v_erf(vf32 x) {
     return v_with_sign_of(v_select(v_less(a, one), v_fma(a, near, a), far), x);
 }
 
+/* Beyond this, the normal distribution's tail is near the subnormals. */
+#define GELU_FAR 12.5f
+
 /* x times the standard normal distribution function, as max(x, 0) less |x| times the tail beyond
- * |x|. Minus infinity gives NaN, as in PyTorch. */
-ACL_INLINE vf32 v_gelu(vf32 x) {
-    const vf32 far = v_set(15.0f), a = v_abs(v_at_most(x, far));
+ * |x|. Minus infinity gives NaN, as in PyTorch. `lifts` pays for |x| beyond GELU_FAR. */
+ACL_INLINE vf32 v_gelu(vf32 x, bool lifts) {
+    const vf32 end = v_set(15.0f), a = v_abs(v_at_most(x, end));
+    const vmask far = v_less(v_set(GELU_FAR), a), far_below = v_less(x, v_set(-GELU_FAR));
     const vf32 u = v_div(a, v_add(a, v_set(3.0f)));
     const vf32 ratio = V_POLYNOMIAL(v_sub(u, v_set(0.5f)), -0.066811718f, -0.114678502f,
                                     0.0687204972f, 0.221429661f, -0.16767849f, -0.37804538f,
                                     0.920077622f, -1.01866448f, 0.729083657f);
-    return v_fma(v_mul(u, v_negate(ratio)), v_gaussian(v_at_most(a, far)),
-                 v_at_least(x, v_set(-0.0f)));
+    const vf32 gaussian = v_gaussian(v_at_most(a, end), lifts ? &far : NULL);
+    const vf32 y = v_fma(v_mul(u, v_negate(ratio)), gaussian, v_at_least(x, v_set(-0.0f)));
+    return v_lower(y, lifts ? &far_below : NULL);
 }
 
 /* The reduction below is accurate up to here; larger arguments go to libm, lane by lane. */

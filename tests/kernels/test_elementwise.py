@@ -156,9 +156,9 @@ def test_quotients_beside_a_whole_number(row):
         assert_identical(getattr(acl, name)(x, y), getattr(np, name)(x, y))
 
 
-@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos"])
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "sigmoid", "silu", "gelu", "softplus", "mish"])
 def test_a_rare_neighbour_changes_nothing(isa, name):
-    x = abs(sample(256)) * 20
+    x = abs(sample(256)) * 20 if name == "log" else sample(256) * 20
     for rare in 1e30, -100, 0, np.inf, np.nan:
         mixed = np.where(np.arange(256) % 19, x, np.float32(rare))
         UNARY[name].check(mixed)

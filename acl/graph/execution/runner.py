@@ -23,7 +23,7 @@ from acl.graph.loops import Loop
 from acl.plan.tensor import Tensor
 from acl.runtime._call import run_plan
 from acl.runtime.cache import PlanCache, Recent
-from acl.runtime.native_kernel import sharing_kernels
+from acl.runtime.native_kernel import flushing_products, sharing_kernels
 from acl.runtime.scheduling.planning import collector_paused
 
 _SMALL_CONSTANT = 16
@@ -74,7 +74,7 @@ class Runner:
         return other
 
     def _lower(self, rest: Rest, tape: Tape) -> Stage:
-        with registry.restricted_to(self._isa), sharing_kernels(), collector_paused():
+        with registry.restricted_to(self._isa), sharing_kernels(), flushing_products(), collector_paused():
             return Builder(self._weights, rest, tape).build()
 
     def only_stage(self, inputs: Sequence[Value]) -> Stage:

@@ -90,6 +90,7 @@ class CpuChainKernel(NativeKernel, ChainLoop):
         selectors = [kernel.name.partition("/")[2] for kernel in kernels]
         images, vertical, _ = banding_of(kernels[-1])
         self._links = links  # The loop holds only the addresses of their constants.
+        self._is_float_product = any(kernel._is_float_product for kernel in kernels)
         self._configure(
             {
                 "count": len(links),

@@ -79,6 +79,8 @@ class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
     Both steps of a split take the same arguments. Keys and values may be fp16 if the queries are few.
     """
 
+    _is_float_product = True
+
     def __init__(
         self,
         query: TensorInfo,

@@ -107,6 +107,8 @@ def _on_floats(kernels: BlockKernels, panel: BlockPanel, rows: int, columns: int
 class CpuBlockGemmKernel(NativeKernel, BlockGemmLoop):
     """`activation(a @ b + bias + addend)`, on matrices of float32 whose rows are contiguous."""
 
+    _is_float_product = True
+
     def __init__(
         self,
         a: TensorInfo,

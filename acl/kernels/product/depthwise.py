@@ -22,6 +22,8 @@ class CpuDepthwiseConv2dKernel(NativeKernel, DepthwiseLoop):
     ukernel=None)`. The weights (SRC_1) are (height, width, channels), and the bias is SRC_2.
     """
 
+    _is_float_product = True
+
     def __init__(
         self,
         src: TensorInfo,

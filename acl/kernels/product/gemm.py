@@ -54,6 +54,8 @@ class Problem(NamedTuple):
 
 
 class TiledKernel(NativeKernel, GemmLoop):
+    _is_float_product = True
+
     def _multiply(
         self,
         tile: Row,

@@ -53,6 +53,8 @@ def small_row(rows: int, b: TensorInfo) -> Row | None:
 class CpuGemvKernel(NativeKernel, GemvLoop):
     """`a @ b`, or its transpose if `transposes`. The rows of `a` are contiguous."""
 
+    _is_float_product = True
+
     def __init__(
         self,
         a: TensorInfo,

@@ -84,6 +84,8 @@ class CpuRecurrenceKernel(NativeKernel, RecurrenceLoop):
     bytes in that layout, and then their scales.
     """
 
+    _is_float_product = True
+
     def __init__(
         self,
         projected: TensorInfo,

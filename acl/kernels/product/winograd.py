@@ -112,6 +112,8 @@ class Work(NamedTuple):
 class CpuWinogradKernel(NativeKernel, WinogradLoop):
     """NHWC images, with transformed weights of (positions, panels, channels, panel width)."""
 
+    _is_float_product = True
+
     def __init__(
         self,
         src: TensorInfo,

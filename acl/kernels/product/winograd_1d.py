@@ -57,6 +57,8 @@ def filter_transform(taps: int) -> Array:
 class CpuWinograd1dKernel(NativeKernel, Winograd1dLoop):
     """NHWC images, with transformed weights of (panels, products, channels, panel width)."""
 
+    _is_float_product = True
+
     def __init__(
         self,
         src: TensorInfo,

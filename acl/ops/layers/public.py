@@ -22,7 +22,8 @@ from acl.ops.promotion import Literal, neural_type
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.tracing import TracedCall
 from acl.plan.tensor import Tensor
-from acl.runtime._call import Role, as_array
+from acl.runtime._call import Entry, Role, as_array
+from acl.runtime.native_kernel import flushing_products
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -78,6 +79,10 @@ class OperatorCall(TracedCall):
     """It pickles as its constructor's arguments."""
 
     _options: dict[str, Any]
+
+    def _compile(self, *call: Any) -> Entry:  # type: ignore[override]
+        with flushing_products():
+            return super()._compile(*call)
 
     def _definition(self) -> dict[str, Any]:
         raise NotImplementedError

@@ -37,7 +37,12 @@ V_OPERATOR(maximum, x, y, a) { return v_max(x, y); }
 V_OPERATOR(squared_difference, x, y, a) { return v_mul(v_sub(x, y), v_sub(x, y)); }
 V_OPERATOR(clip, x, low, high) { return v_min(v_max(x, low), high); }
 
-ACL_INLINE vf32 itself(vf32 x) { return x; }
+V_OPERATOR(itself, x, a, b) { return x; }
+V_OPERATOR(log_size, x, a, b) { return v_log_size(x); }
+V_OPERATOR(usual_exp, x, a, b) { return v_exp_usual(x); }
+V_OPERATOR(usual_log, x, a, b) { return v_log_usual(x); }
+V_OPERATOR(usual_sin, x, a, b) { return v_sin_usual(x); }
+V_OPERATOR(usual_cos, x, a, b) { return v_cos_usual(x); }
 
 #define OPERATORS(X)                                                                               \
     X(floor, 1, 2)                                                                                 \
@@ -50,10 +55,10 @@ ACL_INLINE vf32 itself(vf32 x) { return x; }
     X(reciprocal, 1, 4)                                                                            \
     X(sqrt, 1, 6)                                                                                  \
     X(rsqrt, 1, 9)                                                                                 \
-    X(exp, 1, 8, .usual = v_exp_usual, .size = itself, .limit = EXP_USUAL_LIMIT)                   \
-    X(log, 1, 10, .usual = v_log_usual, .size = v_log_size, .limit = LOG_USUAL_LIMIT)              \
-    X(sin, 1, 12, .usual = v_sin_usual, .size = itself, .limit = TRIG_LIMIT)                       \
-    X(cos, 1, 12, .usual = v_cos_usual, .size = itself, .limit = TRIG_LIMIT)                       \
+    X(exp, 1, 8, .usual = op_usual_exp, .size = op_itself, .limit = EXP_USUAL_LIMIT)               \
+    X(log, 1, 10, .usual = op_usual_log, .size = op_log_size, .limit = LOG_USUAL_LIMIT)            \
+    X(sin, 1, 12, .usual = op_usual_sin, .size = op_itself, .limit = TRIG_LIMIT)                   \
+    X(cos, 1, 12, .usual = op_usual_cos, .size = op_itself, .limit = TRIG_LIMIT)                   \
     X(asin, 1, 14)                                                                                 \
     X(acos, 1, 14)                                                                                 \
     X(atan, 1, 14)                                                                                 \

@@ -19,9 +19,9 @@ typedef struct {
     vstorage storage;
     v_output output;
     bool cheap; /* Bound by loads and stores, which are then worth aligning. */
-    /* Optional, for one input: a shorter way, which agrees with `apply` while |size(x)| <= limit.
+    /* Optional, for one input: a shorter way, which agrees with `apply` while |size| <= limit.
      * One test serves the whole unrolled loop. */
-    vf32 (*usual)(vf32), (*size)(vf32);
+    v_operator usual, size;
     float limit;
 } v_mapping;
 
@@ -51,8 +51,17 @@ ACL_INLINE vf32 v_map_source(v_mapping m, v_sources s, int source, int64_t i, in
     return v_load_as(m.storage, group, vector * v_lanes(), count);
 }
 
+ACL_INLINE bool v_is_usual(v_mapping m, vf32 squared_size) {
+    return __builtin_expect(!vm_any(vm_not(v_less_equal(squared_size, v_set(m.limit * m.limit)))),
+                            1);
+}
+
 ACL_INLINE vf32 v_map_one(v_mapping m, v_sources s, int64_t i, int vector, int64_t count) {
     const vf32 x = v_map_source(m, s, 0, i, vector, count);
+    if (m.usual) {
+        const vf32 size = m.size(x, v_set(s.a), v_set(s.b));
+        if (v_is_usual(m, v_mul(size, size))) return m.usual(x, v_set(s.a), v_set(s.b));
+    }
     if (m.inputs == 1) return m.apply(x, v_set(s.a), v_set(s.b));
     const vf32 y = v_map_source(m, s, 1, i, vector, count);
     return m.apply(x, y, m.inputs == 2 ? v_set(s.a) : v_map_source(m, s, 2, i, vector, count));
@@ -84,10 +93,12 @@ ACL_INLINE void v_map_four(v_mapping m, v_sources s, void *dst, int64_t i) {
     }
     const vf32 x0 = v_map_source(m, s, 0, i, 0, V_ALL), x1 = v_map_source(m, s, 0, i, 1, V_ALL);
     const vf32 x2 = v_map_source(m, s, 0, i, 2, V_ALL), x3 = v_map_source(m, s, 0, i, 3, V_ALL);
-    const vf32 s0 = m.size(x0), s1 = m.size(x1), s2 = m.size(x2), s3 = m.size(x3);
-    const vf32 squares = v_fma(s3, s3, v_fma(s2, s2, v_fma(s1, s1, v_mul(s0, s0))));
-    if (__builtin_expect(!vm_any(vm_not(v_less_equal(squares, v_set(m.limit * m.limit)))), 1)) {
-        v_map_store_four(m, dst, i, m.usual(x0), m.usual(x1), m.usual(x2), m.usual(x3));
+    const vf32 a = v_set(s.a), b = v_set(s.b);
+    const vf32 s0 = m.size(x0, a, b), s1 = m.size(x1, a, b), s2 = m.size(x2, a, b),
+               s3 = m.size(x3, a, b);
+    if (v_is_usual(m, v_fma(s3, s3, v_fma(s2, s2, v_fma(s1, s1, v_mul(s0, s0)))))) {
+        v_map_store_four(m, dst, i, m.usual(x0, a, b), m.usual(x1, a, b), m.usual(x2, a, b),
+                         m.usual(x3, a, b));
         return;
     }
 #pragma GCC unroll 1

@@ -7,12 +7,21 @@ enum { ROWS_AT_ONCE = 32, ELEMENTS_AT_ONCE = 1024 };
 /* Columns taken together, and the rows that are added up before they join the total. */
 enum { COLUMN_BLOCK = 512, ROW_BLOCK = 128 };
 
-/* What finishes a row, given the sum of its exponentials. */
+/* What finishes a row, given the sum of its lifted exponentials. */
 ACL_INLINE void factors_from_sums(bool logarithm, float *sums, int64_t length) {
     V_FOR_EACH(i, count, length, {
-        const vf32 sum = v_keep(v_load(sums + i), count, v_set(1.0f));
-        v_store(sums + i, logarithm ? v_log(sum) : v_div(v_set(1.0f), sum));
+        const vf32 sum = v_keep(v_load(sums + i), count, v_set(V_LIFT));
+        v_store(sums + i,
+                logarithm ? v_log(v_mul(sum, v_set(1 / V_LIFT))) : v_div(v_set(1.0f), sum));
     });
+}
+
+/* No sum of fewer than 2^32 terms makes the share of a term above the bound subnormal. */
+ACL_INLINE vf32 share_of(vf32 term, vf32 factor, int64_t count) {
+    const vf32 bound = v_set(0x1p-94f * V_LIFT);
+    if (V_SUBNORMALS_ARE_SLOW && vm_any(v_less(v_keep(term, count, bound), bound)))
+        return v_lowered(v_mul(term, v_mul(factor, v_set(V_LIFT))));
+    return v_mul(term, factor);
 }
 
 ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t rows,
@@ -30,7 +39,9 @@ ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t r
                 i, count, length,
                 v_store_some(y + i, v_sub(v_sub(v_load_some(x + i, count), peak), factor), count));
         else
-            v_row_scale(y, length, factors[r]);
+            V_FOR_EACH(
+                i, count, length,
+                v_store_some(y + i, share_of(v_load_some(y + i, count), factor, count), count));
     }
 }
 
@@ -59,7 +70,7 @@ ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_
             const vf32 factor = v_load(sums + c);
             v_store_some(y + i * stride + c,
                          logarithm ? v_sub(v_sub(LOAD(x), v_load(peaks + c)), factor)
-                                   : v_mul(LOAD(y), factor),
+                                   : share_of(LOAD(y), factor, count),
                          count);
         });
 }

@@ -11,19 +11,18 @@
 #endif
 
 /* Replaces the first `vectors` of four, none positive, by their exponentials, within 3 + |x| ULP.
- * Subtracting a peak has cost about as much already. With `flushes`, zero stands for subnormals.
+ * Subtracting a peak has cost about as much already. With `flushes`, zero stands for subnormals;
+ * otherwise all come back lifted (simd/subnormals.h).
  *
  * The vectors take each step in turn, which was 1.2 times as fast on Zen 3 as one after another. */
 ACL_INLINE void v_softmax_terms(int vectors, bool flushes, vf32 *x0, vf32 *x1, vf32 *x2, vf32 *x3) {
-    /* A minimax fit of 2^f on [-1/2, 1/2]. Scaling it by 2^-32 lets one factor reach the
-     * subnormals. */
+    /* A minimax fit of 2^f on [-1/2, 1/2]. */
     static const float terms[] = {0.00132647273f, 0.00967151299f, 0.0555073358f,
                                   0.240222424f,   0.693147004f,   1};
-    const float unit = flushes ? 1 : 0x1p-32f;
-    const vf32 bias = v_set(ROUNDING_BIAS + (flushes ? 127 : 127 + 32)), log2_e = v_set(LOG2_E);
+    const vf32 bias = v_set(ROUNDING_BIAS + (flushes ? 127 : 127 + 64)), log2_e = v_set(LOG2_E);
     const vf32 lowest = v_set(flushes ? -88.0f : EXP_UNDERFLOW);
     vf32 n0 = bias, n1 = bias, n2 = bias, n3 = bias;
-    vf32 p0 = v_set(terms[0] * unit), p1 = p0, p2 = p0, p3 = p0;
+    vf32 p0 = v_set(terms[0]), p1 = p0, p2 = p0, p3 = p0;
 #define V_STEP_OF(v, to, STEP)                                                                     \
     if (v < vectors) {                                                                             \
         to##v = STEP(v);                                                                           \
@@ -34,7 +33,7 @@ ACL_INLINE void v_softmax_terms(int vectors, bool flushes, vf32 *x0, vf32 *x1, v
 #define V_BOUNDED(v) v_at_least(*x##v, lowest)
 #define V_ROUNDED(v) v_fma(*x##v, log2_e, bias)
 #define V_FRACTION(v) v_fma(*x##v, log2_e, v_sub(bias, n##v))
-#define V_HORNER(v) v_fma(p##v, *x##v, v_set(terms[k] * unit))
+#define V_HORNER(v) v_fma(p##v, *x##v, v_set(terms[k]))
 #define V_SCALED(v) v_mul(p##v, v_from_bits(vi_shift_left(v_bits(n##v), 23)))
     V_STEP(*x, V_BOUNDED)
     V_STEP(n, V_ROUNDED)
@@ -65,7 +64,7 @@ ACL_INLINE vf32 v_four_exponentials(bool flushes, const float *x, vf32 peak, boo
     return v_add(v_add(e0, e1), v_add(e2, e3));
 }
 
-/* The same for a row. */
+/* The same for a row, lifted. */
 ACL_INLINE float v_row_exponentials(const float *x, int64_t length, float peak, bool stores,
                                     float *terms) {
     const int64_t lanes = v_lanes();
