@@ -99,6 +99,24 @@ def test_attention_stays_in_8_bits(rng, dtype):
 
 
 @SIGNS
+@pytest.mark.parametrize(
+    ("shape", "geometry", "is_fused"),
+    [
+        ((17, 18, 4, 4), {"strides": [2, 2], "pads": [1, 1, 1, 1]}, True),
+        ((3, 5, 2, 2), {"strides": [2, 2]}, True),
+        ((3, 5, 3, 3), {"strides": [2, 3], "dilations": [3, 1], "output_padding": [1, 2]}, True),
+        ((4, 3, 7), {"strides": [3], "pads": [2, 1]}, True),
+        ((3, 5, 1, 2), {"strides": [2, 2]}, False),  # Some phases get no tap.
+    ],
+)
+def test_transposed_convolution(rng, dtype, shape, geometry, is_fused):
+    b = Builder(rng, dtype)
+    y, z = (b.layer("ConvTranspose", b.qdq("x"), shape, axis=1, **geometry) for _ in range(2))
+    left = b.check((2, shape[0], 3, 4)[: len(shape)], b.qdq(b.op("Relu", y)), z)
+    assert (left == []) == is_fused
+
+
+@SIGNS
 def test_a_float_bias_finer_than_the_sums_is_not_rounded_away(rng, dtype):
     b = Builder(rng, dtype)
     weights = b.op("DequantizeLinear", b.integers(4, 3) // 64, np.float32(1))

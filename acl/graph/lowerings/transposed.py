@@ -1,9 +1,11 @@
 """Transposed convolution, and the transpose of im2col."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from acl.core.dtypes import NEURAL
+from acl.core.quantization import Quantization
 from acl.core.sizes import minimum
 from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic
@@ -14,6 +16,8 @@ from acl.ops.layers.transposed import TransposedConvolution
 from acl.ops.layers.volumes import TransposedConvolution3d
 from acl.ops.movement import memory
 from acl.ops.movement.indexing import summing_type
+from acl.ops.quantized.scaling import Scaling
+from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor, emit
 
 
@@ -24,6 +28,7 @@ def _transposed_layer(
     groups: int,
     output_padding: Ints | None,
     sizes: tuple[Shape, Ints] | None = None,
+    quantization: Quantization | None = None,
 ) -> TransposedConvolution | TransposedConvolution3d:
     """`sizes` are the input's and the output's, if the node fixes the latter."""
     if weights.ndim not in (3, 4, 5):
@@ -47,10 +52,11 @@ def _transposed_layer(
             weights, bias, output_padding=extras, groups=groups, layout="NCDHW", **options
         )
     flat, lead = windows.as_2d(), 4 - weights.ndim
+    filters = weights[:, :, None] if lead else weights
     return TransposedConvolution(
-        weights[:, :, None] if lead else weights,
+        Quantized(filters, quantization) if quantization else filters,
         bias,
-        weights.dtype,
+        None if quantization else weights.dtype,
         stride=flat.strides,
         output_padding=(0,) * lead + extras,
         dilation=flat.dilations,
@@ -60,13 +66,37 @@ def _transposed_layer(
     )
 
 
+def _along_spatial_axes(x: Tensor, windows: Windows, convolve: Callable[[Tensor], Tensor]) -> Tensor:
+    if x.ndim != 2 + len(windows.kernel):
+        raise ValueError(f"the input must have {2 + len(windows.kernel)} axes, as the weights do")
+    return convolve(x) if x.ndim > 3 else convolve(x[:, :, None])[:, :, 0]
+
+
 @operator("acl.ConvTranspose", packing=Packing(_transposed_layer, slice(1, 3)))
 def transposed(
     x: Tensor, *, layer: TransposedConvolution | TransposedConvolution3d, windows: Windows
 ) -> Tensor:
-    if x.ndim != 2 + len(windows.kernel):
-        raise ValueError(f"the input must have {2 + len(windows.kernel)} axes, as the weights do")
-    return layer.lower(x) if x.ndim > 3 else layer.lower(x[:, :, None])[:, :, 0]
+    return _along_spatial_axes(x, windows, layer.lower)
+
+
+def _integer_layer(
+    weights: Tensor, quantization: Quantization, windows: Windows, groups: int, output_padding: Ints
+) -> TransposedConvolution | TransposedConvolution3d:
+    return _transposed_layer(weights, None, windows, groups, output_padding, quantization=quantization)
+
+
+@operator("acl.QuantizedConvTranspose", packing=Packing(_integer_layer, slice(1, 2)))
+def integer_transposed(
+    x: Tensor,
+    multipliers: Tensor,
+    bias: Tensor | None = None,
+    *,
+    layer: TransposedConvolution,
+    scaling: Scaling,
+    windows: Windows,
+) -> Tensor:
+    scaling = scaling._replace(multipliers=multipliers, bias=bias)
+    return _along_spatial_axes(x, windows, lambda images: layer.apply(images, scaling))
 
 
 @operator("ConvTranspose", types=NEURAL, forwards_to=windows_of)

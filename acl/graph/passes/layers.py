@@ -246,17 +246,21 @@ def precompute_batch_norms(graph: Graph, node: Node) -> Node | None:
     return Node("acl.Rescale", [node.inputs[0], *names], node.outputs[:1])
 
 
+def transposed_attributes(weights: Array, given: dict[str, Any]) -> dict[str, Any] | None:
+    """With an output_shape the padding, and so the packing, depends on the input's size."""
+    geometry = dict(given)
+    extras = tuple(geometry.pop("output_padding", ()))
+    attributes = None if "output_shape" in given else convolution_attributes(weights, geometry)
+    return attributes and attributes | {"output_padding": extras}
+
+
 @rewrite("ConvTranspose")
 def find_transposed_layers(graph: Graph, node: Node) -> Node | None:
-    """With an output_shape the padding, and so the packing, depends on the input's size."""
-    if "output_shape" in node.attributes or not graph.are_constant(node.inputs[1:]):
+    if not graph.are_constant(node.inputs[1:]):
         return None
-    geometry = dict(node.attributes)
-    extras = tuple(geometry.pop("output_padding", ()))
-    if (attributes := convolution_attributes(graph.constants[node.inputs[WEIGHTS]], geometry)) is None:
+    if not (attributes := transposed_attributes(graph.constants[node.inputs[WEIGHTS]], node.attributes)):
         return None
-    inputs = [*node.inputs[:BIAS], node.input(BIAS)]
-    return Node("acl.ConvTranspose", inputs, node.outputs, attributes | {"output_padding": extras})
+    return Node("acl.ConvTranspose", [*node.inputs[:BIAS], node.input(BIAS)], node.outputs, attributes)
 
 
 @rewrite("RNN", "GRU", "LSTM")
@@ -271,6 +275,6 @@ def find_recurrent_layers(graph: Graph, node: Node) -> Node | None:
 @rewrite("Concat")
 def concatenate_in_place(graph: Graph, node: Node) -> Node | None:
     """A layer whose only reader is a Concat writes straight into that result."""
-    writers = *LAYERS, "acl.ConvTranspose", "acl.QuantizedLayer"
+    writers = *LAYERS, "acl.ConvTranspose", "acl.QuantizedLayer", "acl.QuantizedConvTranspose"
     spent = [index for index, name in enumerate(node.inputs) if graph.sole_producer(name, *writers)]
     return node.but(op="acl.Concat", attributes=node.attributes | {"spent": spent}) if spent else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from acl.core.quantization import BYTES, Quantization
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.quantized import unscaled
 from acl.graph.lowerings.quantized_fusions import SUM_LIMIT, largest_sum
-from acl.graph.passes.layers import convolution_attributes
+from acl.graph.passes.layers import convolution_attributes, transposed_attributes
 from acl.graph.passes.qdq import DEQUANTIZE, QUANTIZE, Source, described, source_of
 from acl.graph.passes.rewriting import activation_of, either_way, rewrite
 from acl.kernels.elementwise.activation import Activation
@@ -81,21 +82,38 @@ def _layer_attributes(node: Node, array: Array, given: Quantization | Array | No
     return attributes and attributes | {"quantization": given}
 
 
+def _transposed_attributes(node: Node, array: Array, q: Quantization) -> dict[str, Any] | None:
+    """For a layer with one zero point, whose taps reach every phase of the stride."""
+    attributes = transposed_attributes(array, node.attributes) if array.ndim in (3, 4) else None
+    zero_points = set(q.zero_point.ravel().tolist())
+    if not attributes or len(zero_points) > 1 or attributes["groups"] < 1:
+        return None
+    windows = attributes["windows"]
+    axes = zip(windows.kernel, windows.strides, windows.dilations, strict=True)
+    if any(kernel < stride or math.gcd(stride, dilation) > 1 for kernel, stride, dilation in axes):
+        return None
+    if attributes["groups"] > 1 and q.scale.size > 1:
+        return None
+    return attributes | {"quantization": Quantization(node.op, q.dtype, 1, zero_points.pop())}
+
+
 def _fuse_static_layer(graph: Graph, node: Node, x: Source, w: Source) -> None:
     options = {"alpha": 1, "beta": 1, "transA": 0} | node.attributes
     array, q, source, last = graph.constants[w.name], w.quantization, x.quantization, node
     axis = 0 if node.op == "Conv" or node.attributes.get("transB") else 1
     if (options["alpha"], options["beta"], options["transA"]) != (1, 1, 0) or q.axis not in (None, axis):
         return
-    if not array.size or not (attributes := _layer_attributes(node, array, q)):
+    is_transposed = node.op == "ConvTranspose"
+    describe = _transposed_attributes if is_transposed else _layer_attributes
+    if not array.size or not (attributes := describe(node, array, q)):
         return
-    channels = array.shape[axis]
+    channels = array.shape[axis] * (attributes["groups"] if is_transposed else 1)
     largest = largest_sum(array.size // channels, source, q)
     unit = np.broadcast_to(source.scale * w.quantization.scale, channels)
     bias = _bias(graph, node.input(2), unit)
     if (node.input(2) and bias is None) or largest >= SUM_LIMIT:
         return
-    if bias is None and node.op != "Conv" and (add := _sole_reader(graph, node.outputs[0], "Add")):
+    if bias is None and array.ndim == 2 and (add := _sole_reader(graph, node.outputs[0], "Add")):
         bias = _bias(graph, _other_operand(add, node.outputs[0]), unit)
         last = last if bias is None else add
     if bias is not None and not np.isfinite(bias).all():
@@ -113,11 +131,11 @@ def _fuse_static_layer(graph: Graph, node: Node, x: Source, w: Source) -> None:
         graph.add_constant(memory.evaluate(t)) if t else "" for t in (scaling.multipliers, scaling.bias)
     ]
     attributes["scaling"] = scaling._replace(multipliers=None, bias=None)
-    layer = Node("acl.QuantizedLayer", [x.name, w.name, *tables], last.outputs, attributes, node.name)
-    graph.replace(last, layer)
+    op = "acl.QuantizedConvTranspose" if is_transposed else "acl.QuantizedLayer"
+    graph.replace(last, Node(op, [x.name, w.name, *tables], last.outputs, attributes, node.name))
 
 
-@rewrite("Conv", "MatMul", "Gemm")
+@rewrite("Conv", "ConvTranspose", "MatMul", "Gemm")
 @np.errstate(all="ignore")
 def fuse_static_layers(graph: Graph, node: Node) -> None:
     x, w = source_of(graph, node.inputs[0]), source_of(graph, node.inputs[1], per_axis=True)

@@ -24,6 +24,7 @@ from acl.ops.layers.layer import Layer
 from acl.ops.layers.weights import Terms
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
+from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
 
 _OP = "conv_transpose2d"
@@ -102,14 +103,22 @@ def _taps_of(filters: Tensor, bands: Sequence[_Band]) -> Tensor:
     )
 
 
+def _flattened(x: Tensor, *shape: int) -> Tensor:
+    flat = memory.reshape(x, shape)
+    return memory.frozen(flat) if x.is_constant and not flat.is_constant else flat
+
+
 class TransposedConvolution(Layer):
-    """`crop` is ((top, bottom), (left, right)) in place of the paddings, and may be negative."""
+    """`crop` is ((top, bottom), (left, right)) in place of the paddings, and may be negative.
+
+    Quantized weights have one zero point, and taps in every phase. Their scales come with the epilogue.
+    """
 
     def __init__(
         self,
-        weights: Tensor,
+        weights: Tensor | Quantized,
         bias: Tensor | None,
-        dtype: DType,
+        dtype: DType | None,
         *,
         stride: Any = 1,
         padding: Any = 0,
@@ -122,17 +131,16 @@ class TransposedConvolution(Layer):
     ) -> None:
         self.layout = arguments.choice(_OP, "layout", layout, LAYOUTS)
         self.groups = arguments.integer(_OP, "groups", groups, 1)
-        if weights.ndim != 4:
+        values = values_of(weights)
+        if values.ndim != 4:
             order = "(I, H, W, O/groups)" if layout == "NHWC" else "(I, O/groups, H, W)"
             raise ValueError(
-                f"{_OP}: with layout {layout} the weights must be {order}, not shape {weights.shape}"
+                f"{_OP}: with layout {layout} the weights must be {order}, not shape {values.shape}"
             )
-        filters = to_nhwc(_OP, weights, layout)
+        filters = to_nhwc(_OP, values, layout)
         self.inputs, height, width, self.per_group = filters.shape
         if self.inputs % self.groups:
-            raise ValueError(
-                f"{_OP}: groups={groups} must divide the {self.inputs} inputs of {weights.shape}"
-            )
+            raise ValueError(f"{_OP}: groups={groups} must divide the {self.inputs} inputs of {values.shape}")
         super().__init__(weights, self.groups * self.per_group, Terms(_OP, bias, activation, dtype))
         sliding = Sliding.parse(_OP, (height, width), stride, padding, dilation)
         self.axes = tuple(transposed_axes(_OP, sliding, output_padding, crop))
@@ -152,22 +160,24 @@ class TransposedConvolution(Layer):
         is_tiling = (
             across.kernel == across.stride and across.dilation == 1 and across.growth == across.before == 0
         )
-        self.writes_planes = layout == "NCHW" and is_tiling and self.groups == 1 and not is_worth_joining
+        wants_planes = layout == "NCHW" and dtype is not None
+        self.writes_planes = wants_planes and is_tiling and self.groups == 1 and not is_worth_joining
         bands = [self.axes[0].bands(joins[0] and not self.writes_planes), across.bands(joins[1])]
         self.parts = [(pair, self._convolution(filters, pair)) for pair in itertools.product(*bands)]
 
-    def _convolution(self, filters: Tensor, bands: Sequence[_Band]) -> Convolution:
-        def flattened(x: Tensor, *shape: int) -> Tensor:
-            flat = memory.reshape(x, shape)
-            return memory.frozen(flat) if x.is_constant and not flat.is_constant else flat
+    def _for_each_phase(self, table: Tensor | None, bands: Sequence[_Band]) -> Tensor | None:
+        """From a value for each channel of the result to one for each of the bands' convolution."""
+        shape = self.groups, math.prod(len(band.phases) for band in bands), self.per_group
+        spread = table and table.view(self.groups, 1, self.per_group).broadcast_to(shape)
+        return spread and _flattened(spread, math.prod(shape))
 
-        taps = _taps_of(filters, bands)
-        outputs, bias = math.prod(taps.shape[:4]), self.terms.bias
-        bias = bias and bias.view(self.groups, 1, 1, self.per_group).broadcast_to(taps.shape[:4])
+    def _convolution(self, filters: Tensor, bands: Sequence[_Band]) -> Convolution:
+        taps, quantization = _taps_of(filters, bands), self.terms.quantization
+        weights = _flattened(taps, math.prod(taps.shape[:4]), *taps.shape[4:])
         return Convolution(
-            flattened(taps, outputs, *taps.shape[4:]),
-            bias and flattened(bias, outputs),
-            FP32,
+            Quantized(weights, quantization) if quantization else weights,
+            self._for_each_phase(self.terms.bias, bands),
+            None if quantization else FP32,
             padding=[band.padding for band in bands],
             dilation=[axis.input_dilation for axis in self.axes],
             groups=self.groups,
@@ -200,11 +210,13 @@ class TransposedConvolution(Layer):
                 f"{_OP}: an image of {sizes[0]}x{sizes[1]} would become {height}x{width}; check the layout, "
                 "or use less padding"
             )
-        images = memory.contiguous(widened(images), -1)
+        is_quantized = self.terms.quantization is not None
+        images = memory.contiguous(images if is_quantized else widened(images), -1)
+        dtype = epilogue.target.dtype if is_quantized and epilogue.target else FP32
         if self.writes_planes:
             y = Tensor.empty((count, self.outputs, height, width), FP32).transpose(0, 2, 3, 1)
         else:
-            y = Tensor.empty((count, height, width, self.outputs), FP32)
+            y = Tensor.empty((count, height, width, self.outputs), dtype)
         if sum(len(v.phases) * len(h.phases) for (v, h), _ in self.parts) < math.prod(
             a.stride for a in self.axes
         ):
@@ -214,9 +226,17 @@ class TransposedConvolution(Layer):
             memory.copy(untouched.broadcast_to(y.shape), y)
         for bands, convolution in self.parts:
             pieces = [axis.pieces(*pair) for axis, *pair in zip(self.axes, bands, sizes, strict=True)]  # type: ignore[arg-type]
-            if all(pieces):
-                self._scatter(convolution.lower(images), bands, pieces, y)
-        return from_nhwc(memory.cast(y, x.dtype), self.layout, x.ndim)
+            if not all(pieces):
+                continue
+            if is_quantized:
+                multipliers, bias = (
+                    self._for_each_phase(t, bands) for t in (epilogue.multipliers, epilogue.bias)
+                )
+                part = convolution.apply(images, epilogue._replace(multipliers=multipliers, bias=bias))
+            else:
+                part = convolution.lower(images)
+            self._scatter(part, bands, pieces, y)
+        return from_nhwc(y if is_quantized else memory.cast(y, x.dtype), self.layout, x.ndim)
 
     def _scatter(
         self, part: Tensor, bands: Sequence[_Band], pieces: list[list[tuple[slice, slice, int]]], y: Tensor
