@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from acl.graph.errors import Unsupported
 from acl.graph.files import ModelFiles
 from acl.graph.onnx import protos
 from acl.graph.onnx.messages import pb
@@ -44,7 +45,7 @@ def _type_name(number: int) -> str:
 def _declared(value: pb.ValueInfoProto) -> str:
     try:
         return f"{value.name}: {protos.spec_of(value)}"
-    except protos.Unsupported:
+    except Unsupported:
         if not value.type.HasField("tensor_type"):
             return f"{value.name}: {(value.type.WhichOneof('value') or 'unknown').removesuffix('_type')}"
     tensor = value.type.tensor_type

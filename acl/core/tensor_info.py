@@ -2,64 +2,37 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from acl.core.dtypes import Array, DType
-from acl.core.sizes import Binding, maximum, minimum, whole
+from acl.core._strides import MAX_BYTES as MAX_BYTES
+from acl.core._strides import MAX_RANK as MAX_RANK
+from acl.core._strides import Strided
+from acl.core._strides import broadcast_strides as broadcast_strides
+from acl.core._strides import contiguous_strides as contiguous_strides
+from acl.core._strides import is_dense_from as is_dense_from
+from acl.core.dtypes import Array
+from acl.core.sizes import Binding
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 Shape = tuple[int, ...]
 
-# Far beyond any memory, and small enough that the kernels' 64-bit offsets cannot overflow.
-MAX_BYTES = 1 << 56
-MAX_RANK = 64
-
 
 def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def contiguous_strides(shape: Shape, itemsize: int) -> Shape:
-    strides = []
-    for size in reversed(shape):
-        strides.append(itemsize)
-        itemsize *= size or 1
-    return tuple(reversed(strides))
-
-
-class TensorInfo:
+class TensorInfo(Strided):
     """A tensor's shape (in NumPy's order), type, and strides in bytes (C-contiguous by default)."""
 
-    __slots__ = ("_contiguous", "dtype", "shape", "size", "strides")
-    shape: Shape
-    dtype: DType
-    strides: Shape
-    size: int
-    _contiguous: bool | None  # Until it is first asked.
+    __slots__ = ()
 
     def __init__(self, shape: Iterable[int], dtype: DTypeLike, strides: Iterable[int] | None = None) -> None:
-        sizes, element = tuple(map(whole, shape)), np.dtype(dtype)
-        dense = contiguous_strides(sizes, element.itemsize)
-        steps = dense if strides is None else tuple(map(whole, strides))
-        if sizes and minimum(*sizes) < 0:
-            raise ValueError(f"a shape cannot have a negative size, as {sizes} has")
-        if len(steps) != len(sizes):
-            raise ValueError(f"shape {sizes} needs {len(sizes)} strides, not {steps}")
-        if len(sizes) > MAX_RANK:
-            raise ValueError(f"a tensor can have {MAX_RANK} axes at most, not {len(sizes)}")
-        extent = dense[0] * (sizes[0] or 1) if sizes else 0
-        if strides is not None:
-            reaches = [abs(step) * (size or 1) for size, step in zip(sizes, steps, strict=True)]
-            extent = maximum(extent, sum(reaches))
-        if extent > MAX_BYTES:
-            raise ValueError(f"a tensor of shape {sizes} and strides {steps} is too large")
-        _initialise(self, sizes, element, steps)
+        self._describe(shape, dtype, strides)
 
     @classmethod
     def of(cls, array: Array) -> TensorInfo:
@@ -67,30 +40,10 @@ class TensorInfo:
         array = np.asarray(array)
         return cls(array.shape, array.dtype, array.strides)
 
-    @property
-    def ndim(self) -> int:
-        """The number of axes."""
-        return len(self.shape)
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes that the elements would take if they were contiguous."""
-        return self.size * self.dtype.itemsize
-
-    @property
-    def is_contiguous(self) -> bool:
-        """Whether the elements lie in C order without gaps."""
-        if self._contiguous is None:
-            _set_contiguous(self, bool(is_dense_from(self, 0)))
-        return self._contiguous is True
-
     def _identity(self) -> tuple[Any, ...]:
         # The stride of an axis that is never stepped along means nothing.
         strides = [step for step, size in zip(self.strides, self.shape, strict=True) if size > 1]
         return self.shape, self.dtype, tuple(strides) if self.size else ()
-
-    def _identity_parts(self) -> tuple[Any, ...]:
-        return self.shape, self.dtype, self.strides
 
     def _resolved(self, binding: Binding) -> TensorInfo:
         return unchecked_info(*binding.resolve(self._identity_parts()))
@@ -118,34 +71,7 @@ class TensorInfo:
         return f"TensorInfo({self.shape}, {self.dtype}, strides={self.strides})"
 
 
-_set_shape, _set_dtype, _set_strides, _set_size, _set_contiguous = (
-    vars(TensorInfo)[name].__set__ for name in ("shape", "dtype", "strides", "size", "_contiguous")
-)
-
-
-def _initialise(info: TensorInfo, shape: Shape, dtype: DType, strides: Shape) -> None:
-    _set_shape(info, shape)
-    _set_dtype(info, dtype)
-    _set_strides(info, strides)
-    _set_size(info, math.prod(shape))
-    _set_contiguous(info, None)
-
-
-def unchecked_info(shape: Shape, dtype: DType, strides: Shape) -> TensorInfo:
-    """For the same elements as a valid tensor's. The checks would take a tenth of a network's loading."""
-    info = object.__new__(TensorInfo)
-    _initialise(info, shape, dtype, strides)
-    return info
-
-
-def is_dense_from(info: TensorInfo, axis: int) -> bool:
-    """Whether the axes from `axis` onwards are contiguous."""
-    expected = info.dtype.itemsize
-    for size, stride in zip(reversed(info.shape[axis:]), reversed(info.strides), strict=False):
-        if stride is not expected and (size > 1) & (stride != expected):
-            return info.size == 0
-        expected *= size
-    return True
+unchecked_info = TensorInfo._unchecked
 
 
 def may_overlap_itself(info: TensorInfo) -> bool:
@@ -170,11 +96,6 @@ def broadcast_shapes(operator_name: str, *shapes: Shape) -> Shape:
                     "counted from the last axis, sizes must be equal or 1"
                 )
     return tuple(result)
-
-
-def broadcast_strides(info: TensorInfo, shape: Shape) -> Shape:
-    own = tuple(0 if size == 1 else stride for size, stride in zip(info.shape, info.strides, strict=True))
-    return (0,) * (len(shape) - len(own)) + own
 
 
 def reshaped_strides(info: TensorInfo, shape: Shape) -> Shape | None:

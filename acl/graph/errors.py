@@ -12,3 +12,7 @@ class ModelError(ValueError):
 @shown_as(ModelError)
 class UnreadableModel(ModelError):
     """The bytes cannot be parsed as a model."""
+
+
+class Unsupported(Exception):
+    """One entry for the list of what a model needs and `acl` lacks."""

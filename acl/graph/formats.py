@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from acl.core import lazy
 from acl.graph.errors import ModelError, UnreadableModel
 from acl.graph.files import ModelFiles
-from acl.graph.onnx import reader as onnx_reader
-from acl.graph.onnx.reader import Contents
+from acl.graph.ir import Graph
+from acl.graph.spec import TensorSpec, Variable
 
 _START_BYTES = 512
 _EXPORT = "export the model to ONNX, with torch.onnx.export or optimum-cli"
@@ -37,6 +38,15 @@ _FOREIGN = [
 ]
 
 
+class Contents(NamedTuple):
+    graph: Graph
+    inputs: list[TensorSpec]
+    outputs: list[TensorSpec]
+    metadata: Mapping[str, str | bytes]
+    header: dict[str, Any]
+    variables: Sequence[Variable] = ()  # Their specs come last among the inputs and the outputs.
+
+
 def _read_tflite(files: ModelFiles, outputs: Sequence[str] | None, signature: str | None) -> Contents:
     try:
         with lazy.importing:
@@ -52,8 +62,10 @@ def _read_tflite(files: ModelFiles, outputs: Sequence[str] | None, signature: st
 def read(files: ModelFiles, outputs: Sequence[str] | None = None, signature: str | None = None) -> Contents:
     if files.is_tflite:
         return _read_tflite(files, outputs, signature)
+    with lazy.importing:
+        from acl.graph.onnx import reader
     try:
-        contents = onnx_reader.read(files, outputs)
+        contents = reader.read(files, outputs)
     except UnreadableModel:
         start = files.model.data[:_START_BYTES]
         for pattern, kind, advice in _FOREIGN:

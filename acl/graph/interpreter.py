@@ -11,11 +11,13 @@ from acl.core.status import shown_as
 from acl.graph import limits, schema
 from acl.graph.containers import Container, Symbolic, described
 from acl.graph.errors import ModelError
-from acl.graph.ir import Graph, Node
+from acl.graph.ir import NESTING, Graph, Node
 from acl.ops.movement import memory
 from acl.plan.builder import steps_behind
 from acl.plan.tensor import Tensor, current_label
 from acl.runtime.profiling.events import Label
+
+_PLAIN = {Tensor, type(None)}
 
 
 class Budget:
@@ -44,9 +46,9 @@ def operator_of(node: Node) -> schema.Operator:
 def is_random(node: Node) -> bool:
     """Whether it or a node inside it draws random numbers, so that it must never be folded."""
     operator = schema.find(node)
-    return (operator is not None and operator.is_random) or any(
-        is_random(inner) for branch in node.branches for inner in branch.nodes
-    )
+    if node.op in NESTING:
+        return any(is_random(inner) for branch in node.branches for inner in branch.nodes)
+    return operator is not None and operator.is_random
 
 
 def attribute_of(node: Node, name: str) -> Any:
@@ -62,18 +64,29 @@ def _check_kinds(given: Sequence[Symbolic | None], operator: schema.Operator) ->
             raise TypeError(f"expected a tensor, not {value}")
 
 
+def _convert(arguments: list[Any], parameters: Sequence[schema.Parameter]) -> None:
+    """Gives defaults to the inputs that are left out, and values to those that need them."""
+    for index, (tensor, parameter) in enumerate(zip(arguments, parameters, strict=False)):
+        if tensor is None:
+            arguments[index] = parameter.default
+        elif parameter.conversion:
+            if tensor.info.nbytes > limits.FOLDED_BYTES:
+                limits.check_bytes(f"the input {parameter.name!r}", tensor.info.nbytes, limits.FOLDED_BYTES)
+            arguments[index] = parameter.conversion(tensor)
+
+
 def lower(node: Node, values: Mapping[str, Any], layer: object = None) -> list[Any]:
     """A node's outputs. The inputs whose values it needs must be constant. Its layer may be made already.
 
     Values are tensors, but for those of the operators on sequences and optionals.
     """
     operator = operator_of(node)
-    parameters, _, by_name = operator.signature
+    parameters, _, by_name, _, valued = operator.signature
     given = [values[name] if name else None for name in node.inputs]
     extra: dict[str, object] = {"outputs": len(node.outputs)} if "outputs" in by_name else {}
     token = current_label.set(label := Label.of(node.name, node.kind))
     try:
-        if any(isinstance(value, Container) for value in given):
+        if not _PLAIN.issuperset(map(type, given)):
             _check_kinds(given, operator)
         if packing := operator.packing:
             extra["layer"] = layer or packing.make(*given[packing.inputs], **packing.attributes(node))
@@ -81,19 +94,16 @@ def lower(node: Node, values: Mapping[str, Any], layer: object = None) -> list[A
         while given and given[-1] is None:
             given.pop()
         arguments: list[object] = list(given)
-        for index, (tensor, parameter) in enumerate(zip(given, parameters, strict=False)):
-            if tensor is not None and parameter.conversion:
-                limits.check_bytes(f"the input {parameter.name!r}", tensor.info.nbytes, limits.FOLDED_BYTES)
-                arguments[index] = parameter.conversion(tensor)
-            elif tensor is None:
-                arguments[index] = parameter.default
+        if valued or None in given:
+            _convert(arguments, parameters)
         returned = operator.lower(*arguments, **operator.given_attributes(node), **extra)
-        results = [returned] if isinstance(returned, Tensor | Container) else list(returned)
+        results = [returned] if isinstance(returned, Symbolic) else list(returned)
         label.shapes = [x.shape for x in (*given[:1], *results[:1]) if isinstance(x, Tensor)]
         if any(node.outputs[len(results) :]):
             raise ValueError(f"it gives {len(results)} outputs, not {len(node.outputs)}")
-        for result in (result for result in results if isinstance(result, Tensor)):
-            limits.check_bytes(f"a result of shape {result.shape}", result.info.nbytes, limits.PLAN_BYTES)
+        for result in results:
+            if isinstance(result, Tensor) and result.info.nbytes > limits.PLAN_BYTES:
+                limits.check_bytes(f"a result of shape {result.shape}", result.info.nbytes, limits.PLAN_BYTES)
     except (ValueError, TypeError, IndexError, ArithmeticError) as error:
         inputs = ", ".join(described(tensor) for tensor in given if tensor is not None)
         raise NodeError(f"{node}, given {inputs}: {error}") from error

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from acl.core.dtypes import Array, DType
@@ -54,6 +54,8 @@ class Node:
 
     @property
     def branches(self) -> list[Graph]:
+        if not self.attributes:
+            return []
         return [value for value in self.attributes.values() if isinstance(value, Graph)]
 
     @property
@@ -87,6 +89,7 @@ class Graph:
         self.dtypes = {} if dtypes is None else dtypes
         self._nodes: dict[Node, None] = {}  # A set that stays nearly in order, and so sorts quickly.
         self._in_order: list[Node] | None = None
+        self._by_op: dict[str, dict[Node, None]] = {}
         self._producers: dict[str, Node] = {}
         self._readers: dict[str, list[Node]] = {}
         self._kinds: dict[str, str] = {}  # By name, unless nodes of several kinds share it.
@@ -112,6 +115,13 @@ class Graph:
             self._in_order = sorted(self._nodes, key=_POSITION)
         return list(self._in_order)
 
+    def nodes_of(self, ops: Iterable[str]) -> list[Node]:
+        """Those of these operators, in order."""
+        return sorted([node for op in self._by_op.keys() & ops for node in self._by_op[op]], key=_POSITION)
+
+    def has_operator(self, prefixes: tuple[str, ...]) -> bool:
+        return any(op.startswith(prefixes) for op, nodes in self._by_op.items() if nodes)
+
     def __contains__(self, node: Node) -> bool:
         return node in self._nodes
 
@@ -123,15 +133,14 @@ class Graph:
 
     def with_branches(self) -> Iterator[Graph]:
         yield self
-        for node in [node for node in self._nodes if node.op in NESTING]:
+        for node in self.nodes_of(NESTING):
             for branch in node.branches:
                 yield from branch.with_branches()
 
     def apply(self, changes: Sequence[Callable[[Graph], None]]) -> None:
         """Each in turn, to this graph and to those of its branches."""
-        has_branches = any(node.op in NESTING for node in self._nodes)
         for change in changes:
-            for nested in self.with_branches() if has_branches else [self]:
+            for nested in self.with_branches():
                 change(nested)
 
     def producer(self, name: str, *ops: str) -> Node | None:
@@ -198,7 +207,7 @@ class Graph:
 
     def _add(self, node: Node, position: tuple[int, ...]) -> None:
         node.position = position
-        self._nodes[node] = self._in_order = None
+        self._nodes[node] = self._by_op.setdefault(node.op, {})[node] = self._in_order = None
         for name in filter(None, node.outputs):
             self._producers[name] = node
         for name in filter(None, node.inputs):
@@ -208,7 +217,7 @@ class Graph:
         pending, self._in_order = [first], None
         while pending:
             node = pending.pop()
-            del self._nodes[node]
+            del self._nodes[node], self._by_op[node.op][node]
             for name in node.outputs:
                 if self._producers.get(name) is node:
                     del self._producers[name]

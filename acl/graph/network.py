@@ -15,6 +15,7 @@ from acl.graph.spec import TensorSpec
 from acl.graph.stream import Stream
 from acl.runtime.scheduling import current
 from acl.runtime.scheduling.capped import CappedScheduler
+from acl.runtime.scheduling.planning import collector_paused
 
 if TYPE_CHECKING:
     import os
@@ -30,11 +31,21 @@ _PLAIN_PICKLE, _PICKLE_WITH_OPTIONS, _TFLITE_PICKLE = 1, 2, 3
 Result = TypeVar("Result")
 
 
-def import_reader() -> type[Model]:
-    """Perform the imports that loading needs, so that they can be timed apart from it."""
-    with lazy.importing:
+def _model_class() -> type[Model]:
+    with lazy.importing, collector_paused():
         from acl.graph.execution.model import Model
     return Model
+
+
+def import_reader() -> type[Model]:
+    """Perform the imports that loading an ONNX file may need, so that they can be timed apart from it."""
+    with lazy.importing:
+        from acl.graph import lowerings, passes
+        from acl.graph.onnx import reader  # noqa: F401
+
+        lowerings.register_all()
+        passes.import_all()
+    return _model_class()
 
 
 def _output_names(outputs: Sequence[str]) -> list[str]:
@@ -77,7 +88,7 @@ class Network(Runnable):
     def _load(self, files: ModelFiles, options: dict[str, Any]) -> None:
         self._options = options
         self._model = self._within_share(
-            import_reader(), files, *map(options.get, ("outputs", "seed", "signature")), self._is_divisible
+            _model_class(), files, *map(options.get, ("outputs", "seed", "signature")), self._is_divisible
         )
 
     def _within_share(self, work: Callable[..., Result], *operands: Any) -> Result:

@@ -15,6 +15,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
 
@@ -22,6 +23,7 @@ import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import Array, DType
+from acl.graph import lowerings
 from acl.graph.containers import Symbolic
 from acl.graph.ir import Graph, Node
 from acl.ops.movement import memory
@@ -80,20 +82,17 @@ class Parameter(NamedTuple):
     kind: object
     default: object
     choices: tuple[Any, ...]
-
-    @property
-    def is_required(self) -> bool:
-        return self.default is inspect.Parameter.empty
-
-    @property
-    def conversion(self) -> Callable[[Tensor], Any] | None:
-        return _CONVERSIONS.get(self.kind)
+    is_required: bool
+    conversion: Callable[[Tensor], Any] | None
+    attribute_type: type | tuple[type, ...]
 
 
 class Signature(NamedTuple):
     inputs: list[Parameter]
     is_variadic: bool
     by_name: dict[str, Parameter]
+    required: list[str]
+    valued: list[int]  # The places of the inputs that have a conversion.
 
 
 @functools.cache
@@ -120,10 +119,13 @@ def _signature(function: Callable[..., Any], forwards_to: Callable[..., Any] | N
         if isinstance(entry.annotation, str):
             raise TypeError(f"{function.__module__} defines operators, so it must not postpone annotations")
         kind, choices = _meaning(entry.annotation)
-        by_name[name] = Parameter(name, kind, entry.default, choices)
+        by_kind = _CONVERSIONS.get(kind), _ATTRIBUTE_TYPES.get(kind, object)
+        by_name[name] = Parameter(name, kind, entry.default, choices, entry.default is entry.empty, *by_kind)
         if entry.kind != entry.KEYWORD_ONLY:
             inputs.append(by_name[name])
-    return Signature(inputs, is_variadic, by_name)
+    required = [name for name, entry in by_name.items() if entry.is_required and name not in _SUPPLIED]
+    valued = [place for place, entry in enumerate(inputs) if entry.conversion]
+    return Signature(inputs, is_variadic, by_name, required, valued)
 
 
 def _is_among(value: object, choices: tuple[Any, ...]) -> bool:
@@ -147,7 +149,8 @@ class Packing(NamedTuple):
         return {name: value for name, value in node.attributes.items() if name in named}
 
 
-class Operator(NamedTuple):
+@dataclass(eq=False, repr=False)
+class Operator:
     lower: Callable[..., Any]
     since: int
     types: Collection[DType]
@@ -156,10 +159,7 @@ class Operator(NamedTuple):
     check: Callable[[Node], str | None] | None
     forwards_to: Callable[..., Any] | None
     packing: Packing | None
-
-    @property
-    def signature(self) -> Signature:
-        return _signature(self.lower, self.forwards_to)
+    signature: Signature = field(init=False)  # Once `find` has been asked for the operator.
 
     @property
     def is_random(self) -> bool:
@@ -168,11 +168,13 @@ class Operator(NamedTuple):
 
     def valued_inputs(self, node: Node) -> list[str]:
         """The inputs whose values, not only shapes, the lowering needs."""
-        pairs = zip(node.inputs, self.signature.inputs, strict=False)
-        return [name for name, parameter in pairs if name and parameter.conversion]
+        valued = self.signature.valued
+        return [*filter(None, map(node.input, valued))] if valued else []
 
     def given_attributes(self, node: Node) -> dict[str, Any]:
         """An optional list that is empty counts as left out, since a file stores no more for it."""
+        if not node.attributes:
+            return {}
         by_name = self.signature.by_name
         if self.packing:
             return {name: value for name, value in node.attributes.items() if name in by_name}
@@ -193,20 +195,19 @@ class Operator(NamedTuple):
 
     def mismatches(self, node: Node) -> list[str]:
         """The ways in which a node does not fit the signature."""
-        inputs, is_variadic, by_name = self.signature
+        inputs, is_variadic, by_name, required, _ = self.signature
         filled = {parameter.name for name, parameter in zip(node.inputs, inputs, strict=False) if name}
         found = []
         for name, value in node.attributes.items():
             parameter = by_name.get(name)
             if parameter is None or name in filled or name in _SUPPLIED:
                 found.append(f"the attribute {name!r} is not supported")
-            elif not isinstance(value, _ATTRIBUTE_TYPES.get(parameter.kind, object)):
+            elif not isinstance(value, parameter.attribute_type):
                 found.append(f"the attribute {name!r} cannot be of type {type(value).__name__}")
             elif parameter.choices and not _is_among(value, parameter.choices):
                 found.append(f"{name}={value!r} is not supported, only {list(parameter.choices)}")
-        present = {*filled, *node.attributes, *_SUPPLIED}
         found += [
-            f"{p.name!r} is missing" for p in by_name.values() if p.is_required and p.name not in present
+            f"{name!r} is missing" for name in required if name not in filled and name not in node.attributes
         ]
         if not is_variadic and any(node.inputs[len(inputs) :]):
             found.append(f"only {len(inputs)} inputs are supported, not {len(node.inputs)}")
@@ -226,6 +227,8 @@ class Operator(NamedTuple):
 
 
 OPERATORS: dict[str, list[Operator]] = {}
+# Those whose versions are all registered, and have signatures.
+_prepared: dict[str, list[Operator]] = {}
 
 
 def operator(
@@ -261,8 +264,17 @@ def operator(
     return register
 
 
+def _prepare(op: str) -> list[Operator]:
+    lowerings.register(op)
+    if op not in OPERATORS:
+        return []
+    for version in OPERATORS[op]:
+        version.signature = _signature(version.lower, version.forwards_to)
+    return _prepared.setdefault(op, OPERATORS[op])
+
+
 def find(node: Node) -> Operator | None:
-    for version in OPERATORS.get(node.op, ()):
+    for version in _prepared.get(node.op) or _prepare(node.op):
         if node.opset is None or version.since <= node.opset:
             return version
     return None

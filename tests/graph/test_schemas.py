@@ -17,7 +17,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as peer  # noqa: E402
 
 import acl  # noqa: E402
 from acl.core import dtypes  # noqa: E402
-from acl.graph import limits, lowerings, schema  # noqa: E402, F401
+from acl.graph import limits, schema  # noqa: E402
 from acl.graph.ir import Node  # noqa: E402
 
 TYPES = {
@@ -79,7 +79,7 @@ def gaps(definition, opset):
         if not (definition.has_function or definition.has_context_dependent_function):
             yield "is missing"
         return
-    inputs, is_variadic, by_name = operator.signature
+    inputs, is_variadic, by_name, *_ = operator.signature
     for name, attribute in definition.attributes.items():
         if name not in by_name:
             yield f"lacks {name}"

@@ -17,7 +17,6 @@ from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
 from acl.graph.execution.state import State
 from acl.graph.files import ModelFiles
-from acl.graph.passes.qdq import left_in_float
 from acl.graph.spec import ContainerSpec, check_shape, checked_input, fixed_shape, input_array
 from acl.runtime.scheduling.planning import collector_paused
 
@@ -49,7 +48,7 @@ class Model:
         self._carriers: dict[Hashable, Carrier] = {}
         self.takes_containers = any(isinstance(spec, ContainerSpec) for spec in inputs)
         self.files, self.runner = files, Runner(graph)
-        self.left_in_float = [node.but(attributes=None) for node in left_in_float(graph)]
+        self.left_in_float = [node.but(attributes=None) for node in passes.left_in_float(graph)]
         del graph  # It would keep every form of the weights alive while the plan is made.
         self._whole = self.runner.graph_parts() if is_divisible and len(self.outputs) > 1 else None
         self._fixed: dict[tuple[Shape, ...], Stage] = {}

@@ -42,7 +42,7 @@ def _weights_of(graph: Graph) -> dict[str, Tensor]:
     for nested in graph.with_branches():
         for name, value in nested.constants.items():
             key = (value.dtype, value.shape, value.tobytes()) if value.size <= _SMALL_CONSTANT else name
-            weights[name] = distinct.setdefault(key, Tensor.constant(value))
+            weights[name] = distinct.get(key) or distinct.setdefault(key, Tensor.constant(value))
     return weights
 
 
@@ -55,7 +55,8 @@ class Runner:
         self._nodes, self._outputs = graph.nodes[::-1], list(graph.outputs)
         self._isa = registry.current_isa.get()
         self._weights = _weights_of(graph)
-        has_loops = any(node.op == "acl.Loop" for nested in graph.with_branches() for node in nested.nodes)
+        self._weight_bytes = sum(tensor.info.nbytes for tensor in self._weights.values())
+        has_loops = any(nested.nodes_of(["acl.Loop"]) for nested in graph.with_branches())
         self._bindings = _BINDINGS_WITH_LOOPS if has_loops else _BINDINGS
         self.cache = _new_cache(self._bindings)
 
@@ -75,7 +76,7 @@ class Runner:
 
     def _lower(self, rest: Rest, tape: Tape) -> Stage:
         with registry.restricted_to(self._isa), sharing_kernels(), flushing_products(), collector_paused():
-            return Builder(self._weights, rest, tape).build()
+            return Builder(self._weights, self._weight_bytes, rest, tape).build()
 
     def only_stage(self, inputs: Sequence[Value]) -> Stage:
         """The first stage, for inputs of fixed shapes. Each node goes once it is lowered, and with it

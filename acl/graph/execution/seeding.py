@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
+from acl.core import lazy
 from acl.graph import interpreter
 from acl.graph.ir import Graph
-from acl.ops.random import Generator
 
 
 def add_generators(graph: Graph, seed: int | None) -> None:
@@ -16,6 +16,8 @@ def add_generators(graph: Graph, seed: int | None) -> None:
     for nested in graph.with_branches():
         for node in nested.nodes:
             if interpreter.operator_of(node).is_random:
+                with lazy.importing:
+                    from acl.ops.random import Generator
                 namesakes[node.name] += 1
                 inherited = None if seed is None else (seed, node.name, namesakes[node.name])
                 generator = Generator(node.attributes.get("seed", inherited))

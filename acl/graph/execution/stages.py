@@ -21,7 +21,7 @@ from acl.graph.containers import ABSENT, Absent, HeldSequence, OnArrays, Symboli
 from acl.graph.execution import repetition, shape_arithmetic
 from acl.graph.execution.arrays import GIVING_SEQUENCES
 from acl.graph.execution.packing import PackedNode
-from acl.graph.ir import Node, fresh_name
+from acl.graph.ir import NESTING, Node, fresh_name
 from acl.graph.loops import Loop
 from acl.ops.image import bands
 from acl.ops.movement import memory
@@ -29,6 +29,8 @@ from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor, current_label, current_repetition
 from acl.runtime.profiling.events import Label
 from acl.runtime.scheduling.planning import let_other_threads_run
+
+_PLAIN_ATTRIBUTE = int, float, str, list, np.dtype
 
 
 def _valued_inputs(node: Node) -> list[str]:
@@ -182,7 +184,7 @@ class _Handover:
 class Builder:
     """Takes nodes from `rest` and lowers them, until one needs a value that only running can give."""
 
-    def __init__(self, weights: Mapping[str, Tensor], rest: Rest, tape: Tape) -> None:
+    def __init__(self, weights: Mapping[str, Tensor], weight_bytes: int, rest: Rest, tape: Tape) -> None:
         self.rest, self.weights, self.nodes, self.tape = rest, weights, rest.nodes, tape
         self.values: dict[str, Any] = {**weights, **rest.constants}
         self.arguments: dict[str, Tensor] = {}
@@ -196,7 +198,7 @@ class Builder:
                 self.values[name] = ABSENT if dtype is Absent else HeldSequence(name)
             elif name not in rest.constants:
                 self.values[name] = self.arguments[name] = memory.placeholder(TensorInfo(shape, dtype))
-        self.budget = interpreter.Budget(sum(tensor.info.nbytes for tensor in weights.values()))
+        self.budget = interpreter.Budget(weight_bytes)
         self.folded: dict[Hashable, list[Tensor]] = {}
         self.deriving: dict[str, Node] = {}  # The node behind each constant that depends on sizes.
         self.pinning: list[Node] = []
@@ -210,7 +212,8 @@ class Builder:
         return stage
 
     def _awaited_by(self, node: Node) -> list[str]:
-        return [name for name in dict.fromkeys(_valued_inputs(node)) if not self.values[name].has_numbers]
+        names = _valued_inputs(node)
+        return names and [name for name in dict.fromkeys(names) if not self.values[name].has_numbers]
 
     def _lower_nodes(self) -> tuple[list[str], list[str]]:
         """The values that the next node awaits, and those whose shapes a task must give first."""
@@ -249,7 +252,7 @@ class Builder:
         """Returns any nodes that are to finish its work."""
         if node.op == "If" and self.values[node.inputs[0]].has_numbers:
             return interpreter.taken_branch(node, self.values[node.inputs[0]])
-        if node.branches:
+        if node.op in NESTING:
             return self._repeat(node)
         pins = self.tape.pins
         for name, value in zip(node.outputs, self._outputs_of(node), strict=False):
@@ -281,9 +284,7 @@ class Builder:
         if not is_constant and not (node.op == "Shape" and isinstance(operands[0], Tensor)):
             return interpreter.lower(node, self.values, layer)
         given = [x and sizes.identity(x.shape) for x in operands] if node.op == "Shape" else operands
-        is_plain = all(
-            isinstance(value, int | float | str | list | np.dtype) for value in node.attributes.values()
-        )
+        is_plain = all(isinstance(value, _PLAIN_ATTRIBUTE) for value in node.attributes.values())
         key = (
             (node.op, node.opset, repr(node.attributes), *map(bool, node.outputs), *given)
             if is_plain and not layer
@@ -325,7 +326,8 @@ class Builder:
     def _live(self, handover: _Handover, awaited: Sequence[str]) -> dict[str, Symbolic]:
         """What the remaining nodes read. Among them, sequences are put together again from their runs, and
         constants that depend on sizes are lowered again."""
-        pending = [*(name for node in self.nodes for name in node.inputs), *self.rest.outputs]
+        read = [name for node in self.nodes for name in node.inputs]
+        pending = [*filter(self.values.__contains__, read), *self.rest.outputs]
         live: dict[str, Symbolic] = {}
         again, sequences = set(), {}
         for name in pending:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from acl.core import lazy
 from acl.core.dtypes import NEURAL
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
@@ -11,7 +12,6 @@ from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import Packing, operator
 from acl.kernels.elementwise.activation import Activation
 from acl.ops.layers.convolution import Convolution
-from acl.ops.layers.volumes import tap_planes
 from acl.ops.movement import arrangement
 from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
@@ -75,6 +75,8 @@ def by_planes(
     """Over three or more axes: for each tap along the first, a convolution over the rest, summed."""
     if weights.ndim <= 4:
         return convolve(x, weights, bias, windows)
+    with lazy.importing:
+        from acl.ops.layers.volumes import tap_planes
     _, *others = windows.padding(x.shape)
     inner = Windows(windows.kernel[1:], windows.strides[1:], windows.dilations[1:], tuple(others), "NOTSET")
     terms = []

@@ -11,6 +11,7 @@ import numpy as np
 
 from acl.core import lazy
 from acl.core.dtypes import DType
+from acl.graph.errors import Unsupported
 from acl.graph.onnx.messages import pb
 
 _BFLOAT16 = 16
@@ -21,10 +22,6 @@ _TYPES: dict[int, DType] = {
     number: np.dtype(code, metadata={"bits": bits})
     for number, code, bits in ((21, "B", 4), (22, "b", 4), (25, "B", 2), (26, "b", 2))
 }
-
-
-class Unsupported(Exception):
-    """One entry for the list of what a model needs and `acl` lacks."""
 
 
 def _from_ml_dtypes(name: str) -> DType:

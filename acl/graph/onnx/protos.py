@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
+from acl.core import lazy
 from acl.core.dtypes import U8, Array, DType, is_half
 from acl.graph import limits
-from acl.graph.errors import ModelError, UnreadableModel
+from acl.graph.errors import ModelError, UnreadableModel, Unsupported
 from acl.graph.files import ModelFiles
-from acl.graph.lowerings.narrow import unpack
-from acl.graph.onnx.element_types import Unsupported as Unsupported
 from acl.graph.onnx.element_types import callers_type, narrow_bits
 from acl.graph.onnx.element_types import element_type as element_type
 from acl.graph.onnx.messages import pb
@@ -28,6 +29,8 @@ from acl.plan.tensor import Tensor
 # The tag of `ir_version`, with which every writer begins.
 _FIRST_BYTE = b"\x08"
 _NO_VERSION = 2**63 - 1
+# A message class is slow to give its constants.
+_Kind, _EXTERNAL = SimpleNamespace(**dict(pb.AttributeProto.AttributeType.items())), pb.TensorProto.EXTERNAL
 _LISTS = {
     "float32": ("float_data", "float32"),
     "float64": ("double_data", "float64"),
@@ -70,7 +73,7 @@ def header_of(model: pb.ModelProto) -> dict[str, Any]:
 
 
 def _external(tensor: pb.TensorProto, nbytes: int, files: ModelFiles) -> Array:
-    entries = {entry.key: entry.value for entry in tensor.external_data}
+    entries = {entry.key: entry.value for entry in tensor.external_data[:]}
     location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length")
     blob = files.weights(location)
     # A length of 0 is one that is left out.
@@ -84,7 +87,7 @@ def _external(tensor: pb.TensorProto, nbytes: int, files: ModelFiles) -> Array:
 def _listed(tensor: pb.TensorProto, dtype: DType) -> Array:
     """Data in the list for its type. Whatever is narrower than 32 bits is listed as int32, by its bits."""
     field, listed = _LISTS.get(dtype.name, ("int32_data", "int32"))
-    values = np.array(getattr(tensor, field), listed)
+    values = np.array(getattr(tensor, field)[:], listed)
     return values.astype(np.uint16 if is_half(dtype) else dtype)
 
 
@@ -92,13 +95,13 @@ def weight_of(
     tensor: pb.TensorProto, files: ModelFiles, place: tuple[int, int] | None = None
 ) -> Array | Packed:
     """`place` is where the data lies in the model's file, if it was kept from the parser."""
-    dtype, shape = element_type(tensor.data_type), tuple(tensor.dims)
+    dtype, shape = element_type(tensor.data_type), tuple(tensor.dims[:])
     bits = narrow_bits(dtype)
     nbytes = -(-math.prod(shape) * (bits or 8 * dtype.itemsize) // 8)
     try:
         if shape and min(shape) < 0:
             raise ValueError
-        if tensor.data_location == pb.TensorProto.EXTERNAL:
+        if tensor.data_location == _EXTERNAL:
             data = _external(tensor, nbytes, files)
         elif place is not None:
             data = files.model.view(*place)
@@ -116,6 +119,8 @@ def weight_of(
 def array_of(tensor: pb.TensorProto, files: ModelFiles) -> Array:
     weight = weight_of(tensor, files)
     if isinstance(weight, Packed):
+        with lazy.importing:
+            from acl.graph.lowerings.narrow import unpack
         return memory.evaluate(unpack(Tensor.constant(weight.data), **weight.attributes)).view(weight.dtype)
     return weight
 
@@ -134,23 +139,23 @@ def dense_array_of(sparse: pb.SparseTensorProto, files: ModelFiles) -> Array:
 
 def attribute_value(attribute: pb.AttributeProto, files: ModelFiles) -> Any:
     match attribute.type:
-        case pb.AttributeProto.INT:
+        case _Kind.INT:
             return attribute.i
-        case pb.AttributeProto.INTS:
-            return list(attribute.ints)
-        case pb.AttributeProto.FLOAT:
+        case _Kind.INTS:
+            return attribute.ints[:]
+        case _Kind.FLOAT:
             return attribute.f
-        case pb.AttributeProto.FLOATS:
-            return list(attribute.floats)
-        case pb.AttributeProto.STRING:
+        case _Kind.FLOATS:
+            return attribute.floats[:]
+        case _Kind.STRING:
             return attribute.s.decode(errors="replace")
-        case pb.AttributeProto.STRINGS:
+        case _Kind.STRINGS:
             return [text.decode(errors="replace") for text in attribute.strings]
-        case pb.AttributeProto.TENSOR:
+        case _Kind.TENSOR:
             return array_of(attribute.t, files)
-        case pb.AttributeProto.SPARSE_TENSOR:
+        case _Kind.SPARSE_TENSOR:
             return dense_array_of(attribute.sparse_tensor, files)
-        case pb.AttributeProto.TYPE_PROTO:
+        case _Kind.TYPE_PROTO:
             return element_type(innermost(attribute.tp).tensor_type.elem_type)
     raise Unsupported(f"the kind of the attribute {attribute.name!r} is not supported")
 
@@ -186,20 +191,28 @@ def spec_of(value: pb.ValueInfoProto) -> TensorSpec:
     return TensorSpec(*fields)
 
 
-def _names_read(node: pb.NodeProto) -> Iterator[str]:
-    yield from node.input
-    for attribute in node.attribute:
-        if attribute.type == pb.AttributeProto.GRAPH:
+def _names_read(node: pb.NodeProto) -> list[str]:
+    names: list[str] = node.input[:]
+    for attribute in node.attribute[:]:
+        if attribute.type == _Kind.GRAPH:
             branch = attribute.g
             own = {name for inner in branch.node for name in inner.output}
             own.update(value.name for values in (branch.input, branch.initializer) for value in values)
             read = [name for inner in branch.node for name in _names_read(inner)]
-            yield from {*read, *(value.name for value in branch.output)} - own
+            names += {*read, *(value.name for value in branch.output)} - own
+    return names
 
 
 def in_order(nodes: Sequence[pb.NodeProto]) -> list[pb.NodeProto]:
     """The nodes, each after those that it reads, and otherwise as they were."""
-    producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
+    producers = {name: index for index, node in enumerate(nodes) for name in node.output[:] if name}
+    for index, node in enumerate(nodes):
+        if max(map(producers.get, _names_read(node), itertools.repeat(-1)), default=-1) >= index:
+            return _sorted(nodes, producers)
+    return list(nodes)
+
+
+def _sorted(nodes: Sequence[pb.NodeProto], producers: dict[str, int]) -> list[pb.NodeProto]:
     waits_for = [{producers[name] for name in _names_read(node) if name in producers} for node in nodes]
     followers: list[list[int]] = [[] for _ in nodes]
     for index, earlier in enumerate(waits_for):

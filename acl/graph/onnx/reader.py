@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
-from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,20 +11,16 @@ import numpy as np
 
 from acl.core import lazy
 from acl.core.dtypes import FP32, S64, Array, DType
-from acl.graph import (
-    limits,
-    lowerings,  # noqa: F401 (it registers the operators)
-    schema,
-)
-from acl.graph.errors import ModelError
+from acl.graph import limits, schema
+from acl.graph.errors import ModelError, Unsupported
 from acl.graph.files import ModelFiles
+from acl.graph.formats import Contents
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.onnx import loops, protos
 from acl.graph.onnx.faults import Faults
 from acl.graph.onnx.messages import INSTALL_ONNX, defined_as_functions, pb
-from acl.graph.onnx.protos import Unsupported
 from acl.graph.onnx.storage_types import Packed, StorageTypes, judged_as
-from acl.graph.spec import TensorSpec, Variable
+from acl.graph.spec import TensorSpec
 
 if TYPE_CHECKING:
     from acl.graph.onnx.standard import Standard
@@ -37,19 +32,22 @@ _BLOCKED_CHANNELS = (
 )
 
 
-class Contents(NamedTuple):
-    graph: Graph
-    inputs: list[TensorSpec]
-    outputs: list[TensorSpec]
-    metadata: Mapping[str, str | bytes]
-    header: dict[str, Any]
-    variables: Sequence[Variable] = ()  # Their specs come last among the inputs and the outputs.
+class _Names(dict[str, str]):
+    """From a scope's names in the file to the graph's. Indexing also finds those of the scopes around it."""
+
+    def __init__(self, outer: _Names | None = None) -> None:
+        self.outer = outer
+
+    def __missing__(self, name: str) -> str:
+        if self.outer is None:
+            raise KeyError(name)
+        return self.outer[name]
 
 
 class _Scope(NamedTuple):
     """Where a node stands: in the main graph, a branch, or one call of a function."""
 
-    names: ChainMap[str, str]  # From the file's names to the graph's.
+    names: _Names
     opsets: Mapping[str, int]
     attributes: Mapping[str, pb.AttributeProto]  # Those of the function's call.
     caller: str
@@ -100,7 +98,7 @@ class _Reader:
                 )
         if self.expanded_size(main.node, 0) > limits.NODES:
             raise ModelError(f"the model expands to more than {limits.NODES:,} nodes, the limit")
-        scope = _Scope(ChainMap(), opsets, {}, "", 0)
+        scope = _Scope(_Names(), opsets, {}, "", 0)
         weights = {tensor.name for tensor in main.initializer} | {
             s.values.name for s in main.sparse_initializer
         }
@@ -170,15 +168,16 @@ class _Reader:
     def define(self, name: str, scope: _Scope) -> str:
         if not name:
             return ""
-        if name in scope.names.maps[0]:
+        if name in scope.names:
             raise ModelError(f"the value {name!r} is defined twice")
         scope.names[name] = fresh_name(name) if scope.depth else name
         return scope.names[name]
 
-    def resolve(self, name: str, scope: _Scope, reader: str) -> str:
-        if name and name not in scope.names:
-            raise ModelError(f"{reader} needs {name!r}, which nothing in the model defines")
-        return name and scope.names[name]
+    def resolve(self, name: str, scope: _Scope, reader: object) -> str:
+        try:
+            return name and scope.names[name]
+        except KeyError:
+            raise ModelError(f"{reader} needs {name!r}, which nothing in the model defines") from None
 
     def add_constant(self, name: str, array: Array | Packed) -> None:
         if isinstance(array, Packed):
@@ -204,7 +203,7 @@ class _Reader:
 
     def nodes(self, listed: Sequence[pb.NodeProto], scope: _Scope) -> list[Node]:
         found = []
-        for proto in protos.in_order(list(listed)):
+        for proto in protos.in_order(listed[:]):
             for node in self.node(proto, scope):
                 if node.op.startswith("acl.") and not node.origin:
                     node.origin = proto.op_type
@@ -212,16 +211,16 @@ class _Reader:
         return found
 
     def node(self, proto: pb.NodeProto, scope: _Scope) -> list[Node]:
-        domain = "" if proto.domain == "ai.onnx" else proto.domain
+        # Slices, since a repeated field ends each iteration by formatting an error.
+        domain, outputs = "" if proto.domain == "ai.onnx" else proto.domain, proto.output[:]
         op = f"{domain}.{proto.op_type}" if domain else proto.op_type
-        name = scope.caller or proto.name or next(iter(proto.output), "")
-        inputs = [self.resolve(value, scope, f"{op} node {name!r}") for value in proto.input]
-        attributes = {}
-        for attribute in proto.attribute:
+        name = scope.caller or proto.name or (outputs[0] if outputs else "")
+        node, attributes = Node(op, [], [], None, name, scope.opsets.get(domain, 0)), {}
+        node.inputs = [self.resolve(value, scope, node) for value in proto.input[:]]
+        for attribute in proto.attribute[:]:
             given = scope.attributes.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
             if given is not None:
                 attributes[attribute.name] = given
-        node = Node(op, inputs, [], None, name, scope.opsets.get(domain, 0))
         function = (
             self.functions.get((proto.domain, proto.op_type, proto.overload)) if self.functions else None
         )
@@ -230,7 +229,7 @@ class _Reader:
         body = attributes.get("body") if function is None and op in loops.OPERATORS else None
         if body is not None and body.HasField("g"):
             node.attributes["body"] = self.body(node, attributes.pop("body").g, scope)
-        node.outputs = [self.define(value, scope) for value in proto.output]
+        node.outputs = [self.define(value, scope) for value in outputs]
         try:
             if function is not None:
                 return self.call(function, node, attributes, scope)
@@ -246,9 +245,8 @@ class _Reader:
             if domain == "com.microsoft.nchwc":
                 raise Unsupported(_BLOCKED_CHANNELS)
             if operator is not None:
-                node.attributes |= {
-                    key: protos.attribute_value(a, self.files) for key, a in attributes.items()
-                }
+                for key, attribute in attributes.items():
+                    node.attributes[key] = protos.attribute_value(attribute, self.files)
                 shortfall = self.check(node, operator)
             if shortfall is not None:
                 return self.call(self.definition(node, proto, attributes, shortfall), node, attributes, scope)
@@ -273,18 +271,19 @@ class _Reader:
         """Turns type numbers into types, records the outputs' types, and returns the shortfall."""
         for key, number in list(node.attributes.items()):
             parameter = operator.signature.by_name.get(key)
-            if parameter and parameter.kind == DType and isinstance(number, int):
+            if parameter and parameter.attribute_type is np.dtype and isinstance(number, int):
                 del node.attributes[key]
                 if number:  # 0 is a type that is left out.
                     node.attributes[key] = protos.element_type(number)
-        self.drop_further_outputs(node, operator)
+        if len(node.outputs) > len(operator.results):
+            self.drop_further_outputs(node, operator)
         if mismatches := operator.mismatches(node):
             raise Unsupported(*mismatches)
-        given = [self.dtypes.get(name) for name in node.inputs]
+        given = [*map(self.dtypes.get, node.inputs)]
         for name, dtype in zip(node.outputs, operator.result_types(node, given), strict=True):
             if name and dtype is not None:
                 self.dtypes[name] = dtype
-        return operator.shortfall(node, [*map(judged_as, given)])
+        return operator.shortfall(node, [*map(judged_as, given[:1])])
 
     def drop_further_outputs(self, node: Node, operator: schema.Operator) -> None:
         """Outputs that the lowering lacks are a fault only if they are read."""
@@ -314,14 +313,14 @@ class _Reader:
             key for key, attribute in attributes.items() if attribute.type == pb.AttributeProto.GRAPH
         ]:
             body = attributes.pop(key).g
-            branch = self.graph(body, body.output, scope.deeper(names=scope.names.new_child()))
+            branch = self.graph(body, body.output, scope.deeper(names=_Names(scope.names)))
             outside = [name for name in branch.captured() if name not in self.faults.spoiled]
             node.inputs += [name for name in outside if name not in node.inputs[1:]]
             node.attributes[key] = branch
 
     def body(self, node: Node, proto: pb.GraphProto, scope: _Scope) -> Graph:
         """Its values have the types of the node's operands, or where those are unknown, the declared ones."""
-        scope, weights = scope.deeper(names=scope.names.new_child()), {t.name for t in proto.initializer}
+        scope, weights = scope.deeper(names=_Names(scope.names)), {t.name for t in proto.initializer}
         declared = [value for value in proto.input if value.name not in weights]
         inputs = [self.define(value.name, scope) or fresh_name("unread") for value in declared]
         for name, operand in zip(inputs, loops.operands_of_body(node), strict=False):
@@ -349,11 +348,12 @@ class _Reader:
         if len(node.inputs) > len(function.input) or len(node.outputs) > len(function.output):
             raise Unsupported("the function has fewer inputs or outputs than its call")
         inner = scope.deeper(
-            names=ChainMap({name: node.input(index) for index, name in enumerate(function.input)}),
+            names=_Names(),
             opsets={**scope.opsets, **_opsets(function.opset_import)},
             attributes=defaults | attributes,
             caller=node.name,
         )
+        inner.names.update({name: node.input(index) for index, name in enumerate(function.input)})
         nodes = self.nodes(function.node, inner)
         for formal, actual in zip(function.output, node.outputs, strict=False):
             if actual:

@@ -17,6 +17,8 @@ _VARINT, _DELIMITED, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
 
 
 def _varint(data: bytes | mmap.mmap, at: int) -> tuple[int, int]:
+    if (value := data[at]) < 128:
+        return value, at + 1
     value = 0
     for shift in range(0, 70, 7):
         byte = data[at]

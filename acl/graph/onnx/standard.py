@@ -15,10 +15,9 @@ import onnx
 
 from acl.core.dtypes import Array, DType
 from acl.graph import limits
-from acl.graph.errors import ModelError
+from acl.graph.errors import ModelError, Unsupported
 from acl.graph.ir import Node
 from acl.graph.onnx.messages import pb
-from acl.graph.onnx.protos import Unsupported
 
 # The standard's functions compute with these attributes where runtimes test them, so they agree only here.
 _UNDISPUTED: dict[str, Callable[[pb.AttributeProto], bool]] = {

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from acl.core import lazy
 from acl.core.dtypes import FP32, Array, DType, is_bf16
+from acl.graph.errors import Unsupported
 from acl.graph.ir import Node, fresh_name
-from acl.graph.lowerings.narrow import ends
-from acl.graph.onnx.element_types import Unsupported, callers_type, narrow_bits, plain
+from acl.graph.onnx.element_types import callers_type, narrow_bits, plain
 
 _CASTS = "Cast", "CastLike", "BitCast"
 # These take any type as it is, and so do those with a subgraph or a sequence.
@@ -100,7 +101,9 @@ class StorageTypes:
 
     def adapted(self, node: Node) -> list[Node]:
         """The nodes that stand for one whose outputs' types are recorded."""
-        types = [self._dtypes.get(name) for name in (*node.inputs, *node.outputs)]
+        types = [*map(self._dtypes.get, node.inputs + node.outputs)]
+        if all(dtype is None or dtype.isbuiltin == 1 for dtype in types):
+            return [node]
         if node.op == "com.microsoft.GatherBlockQuantized" and narrow_bits(types[0]):
             node.op = "acl.GatherNarrow"  # Plain bytes would hold several values each.
         nodes = self._in_float32(node) if any(map(_is_bf16, types)) and not _hands_on(node) else [node]
@@ -135,6 +138,8 @@ class StorageTypes:
         if node.op in _CASTS:
             attributes = {"bits": bits, "dtype": plain(dtype)}
             return [Node("acl.NarrowCast", node.inputs[:1], node.outputs, attributes, node.name)]
+        with lazy.importing:
+            from acl.graph.lowerings.narrow import ends
         wide = self._fresh(node.name, plain(dtype))
         bounds = [self._constant(np.array(end, plain(dtype))) for end in ends(bits, dtype)]
         return [node.but(outputs=[wide]), Node("Clip", [wide, *bounds], node.outputs, name=node.name)]

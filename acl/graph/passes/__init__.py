@@ -2,46 +2,65 @@
 
 from __future__ import annotations
 
-from acl.graph.ir import Graph
+import importlib
+
+from acl.core import lazy
+from acl.graph.ir import Graph, Node
 from acl.graph.passes import (
     activations,
     attention,
-    blocks,
     constants,
     counting,
-    embeddings,
     layers,
-    microsoft,
     normalization,
     phases,
-    qdq,
-    qlinear,
-    quantized_layers,
     scalars,
 )
 from acl.graph.passes.rewriting import Pass
+
+# How the names of operators begin.
+_FUSED = "com.microsoft.", "SimplifiedLayerNormalization"
+_QLINEAR = "com.microsoft.Q", "QLinear"
+_IN_BLOCKS = "DequantizeLinear", "com.microsoft.MatMulNBits", "com.microsoft.GatherBlock", "acl.GatherNarrow"
+_QUANTIZED = "Quantize", "Dequantize", "DynamicQuantize", "MatMulInteger", "ConvInteger", "acl.Quantized"
+_GATHERS = "Gather", "acl.BlockGather"
+
+
+def _only_with(prefixes: tuple[str, ...], path: str) -> Pass:
+    """A pass that changes only graphs with such an operator. Others need not wait for its imports."""
+    module, name = path.split(".")
+
+    def apply(graph: Graph) -> None:
+        if graph.has_operator(prefixes):
+            with lazy.importing:
+                home = importlib.import_module(f"{__name__}.{module}")
+            getattr(home, name)(graph)
+
+    apply.__name__ = name
+    return apply
+
 
 PASSES: list[Pass] = [
     Graph.drop_unused,
     constants.drop_unused_branch_results,
     constants.drop_unused_indices,
-    microsoft.spell_out_fused_operators,
-    qlinear.spell_out_microsoft_operators,
+    _only_with(_FUSED, "microsoft.spell_out_fused_operators"),
+    _only_with(_QLINEAR, "qlinear.spell_out_microsoft_operators"),
     counting.count_before_selecting,
     constants.fold_constants,
     constants.bypass_identities,
     constants.unpack_weights,
-    blocks.find_block_layers,
-    blocks.find_block_gathers,
-    qlinear.spell_out_products,
-    qdq.dequantize_later,
+    _only_with(_IN_BLOCKS, "blocks.find_block_layers"),
+    _only_with(_IN_BLOCKS, "blocks.find_block_gathers"),
+    _only_with(_QLINEAR, "qlinear.spell_out_products"),
+    _only_with(_QUANTIZED, "qdq.dequantize_later"),
     constants.fold_constants,
-    qdq.quantize_before_joining,
-    quantized_layers.fuse_static_layers,
-    qdq.fuse_averages,
-    qdq.fuse_elementwise,
+    _only_with(_QUANTIZED, "qdq.quantize_before_joining"),
+    _only_with(_QUANTIZED, "quantized_layers.fuse_static_layers"),
+    _only_with(_QUANTIZED, "qdq.fuse_averages"),
+    _only_with(_QUANTIZED, "qdq.fuse_elementwise"),
     constants.bypass_identities,
-    qdq.tabulate_chains,
+    _only_with(_QUANTIZED, "qdq.tabulate_chains"),
     constants.fold_remaining_constants,
     scalars.drop_idle_axes,
     activations.recognise_activations,
@@ -53,8 +72,8 @@ PASSES: list[Pass] = [
     normalization.recognise_softmax,
     attention.recognise_attention,
     attention.recognise_rotary,
-    quantized_layers.fuse_dynamic_layers,
-    quantized_layers.join_dynamic_projections,
+    _only_with(_QUANTIZED, "quantized_layers.fuse_dynamic_layers"),
+    _only_with(_QUANTIZED, "quantized_layers.join_dynamic_projections"),
     layers.sample_before_convolving,
     layers.find_layers,
     layers.fold_padding,
@@ -63,7 +82,7 @@ PASSES: list[Pass] = [
     layers.fuse_residuals,
     layers.fuse_activations,
     scalars.join_scale_and_shift,
-    embeddings.tie_gathers,
+    _only_with(_GATHERS, "embeddings.tie_gathers"),
     attention.join_projections,
     layers.find_transposed_layers,
     layers.find_recurrent_layers,
@@ -72,5 +91,34 @@ PASSES: list[Pass] = [
 ]
 
 
+def import_all() -> None:
+    with lazy.importing:
+        from acl.graph.passes import blocks, embeddings, microsoft, qdq, qlinear, quantized_layers  # noqa: F401
+
+
 def simplify(graph: Graph) -> None:
     graph.apply(PASSES)
+
+
+def left_in_float(graph: Graph) -> list[Node]:
+    """The nodes of a quantized network that compute on floats; none for a network that is not quantized."""
+
+    def reads(node: Node, kinds: str) -> bool:
+        return any(name in graph.dtypes and graph.dtypes[name].kind in kinds for name in node.inputs[:1])
+
+    conversions = ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
+    if not any(nested.has_operator((*conversions, "acl.Quantized")) for nested in graph.with_branches()):
+        return []
+    nodes = [node for nested in graph.with_branches() for node in nested.nodes]
+    views = (
+        "Shape",
+        "Reshape",
+        "Flatten",
+        "Squeeze",
+        "Unsqueeze",
+        "Transpose",
+        "acl.MoveAxis",
+        "Identity",
+        "Split",
+    )
+    return [node for node in nodes if node.op not in (*conversions, *views) and not reads(node, "iub")]

@@ -15,14 +15,12 @@ from acl.core.dtypes import NEURAL, S8, U8, Array
 from acl.graph.interpreter import attribute_of
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.blocks import INT8_ACCURACY, nbits_layout
-from acl.graph.passes.layers import BIAS
 from acl.graph.passes.rewriting import rewrite
 from acl.kernels.product._loops import SHORTEST_BLOCK
 from acl.kernels.product.block_panels import BlockLayout, Source
 from acl.plan.tensor import Tensor
 
 _PACKED_GATHER, _NARROW_GATHER = "com.microsoft.GatherBlockQuantized", "acl.GatherNarrow"
-VALUES, ZERO_POINTS = BIAS + 1, BIAS + 2
 
 
 class _Matrix(NamedTuple):

@@ -80,7 +80,7 @@ def _fold_node(graph: Graph, node: Node, budget: interpreter.Budget) -> None:
 
 def unpack_weights(graph: Graph) -> None:
     """Narrow integers become bytes, for the integer layers. Those with a scale for each block stay packed."""
-    packed = [node for node in graph.nodes if node.op == "acl.Unpack"]
+    packed = graph.nodes_of(["acl.Unpack"])
     budget = interpreter.Budget(sum(4 * graph.constants[node.inputs[0]].nbytes for node in packed))
     for node in packed:
         if not any(reader.attributes.get("block_size") for reader in graph.readers(node.outputs[0])):
@@ -104,7 +104,7 @@ def _drop_unused_scans(graph: Graph, loop: Loop) -> None:
 
 def drop_unused_branch_results(graph: Graph) -> None:
     """What a branch gives and nothing reads, such as attention's weights, would keep patterns apart."""
-    for node in reversed(graph.nodes):
+    for node in reversed(graph.nodes_of(NESTING)):
         if node.op == "acl.Loop" and node in graph:
             _drop_unused_scans(graph, Loop.of(node))
         if node.op != "If" or node not in graph or all(used := [*map(graph.uses, node.outputs)]):
@@ -117,8 +117,8 @@ def drop_unused_branch_results(graph: Graph) -> None:
 
 def drop_unused_indices(graph: Graph) -> None:
     """A pool that finds them is slower, and cannot be moved onto quantized values."""
-    for node in graph.nodes:
-        if node.op == "MaxPool" and len(node.outputs) == 2 and not graph.uses(node.outputs[1]):
+    for node in graph.nodes_of(["MaxPool"]):
+        if len(node.outputs) == 2 and not graph.uses(node.outputs[1]):
             graph.replace(node, node.but(outputs=node.outputs[:1]))
 
 
@@ -135,6 +135,6 @@ def _passes_through(graph: Graph, node: Node) -> bool:
 
 def bypass_identities(graph: Graph) -> None:
     """Let the readers of an Identity, a Dropout or a needless cast read its input, so that patterns show."""
-    for node in graph.nodes:
+    for node in graph.nodes_of(["Identity", "Dropout", "Cast", "CastLike"]):
         if node.outputs and _passes_through(graph, node):
             graph.redirect(node.outputs[0], node.inputs[0])

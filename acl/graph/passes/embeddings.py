@@ -7,9 +7,11 @@ from collections.abc import Hashable
 from acl.core.dtypes import Array
 from acl.graph.interpreter import attribute_of
 from acl.graph.ir import Graph, Node
-from acl.graph.passes.blocks import VALUES, ZERO_POINTS
-from acl.graph.passes.layers import ADDEND, WEIGHTS
+from acl.graph.passes.layers import ADDEND, BIAS, WEIGHTS
 from acl.runtime._engine import address_of
+
+# Among the inputs of a layer in blocks.
+VALUES, ZERO_POINTS = BIAS + 1, BIAS + 2
 
 
 def _view_of(array: Array) -> Hashable:
@@ -32,12 +34,8 @@ def _matrix_of(graph: Graph, node: Node) -> Hashable:
 
 
 def tie_gathers(graph: Graph) -> None:
-    gathers = [node for node in graph.nodes if node.op in ("Gather", "acl.BlockGather")]
-    layers = {
-        _matrix_of(graph, node): node
-        for node in graph.nodes
-        if gathers and node.op in ("acl.Dense", "acl.BlockDense")
-    }
+    gathers = graph.nodes_of(["Gather", "acl.BlockGather"])
+    layers = {_matrix_of(graph, node): node for node in graph.nodes_of(["acl.Dense", "acl.BlockDense"])}
     for gather in gathers:
         if (layer := layers.get(_matrix_of(graph, gather))) is None:
             continue

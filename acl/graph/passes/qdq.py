@@ -215,27 +215,3 @@ def fuse_averages(graph: Graph, node: Node) -> Node | None:
     keepdims = bool(node.attributes.get("keepdims", 1))
     attributes = {"source": source.quantization, "axes": axes, "keepdims": keepdims}
     return Node("acl.QuantizedMean", [source.name], node.outputs, attributes)
-
-
-def left_in_float(graph: Graph) -> list[Node]:
-    """The nodes of a quantized network that compute on floats; none for a network that is not quantized."""
-
-    def reads(node: Node, kinds: str) -> bool:
-        return any(name in graph.dtypes and graph.dtypes[name].kind in kinds for name in node.inputs[:1])
-
-    conversions = (QUANTIZE, DEQUANTIZE, "DynamicQuantizeLinear")
-    nodes = [node for nested in graph.with_branches() for node in nested.nodes]
-    if not any(node.op in conversions or node.op.startswith("acl.Quantized") for node in nodes):
-        return []
-    views = (
-        "Shape",
-        "Reshape",
-        "Flatten",
-        "Squeeze",
-        "Unsqueeze",
-        "Transpose",
-        "acl.MoveAxis",
-        "Identity",
-        "Split",
-    )
-    return [node for node in nodes if node.op not in (*conversions, *views) and not reads(node, "iub")]

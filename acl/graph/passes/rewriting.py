@@ -26,8 +26,8 @@ def rewrite(*ops: str) -> Callable[[Rule], Pass]:
     def decorate(rule: Rule) -> Pass:
         @functools.wraps(rule)
         def apply(graph: Graph) -> None:
-            for node in graph.nodes:
-                if node.op in ops and node in graph and (new := rule(graph, node)) is not None:
+            for node in graph.nodes_of(ops):
+                if node in graph and (new := rule(graph, node)) is not None:
                     graph.replace(node, *(new if isinstance(new, list) else [new]))
 
         return apply

@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from acl.graph import limits, lowerings  # noqa: F401 (it registers the operators)
+from acl.graph import limits
 from acl.graph.errors import ModelError
 from acl.graph.files import ModelFiles
+from acl.graph.formats import Contents
 from acl.graph.ir import fresh_name
-from acl.graph.onnx.reader import Contents
 from acl.graph.spec import TensorSpec, Variable
 from acl.graph.tflite import operators, tables, tensors  # noqa: F401 (it registers the translations)
 from acl.graph.tflite.scope import Scope, Shared

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from acl.core.dtypes import Array, DType
 from acl.graph import schema
-from acl.graph.errors import ModelError
+from acl.graph.errors import ModelError, Unsupported
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.onnx.faults import Faults
-from acl.graph.onnx.protos import Unsupported
 from acl.graph.tflite import tensors
 from acl.graph.tflite.tables import File, OperatorEntry
 from acl.graph.tflite.translation import BUILT_IN, CUSTOM, FROM_PLANES, TO_PLANES, Site

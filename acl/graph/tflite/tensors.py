@@ -8,9 +8,8 @@ import numpy as np
 
 from acl.core.dtypes import S8, S16, U8, Array, DType
 from acl.graph import limits
-from acl.graph.errors import ModelError
+from acl.graph.errors import ModelError, Unsupported
 from acl.graph.files import Blob
-from acl.graph.onnx.protos import Unsupported
 from acl.graph.spec import TensorSpec
 from acl.graph.tflite.tables import Sparsity, Subgraph, TensorEntry
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from acl.core.dtypes import FP32, S64, Array, DType
-from acl.graph.onnx.protos import Unsupported
+from acl.graph.errors import Unsupported
 from acl.graph.tflite import tensors
 from acl.graph.tflite.tables import OperatorEntry, TensorEntry
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,7 +14,7 @@ from acl.core._native import CACHE_LINE
 from acl.core.dtypes import BOOL, FP16, FP32, DType
 from acl.core.pack import Slot
 from acl.core.registry import Row
-from acl.core.sizes import maximum, minimum, roughly_exceeds, select
+from acl.core.sizes import maximum, minimum, roughly_exceeds, select, varies
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides
 from acl.core.window import Window
 from acl.kernels.elementwise._loops import OPERAND_UKERNELS, ElementwiseLoop
@@ -29,6 +30,7 @@ _BLOCK = 2048
 _TRANSPOSED_ROWS = 32
 # Rows shorter than this cost more in calls than gathering them into one run does.
 _SHORT_ROW = 40
+_FEW_ROWS = 512
 _LINE_ELEMENTS = CACHE_LINE // FP32.itemsize
 _UNBLOCKED = 1 << 60
 
@@ -39,6 +41,13 @@ class _Staging(NamedTuple):
     rows: int
     columns: int
     is_staged_once: bool = False  # Whether what is staged is the same for every row.
+
+
+def _has_short_rows(axes: list[Axis]) -> bool:
+    """The calls for a few rows cost too little to plan again for, when their length crosses the limit."""
+    if varies(axes[0].size) and not roughly_exceeds(math.prod(axis.size for axis in axes[1:]), _FEW_ROWS):
+        return False
+    return bool(axes[0].size < _SHORT_ROW)
 
 
 def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows: bool) -> _Staging:
@@ -52,7 +61,7 @@ def _staging(axes: list[Axis], sizes: list[int], is_cast: list[bool], join_rows:
         if y is not None and join_rows and y.strides[index] != (0 if repeats else x.size * size):
             # A row that every other repeats is staged only once, so that pays for longer rows too.
             needs_staging = needs_staging or (
-                bool(x.size < _SHORT_ROW) if y.strides[index] else roughly_exceeds(_BLOCK // 4, x.size)
+                _has_short_rows(axes) if y.strides[index] else roughly_exceeds(_BLOCK // 4, x.size)
             )
         staged.append(needs_staging)
         repeated.append(repeats and not needs_staging)

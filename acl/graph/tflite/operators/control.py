@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from acl.core.dtypes import BOOL, S64
+from acl.graph.errors import Unsupported
 from acl.graph.loops import loop_node
-from acl.graph.onnx.protos import Unsupported
 from acl.graph.passes.constants import fold_remaining_constants
 from acl.graph.tflite.scope import Scope
 from acl.graph.tflite.translation import Site, translates

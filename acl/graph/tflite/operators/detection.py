@@ -3,7 +3,7 @@
 import numpy as np
 
 from acl.core.dtypes import FP32
-from acl.graph.onnx.protos import Unsupported
+from acl.graph.errors import Unsupported
 from acl.graph.tflite import tables
 from acl.graph.tflite.translation import Site, translates, translation_of
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from acl.core.dtypes import FP32, U8
-from acl.graph.onnx.protos import Unsupported
+from acl.graph.errors import Unsupported
 from acl.graph.tflite import tensors
 from acl.graph.tflite.translation import Site, translates
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from acl.core.dtypes import FP32, S32, S64, U8
+from acl.graph.errors import Unsupported
 from acl.graph.lowerings.blocks import INT8_ACCURACY
-from acl.graph.onnx.protos import Unsupported
 from acl.graph.tflite import tables, tensors
 from acl.graph.tflite.translation import Site, translates, translation_of
 from acl.kernels.product._loops import SHORTEST_BLOCK

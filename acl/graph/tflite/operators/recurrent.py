@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acl.core.dtypes import FP32
-from acl.graph.onnx.protos import Unsupported
+from acl.graph.errors import Unsupported
 from acl.graph.tflite import tensors
 from acl.graph.tflite.operators import control
 from acl.graph.tflite.operators.layers import bias_of, weights_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from acl.graph.onnx.protos import Unsupported
+from acl.graph.errors import Unsupported
 from acl.graph.tflite.operators import movement  # noqa: F401 (its translations are extended below)
 from acl.graph.tflite.translation import BUILT_IN, Site, Translation, translates
 
