@@ -3,40 +3,53 @@
 from __future__ import annotations
 
 import functools
+import importlib.machinery
+import importlib.util
 import re
 import struct
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
-import tflite
 from flatbuffers import flexbuffers
 
-from acl.core.dtypes import FP32, S64, Array
+from acl.core import lazy
+from acl.core.dtypes import FP32, S32, S64, U8, Array
 from acl.core.tensor_info import Shape
 from acl.graph.errors import UnreadableModel
 from acl.graph.files import Blob
+from acl.graph.tflite.flatbuffer import Flatbuffer, Table
 
 _VERSION = 3
 # An empty table, whose fields are all at their defaults.
 _NO_FIELDS = struct.pack("<IHHi", 8, 4, 4, 4)
 _LONGEST_FLEXBUFFER = 4096
-# Tables may share a vector, so a small file could list without end. A sound one is read about once.
-_READINGS = 8
-_TABLE_BYTES = 8
-# How the flatbuffers package meets an offset that leads nowhere.
+# How a reader meets an offset that leads nowhere.
 _DAMAGE = (struct.error, LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 
 
-def _names(enumeration: type) -> dict[int, str]:
-    return {number: name for name, number in vars(enumeration).items() if not name.startswith("_")}
+def _generated(name: str) -> Any:
+    """One module of the tflite package. Importing the package would take all two hundred."""
+    with lazy.importing:
+        package = importlib.util.find_spec("tflite")
+        folders = package and package.submodule_search_locations
+        spec = folders and importlib.machinery.PathFinder.find_spec(f"tflite.{name}", folders)
+        if not spec or spec.loader is None:
+            raise ModuleNotFoundError(name="tflite")
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
 
 
-_OPERATORS, _TYPES = _names(tflite.BuiltinOperator), _names(tflite.TensorType)
-_OPTIONS, _FURTHER_OPTIONS = _names(tflite.BuiltinOptions), _names(tflite.BuiltinOptions2)
-_INDEX_VECTORS = {1: tflite.Int32Vector, 2: tflite.Uint16Vector, 3: tflite.Uint8Vector}
+def _names(enumeration: str) -> dict[int, str]:
+    members = vars(getattr(_generated(enumeration), enumeration))
+    return {number: name for name, number in members.items() if not name.startswith("_")}
+
+
+_OPERATORS, _TYPES = _names("BuiltinOperator"), _names("TensorType")
+_OPTIONS, _FURTHER_OPTIONS = _names("BuiltinOptions"), _names("BuiltinOptions2")
+_INDEX_VECTORS = {1: S32, 2: np.dtype(np.uint16), 3: U8}
+_NOT_QUANTIZED = np.empty(0, FP32), np.empty(0, S64), 0, False
 
 
 class Level(NamedTuple):
@@ -107,8 +120,9 @@ class _OptionsClass(NamedTuple):
 
 @functools.cache
 def _options_class(name: str) -> _OptionsClass:
-    table, slots, fields = getattr(tflite, name), list[int](), []
-    getattr(sys.modules[table.__module__], f"{name}Start")(SimpleNamespace(StartObject=slots.append))
+    module, slots, fields = _generated(name), list[int](), []
+    table = getattr(module, name)
+    getattr(module, f"{name}Start")(SimpleNamespace(StartObject=slots.append))
     for field, accessor in vars(table).items():
         if re.fullmatch(
             r"(?!Init$|GetRootAs)[A-Z]\w*(?<!Length)(?<!IsNone)(?<!AsNumpy)(?<!Identifier)", field
@@ -126,155 +140,149 @@ def _checked(index: int, count: int) -> int:
     return index
 
 
-class _Parser:
-    def __init__(self, blob: Blob) -> None:
-        self.data, self.allowance = blob.data, _READINGS * len(blob.data)
-        self.model = tflite.Model.GetRootAs(self.data)
-        self.places = [self.place(buffer) for buffer in self.each(self.model, "Buffers")]
-        self.kinds = [self.kind(code) for code in self.each(self.model, "OperatorCodes")]
+def _indices(found: Sequence[int], count: int, least: int = 0) -> list[int]:
+    if found and not least <= min(found) <= max(found) < count:
+        raise IndexError
+    return list(found)
 
-    def spend(self, nbytes: int) -> None:
-        self.allowance -= nbytes
-        if self.allowance < 0:
-            raise ValueError
 
-    def each(self, table: Any, field: str) -> Iterator[Any]:
-        count = getattr(table, f"{field}Length")()
-        self.spend(count * _TABLE_BYTES * _READINGS)
-        return map(getattr(table, field), range(count))
+def _text(found: bytes) -> str:
+    return found.decode(errors="replace").replace("\0", "\ufffd")
 
-    def array(self, found: Array | int, dtype: Any = S64) -> Array:
-        """The accessors give 0 for a vector that is left out."""
-        if isinstance(found, int):
-            return np.empty(0, dtype)
-        self.spend(found.nbytes)
-        return found.astype(dtype)
 
-    def indices(self, found: Array | int, count: int, least: int = 0) -> list[int]:
-        return [_checked(index - least, count - least) + least for index in self.array(found).tolist()]
+# Below, fields go by their numbers in TFLite's schema, which never change.
+def _place(buffer: Table) -> tuple[int, int] | None:
+    """Files above 2 GiB keep their data after the flatbuffer."""
+    offset = buffer.number(1, "Q")
+    offset, length = (offset, buffer.number(2, "Q")) if offset > 1 else buffer.vector(0)
+    if offset + length > len(buffer.buffer.data):
+        raise IndexError
+    return (offset, length) if length else None
 
-    def text(self, found: bytes | None) -> str:
-        self.spend(len(found or b""))
-        return (found or b"").decode(errors="replace").replace("\0", "\ufffd")
 
-    def place(self, buffer: Any) -> tuple[int, int] | None:
-        """Files above 2 GiB keep their data after the flatbuffer."""
-        offset, length = buffer.Offset(), buffer.Size()
-        if offset <= 1:
-            length = buffer.DataLength()
-            offset = length and buffer._tab.Vector(buffer._tab.Offset(4))
-        if offset + length > len(self.data):
-            raise IndexError
-        return (offset, length) if length else None
+def _kind(code: Table) -> tuple[str, bool]:
+    number = max(code.number(0, "b"), code.number(3, "i"))  # The first is what old files have.
+    name = _OPERATORS.get(number, f"number {number}")
+    return (_text(code.string(1)), True) if name == "CUSTOM" else (name, False)
 
-    def kind(self, code: Any) -> tuple[str, bool]:
-        number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
-        if number == tflite.BuiltinOperator.CUSTOM:
-            return self.text(code.CustomCode()), True
-        return _OPERATORS.get(number, f"number {number}"), False
 
-    def index_vector(self, kind: int, union: Any) -> Array:
-        vector = _INDEX_VECTORS[kind]()
-        vector.Init(union.Bytes, union.Pos)
-        return self.array(vector.ValuesAsNumpy())
+def _index_vector(level: Table, field: int) -> Array:
+    if (vector := level.table(field + 1)) is None:
+        raise ValueError
+    return vector.array(0, _INDEX_VECTORS[level.number(field, "B")]).astype(S64)
 
-    def level(self, level: Any) -> Level:
-        if level.Format() == tflite.DimensionType.DENSE:
-            return Level(level.DenseSize(), None, None)
-        segments = self.index_vector(level.ArraySegmentsType(), level.ArraySegments())
-        return Level(0, segments, self.index_vector(level.ArrayIndicesType(), level.ArrayIndices()))
 
-    def sparsity(self, table: Any) -> Sparsity:
-        order, blocked = self.array(table.TraversalOrderAsNumpy()), self.array(table.BlockMapAsNumpy())
-        return Sparsity(order.tolist(), blocked.tolist(), [*map(self.level, self.each(table, "DimMetadata"))])
+def _level(level: Table) -> Level:
+    if level.number(0, "b"):  # It is compressed.
+        return Level(0, segments=_index_vector(level, 2), indices=_index_vector(level, 4))
+    return Level(level.number(1, "i"), None, None)
 
-    def tensor(self, table: Any) -> TensorEntry:
-        shape = tuple(self.array(table.ShapeAsNumpy()).tolist())
-        signature = self.array(table.ShapeSignatureAsNumpy()).tolist()
-        signature = signature if len(signature) == len(shape) else shape
-        quantization = table.Quantization() or tflite.QuantizationParameters.GetRootAs(_NO_FIELDS)
-        buffer, sparsity = table.Buffer(), table.Sparsity()
-        return TensorEntry(
-            self.text(table.Name()),
-            _TYPES.get(table.Type(), f"number {table.Type()}").lower(),
-            shape,
-            tuple(None if min(pair) < 0 else pair[0] for pair in zip(shape, signature, strict=True)),
-            bool(shape or table.HasRank()),
-            self.places[buffer] if buffer else None,
-            self.array(quantization.ScaleAsNumpy(), FP32),
-            self.array(quantization.ZeroPointAsNumpy()),
-            quantization.QuantizedDimension(),
-            bool(quantization.DetailsType()),
-            table.IsVariable(),
-            sparsity and self.sparsity(sparsity),
-        )
 
-    def options(self, names: dict[int, str], kind: int, union: Any) -> dict[str, Any]:
-        if not kind or union is None:
-            return {}
-        if kind not in names:
-            return {f"of kind {kind}": True}
-        known = _options_class(names[kind])
-        table, options = known.table(), {}
-        table.Init(union.Bytes, union.Pos)
-        for key, read, default in known.fields:
-            if isinstance(value := read(table), np.ndarray):
-                options[key] = self.array(value, value.dtype).tolist()
-            elif value != default:
-                options[key] = self.text(value) if isinstance(value, bytes) else value
-        # What a later schema has added is refused along with any other option that nothing takes.
-        later = range(known.slots, known.slots + 4)
-        return options | {f"number {slot}": True for slot in later if union.Offset(4 + 2 * slot)}
+def _sparsity(table: Table) -> Sparsity:
+    return Sparsity([*table.integers(0)], [*table.integers(1)], [*map(_level, table.tables(2))])
 
-    def operator(self, table: Any, tensors: int) -> OperatorEntry:
-        kind, is_custom = self.kinds[table.OpcodeIndex()]
-        return OperatorEntry(
-            kind,
-            is_custom,
-            self.indices(table.InputsAsNumpy(), tensors, -1),
-            self.indices(table.OutputsAsNumpy(), tensors),
-            self.options(_OPTIONS, table.BuiltinOptionsType(), table.BuiltinOptions())
-            | self.options(_FURTHER_OPTIONS, table.BuiltinOptions2Type(), table.BuiltinOptions2()),
-            self.array(table.CustomOptionsAsNumpy(), np.uint8).tobytes(),
-        )
 
-    def subgraph(self, table: Any) -> Subgraph:
-        tensors = [*map(self.tensor, self.each(table, "Tensors"))]
-        return Subgraph(
-            self.text(table.Name()),
-            tensors,
-            [self.operator(operator, len(tensors)) for operator in self.each(table, "Operators")],
-            self.indices(table.InputsAsNumpy(), len(tensors)),
-            self.indices(table.OutputsAsNumpy(), len(tensors)),
-        )
+def _quantization(table: Table | None) -> tuple[Array, Array, int, bool]:
+    """The scale, the zero point, the axis, and whether it is of another kind."""
+    if table is None:
+        return _NOT_QUANTIZED
+    return table.array(2, FP32), table.array(3, S64), table.number(6, "i"), bool(table.number(4, "B"))
 
-    def signature(self, table: Any, subgraphs: list[Subgraph]) -> Signature:
-        count = len(subgraphs[table.SubgraphIndex()].tensors)
-        inputs, outputs = (
-            {
-                self.text(entry.Name()): _checked(entry.TensorIndex(), count)
-                for entry in self.each(table, side)
-            }
-            for side in ("Inputs", "Outputs")
-        )
-        return Signature(self.text(table.SignatureKey()), table.SubgraphIndex(), inputs, outputs)
 
-    def file(self) -> File:
-        subgraphs = [*map(self.subgraph, self.each(self.model, "Subgraphs"))]
-        _checked(0, len(subgraphs))
-        metadata = {}
-        for entry in self.each(self.model, "Metadata"):
-            offset, length = self.places[entry.Buffer()] or (0, 0)
-            self.spend(length)
-            metadata[self.text(entry.Name())] = self.data[offset : offset + length]
-        signatures = [self.signature(table, subgraphs) for table in self.each(self.model, "SignatureDefs")]
-        return File(self.text(self.model.Description()), subgraphs, signatures, metadata)
+def _tensor(table: Table, places: Sequence[tuple[int, int] | None]) -> TensorEntry:
+    shape, signature = table.integers(0), table.integers(7)
+    signature = signature if len(signature) == len(shape) else shape
+    kind, buffer, sparsity = table.number(1, "b"), table.number(2, "I"), table.table(6)
+    return TensorEntry(
+        _text(table.string(3)),
+        _TYPES[kind].lower() if kind in _TYPES else f"number {kind}",
+        shape,
+        tuple(
+            [None if size < 0 or given < 0 else size for size, given in zip(shape, signature, strict=True)]
+        ),
+        bool(shape or table.number(8, "?")),
+        places[buffer] if buffer else None,
+        *_quantization(table.table(4)),
+        is_variable=bool(table.number(5, "?")),
+        sparsity=_sparsity(sparsity) if sparsity else None,
+    )
+
+
+def _options(operator: Table, field: int, names: dict[int, str]) -> dict[str, Any]:
+    """A union, which takes two fields. Its members are read by their generated classes."""
+    if not (kind := operator.number(field, "B")) or (union := operator.table(field + 1)) is None:
+        return {}
+    if kind not in names:
+        return {f"of kind {kind}": True}
+    known = _options_class(names[kind])
+    table, options = known.table(), dict[str, Any]()
+    table.Init(union.buffer.data, union.position)
+    for key, read, default in known.fields:
+        if isinstance(value := read(table), np.ndarray):
+            union.buffer.spend(value.nbytes)
+            options[key] = value.tolist()
+        elif isinstance(value, bytes):
+            union.buffer.spend(len(value))
+            options[key] = _text(value)
+        elif value != default:
+            options[key] = value
+    # What a later schema has added is refused along with any other option that nothing takes.
+    later = range(known.slots, known.slots + 4)
+    return options | {f"number {slot}": True for slot in later if union.has(slot)}
+
+
+def _operator(table: Table, kinds: Sequence[tuple[str, bool]], tensors: int) -> OperatorEntry:
+    kind, is_custom = kinds[table.number(0, "I")]
+    return OperatorEntry(
+        kind,
+        is_custom,
+        inputs=_indices(table.integers(1), tensors, -1),
+        outputs=_indices(table.integers(2), tensors),
+        options=_options(table, 3, _OPTIONS) | _options(table, 11, _FURTHER_OPTIONS),
+        custom_options=table.string(5),
+    )
+
+
+def _subgraph(
+    table: Table, places: Sequence[tuple[int, int] | None], kinds: Sequence[tuple[str, bool]]
+) -> Subgraph:
+    tensors = [_tensor(tensor, places) for tensor in table.tables(0)]
+    return Subgraph(
+        _text(table.string(4)),
+        tensors,
+        operators=[_operator(operator, kinds, len(tensors)) for operator in table.tables(3)],
+        inputs=_indices(table.integers(1), len(tensors)),
+        outputs=_indices(table.integers(2), len(tensors)),
+    )
+
+
+def _signature(table: Table, subgraphs: list[Subgraph]) -> Signature:
+    count = len(subgraphs[number := table.number(4, "I")].tensors)
+    inputs, outputs = (
+        {_text(entry.string(0)): _checked(entry.number(1, "I"), count) for entry in table.tables(side)}
+        for side in (0, 1)
+    )
+    return Signature(_text(table.string(2)), number, inputs, outputs)
+
+
+def _file(model: Table) -> File:
+    kinds, places = [*map(_kind, model.tables(1))], [*map(_place, model.tables(4))]
+    subgraphs = [_subgraph(table, places, kinds) for table in model.tables(2)]
+    _checked(0, len(subgraphs))
+    metadata = {}
+    for entry in model.tables(6):
+        offset, length = places[entry.number(1, "I")] or (0, 0)
+        model.buffer.spend(length)
+        metadata[_text(entry.string(0))] = model.buffer.data[offset : offset + length]
+    signatures = [_signature(table, subgraphs) for table in model.tables(7)]
+    return File(_text(model.string(3)), subgraphs, signatures, metadata)
 
 
 def parse(blob: Blob, name: str) -> File:
     try:
-        if (version := tflite.Model.GetRootAs(blob.data).Version()) == _VERSION:
-            return _Parser(blob).file()
+        model = Flatbuffer(blob.data).root()
+        if (version := model.number(0, "I")) == _VERSION:
+            return _file(model)
     except _DAMAGE:
         raise UnreadableModel(f"{name} is a truncated or damaged TFLite file") from None
     raise UnreadableModel(

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from acl.core import lazy
 from acl.core.dtypes import FP32, S32, S64, U8
 from acl.graph.errors import Unsupported
-from acl.graph.lowerings.blocks import INT8_ACCURACY
 from acl.graph.tflite import tables, tensors
 from acl.graph.tflite.translation import Site, translates, translation_of
 from acl.kernels.product._loops import SHORTEST_BLOCK
@@ -181,6 +181,8 @@ def _dynamic_product(site: Site, x: str, bias: str) -> str | None:
     values = np.pad(weights.view(U8), [(0, 0), (0, -depth % block)]) + np.uint8(1 << bits - 1)
     values = values[:, ::2] | values[:, 1::2] << 4 if bits == 4 else values
     scales = np.broadcast_to(tensor.scale[:, None], (columns, -(-depth // block)))
+    with lazy.importing:
+        from acl.graph.lowerings.blocks import INT8_ACCURACY
     layout = {"K": depth, "N": columns, "bits": bits, "block_size": block, "accuracy_level": INT8_ACCURACY}
     y = site.emit("com.microsoft.MatMulNBits", x, values.reshape(-1), scales.copy(), **layout)
     return site.emit("Add", y, bias) if bias else y
