@@ -66,10 +66,10 @@ def _symbols(model: str) -> Any:
     return json.loads((models() / f"{model}.tokenizer.json").read_text("utf-8"))
 
 
-def _piper_sentences(count: int) -> list[Feeds]:
+def _piper_feeds(texts: Callable[[int], list[str]], count: int) -> list[Feeds]:
     """Letters stand for phonemes. The scales of the noise are 0, so that results can be compared."""
     table, feeds = _symbols("piper")["phoneme_id_map"], []
-    for text in samples.sentences(count):
+    for text in texts(count):
         ids = np.array([[table[symbol][0] for symbol in "_".join(f"^{text.lower()}$")]])
         feeds.append({"input": ids, "input_lengths": np.array([ids.size]), "scales": np.float32([0, 1, 0])})
     return feeds
@@ -167,6 +167,7 @@ def _resize(resize: Callable[..., np.ndarray], crops: tuple[np.ndarray, list[Any
 
 
 _embed = partial(_each, "last_hidden_state")
+_piper = partial(Job, model="piper", work=partial(_each, "output"), target=1.3, tolerance=0.02)
 _kokoro = partial(
     Job, count=3, prepare=_kokoro_phrases, work=partial(_each, "waveform"), target=1.3, compared=_duration
 )
@@ -184,7 +185,8 @@ JOBS = {
     ),
     "gru": Job("GRU, 200 sentences", "gru", 200, _gru_sentences, partial(_each, "logits"), 1.2),
     "detector": Job("Detector, 60 frames", "detector", 60, _frames, _detect, 1.1),
-    "piper": Job("Piper, 5 sentences", "piper", 5, _piper_sentences, partial(_each, "output"), 1.3, 0.02),
+    "piper": _piper("Piper, 5 sentences", count=5, prepare=partial(_piper_feeds, samples.sentences)),
+    "piper-short": _piper("Piper, 8 short replies", count=8, prepare=partial(_piper_feeds, samples.replies)),
     "kokoro": _kokoro("Kokoro, 3 phrases", "kokoro"),
     # Roundings that fall the other way lengthen or shorten some sounds by a frame.
     "kokoro-int8": _kokoro("Kokoro int8, 3 phrases", "kokoro.dynamic", tolerance=0.1),

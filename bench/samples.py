@@ -37,6 +37,21 @@ _SETTINGS = (
     "shortly before the quarterly figures were announced",
 )
 _LINKS = (", and ", ", but ", " because ", ", although ", "; meanwhile ")
+_REPLIES = (
+    "Good morning.",
+    "The kitchen light is now on.",
+    "Done.",
+    "It is twelve degrees outside, with a chance of rain later in the afternoon.",
+    "Your timer is finished.",
+    "Sorry, I did not catch that.",
+    "I have added milk, eggs and a loaf of bread to your shopping list, and moved the dentist to Friday.",
+    "The next bus leaves at ten.",
+)
+
+
+def replies(count: int) -> list[str]:
+    """What a voice assistant says: from one word to a long line."""
+    return [_REPLIES[index % len(_REPLIES)] for index in range(count)]
 
 
 def sentences(count: int) -> list[str]:
