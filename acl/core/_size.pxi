@@ -16,6 +16,7 @@ cdef dict IN_PYTHON = {
 }
 cdef object to_index = operator.index
 cdef tuple COMPARABLE = (Size, int, float, np.ndarray, np.generic, numbers.Number)
+cdef tuple PLAIN_KEYS = (np.dtype, type)
 
 
 cpdef object plain(value):
@@ -109,7 +110,8 @@ cdef tuple product_of(int op, a, b):
         return None
     (factors, coefficient), (others, scale) = factored(a), factored(b)
     if op == TAPE_MULTIPLY:
-        return tuple(sorted(factors + others)), coefficient * scale
+        joined = factors + others
+        return tuple(sorted(joined)) if factors and others else joined, coefficient * scale
     if not scale or coefficient % scale:
         return None
     cdef list rest = list(factors)
@@ -179,7 +181,7 @@ cdef class Size:
         return self.guarded() if self.kind == FLAG else bool(binary(TAPE_UNEQUAL, self, 0))
 
     def __richcmp__(self, other, int op):
-        if not isinstance(other, COMPARABLE):
+        if type(other) is not int and not isinstance(other, COMPARABLE):
             return NotImplemented
         if kind_of(other) < 0:
             return PyObject_RichCompare(self.pinned(), other, op)
@@ -432,13 +434,15 @@ cpdef object identity(value):
     kind = type(value)
     if kind is int or kind is str or value is None:
         return value
+    if kind is tuple:
+        return kind, tuple([item if type(item) is int else identity(item) for item in <tuple>value])
     if isinstance(value, Size):
         return (Size, (<Size>value).slot) if is_open(value) else identity(plain(value))
     if kind is list or isinstance(value, tuple):
         return kind, tuple([identity(item) for item in value])
     if kind is dict:
         return kind, tuple([(key, identity(item)) for key, item in (<dict>value).items()])
-    if kind is bool or isinstance(value, type):
+    if kind is bool or isinstance(value, PLAIN_KEYS):
         return kind, value
     if kind is not float and hasattr(value, "_identity_parts"):
         return kind, identity(value._identity_parts())

@@ -13,6 +13,19 @@ os.register_at_fork(
 )
 
 
+class Module:
+    """Stands for a module until an attribute is needed. Import the real one under TYPE_CHECKING."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> object:
+        with importing:
+            value = getattr(importlib.import_module(self._name), name)
+        setattr(self, name, value)
+        return value
+
+
 def exports(
     package: str, modules: Mapping[str, str]
 ) -> tuple[list[str], Callable[[str], object], Callable[[], list[str]]]:

@@ -6,6 +6,8 @@ import abc
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from acl.core.dtypes import Array
 from acl.graph.spec import TensorSpec, is_optional
 
@@ -54,7 +56,7 @@ class Runnable(abc.ABC):
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """Run on arrays given in order or by name. Returns an array, or a tuple for several outputs."""
         values: Sequence[Any] = inputs
-        if inputs and isinstance(inputs[0], Mapping):
+        if inputs and type(inputs[0]) is not np.ndarray and isinstance(inputs[0], Mapping):
             name = self._usual_name
             raise TypeError(f"for a dict of inputs, call {name}.run(inputs) or {name}(**inputs)")
         if named or len(inputs) != len(self.inputs):

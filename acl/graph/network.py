@@ -41,6 +41,7 @@ def import_reader() -> type[Model]:
     """Perform the imports that loading an ONNX file may need, so that they can be timed apart from it."""
     with lazy.importing:
         from acl.graph import lowerings, passes
+        from acl.graph.execution import state, trips  # noqa: F401
         from acl.graph.onnx import reader  # noqa: F401
 
         lowerings.register_all()

@@ -89,6 +89,8 @@ def check_shape(spec: TensorSpec, shape: Shape) -> None:
 
 def input_array(spec: TensorSpec, value: Any) -> Array:
     """Lists and Python numbers take the input's type, unless that would turn floats into integers."""
+    if type(value) is np.ndarray and value.dtype is spec.dtype and value.flags.carray:
+        return value
     try:
         array = as_array(value)
         if type(value) in (list, tuple, int, float) and (array.dtype.kind in "iu" or spec.dtype.kind == "f"):

@@ -109,7 +109,7 @@ class Carrier:
         self.runner, self._only_stage = model.runner, model.only_stage
         wanted = [spec.name for spec in self.outputs] + [pairs[spec.name] for spec in self.replaced]
         if self._only_stage:  # Its nodes are gone, and nothing grows.
-            self._places = [[*values].index(name) for name in wanted]
+            self.places = [[*values].index(name) for name in wanted]
             return
         outputs = [values[name] for name in wanted]
         nodes, stored = self._with_buffers(nodes, [values[pairs[cache.spec.name]] for cache in self.caches])
@@ -118,6 +118,16 @@ class Carrier:
             nodes, outputs = last_row_only(nodes, outputs, 0)
             nodes = [_counting_ones(node, decoding.mask) for node in nodes]
         self.runner = model.runner.variant(nodes, outputs)
+
+    def whole_stage(self) -> Stage | None:
+        """The one plan that every run is, if there is such and it gives back the shapes that it takes."""
+        stage = self._only_stage
+        if stage is None or stage.rest or stage.returned is not None or not stage.plan.step_count:
+            return None
+        successors = [
+            (stage.shapes[place], stage.dtypes[place]) for place in self.places[len(self.outputs) :]
+        ]
+        return stage if successors == [(spec.shape, spec.dtype) for spec in self.replaced] else None
 
     def _with_buffers(self, nodes: Sequence[Node], successors: Sequence[str]) -> tuple[list[Node], list[str]]:
         """A successor is stored as soon as it is made, since the end of a stage would copy it."""
@@ -155,7 +165,7 @@ class Carrier:
             for spec in (*self.given, *self.replaced):
                 check_shape(spec, named[spec.name].shape)
             results = self.runner.run(self._only_stage, named)
-            return [results[place] for place in self._places]
+            return [results[place] for place in self.places]
         family = (*[array.ndim for array in arrays], *[0] * len(lengths))
         words = [size for array in arrays for size in array.shape]
         words += lengths

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from acl.core import lazy
 from acl.core.dtypes import Array
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import formats, passes
 from acl.graph.errors import ModelError
 from acl.graph.execution import packing, seeding
-from acl.graph.execution.arrays import from_caller
-from acl.graph.execution.carrying import Carrier, Decoding
 from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
-from acl.graph.execution.state import State
 from acl.graph.files import ModelFiles
 from acl.graph.spec import ContainerSpec, check_shape, checked_input, fixed_shape, input_array
 from acl.runtime.scheduling.planning import collector_paused
+
+if TYPE_CHECKING:
+    from acl.graph.execution.carrying import Carrier, Decoding
+    from acl.graph.execution.state import State
 
 
 class Model:
@@ -114,6 +116,8 @@ class Model:
     def start(self, values: Sequence[Any]) -> tuple[Stage, dict[str, Any]]:
         """The first stage and what it runs on, for one value for each input, in order."""
         if self.takes_containers:
+            with lazy.importing:
+                from acl.graph.execution.arrays import from_caller
             pairs = zip(self.inputs, values, strict=True)
             held = {spec.name: from_caller(checked_input(spec, x), spec.dtype) for spec, x in pairs}
             return self.runner.stage_for(held), held
@@ -133,6 +137,11 @@ class Model:
     ) -> State:
         if self.takes_containers:
             raise ValueError("a stream takes only tensors, and this model takes sequences or optionals")
+        with lazy.importing:
+            from acl.graph.execution.carrying import Carrier
+            from acl.graph.execution.state import FixedState, State
         key = frozenset(pairs.items()), decoding
         carrier = self._carriers.get(key) or self._carriers.setdefault(key, Carrier(self, pairs, decoding))
+        if not keeps_on_empty and (stage := carrier.whole_stage()):
+            return FixedState(carrier, initial, stage)
         return State(carrier, initial, keeps_on_empty)

@@ -5,17 +5,15 @@ from __future__ import annotations
 import array
 import copy
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from acl.core import registry
+from acl.core import lazy, registry
 from acl.core.sizes import Tape
 from acl.core.tensor_info import Shape
 from acl.graph import limits
 from acl.graph.containers import ABSENT
-from acl.graph.execution import trips
-from acl.graph.execution.arrays import OPERATORS, Held, for_caller
 from acl.graph.execution.stages import Builder, Rest, Stage, Task, Value, is_counted
 from acl.graph.interpreter import NodeError
 from acl.graph.ir import Graph, Node
@@ -25,6 +23,13 @@ from acl.runtime._call import run_plan
 from acl.runtime.cache import PlanCache, Recent
 from acl.runtime.native_kernel import flushing_products, sharing_kernels
 from acl.runtime.scheduling.planning import collector_paused
+
+if TYPE_CHECKING:
+    from acl.graph.execution import arrays as on_arrays
+    from acl.graph.execution import trips
+    from acl.graph.execution.arrays import Held
+else:
+    on_arrays, trips = lazy.Module("acl.graph.execution.arrays"), lazy.Module("acl.graph.execution.trips")
 
 _SMALL_CONSTANT = 16
 # Of the stages that a run goes through, since a loop has any number.
@@ -165,7 +170,7 @@ class Runner:
             arrays.update(zip(node.outputs, trips.run_loop(Loop.of(node), operands, run_body), strict=True))
             return
         try:
-            arrays[node.outputs[0]] = OPERATORS[node.op](*operands, **node.attributes)
+            arrays[node.outputs[0]] = on_arrays.OPERATORS[node.op](*operands, **node.attributes)
         except (ValueError, TypeError, IndexError) as error:
             raise NodeError(f"{node}: {error}") from error
 
@@ -183,7 +188,7 @@ class Runner:
                 self._perform(task, arrays, later)
             if rest is None:
                 outputs = [arrays[name] if name else ABSENT for name in stage.returned or ()]
-                return outputs if stage.is_body else [*map(for_caller, outputs)]
+                return outputs if stage.is_body else [*map(on_arrays.for_caller, outputs)]
             arrays = {name: arrays[name] for name in stage.kept}
             stage = self._following(stage, rest, arrays)
             if later is not None and len(later) < _MOST_NOTED:

@@ -12,14 +12,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from acl.core import sizes
+from acl.core import lazy, sizes
 from acl.core.dtypes import BOOL, S32, S64, DType
 from acl.core.sizes import Binding, Tape
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import interpreter, limits
 from acl.graph.containers import ABSENT, Absent, HeldSequence, OnArrays, Symbolic, TensorSequence
 from acl.graph.execution import repetition, shape_arithmetic
-from acl.graph.execution.arrays import GIVING_SEQUENCES
 from acl.graph.execution.packing import PackedNode
 from acl.graph.ir import NESTING, Node, fresh_name
 from acl.graph.loops import Loop
@@ -227,6 +226,8 @@ class Builder:
             try:
                 self.nodes += reversed(self._lower(node))
             except OnArrays:
+                with lazy.importing:
+                    from acl.graph.execution.arrays import GIVING_SEQUENCES
                 self.tasks.append(node)
                 if node.op not in GIVING_SEQUENCES:
                     return [], node.outputs

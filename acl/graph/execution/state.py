@@ -10,8 +10,10 @@ import numpy as np
 from acl.core.dtypes import Array
 from acl.core.tensor_info import Shape
 from acl.graph.execution.carrying import Carrier
-from acl.graph.spec import TensorSpec
+from acl.graph.execution.stages import Stage
+from acl.graph.spec import TensorSpec, check_shape
 from acl.ops.movement.growth import NeedsRoom
+from acl.runtime._call import run_plan
 from acl.runtime.arrays import aligned_empty
 
 # In positions. Room costs no memory until it is written.
@@ -142,3 +144,24 @@ class State:
                 )
             buffers[index], lengths[index], most_added = successor, successor.shape[cache.axis], held.room + 1
         return Held(replaced, buffers, lengths, held.room - most_added)
+
+
+class FixedState(State):
+    """For one plan whose shapes never change. On a tiny model, the steps above would take most of a run."""
+
+    def __init__(self, carrier: Carrier, initial: Mapping[str, Array], stage: Stage) -> None:
+        super().__init__(carrier, initial, keeps_on_empty=False)
+        self._stage, shown = stage, len(carrier.outputs)
+        names = [spec.name for spec in (*carrier.given, *carrier.replaced)]
+        self._arguments = [*map(names.index, stage.arguments)]
+        self._shown, self._carried = carrier.places[:shown], carrier.places[shown:]
+
+    def run(self, given: list[Array]) -> list[Array]:
+        for spec, array in zip(self.carrier.given, given):  # noqa: B905 (a keyword slows every run)
+            if array.shape != spec.shape:
+                check_shape(spec, array.shape)
+        stage, arrays = self._stage, given + (self.held or self._start(given)).replaced
+        results = [*map(np.empty, stage.shapes, stage.dtypes)]
+        run_plan(stage.plan, [*map(arrays.__getitem__, self._arguments), *results])
+        self.held = Held([*map(results.__getitem__, self._carried)], [], [], -1)
+        return [*map(results.__getitem__, self._shown)]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
-
 from acl.core import lazy
 from acl.graph.ir import Graph, Node
 from acl.graph.passes import (
@@ -29,11 +27,10 @@ _GATHERS = "Gather", "acl.BlockGather"
 def _only_with(prefixes: tuple[str, ...], path: str) -> Pass:
     """A pass that changes only graphs with such an operator. Others need not wait for its imports."""
     module, name = path.split(".")
+    home = lazy.Module(f"{__name__}.{module}")
 
     def apply(graph: Graph) -> None:
         if graph.has_operator(prefixes):
-            with lazy.importing:
-                home = importlib.import_module(f"{__name__}.{module}")
             getattr(home, name)(graph)
 
     apply.__name__ = name
