@@ -80,7 +80,7 @@ class OperatorCall(TracedCall):
 
     _options: dict[str, Any]
 
-    def _compile(self, *call: Any) -> Entry:  # type: ignore[override]
+    def _compile(self, *call: Any) -> Entry:
         with flushing_products():
             return super()._compile(*call)
 
