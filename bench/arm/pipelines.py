@@ -107,6 +107,16 @@ def report_depthwise(row: Row, functions: list[Function]) -> None:
             report_share(row, main_loop(function.nests(trips=int(shape[1]))))
 
 
+def report_stacked_depthwise(row: Row, functions: list[Function]) -> None:
+    """Three outputs of eight channels under three rows of signed bytes, from the loads to the sums."""
+    for function in functions:
+        if re.fullmatch(r"stacked_3_\d", function.name):
+            loops = [
+                loop for loop in map(function.loop, function.spans()) if len(loop.matching("sdot")) == 18
+            ]
+            report_share(row, min(loops, key=lambda loop: len(loop.instructions)))
+
+
 def report_transform(row: Row, functions: list[Function]) -> None:
     """One vector of channels of a tile. The 36 values of the larger one outnumber the registers."""
     for function in functions:
@@ -138,6 +148,8 @@ def report(wheel: Path, pattern: str) -> int:
     for row in rows:
         if row["op"] == "depthwise":
             report_depthwise(row, library.functions_under(row["address"]))
+        if row["op"] == "stacked_depthwise":
+            report_stacked_depthwise(row, library.functions_under(row["address"]))
     print()
     print_heading("Share of the integer peak")
     for row in rows:

@@ -4,23 +4,29 @@
 #if defined(ACL_TARGET_IS_sve)
 ACL_TABLE(); /* Every SVE CPU has the dot product. */
 #else
-#if defined(ACL_TARGET_IS_avx2)
+#if defined(__AVX2__)
 
-/* 12 sums, 2 vectors of b, a broadcast and a product fill the 16 registers. */
+/* 12 sums, 2 vectors of b, a broadcast and a product fill AVX2's 16 registers. */
 enum { ROWS = 6, VECTORS = 2, STEP = 2, LEFT_SIZE = 2 };
 typedef const char *vleft;
-typedef __m256i vright;
+typedef vi32 vright;
 
 ACL_INLINE vleft load_left(const char *a) { return a; }
+#if defined(ACL_TARGET_IS_avx512)
+#define PANELS 2
+ACL_INLINE vright widened(const void *b) { return _mm512_cvtepi8_epi16(_mm256_loadu_si256(b)); }
+#else
+ACL_INLINE vright widened(const void *b) { return _mm256_cvtepi8_epi16(_mm_loadu_si128(b)); }
+#endif
 ACL_INLINE vright load_right(const void *b, int size) {
-    return size == 2 ? _mm256_loadu_si256(b) : _mm256_cvtepi8_epi16(_mm_loadu_si128(b));
+    return size == 2 ? vb_load_sums(b) : widened(b);
 }
 /* Given the intrinsics, GCC reassociates the sums and then spills them. */
 ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
     vi32 product;
     __asm__("vpmaddwd %[a], %[b], %[product]\n\tvpaddd %[product], %[sum], %[sum]"
-            : [sum] "+x"(sum), [product] "=&x"(product)
-            : [a] "x"(v_set(((const fp32 *)a)[lane])), [b] "x"(b));
+            : [sum] "+v"(sum), [product] "=&v"(product)
+            : [a] "v"(v_set(((const fp32 *)a)[lane])), [b] "v"(b));
     return sum;
 }
 

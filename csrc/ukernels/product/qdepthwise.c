@@ -12,13 +12,14 @@ ACL_INLINE void convert_row(const acl_qdepthwise_row *r, const char *src, float 
                             bool is_signed, bool is_whole) {
     const int64_t lanes = v_lanes(), stride = r->src_pixel_stride, channels = r->channels;
     const vi32 zero_point = vi_set(r->zero_point);
-    char staged[ACL_BLOCK_VECTORS * V_MAX_LANES] = {0};
+    char staged[V_MAX_LANES] = {0};
     for (int64_t x = r->horizontal->input; x > 0; x--, src += stride, dst += block_size()) {
-        if (!is_whole) vb_copy_few(staged, src, channels);
         ACL_UNROLL
         for (int i = 0; i < ACL_BLOCK_VECTORS; i++) {
-            if (!is_whole && i * lanes >= channels) break;
-            const vi32 values = vb_load((is_whole ? src : staged) + i * lanes, is_signed);
+            const int64_t left = is_whole ? lanes : channels - i * lanes;
+            if (left <= 0) break;
+            if (left < lanes) vb_copy_few(staged, src + i * lanes, left);
+            const vi32 values = vb_load(left < lanes ? staged : src + i * lanes, is_signed);
             v_store(dst + i * lanes, v_from_int(vi_sub(values, zero_point)));
         }
     }

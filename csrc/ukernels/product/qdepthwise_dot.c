@@ -51,13 +51,19 @@ typedef struct {
     vi32 part[PARTS];
 } stack;
 
+/* Given intrinsics, GCC joins the zips into table look-ups, whose registers it fills by way of the
+ * stack. */
+ACL_INLINE vi32 zip_eight(const void *a, const void *b) {
+    vi32 pairs;
+    __asm__("zip1 %0.16b, %1.16b, %2.16b" : "=w"(pairs) : "w"(vld1_s8(a)), "w"(vld1_s8(b)));
+    return pairs;
+}
+
 ACL_INLINE stack load_stack(const void *a, const void *b, const void *c, vi32 flip) {
-    const int8x16_t first = vcombine_s8(vld1_s8(a), vdup_n_s8(0));
-    const int8x16_t second = vcombine_s8(vld1_s8(b), vdup_n_s8(0));
-    const int8x16_t third = vcombine_s8(vld1_s8(c), vdup_n_s8(0));
-    const int8x16_t even = vzip1q_s8(first, third), odd = vzip1q_s8(second, second);
-    return (stack){{vi_xor(vreinterpretq_s32_s8(vzip1q_s8(even, odd)), flip),
-                    vi_xor(vreinterpretq_s32_s8(vzip2q_s8(even, odd)), flip)}};
+    const int8x16_t even = vreinterpretq_s8_s32(vi_xor(zip_eight(a, c), flip));
+    const int8x16_t odd = vreinterpretq_s8_s32(vi_xor(zip_eight(b, b), flip));
+    return (stack){
+        {vreinterpretq_s32_s8(vzip1q_s8(even, odd)), vreinterpretq_s32_s8(vzip2q_s8(even, odd))}};
 }
 
 ACL_INLINE vi32 dot(vi32 sum, vi32 values, vi32 weights) {
@@ -101,7 +107,8 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, rows_of_taps taps, int64_t
         columns[kx] = load_stack(taps.rows[0] + at, taps.rows[1] + at, taps.rows[2] + at, flip);   \
     else                                                                                           \
         EACH_PART columns[kx].part[i] = padding;                                                   \
-    at += step;
+    at += step;                                                                                    \
+    __asm__("" : "+r"(at), "+r"(x)); /* Or each unrolled column gets pointers of its own. */
     ACL_UNROLL
     for (int kx = 0; kx < width - stride; kx++) {
         NEXT_COLUMN(kx)
@@ -124,6 +131,7 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, rows_of_taps taps, int64_t
                 vb_store_sums(sums + i * LANES, sum);
             }
             if ((sums += block) == end) return;
+            __asm__("" : "+r"(sums));
         }
     }
 }
