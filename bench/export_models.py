@@ -76,6 +76,7 @@ READY_MADE = {
     "minilm": (MINILM, "onnx/model.onnx"),
     "minilm.dynamic": (MINILM, "onnx/model_quantized.onnx"),
     "whisper_encoder": (WHISPER, "onnx/encoder_model.onnx"),
+    "whisper_encoder.dynamic": (WHISPER, "onnx/encoder_model_quantized.onnx"),
     "whisper_decoder": (WHISPER, "onnx/decoder_model_merged.onnx"),
 }
 IN_WHEELS = {

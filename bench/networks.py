@@ -93,9 +93,8 @@ def cases() -> Iterator[Case]:
     for length in 16, 128:
         yield contest(f"MiniLM, {length} tokens", "minilm", tokens(1, length), "onnxruntime openvino", 1.05)
     yield contest("ViT-base", "vit_base", image, "onnxruntime openvino", 1.05)
-    has_dot = "dot" in acl.cpu_info().features
     for file in QUANTIZED:
-        yield contest(f"int8: {file}", file, image, "onnxruntime openvino", 1.0 if has_dot else 0.75, 0.25)
+        yield contest(f"int8: {file}", file, image, "onnxruntime openvino", runtimes.int8_target(), 0.25)
     frame = np.random.default_rng(0).integers(0, 256, (1, 135, 240, 3), np.uint8).repeat(8, 1).repeat(8, 2)
     model = models() / "mobilenetv2_100.onnx"
     pipelines = {

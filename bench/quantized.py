@@ -16,6 +16,7 @@ from typing import Any
 
 import harness
 import loading
+import networks
 import numpy as np
 import runtimes
 from harness import Case
@@ -24,6 +25,8 @@ import acl
 
 FOLDER = runtimes.models()
 MODELS = ["resnet18.u8", "resnet18.s8", "mobilenetv2_100.u8", "mobilenetv2_100.s8", "minilm.dynamic"]
+# export_models.py writes these when they are named.
+OTHERS = {"resnet50.u8": 1.0, "efficientnet_b0.u8": 1.0, "whisper_encoder.dynamic": 1.15}
 EXACT = {"session.x64quantprecision": "1"}
 
 
@@ -55,7 +58,7 @@ def timed(load: Callable[..., Any], name: str, *options: Any) -> Callable[[], Ca
 
 
 def cases() -> Iterator[Case]:
-    inexact_target = 1.0 if "dot" in acl.cpu_info().features else 0.75
+    inexact_target = runtimes.int8_target()
     for name in MODELS:
         unsigned, us = name.replace(".s8", ".u8"), {"acl": timed(ours, name)}
         exact = {
@@ -73,6 +76,14 @@ def cases() -> Iterator[Case]:
             )
         else:
             yield Case(f"{name}, our unsigned", us | {"acl unsigned": timed(ours, unsigned)}, 1 / 1.1, None)
+    for name, target in OTHERS.items():
+        is_speech = name.startswith("whisper")
+        feeds = {"input_features": 0.3 * harness.random(1, 80, 3000)} if is_speech else networks.photo()
+        contestants = {
+            key: partial(runtimes.RUNTIMES[key], path(name), feeds)
+            for key in ("acl", "onnxruntime", "openvino")
+        }
+        yield Case(f"other: {name}", contestants, target, None)
 
 
 def report_accuracy() -> None:

@@ -12,6 +12,7 @@ import harness
 import numpy as np
 
 import acl
+from acl.core import registry
 
 Feeds = dict[str, np.ndarray]
 Run = Callable[[], Any]
@@ -21,6 +22,11 @@ Network = Callable[[Feeds], Feeds]
 def models() -> Path:
     """The folder that bench/export_models.py filled."""
     return Path(os.environ.get("ACL_BENCH_MODELS", "build/models"))
+
+
+def int8_target() -> float:
+    """Without a dot product, the peers' fastest int8 saturates, and so multiplies more at once."""
+    return 1.1 if registry.select("gemm", "qs8").left_size == 1 else 1.0
 
 
 def read_into_cache(stem: str) -> None:
