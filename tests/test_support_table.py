@@ -22,6 +22,6 @@ def test_each_vector_row_exists_on_every_instruction_set_of_this_build():
 
 
 def test_the_manual_names_every_function():
-    named = set(re.findall(r"`(\w+)", TOOL["MANUAL"].read_text().partition(TOOL["MARKER"])[0]))
+    named = set(re.findall(r"`(\w+)", TOOL["MANUAL"].with_name("operators.md").read_text()))
     functions = {name for name in acl.__all__ if isinstance(getattr(acl, name), type(acl.floor))}
     assert not functions - named

@@ -1,4 +1,4 @@
-"""Rewrite the support table in docs/operators.md from the registry: python tools/support_table.py
+"""Rewrite the support table in docs/micro-kernels.md from the registry: python tools/support_table.py
 
 The elementwise error bounds come from the oracles that test them.
 """
@@ -15,7 +15,7 @@ from support.elementwise import ORACLES  # noqa: E402
 
 from acl.core import registry  # noqa: E402
 
-MANUAL = ROOT / "docs" / "operators.md"
+MANUAL = ROOT / "docs" / "micro-kernels.md"
 MARKER = "<!-- tools/support_table.py writes everything below. -->\n"
 
 # Any other operator that has a float row sums, and any that has none is exact.
