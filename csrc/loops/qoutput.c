@@ -1,5 +1,7 @@
 #include "loops/qoutput.h"
 
+#include <float.h>
+
 static double bias_at(const acl_qoutput *stage, const char *bias, int64_t i) {
     if (stage->bias_kind == ACL_BIAS_S32) return ((const s32 *)bias)[i];
     const float value = ((const fp32 *)bias)[i];
@@ -27,13 +29,33 @@ static bool narrow_bias(const acl_qoutput *stage, const char *bias, int64_t colu
     return fits;
 }
 
+/* It takes the place of the shifts. */
+static void widen_bias(const acl_qoutput *stage, const char *bias, int64_t columns,
+                       acl_qcolumns *made) {
+    const bool sums_are_exact = INT32_MAX - stage->headroom + UINT8_MAX <= 1 << FLT_MANT_DIG;
+    if (sums_are_exact)
+        made->high_bias = made->shifts;
+    else
+        made->wide_bias = (double *)made->shifts;
+    made->shifts = NULL;
+    for (int64_t i = 0; i < columns; i++) {
+        const bool is_split = sums_are_exact && stage->bias_kind == ACL_BIAS_S32;
+        made->offsets[i] = is_split ? ((const s32 *)bias)[i] & UINT8_MAX : 0;
+        const double rest = bias_at(stage, bias, i) - made->offsets[i];
+        if (sums_are_exact)
+            made->high_bias[i] = (float)rest;
+        else
+            made->wide_bias[i] = rest;
+    }
+}
+
 acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
                                const acl_window *window, char *scratch) {
     const int64_t columns = window->end[ACL_X] - window->start[ACL_X];
     const int64_t capacity = (columns + ACL_SPARE_COLUMNS) & ~(int64_t)15;
     const int64_t shift = window->start[ACL_X] * sizeof(float);
     float *const floats = (float *)scratch;
-    acl_qcolumns made = {(int32_t *)scratch, floats + capacity, floats + 2 * capacity, NULL};
+    acl_qcolumns made = {(int32_t *)scratch, floats + capacity, floats + 2 * capacity, NULL, NULL};
     memset(scratch, 0, 3 * capacity * sizeof(float));
     if (multipliers) memcpy(made.multipliers, multipliers + shift, columns * sizeof(float));
     if (!bias) return made;
@@ -41,10 +63,7 @@ acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const
     if (stage->bias_kind == ACL_BIAS_REAL) {
         memcpy(made.shifts, bias, columns * sizeof(float));
     } else if (!narrow_bias(stage, bias, columns, made.offsets)) {
-        made.wide_bias = (double *)made.shifts;
-        made.shifts = NULL;
-        for (int64_t i = 0; i < columns; i++)
-            made.wide_bias[i] = bias_at(stage, bias, i), made.offsets[i] = 0;
+        widen_bias(stage, bias, columns, &made);
     }
     return made;
 }
@@ -57,6 +76,7 @@ void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t fir
                    block.columns * sizeof(s32));
         return;
     }
+    block.high_bias = columns->high_bias ? columns->high_bias + first : NULL;
     block.wide_bias = columns->wide_bias ? columns->wide_bias + first : NULL;
     block.multipliers = columns->multipliers + first;
     block.shifts = columns->shifts ? columns->shifts + first : NULL;

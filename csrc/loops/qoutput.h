@@ -28,7 +28,9 @@ typedef struct {
     int64_t rows, columns;
     char *sums;
     int64_t sums_stride;
-    const double *wide_bias; /* If there is one, it joins the sums, which are overwritten. */
+    /* If there is either, it joins the sums, which are overwritten. */
+    const float *high_bias;
+    const double *wide_bias;
     const float *multipliers, *shifts;
     const char *addend;
     int64_t addend_stride;
@@ -42,7 +44,11 @@ typedef void (*acl_requantize_fn)(const acl_qblock *block);
 typedef struct {
     int32_t *offsets;
     float *multipliers, *shifts;
-    double *wide_bias; /* NULL unless some bias is too large to be among the offsets. */
+    /* Both are NULL unless some bias is too large to be among the offsets, as quantizers make those
+     * of dead channels. Sums that are exact as floats start from its last byte, and a float holds
+     * the rest. Others take all of it as a double. */
+    float *high_bias;
+    double *wide_bias;
 } acl_qcolumns;
 
 enum { ACL_QCOLUMN_BYTES = 16 };

@@ -86,9 +86,14 @@ def test_ties_go_to_even_and_large_values_saturate(row):
 
 
 @covers("requantize")
-def test_a_bias_at_the_end_of_int32_does_not_wrap(row, rng):
-    x, weights = random_qtensor(rng, (3, 9)), random_qtensor(rng, (18, 9))
-    bias, sums = np.int32([2**31 - 1, -(2**31), 2**24 + 1] * 6), centered(x) @ centered(weights).T
+@pytest.mark.parametrize("depth", [9, 258, 700])  # The deepest sums are not exact as floats.
+def test_a_bias_at_the_end_of_int32_does_not_wrap(row, rng, depth):
+    x = acl.QTensor(rng.integers(253, 256, (3, depth), np.uint8), 0.1)
+    weights = acl.QTensor(rng.integers(125, 128, (18, depth), np.int8), 0.3, -128)
+    bias, sums = (
+        np.int32([2**31 - 1, -(2**31), 2**24 + 1, 2**31 - 77, -(2**25) - 3, 5] * 3),
+        centered(x) @ centered(weights).T,
+    )
     for info in None, acl.QuantInfo(x.scale * weights.scale * 2**25):
         result = acl.linear(x, weights, bias, requantize=info)
         assert_identical(values_of(result), finished(sums, x, weights, bias, info))

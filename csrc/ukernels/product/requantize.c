@@ -61,6 +61,16 @@ ACL_INLINE void store_block(acl_qblock b, bool are_floats) {
         store_bytes(b, range, are_floats, column, 1, rest);
 }
 
+ACL_INLINE void add_high_bias(acl_qblock b) {
+    for (int64_t column = 0; column < b.columns; column += v_lanes()) {
+        const vf32 bias = v_load(b.high_bias + column);
+        char *sums = b.sums + column * sizeof(s32);
+#pragma GCC unroll 4
+        for (int64_t row = 0; row < b.rows; row++, sums += b.sums_stride)
+            v_store(sums, v_add(v_from_int(vb_load_sums(sums)), bias));
+    }
+}
+
 ACL_INLINE void add_wide_bias(acl_qblock b) {
     for (int64_t row = 0; row < b.rows; row++) {
         char *sums = b.sums + row * b.sums_stride;
@@ -71,12 +81,12 @@ ACL_INLINE void add_wide_bias(acl_qblock b) {
 }
 
 static void requantize(const acl_qblock *block) {
-    if (block->wide_bias) {
-        add_wide_bias(*block);
+    if (block->high_bias) add_high_bias(*block);
+    if (block->wide_bias) add_wide_bias(*block);
+    if (block->high_bias || block->wide_bias)
         store_block(*block, true);
-    } else {
+    else
         store_block(*block, false);
-    }
 }
 
 ACL_TABLE(ACL_ROW(s32, requantize, requantize, .cost = 2));
