@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acl.core.sizes import maximum, whole
+from acl.core.sizes import maximum, select, whole
 
 # Far beyond any memory, and small enough that the kernels' 64-bit offsets cannot overflow.
 MAX_BYTES = 1 << 56
@@ -13,10 +13,6 @@ cdef object dtype_class = np.dtype
 
 cdef class Strided:
     """The fields of a TensorInfo."""
-
-    cdef readonly tuple shape, strides
-    cdef readonly object dtype, size
-    cdef object itemsize, contiguous  # The second is None until it is first asked.
 
     def _describe(self, shape, dtype, strides):
         cdef tuple sizes = whole_numbers(shape)
@@ -106,3 +102,11 @@ def broadcast_strides(Strided info not None, shape):
     for axis, size in enumerate(info.shape):
         strides.append(0 if size == 1 else info.strides[axis])
     return tuple(strides)
+
+
+def distinct_bytes(Strided info not None):
+    """What the elements take, where those that a broadcast repeats count once."""
+    count = info.itemsize
+    for axis, size in enumerate(info.shape):
+        count *= select(info.strides[axis], size, 1)
+    return count

@@ -25,6 +25,7 @@ class Slot(enum.IntEnum):
 
 
 SOURCE_SLOTS = tuple(slot for slot in Slot if slot < Slot.DST)
+RESULT_SLOTS = tuple(slot for slot in Slot if slot >= Slot.DST)
 
 
 class TensorPack(Mapping[Slot, Array]):

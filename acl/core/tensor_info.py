@@ -12,6 +12,7 @@ from acl.core._strides import MAX_RANK as MAX_RANK
 from acl.core._strides import Strided
 from acl.core._strides import broadcast_strides as broadcast_strides
 from acl.core._strides import contiguous_strides as contiguous_strides
+from acl.core._strides import distinct_bytes as distinct_bytes
 from acl.core._strides import is_dense_from as is_dense_from
 from acl.core.dtypes import Array
 from acl.core.sizes import Binding

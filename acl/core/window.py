@@ -35,7 +35,7 @@ class Window:
     __slots__ = ("_dimensions",)
 
     def __init__(self, dimensions: Iterable[Sequence[int]] = ()) -> None:
-        self._dimensions = tuple(Dimension(*map(whole, entry)) for entry in dimensions)
+        self._dimensions = tuple([Dimension(*map(whole, entry)) for entry in dimensions])
         for start, end, step in self._dimensions:
             if step < 1 or end < start:
                 raise ValueError(f"a window needs start <= end and step >= 1, not {(start, end, step)}")

@@ -161,7 +161,10 @@ class Graph:
 
     def are_constant(self, names: Sequence[str]) -> bool:
         """Whether all are, but for those that are left out."""
-        return all(map(self.constants.__contains__, filter(None, names)))
+        for name in names:  # noqa: SIM110 (it is asked of every node, again and again)
+            if name and name not in self.constants:
+                return False
+        return True
 
     def add_constant(self, array: Array, name: str = "") -> str:
         name = name or fresh_name("constant")

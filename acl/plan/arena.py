@@ -2,16 +2,15 @@
 
 import bisect
 import heapq
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from acl.core.sizes import example, maximum, varies
 from acl.core.tensor_info import round_up
+from acl.plan._gaps import largest_first
 from acl.runtime import guards
 from acl.runtime._engine import PAGE
 from acl.runtime.arrays import ALIGNMENT
-from acl.runtime.scheduling.planning import let_other_threads_run
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -20,56 +19,6 @@ class Lifetime(NamedTuple):
     nbytes: int
     first_step: int
     last_step: int
-
-
-def _take(taken: list[int], begin: int, end: int) -> bool:
-    """Add a range to the sorted ends of disjoint ones. False if it was taken already."""
-    low, high = bisect.bisect_left(taken, begin), bisect.bisect_right(taken, end)
-    ends = [begin] * (low % 2 == 0) + [end] * (high % 2 == 0)
-    is_new = taken[low:high] != ends
-    taken[low:high] = ends
-    return is_new
-
-
-def _lowest_gap(all_taken: Sequence[list[int]], size: int) -> int:
-    offset, tried = 0, -1
-    while offset != tried:
-        tried = offset
-        for taken in all_taken:
-            while (at := bisect.bisect_right(taken, offset)) < len(taken):
-                if at % 2 == 0 and taken[at] >= offset + size:
-                    break
-                offset = taken[at | 1]
-    return offset
-
-
-def _spanning_nodes(first: int, end: int) -> Iterator[int]:
-    """In a binary tree numbered as a heap, the fewest nodes whose leaves are these."""
-    while first < end:
-        if first & 1:
-            yield first
-        if end & 1:
-            yield end - 1
-        first, end = (first + 1) // 2, end // 2
-
-
-def _largest_first(lifetimes: Mapping[Key, Lifetime]) -> dict[Key, int]:
-    """Each goes in the lowest gap. A tree over the steps keeps long lifetimes from costing more."""
-    leaves = 1 << max((life.last_step for life in lifetimes.values()), default=0).bit_length()
-    throughout: dict[int, list[int]] = {}  # What is taken during all of a node's steps.
-    sometimes: defaultdict[int, list[int]] = defaultdict(list)
-    offsets = {}
-    for key, (size, first, last) in sorted(lifetimes.items(), key=lambda item: -item[1].nbytes):
-        let_other_threads_run()
-        nodes = list(_spanning_nodes(leaves + first, leaves + last + 1))
-        above = {(leaves + end) >> up for end in (first, last) for up in range(leaves.bit_length())}
-        taken = [sometimes[node] for node in nodes] + [throughout[n] for n in above & throughout.keys()]
-        offset = offsets[key] = _lowest_gap(taken, size) if size else 0
-        for node in nodes if size else ():
-            _take(throughout.setdefault(node, []), offset, offset + size)
-            while node and _take(sometimes[node], offset, offset + size):
-                node //= 2
-    return offsets
 
 
 def _stacked(lifetimes: Mapping[Key, Lifetime], ranked: Sequence[Key]) -> dict[Key, int]:
@@ -95,13 +44,15 @@ def _stacked(lifetimes: Mapping[Key, Lifetime], ranked: Sequence[Key]) -> dict[K
 
 def place(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, int], int]:
     """Offsets at which tensors that are alive together share no byte, and the total size."""
+    if not lifetimes:
+        return {}, 0
     lifetimes = {
         key: Lifetime(round_up(size, ALIGNMENT), *steps) for key, (size, *steps) in lifetimes.items()
     }
     if not varies(*(life.nbytes for life in lifetimes.values())):
-        offsets = _largest_first(lifetimes)
+        offsets = largest_first(lifetimes)
     else:
-        now = _largest_first(
+        now = largest_first(
             {key: Lifetime(example(size), *steps) for key, (size, *steps) in lifetimes.items()}
         )
         offsets = _stacked(lifetimes, sorted(now, key=now.__getitem__))

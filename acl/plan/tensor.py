@@ -6,22 +6,22 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from acl.core.dtypes import Array, DType
-from acl.core.pack import SOURCE_SLOTS, Slot
-from acl.core.sizes import maximum, minimum, plain, select, varies, whole
+from acl.core.pack import RESULT_SLOTS, SOURCE_SLOTS, Slot
+from acl.core.sizes import plain, varies
 from acl.core.tensor_info import (
-    MAX_BYTES,
-    MAX_RANK,
     Shape,
     TensorInfo,
     broadcast_strides,
     reshaped_strides,
     unchecked_info,
 )
+from acl.plan._view import History as History
+from acl.plan._view import View
 from acl.runtime._engine import FIELD_TYPES
 from acl.runtime.native_kernel import NativeKernel
 
@@ -77,12 +77,6 @@ class Repetition:
         self._kept, self._writers = [], History()  # Steps hold this, so it must not hold them.
 
 
-class History:
-    """The last step to write a storage. Its views share this, but no step holds it, so no cycle forms."""
-
-    last: Step | None = None
-
-
 _NO_HISTORY = History()
 
 
@@ -103,9 +97,11 @@ class Step:
         is_delivery: bool = False,
         repetition: Repetition | None = None,
     ) -> None:
-        assert all(t.info == kernel._infos[slot] for slot, t in tensors.items()), kernel
         self.kernel, self.label, self.needs, self.is_delivery = kernel, label, needs, is_delivery
-        self.tensors = {slot: Tensor(t.info, t.storage, t.offset, _NO_HISTORY) for slot, t in tensors.items()}
+        self.tensors: dict[Slot, Tensor] = {}
+        for slot, t in tensors.items():
+            assert t.info is kernel._infos[slot] or t.info == kernel._infos[slot], kernel
+            self.tensors[slot] = Tensor(t.info, t.storage, t.offset, _NO_HISTORY)
         self.order, self.repetition = next(_emission_order), repetition
 
     @property
@@ -113,15 +109,11 @@ class Step:
         return self.tensors[Slot.DST].storage.is_derived
 
 
-class Tensor:
+class Tensor(View):
     """A view of a storage. Making another view is free."""
 
-    __slots__ = ("history", "info", "offset", "storage")
-
-    def __init__(
-        self, info: TensorInfo, storage: Storage, offset: int = 0, history: History | None = None
-    ) -> None:
-        self.info, self.storage, self.offset, self.history = info, storage, offset, history or History()
+    __slots__ = ()
+    _view_type: ClassVar[type[Tensor]]
 
     @staticmethod
     def empty(shape: Sequence[int], dtype: DType) -> Tensor:
@@ -140,36 +132,6 @@ class Tensor:
         tensor = Tensor.empty(shape, dtype)
         tensor.storage.is_derived, tensor.storage.numbers = True, (dtype, numbers)
         return tensor
-
-    @property
-    def shape(self) -> Shape:
-        return self.info.shape
-
-    @property
-    def strides(self) -> Shape:
-        return self.info.strides
-
-    @property
-    def dtype(self) -> DType:
-        return self.info.dtype
-
-    @property
-    def ndim(self) -> int:
-        return len(self.info.shape)
-
-    @property
-    def size(self) -> int:
-        return self.info.size
-
-    @property
-    def is_constant(self) -> bool:
-        """Whether no run changes it. Its values may still depend on sizes."""
-        return self.storage.constant is not None or self.storage.is_derived
-
-    @property
-    def varies(self) -> bool:
-        """Whether its place, or its values if it is constant, can differ between bindings."""
-        return self.storage.is_derived or varies(self.offset, *self.info.shape, *self.info.strides)
 
     @property
     def has_numbers(self) -> bool:
@@ -193,22 +155,10 @@ class Tensor:
     def strided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
         return Tensor(TensorInfo(shape, self.dtype, strides), self.storage, self.offset + shift, self.history)
 
-    def _same_elements(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
-        """A view of these elements or of some of them, which needs none of the checks of `strided`."""
-        if len(shape) > MAX_RANK:
-            return self.strided(shape, strides)
-        info = unchecked_info(tuple(shape), self.info.dtype, tuple(strides))
-        return Tensor(info, self.storage, self.offset + shift, self.history)
-
     def viewed_as(self, dtype: DType) -> Tensor:
         assert dtype.itemsize == self.dtype.itemsize
-        return Tensor(
-            unchecked_info(self.shape, dtype, self.strides), self.storage, self.offset, self.history
-        )
-
-    def transpose(self, *axes: int) -> Tensor:
-        shape, strides = self.info.shape, self.info.strides
-        return self._same_elements([shape[axis] for axis in axes], [strides[axis] for axis in axes])
+        info = self.info if dtype is self.dtype else unchecked_info(self.shape, dtype, self.strides)
+        return Tensor(info, self.storage, self.offset, self.history)
 
     def untransposed(self, axes: Sequence[int]) -> Tensor:
         """Undoes `transpose(*axes)`."""
@@ -243,53 +193,8 @@ class Tensor:
     def along(self, axis: int, index: int | slice) -> Tensor:
         return self[(slice(None),) * (axis % self.ndim) + (index,)]
 
-    def __getitem__(self, key: Any) -> Tensor:
-        """Basic indexing, by integers in range, slices, None and an ellipsis."""
-        entries = list(key) if isinstance(key, tuple) else [key]
-        at = entries.index(...) if ... in entries else len(entries)
-        used = sum(entry is not None and entry is not ... for entry in entries)
-        if used > self.ndim:
-            raise ValueError(f"a tensor of shape {self.shape} has too few axes; it needs {used}")
-        entries[at : at + 1] = [slice(None)] * (self.ndim - used)
-        axes = iter(zip(self.shape, self.strides, strict=True))
-        shape, strides, shift = [], [], 0
-        for entry in entries:
-            size, stride = (1, 0) if entry is None else next(axes)
-            if entry is None or (
-                isinstance(entry, slice) and entry.start is entry.stop is entry.step is None
-            ):
-                shape.append(size)
-                strides.append(stride)
-            elif isinstance(entry, slice):
-                start, count, step = _sliced(entry, size)
-                shape.append(count)
-                strides.append(stride if step == 1 else select(count > 1, stride * step, stride))
-                shift += start * stride * (count > 0)
-            elif -size <= whole(entry) < size:
-                shift += (whole(entry) + size * (entry < 0)) * stride
-            else:
-                raise ValueError(f"the index {entry} is out of range for an axis of size {size}")
-        return self._same_elements(shape, strides, shift)
 
-
-def _sliced(entry: slice, size: int) -> tuple[int, int, int]:
-    """The start, the count and the step, by Python's rules."""
-    step = 1 if entry.step is None else plain(whole(entry.step))
-    if not step:
-        raise ValueError("slice step cannot be zero")
-    # Beyond any size, and yet safe to calculate with.
-    step = max(-MAX_BYTES, min(step, MAX_BYTES))
-    low, high = (0, size) if step > 0 else (-1, size - 1)
-
-    def place(bound: int | None, default: int) -> int:
-        if bound is None:
-            return default
-        bound = maximum(-MAX_BYTES, minimum(whole(bound), MAX_BYTES))
-        return select(bound < 0, maximum(bound + size, low), minimum(bound, high))
-
-    start, stop = place(entry.start, low if step > 0 else high), place(entry.stop, high if step > 0 else low)
-    distance = stop - start if step > 0 else start - stop
-    return start, (maximum(0, distance) + (abs(step) - 1)) // abs(step), step
+Tensor._view_type = Tensor
 
 
 def emit(kernel: NativeKernel, *sources: Tensor | None, dst: Tensor | None = None) -> Tensor:
@@ -303,22 +208,21 @@ def emit_all(
     dst: Tensor | None = None,
     is_delivery: bool = False,
 ) -> list[Tensor]:
-    results = {
-        slot: dst if slot == Slot.DST and dst is not None else Tensor(info, Storage(info.nbytes))
-        for slot, info in sorted(kernel._infos.items())
-        if slot >= Slot.DST
-    }
-    inputs = {SOURCE_SLOTS[index]: source for index, source in enumerate(sources) if source is not None}
-    tensors = inputs | results
+    tensors = {SOURCE_SLOTS[index]: source for index, source in enumerate(sources) if source is not None}
+    results: list[Tensor] = []
+    for slot in RESULT_SLOTS:
+        if (info := kernel._infos.get(slot)) is not None:
+            tensors[slot] = dst if dst is not None and not results else Tensor(info, Storage(info.nbytes))
+            results.append(tensors[slot])
     needs = [tensor.history.last for tensor in tensors.values() if tensor.history.last]
     repetition, writers = current_repetition.get(), History()
-    if repetition and results[Slot.DST].storage in repetition.advances:
+    if repetition and results[0].storage in repetition.advances:
         writers = repetition._writers
     needs += [writers.last] if writers.last else []
     writers.last = step = Step(kernel, tensors, current_label.get(), needs, is_delivery, repetition)
-    for result in results.values():
+    for result in results:
         result.history.last = step
-    return list(results.values())
+    return results
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from acl.core.pack import Slot, TensorPack, ThreadInfo
 from acl.core.registry import Row
 from acl.core.sizes import Binding, identity, maximum, minimum, select
 from acl.core.status import Status, shown_as
-from acl.core.tensor_info import Shape, TensorInfo, may_overlap_itself
+from acl.core.tensor_info import Shape, TensorInfo, distinct_bytes, may_overlap_itself
 from acl.core.window import Window, is_empty
 from acl.runtime import guards
 from acl.runtime._engine import CONSTANTS, FIRST_ARGUMENT, MAX_DIMS, Loop, Program, Team, address_of
@@ -207,7 +207,7 @@ class NativeKernel(Kernel, Loop):
             _scratch_bytes=scratch_bytes,
             _cycles=cycles,
             _flops=flops,
-            _bytes=2 * infos[Slot.DST].nbytes if self._picks else sum(map(_distinct_bytes, infos.values())),
+            _bytes=2 * infos[Slot.DST].nbytes if self._picks else sum(map(distinct_bytes, infos.values())),
         )
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -310,13 +310,10 @@ class NativeKernel(Kernel, Loop):
         return array
 
 
-def _distinct_bytes(info: TensorInfo) -> int:
-    pairs = zip(info.shape, info.strides, strict=True)
-    return math.prod([select(stride, size, 1) for size, stride in pairs]) * info.dtype.itemsize
-
-
 def _widest_dimension(window: Window) -> int:
     """The outermost dimension with ample iterations, or else the one with the most."""
+    if len(window) == 1:
+        return 0
     widest, most = 0, 0
     for d, entry in enumerate(window):
         count = minimum(entry.iterations, _AMPLE_ITERATIONS)

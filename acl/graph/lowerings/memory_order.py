@@ -15,7 +15,7 @@ def order_of(*tensors: Tensor) -> list[int]:
     def stepped(x: Tensor) -> list[int]:
         return [stride for size, stride in zip(x.shape, x.strides, strict=True) if size > 1]
 
-    x = max(tensors, key=weight)
+    x = max(tensors, key=weight) if len(tensors) > 1 else tensors[0]
     moving = [axis for axis in range(x.ndim) if x.shape[axis] > 1 and x.strides[axis]]
     by_stride = iter(sorted(moving, key=lambda axis: -abs(x.strides[axis])))
     return [next(by_stride) if axis in moving else axis for axis in range(x.ndim)]

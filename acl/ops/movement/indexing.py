@@ -85,7 +85,8 @@ def _flat_indices(name: str, indices: Tensor, sizes: Shape) -> Tensor:
     for axis, size in enumerate(sizes):
         # Looking each up in a table of offsets checks its range and resolves a negative one.
         offsets = memory.sequence(0, math.prod(sizes[axis + 1 :]), size, S64)
-        flat = elementwise.apply("add", S64, flat, take(offsets, indices[..., axis], 0, name))
+        term = take(offsets, indices[..., axis], 0, name)
+        flat = elementwise.apply("add", S64, flat, term) if axis else term
     return flat
 
 
