@@ -32,6 +32,7 @@ CONSTANTS |= {
 }
 CONSTANTS |= {"pi": np.pi, "real": 0, "imaginary": 1, "hop": 2, "frame": 3}
 CONSTANTS["points"] = floats(_rng, 4, 4, 1, 1)
+CONSTANTS["halves"] = np.diag(np.float16([1, 2, -4, 0.5]))
 
 ROWS, IMAGE = "float[n, 4, 4] x", "float[n, 4, h, 4] x"
 HEADS = "float[n, l, d] q, float[n, d, s] k, float[n, s, 3] v, float[n, 1, s] m, bool[l, s] c"
@@ -304,5 +305,6 @@ PATTERNS = {
         pattern(IMAGE, f"c = {CONV}(x, filters) y = Concat<axis=1>(c, x)"),
         pattern(ROWS, "p = MatMul(x, w) y = Concat<axis=2>(x, p)"),
     ],
+    "widen_layers": [pattern("float16[n, 4, 4] x", "p = MatMul(x, halves) y = Relu(p)")],
     "own_constants": [pattern(ROWS, "y = Add(x, w)")],
 }
