@@ -83,3 +83,11 @@ def test_softmax_reaches_the_subnormals(isa, axis):
     y = acl.softmax(np.ascontiguousarray(np.moveaxis(np.tile(row, (21, 1)), 1, axis)), axis=axis)
     expected = np.tile(np.exp(row.astype(float)) / 3, (21, 1))
     np.testing.assert_allclose(np.moveaxis(y, axis, 1), expected, rtol=2e-5, atol=2.0**-149)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_confident_class_keeps_its_tiny_logarithm(isa, axis):
+    rows = np.full((19, 70), -40, np.float32)
+    rows[range(19), range(0, 57, 3)] = rows[0, -1] = 0
+    y = np.moveaxis(acl.log_softmax(np.ascontiguousarray(np.moveaxis(rows, 1, axis)), axis=axis), axis, 1)
+    np.testing.assert_allclose(y.max(1), [-np.log(2), *[-69 * np.exp(-40)] * 18], rtol=1e-5)

@@ -26,13 +26,14 @@ def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
 
 @operator("LogSoftmax", since=13, types=FLOATS)
 def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
-    """The peak's own term stays out of the sum, so that a confident class keeps its tiny logarithm."""
-    wide = widened(x)
-    shifted = arithmetic.subtract(wide, reductions.maximum(wide, [axis]))
-    is_peak = converted(arithmetic.equal(shifted, number(0, wide)), wide)
+    if x.dtype in NEURAL:
+        return normalization.softmax("log_softmax", x, axis)
+    # The peak's own term stays out of the sum, so that a confident class keeps its tiny logarithm.
+    shifted = arithmetic.subtract(x, reductions.maximum(x, [axis]))
+    is_peak = converted(arithmetic.equal(shifted, number(0, x)), x)
     others = reductions.total(arithmetic.subtract(arithmetic.exp(shifted), is_peak), [axis])
-    ties = arithmetic.subtract(reductions.total(is_peak, [axis]), number(1, wide))
-    return converted(arithmetic.subtract(shifted, formulas.log1p(arithmetic.add(others, ties))), x)
+    ties = arithmetic.subtract(reductions.total(is_peak, [axis]), number(1, x))
+    return arithmetic.subtract(shifted, formulas.log1p(arithmetic.add(others, ties)))
 
 
 def _over_later_axes(name: str, along_last_axis: Callable[[Tensor], Tensor]) -> None:

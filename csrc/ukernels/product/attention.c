@@ -178,7 +178,7 @@ ACL_INLINE float weigh_row(float *row, int64_t length, int64_t padded, float pea
     vf32 sum = v_zero();
     int64_t i = 0;
     for (; i + 3 * lanes < length; i += 4 * lanes)
-        sum = v_add(sum, v_four_exponentials(true, row + i, shift, true, row + i));
+        sum = v_add(sum, v_four_exponentials(true, row + i, shift, row + i));
     for (; i < length; i += lanes) {
         const vf32 weight = v_softmax_term(true, v_sub(v_load(row + i), shift));
         v_store(row + i, weight);

@@ -7,12 +7,53 @@ enum { ROWS_AT_ONCE = 32, ELEMENTS_AT_ONCE = 1024 };
 /* Columns taken together, and the rows that are added up before they join the total. */
 enum { COLUMN_BLOCK = 512, ROW_BLOCK = 128 };
 
-/* What finishes a row, given the sum of its lifted exponentials. */
+/* For the logarithm, terms at the peak are counted apart from the sum of the rest, so that a
+ * confident class keeps its tiny result. Returns what the term adds to that sum. */
+ACL_INLINE vf32 unless_at_peak(vf32 term, vf32 *peaks) {
+    const vf32 whole = v_select(v_equal(term, v_set(1.0f)), term, v_zero());
+    *peaks = v_add(*peaks, whole);
+    return v_sub(term, whole);
+}
+
+/* The sum of exp(x - peak), less one. */
+ACL_INLINE float row_excess(const float *x, int64_t length, float peak) {
+    const int64_t lanes = v_lanes();
+    const vf32 shift = v_set(peak);
+    double total = 0, at_peak = 0;
+    for (int64_t i = 0; i < length;) {
+        const int64_t end = acl_min(length, i + V_SUM_BLOCK);
+        vf32 sum = v_zero(), peaks = sum;
+        for (; i + 4 * lanes <= end; i += 4 * lanes) {
+            vf32 e0 = v_sub(v_load(x + i), shift), e1 = v_sub(v_load(x + i + lanes), shift);
+            vf32 e2 = v_sub(v_load(x + i + 2 * lanes), shift),
+                 e3 = v_sub(v_load(x + i + 3 * lanes), shift);
+            v_softmax_terms(4, true, &e0, &e1, &e2, &e3);
+            e0 = unless_at_peak(e0, &peaks), e1 = unless_at_peak(e1, &peaks);
+            e2 = unless_at_peak(e2, &peaks), e3 = unless_at_peak(e3, &peaks);
+            sum = v_add(sum, v_add(v_add(e0, e1), v_add(e2, e3)));
+        }
+        V_FOR_EACH(rest, count, end - i, {
+            const vf32 loaded = v_keep(v_load_some(x + i + rest, count), count, shift);
+            const vf32 e = v_keep(v_softmax_term(true, v_sub(loaded, shift)), count, v_zero());
+            sum = v_add(sum, unless_at_peak(e, &peaks));
+        });
+        total += v_reduce_add(sum), at_peak += v_reduce_add(peaks);
+        i = end;
+    }
+    return (float)(total + (at_peak - 1));
+}
+
+ACL_INLINE vf32 log_of_one_plus(vf32 x) {
+    const vf32 one = v_set(1.0f);
+    return v_select(v_less(x, one), v_log1p_unit(x), v_log(v_add(x, one)));
+}
+
+/* What finishes a row, given the sum of its lifted exponentials, or for the logarithm its excess.
+ */
 ACL_INLINE void factors_from_sums(bool logarithm, float *sums, int64_t length) {
     V_FOR_EACH(i, count, length, {
-        const vf32 sum = v_keep(v_load(sums + i), count, v_set(V_LIFT));
-        v_store(sums + i,
-                logarithm ? v_log(v_mul(sum, v_set(1 / V_LIFT))) : v_div(v_set(1.0f), sum));
+        const vf32 sum = v_keep(v_load(sums + i), count, v_set(1.0f));
+        v_store(sums + i, logarithm ? log_of_one_plus(sum) : v_div(v_set(1.0f), sum));
     });
 }
 
@@ -29,8 +70,9 @@ ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t r
     float peaks[ROWS_AT_ONCE], factors[ROWS_AT_ONCE + V_MAX_LANES];
     for (int64_t r = 0; r < rows; r++) peaks[r] = v_row_peak(x + r * length, length);
     for (int64_t r = 0; r < rows; r++)
-        factors[r] =
-            v_row_exponentials(x + r * length, length, peaks[r], !logarithm, y + r * length);
+        factors[r] = logarithm
+                         ? row_excess(x + r * length, length, peaks[r])
+                         : v_row_exponentials(x + r * length, length, peaks[r], y + r * length);
     factors_from_sums(logarithm, factors, rows);
     for (int64_t r = 0; r < rows; r++, x += length, y += length) {
         const vf32 peak = v_set(peaks[r]), factor = v_set(factors[r]);
@@ -48,22 +90,30 @@ ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t r
 ACL_INLINE void softmax_columns(bool logarithm, const float *x, float *y, int64_t length,
                                 int64_t stride, int64_t columns) {
     _Alignas(64) float peaks[COLUMN_BLOCK + V_MAX_LANES], part[COLUMN_BLOCK + V_MAX_LANES],
-        sums[COLUMN_BLOCK + V_MAX_LANES];
+        sums[COLUMN_BLOCK + V_MAX_LANES], ties[COLUMN_BLOCK + V_MAX_LANES];
 #define LOAD(from) v_load_some(from + i * stride + c, count)
     for (int64_t c = 0; c < columns; c += v_lanes()) {
         v_store(peaks + c, v_set(-INFINITY));
         v_store(part + c, v_zero()), v_store(sums + c, v_zero());
+        if (logarithm) v_store(ties + c, v_set(-1.0f));
     }
     for (int64_t i = 0; i < length; i++)
         V_FOR_EACH(c, count, columns, v_store(peaks + c, v_at_least(v_load(peaks + c), LOAD(x))));
     for (int64_t i = 0; i < length; i++) {
         V_FOR_EACH(c, count, columns, {
-            const vf32 e = v_softmax_term(false, v_sub(LOAD(x), v_load(peaks + c)));
+            vf32 e = v_softmax_term(logarithm, v_sub(LOAD(x), v_load(peaks + c)));
+            if (logarithm) {
+                vf32 at_peak = v_load(ties + c);
+                e = unless_at_peak(e, &at_peak);
+                v_store(ties + c, at_peak);
+            } else {
+                v_store_some(y + i * stride + c, e, count);
+            }
             v_store(part + c, v_add(v_load(part + c), e));
-            if (!logarithm) v_store_some(y + i * stride + c, e, count);
         });
         if ((i + 1) % ROW_BLOCK == 0 || i + 1 == length) v_row_carry(part, sums, columns);
     }
+    if (logarithm) v_row_carry(ties, sums, columns);
     factors_from_sums(logarithm, sums, columns);
     for (int64_t i = 0; i < length; i++)
         V_FOR_EACH(c, count, columns, {

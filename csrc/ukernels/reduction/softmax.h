@@ -50,23 +50,19 @@ ACL_INLINE vf32 v_softmax_term(bool flushes, vf32 x) {
     return x;
 }
 
-/* The sum of exp(x - peak) over four vectors, which it `stores` in `terms` too. */
-ACL_INLINE vf32 v_four_exponentials(bool flushes, const float *x, vf32 peak, bool stores,
-                                    float *terms) {
+/* The sum of exp(x - peak) over four vectors, which it stores in `terms` too. */
+ACL_INLINE vf32 v_four_exponentials(bool flushes, const float *x, vf32 peak, float *terms) {
     const int64_t lanes = v_lanes();
     vf32 e0 = v_sub(v_load(x), peak), e1 = v_sub(v_load(x + lanes), peak);
     vf32 e2 = v_sub(v_load(x + 2 * lanes), peak), e3 = v_sub(v_load(x + 3 * lanes), peak);
     v_softmax_terms(4, flushes, &e0, &e1, &e2, &e3);
-    if (stores) {
-        v_store(terms, e0), v_store(terms + lanes, e1);
-        v_store(terms + 2 * lanes, e2), v_store(terms + 3 * lanes, e3);
-    }
+    v_store(terms, e0), v_store(terms + lanes, e1);
+    v_store(terms + 2 * lanes, e2), v_store(terms + 3 * lanes, e3);
     return v_add(v_add(e0, e1), v_add(e2, e3));
 }
 
 /* The same for a row, lifted. */
-ACL_INLINE float v_row_exponentials(const float *x, int64_t length, float peak, bool stores,
-                                    float *terms) {
+ACL_INLINE float v_row_exponentials(const float *x, int64_t length, float peak, float *terms) {
     const int64_t lanes = v_lanes();
     const vf32 shift = v_set(peak);
     double total = 0;
@@ -74,12 +70,12 @@ ACL_INLINE float v_row_exponentials(const float *x, int64_t length, float peak, 
         const int64_t end = acl_min(length, i + V_SUM_BLOCK);
         vf32 sum = v_zero();
         for (; i + 4 * lanes <= end; i += 4 * lanes)
-            sum = v_add(sum, v_four_exponentials(false, x + i, shift, stores, terms + i));
+            sum = v_add(sum, v_four_exponentials(false, x + i, shift, terms + i));
         V_FOR_EACH(rest, count, end - i, {
             const vf32 loaded = v_keep(v_load_some(x + i + rest, count), count, shift);
             const vf32 e = v_softmax_term(false, v_sub(loaded, shift));
             sum = v_add(sum, v_keep(e, count, v_zero()));
-            if (stores) v_store_some(terms + i + rest, e, count);
+            v_store_some(terms + i + rest, e, count);
         });
         if (length <= V_SUM_BLOCK) return v_reduce_add(sum);
         total += v_reduce_add(sum);
