@@ -39,7 +39,7 @@ INSTRUCTION_SETS = (
         (Extension("vnni qdepthwise_dot block_vnni", "-mavx512vnni", "AVX512_VNNI"),),
         borrows_from="avx2",
         own_files="activation arithmetic attention cast cells channels depthwise fft32 fft64 fp32 gemv half "
-        "argmax_pool int16 regions sample warp "
+        "argmax_pool int16 planar_conv regions sample warp "
         "local_response normalization planar_pool pool power predicate qdepthwise qmap quantize reduce "
         "requantize scale softmax suppression top_k winograd block_round block_unpack",
     ),

@@ -11,6 +11,7 @@ from acl.graph.lowerings.memory_order import order_of
 from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import Packing, operator
 from acl.kernels.elementwise.activation import Activation
+from acl.ops.layers import volumes
 from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import arrangement
 from acl.ops.quantized.tensor import Quantized, values_of
@@ -95,4 +96,9 @@ def conv(
     def convolve(x: Tensor, weights: Tensor, bias: Tensor | None, windows: Windows) -> Tensor:
         return fused_conv(x, layer=conv_layer(weights, bias, windows, group), windows=windows)
 
-    return by_planes(x, weights, bias, windows_of(weights.shape, **geometry), convolve)
+    windows = windows_of(weights.shape, **geometry)
+    if weights.ndim != 5:
+        return by_planes(x, weights, bias, windows, convolve)
+    arithmetic.require_one_type(x, weights, bias)
+    options = {"stride": windows.strides, "padding": windows.padding(x.shape), "dilation": windows.dilations}
+    return volumes.convolve(x, weights, bias, "NCDHW", group, None, **options)

@@ -63,6 +63,26 @@ cdef class DepthwiseLoop(Loop):
         return contract(acl_depthwise_loop.run, sizeof(fields[0]), fields[0])
 
 
+cdef extern from "loops/planar_conv.h" nogil:
+    ctypedef struct acl_planar_conv_params:
+        acl_slide vertical, horizontal
+        acl_image_strides src, dst
+        int64_t depth, filters, block_columns, block_rows, block_groups, tile_width
+        float low, high
+        acl_scalars activation
+        int64_t planes_offset, sums_offset, offsets_offset
+
+    const acl_named_loop acl_planar_conv_loop
+
+
+cdef class PlanarConvLoop(Loop):
+    _names = names_of(acl_planar_conv_loop)
+
+    def _contract(self):
+        cdef acl_planar_conv_params *fields = <acl_planar_conv_params *>numbered()
+        return contract(acl_planar_conv_loop.run, sizeof(fields[0]), fields[0])
+
+
 cdef extern from "loops/winograd.h" nogil:
     const float ACL_WINOGRAD_NEAR, ACL_WINOGRAD_FAR
 

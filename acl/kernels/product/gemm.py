@@ -9,7 +9,7 @@ from acl.core import arguments, dtypes
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
 from acl.core.registry import Row
-from acl.core.sizes import maximum
+from acl.core.sizes import maximum, select
 from acl.core.tensor_info import (
     Shape,
     TensorInfo,
@@ -32,6 +32,10 @@ from acl.runtime.scheduling.splitting import Sharing
 
 # Below this many cycles, threads that each pack b gain nothing. Measured on Zen 3.
 _LEAST_SHARED_PACKING = 110_000
+# Beside so many rows, packing b hardly counts.
+_MANY_ROWS = 256
+# Starting and storing a tile takes as long as so many steps of depth. Measured on Ice Lake.
+_TILE_STEPS = 8
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
 # Zen 3 as the time to pack or fetch an element over that of a multiply-add.
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2
@@ -89,7 +93,7 @@ class TiledKernel(NativeKernel, GemmLoop):
         pack = cast_rows(b.dtype, FP32)[0] if widens_b else copy_row(dst.dtype)
         zeros = padding_zeros(blocks.block_depth + 1, dst.dtype) if params["is_convolution"] else None
         steps = problem.taps * problem.depth
-        least = 0 if is_packed or axes else _LEAST_SHARED_PACKING
+        least = 0 if is_packed or axes else select(rows > _MANY_ROWS, 0, _LEAST_SHARED_PACKING)
         load_b = _FETCH_B_COST if is_packed else _PACK_COST
         self._configure(
             {
@@ -108,7 +112,12 @@ class TiledKernel(NativeKernel, GemmLoop):
             {"tile": tile, "pack": pack, "activation": fused.row},
             in_slots(dst, a=a, b=b, bias=bias, addend=addend) | {"zeros": zeros},
             Window([(0, columns, width), (0, rows, tile.tile_rows), *((0, axis.size, 1) for axis in axes)]),
-            cycles=tile.cost * math.prod(batch) * (rows + load_b) * maximum(columns, 8) * steps / 8
+            cycles=tile.cost
+            * math.prod(batch)
+            * (rows + load_b)
+            * maximum(columns, 8)
+            * (steps + _TILE_STEPS)
+            / 8
             + fused.cycles(dst.size),
             flops=2 * dst.size * steps,
             sharing=Sharing(least, load_b=load_b, load_a=_FETCH_A_COST, block_columns=blocks.block_columns),

@@ -44,7 +44,7 @@ def _images_of(op: str, x: Tensor, weights: Shape, groups: int, layout: str) -> 
 
 def _repeat_channels(images: Tensor, times: int) -> Tensor:
     """With a contiguous channel for each filter of a depthwise layer."""
-    repeated = images[..., None].broadcast_to((*images.shape, times))
+    repeated = memory.contiguous(images, -1)[..., None].broadcast_to((*images.shape, times))
     return memory.contiguous(memory.reshape(repeated, (*images.shape[:3], images.shape[3] * times)), -1)
 
 
@@ -80,7 +80,7 @@ class Convolution(Layer):
     def apply(self, x: Tensor, epilogue: Any, addend: Tensor | None = None) -> Tensor:
         images = _images_of(self.op, x, self.weights_shape, self.groups, self.layout)
         slides = self.sliding.over(self.op, *images.shape[1:3])
-        if self.packed.is_depthwise:
+        if self.packed.is_depthwise and not self.packed.reads_planes(images, slides):
             images = _repeat_channels(images, self.outputs // self.groups)
         addend = addend and to_nhwc(self.op, addend, self.layout)
         return from_nhwc(self.packed.convolve(self.op, images, slides, epilogue, addend), self.layout, x.ndim)

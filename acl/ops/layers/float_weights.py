@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
@@ -23,7 +24,7 @@ from acl.ops import elementwise
 from acl.ops.layers.weights import PackedWeights, Terms, as_matrices, suits_depthwise
 from acl.ops.movement import indexing, memory
 from acl.ops.movement.memory import widened
-from acl.ops.product import winograd
+from acl.ops.product import planes, winograd
 from acl.ops.product.thin_product import thin_product
 from acl.ops.promotion import neural_type
 from acl.ops.quantized.tensor import Quantized
@@ -36,6 +37,8 @@ _SMALL = 1 << 18
 _FEW_CHANNELS = 16
 # So few filters of a single channel would leave a tile nearly empty, so vectors run along its rows.
 _FEW_FILTERS = 4
+# From this share of its height in padding, a dilated window of so many rows at most skips those in it.
+_PADDING_WORTH_SKIPPING, _MOST_BANDED_TAPS = 0.5, 7
 
 
 def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
@@ -54,6 +57,35 @@ def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
     x, size = memory.contiguous(x, 2), x.dtype.itemsize
     strides = (*x.strides[:2], h.stride * channels * size, size)
     return x.strided((images, height, h.output, h.kernel * channels), strides), Slide(h.output, h.output)
+
+
+def _without_skipped_pixels(x: Tensor, v: Slide, h: Slide) -> tuple[Tensor, Slide, Slide]:
+    """Before planes are transposed, drop what a window of one pixel steps over."""
+    if (v.reach, v.before, v.after) == (1, 0, 0):
+        x, v = x[:, :: v.stride], Slide(v.output, v.output)
+    if (h.reach, h.before, h.after) == (1, 0, 0) and h.stride > 1:
+        x, h = x[:, :, :: h.stride], Slide(h.output, h.output)
+        x = memory.copy(x.moveaxis(3, 1)).moveaxis(1, 3)
+    return x, v, h
+
+
+def _bands_by_taps(v: Slide) -> list[tuple[slice, slice, Slide]]:
+    """Rows of the result, with the kernel's rows that meet the image there. Empty unless that saves much."""
+    if (
+        v.stride > 1
+        or v.kernel > _MOST_BANDED_TAPS
+        or v.before + v.after < _PADDING_WORTH_SKIPPING * v.output
+    ):
+        return []
+    starts = [v.before - tap * v.dilation for tap in range(v.kernel)]
+    inner = [cut for start in starts for cut in (start, start + v.input) if 0 < cut < v.output]
+    bands = []
+    for top, bottom in itertools.pairwise([0, *sorted(inner), v.output]):
+        if top < bottom:
+            met = [tap for tap, start in enumerate(starts) if start <= top < start + v.input] or [0]
+            band = v._replace(output=bottom - top, kernel=len(met), before=starts[met[0]] - top)
+            bands.append((slice(top, bottom), slice(met[0], met[-1] + 1), band))
+    return bands
 
 
 def _matching_parts(matrix: Any, packed: Any) -> Iterator[tuple[Any, Any]]:
@@ -114,6 +146,7 @@ class FloatWeights(PackedWeights[Epilogue]):
         self.half_tile: Row | None = None
         self._transformed: dict[int, Tensor] = {}  # Derived when an image size first needs them.
         self._transformed_rows: Tensor | None = None
+        self._by_filter: Tensor | None = None
         tile = half_tile(dtype, fast_math) if dtypes.is_half(dtype) else None
         if is_constant or (tile and tile != half_tile(dtype)):
             width = panel_width(tile, FP32) if tile else panel_width(tile_for(dtype), dtype)
@@ -210,16 +243,44 @@ class FloatWeights(PackedWeights[Epilogue]):
         )
         return emit(kernel, a, self.tensor, bias, addend if beta else None).view(*shape)
 
+    def _groups(self, x: Tensor) -> tuple[int, int]:
+        """Their number, and the filters of each."""
+        return (
+            (x.shape[3], self.shape[2] // x.shape[3]) if self.is_depthwise else (self.shape[0], self.shape[2])
+        )
+
+    def reads_planes(self, x: Tensor, slides: tuple[Slide, Slide]) -> bool:
+        return planes.suit(x, slides, *self._groups(x), self.is_depthwise)
+
     def convolve(
         self, op: str, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
     ) -> Tensor:
         epilogue = epilogue._replace(bias=epilogue.bias and memory.contiguous(epilogue.bias))
-        addend, x = addend and widened(addend), memory.cast(x, self._left_type)
-        return (self._depthwise if self.is_depthwise else self._by_gemm)(x, slides, epilogue, addend)
+        addend, is_planar = addend and widened(addend), self.reads_planes(x, slides)
+        x = memory.cast(x, FP32 if is_planar else self._left_type)
+        if not (is_planar or self.is_depthwise):
+            return self._by_gemm(x, slides, epilogue, addend)
+        # These two kernels take no addend.
+        own = epilogue._replace(activation=None) if addend else epilogue
+        y = self._planar(x, slides, own) if is_planar else self._depthwise(x, slides, own)
+        if addend is None:
+            return y
+        y = elementwise.arithmetic(CpuAddKernel, y, addend)
+        return y if epilogue.activation is None else elementwise.activate(y, epilogue.activation)
 
-    def _depthwise(
-        self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
-    ) -> Tensor:
+    def _planar(self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue) -> Tensor:
+        (groups, filters), weights = self._groups(x), self._by_filter
+        taps, depth = slides[0].kernel * slides[1].kernel, x.shape[3] // groups
+        if weights is None:
+            given = memory.reshape(widened(self.unpacked()), (groups * filters, taps, depth))
+            weights = memory.copy(given.moveaxis(1, 2))
+            if self.tensor.is_constant:
+                weights = self._by_filter = memory.frozen(weights)
+        weights = weights.view(groups, filters, depth, taps)
+        return planes.convolve(x, weights, epilogue.bias, slides, epilogue.activation)
+
+    def _depthwise(self, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue) -> Tensor:
+        x = memory.contiguous(x, -1)
         kernel = CpuDepthwiseConv2dKernel.configure(
             x.info,
             self.tensor.info,
@@ -227,13 +288,9 @@ class FloatWeights(PackedWeights[Epilogue]):
             stride=[axis.stride for axis in slides],
             padding=[(axis.before, axis.after) for axis in slides],
             dilation=[axis.dilation for axis in slides],
-            activation=None if addend else epilogue.activation,
+            activation=epilogue.activation,
         )
-        y = emit(kernel, x, self.tensor, epilogue.bias)
-        if addend is None:
-            return y
-        y = elementwise.arithmetic(CpuAddKernel, y, addend)
-        return y if epilogue.activation is None else elementwise.activate(y, epilogue.activation)
+        return emit(kernel, x, self.tensor, epilogue.bias)
 
     def _transformed_weights(self, side: int) -> Tensor:
         if self.packed_columns is None:
@@ -290,18 +347,39 @@ class FloatWeights(PackedWeights[Epilogue]):
                 return self._by_winograd(x, slides, epilogue, addend, side)
             if is_constant and outputs and winograd.suits_rows(slides, depth):
                 return self._by_winograd_1d(x, slides, epilogue, addend)
+        if x.shape[3] > 1 and not is_dense_from(x.info, -1) and x.size:
+            x, v, h = _without_skipped_pixels(x, v, h)
         is_free = not (h.before or h.after) and is_dense_from(x.info, 2)
         if groups == 1 and h.kernel > 1 and h.dilation == 1 and x.size and (is_free or depth < _FEW_CHANNELS):
             x, h = _join_taps(x, h)
         x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend)
+        bands = _bands_by_taps(v) if v.dilation > 1 and x.shape[0] == 1 else []
+        if not bands:
+            return self._by_tiles(x, self.tensor, (v, h), epilogue, addend)
+        y = Tensor.empty((1, v.output, h.output, groups * outputs), FP32)
+        for rows, taps, band in bands:
+            steps = self.shape[1] // v.kernel
+            weights = self.tensor[..., taps.start * steps : taps.stop * steps, :]
+            part = self._by_tiles(x, weights, (band, h), epilogue, addend and addend[:, rows])
+            memory.deliver(part, y[:, rows])
+        return y
+
+    def _by_tiles(
+        self,
+        x: Tensor,
+        weights: Tensor,
+        slides: tuple[Slide, Slide],
+        epilogue: Epilogue,
+        addend: Tensor | None,
+    ) -> Tensor:
         kernel = CpuConv2dKernel.configure(
             x.info,
-            self.tensor.info,
+            weights.info,
             bias=info_of(epilogue.bias),
             addend=info_of(addend),
-            slides=(v, h),
+            slides=slides,
             activation=epilogue.activation,
             packed_columns=self.packed_columns,
             half_tile=self.half_tile,
         )
-        return emit(kernel, x, self.tensor, epilogue.bias, addend)
+        return emit(kernel, x, weights, epilogue.bias, addend)

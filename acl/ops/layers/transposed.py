@@ -15,7 +15,10 @@ from acl.core import arguments
 from acl.core.dtypes import FP32, DType
 from acl.core.sizes import maximum, minimum
 from acl.kernels.elementwise.activation import ActivationLike
-from acl.kernels.image.sliding import LAYOUTS, Sliding
+from acl.kernels.elementwise.maps import CpuAddKernel
+from acl.kernels.image.sliding import LAYOUTS, Slide, Sliding
+from acl.kernels.movement.col2im import CpuCol2ImKernel
+from acl.kernels.product.planar_conv import is_planar
 from acl.kernels.product.tiles import panel_width, tile_for
 from acl.ops import elementwise
 from acl.ops.image.layout import from_nhwc, to_nhwc
@@ -24,12 +27,16 @@ from acl.ops.layers.layer import Layer
 from acl.ops.layers.weights import Terms
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
+from acl.ops.product import planes
+from acl.ops.product.matmul import matmul
 from acl.ops.quantized.tensor import Quantized, values_of
-from acl.plan.tensor import Tensor
+from acl.plan.tensor import Tensor, emit
 
 _OP = "conv_transpose2d"
 # With fewer filters than this in a group, phases are joined so that they fill a GEMM panel.
 _FEW_FILTERS = 16
+# col2im takes as long for an element as so many steps of a product take for a vector. Measured on Ice Lake.
+_FOLDING_STEPS = 3
 
 
 class _Band(NamedTuple):
@@ -163,7 +170,12 @@ class TransposedConvolution(Layer):
         wants_planes = layout == "NCHW" and dtype is not None
         self.writes_planes = wants_planes and is_tiling and self.groups == 1 and not is_worth_joining
         bands = [self.axes[0].bands(joins[0] and not self.writes_planes), across.bands(joins[1])]
+        self._by_tap: Tensor | None = None
         self.parts = [(pair, self._convolution(filters, pair)) for pair in itertools.product(*bands)]
+        # Then the parts are best computed as planes, from planes.
+        self.has_few_filters = wants_planes and all(
+            part.outputs // self.groups < planes.lanes() for _, part in self.parts
+        )
 
     def _for_each_phase(self, table: Tensor | None, bands: Sequence[_Band]) -> Tensor | None:
         """From a value for each channel of the result to one for each of the bands' convolution."""
@@ -211,9 +223,14 @@ class TransposedConvolution(Layer):
                 "or use less padding"
             )
         is_quantized = self.terms.quantization is not None
-        images = memory.contiguous(images if is_quantized else widened(images), -1)
+        images = images if is_quantized else widened(images)
+        if not is_quantized and self._folding_pays(sizes, (height, width)):
+            y = self._by_folding(images, (height, width), epilogue)
+            return from_nhwc(memory.cast(y, x.dtype), self.layout, x.ndim)
+        keeps_planes = self.has_few_filters and is_planar(images.info)
+        images = images if keeps_planes else memory.contiguous(images, -1)
         dtype = epilogue.target.dtype if is_quantized and epilogue.target else FP32
-        if self.writes_planes:
+        if self.writes_planes or keeps_planes:
             y = Tensor.empty((count, self.outputs, height, width), FP32).transpose(0, 2, 3, 1)
         else:
             y = Tensor.empty((count, height, width, self.outputs), dtype)
@@ -237,6 +254,39 @@ class TransposedConvolution(Layer):
                 part = convolution.lower(images)
             self._scatter(part, bands, pieces, y)
         return from_nhwc(y if is_quantized else memory.cast(y, x.dtype), self.layout, x.ndim)
+
+    def _folding_pays(self, sizes: Sequence[int], results: Sequence[int]) -> bool:
+        """Convolutions work for each pixel of the result, and on a small image most taps are padding."""
+        if not self.inputs * self.outputs or any(axis.before < 0 for axis in self.axes):
+            return False
+        depth, lanes = self.inputs // self.groups, planes.lanes()
+        pixels = math.prod(results) / math.prod(axis.stride for axis in self.axes)
+        return bool(math.prod(sizes) * (depth + _FOLDING_STEPS * lanes) < pixels * depth)
+
+    def _by_folding(self, images: Tensor, results: Sequence[int], epilogue: Any) -> Tensor:
+        """A product gives what each pixel adds to each tap, and col2im adds that up."""
+        count, *sizes, _ = images.shape
+        depth, pixels, weights = self.inputs // self.groups, math.prod(sizes), self._by_tap
+        if weights is None:
+            filters = to_nhwc(_OP, self.unpacked(), self.layout)
+            weights = memory.copy(
+                filters.view(self.groups, depth, *filters.shape[1:]).transpose(0, 4, 2, 3, 1)
+            )
+            if all(part.packed.tensor.is_constant for _, part in self.parts):
+                weights = self._by_tap = memory.frozen(weights)
+        taps = math.prod(weights.shape[2:4])
+        columns = memory.reshape(images.moveaxis(3, 1), (count, self.groups, depth, pixels))
+        shares = matmul(weights.view(self.groups, self.per_group * taps, depth), columns)
+        shares = memory.contiguous(shares).view(count * self.outputs, taps, pixels)
+        slides = tuple(
+            Slide(result, size, axis.kernel, axis.stride, axis.dilation, axis.before)
+            for result, size, axis in zip(results, sizes, self.axes, strict=True)
+        )
+        y = emit(CpuCol2ImKernel.configure(shares.info, slides), shares).view(count, self.outputs, *results)
+        if epilogue.bias:
+            y = elementwise.arithmetic(CpuAddKernel, y, epilogue.bias[:, None, None])
+        y = y if epilogue.activation is None else elementwise.activate(y, epilogue.activation)
+        return y.moveaxis(1, 3)
 
     def _scatter(
         self, part: Tensor, bands: Sequence[_Band], pieces: list[list[tuple[slice, slice, int]]], y: Tensor

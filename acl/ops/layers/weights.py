@@ -65,6 +65,10 @@ class PackedWeights(ABC, Generic[Epilogue]):
     def multiply(self, op: str, a: Tensor, epilogue: Epilogue, addend: Tensor | None = None) -> Tensor:
         """`a` is (..., rows, depth). The addend joins before the activation."""
 
+    def reads_planes(self, x: Tensor, slides: tuple[Slide, Slide]) -> bool:
+        """Whether it convolves these NHWC images plane by plane, which takes any strides and no repeats."""
+        return False
+
     @abstractmethod
     def convolve(
         self, op: str, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
