@@ -34,6 +34,9 @@ WEIGHTS |= {"nibbles": _rng.integers(0, 256, 20, np.uint8), "peaks": np.float32(
 WEIGHTS |= {"places": [[1], [0]], "widths": [0, 1, 0, 0, 0, 2], "spread": floats(_rng, 2, 4) ** 2}
 WEIGHTS |= {"z8": np.uint8([[120]] * 8).T, "sw8": WEIGHTS["sws"][None], "qu": WEIGHTS["qt"][:8]}
 WEIGHTS["margins"] = [1, 0, 0, 2]
+WEIGHTS |= {"taps": floats(_rng, 8, 1, 3), "tap": floats(_rng, 8, 1, 1), "half": floats(_rng, 4)}
+WEIGHTS |= {"crop": np.int32([3, 4]), "strip": np.int32([1, 2]), "owners": np.int32([0, 0, 0])}
+WEIGHTS["corners"] = np.float32([[0, 0, 1, 1], [0.83, -0.3, 0.11, 0.7], [0.21, 0.37, 1.4, 0.9]])
 BYTES_LAST = "uint8[n, l, 5, 8] x"
 X, IMAGE, QKV = (
     "float[n, l, 8] x",
@@ -51,6 +54,29 @@ CASES = [
         "(i, j, qt, qt, qt, qg, qg, j, s, t, triple, s, t, z, z, z, z, z)",
     ),
     (X, "y = @Gelu(x) y1 = @BiasGelu(x, b) y2 = @FastGelu(x) y3 = @FastGelu(x, b)"),
+    ("float[n, 8, l] x", "y, y1 = @CausalConvWithState(x, taps) y2, y3 = @CausalConvWithState(x, tap, b)"),
+    (
+        "float[n, 8, l] x, float[n, 8, 4] p",
+        'y, y1 = @CausalConvWithState<activation="silu", dilation=2>(x, taps, b, p)',
+    ),
+    (
+        "float[n, l, 2, 4] x, float[n, 2, 2, 4] p",
+        "y, y1 = @CausalConvWithState<channels_last=1>(x, taps, b, p)",
+    ),
+    (
+        f"{X}, float[n, l, 8] u",
+        'y = @GatedRMSNorm(x, half, u) y1 = @GatedRMSNorm<activation="sigmoid", epsilon=0.1>(x, g, u)',
+    ),
+    (f"{X}, float[n, l, 8] u, float[n, l, 1] v", "y = @GatedAdd(x, u, v)"),
+    (X, "y = @ScaledSiLU<alpha=0.7>(x) y1 = @ScaledSiLU<alpha=0.7>(x, unit)"),
+    (f"{X}, float[n, l, 8] u", "y, y1 = @LinearAttentionGate(x, b, g, u) y2 = @LinearAttentionGate(x, b, g)"),
+    (
+        IMAGE,
+        "y = @CropAndResize<extrapolation_value=2.0>(x, corners, owners, crop) "
+        'y1 = @CropAndResize<mode="nearest">(x, corners, owners, crop) '
+        "y2 = @CropAndResize(x, corners, owners, strip)",
+    ),
+    ("float[n, l, 2, 2] x", "y = @Inverse(x)"),
     (X, "y = @QuickGelu(x) y1 = @QuickGelu<alpha=0.7>(x)"),
     (X, "y = @FusedMatMul<transB=1, alpha=0.3>(x, w) y1 = @FusedMatMul<transA=1>(x, x)"),
     (X, "y = @FusedMatMul<transBatchA=1, transBatchB=1, transB=1>(x, x)"),
@@ -321,3 +347,43 @@ def test_affine_grid(rng, size, aligns):
     proto = built("float[n, r, k] x", f"y = AffineGrid<align_corners={aligns}>(x, size)", 20, size=size)
     feeds = {"x": floats(rng, size[0], len(size) - 2, len(size) - 1)}
     assert_agrees(acl.load(proto).run(feeds), by_onnxruntime(proto).run(None, feeds))
+
+
+@pytest.mark.parametrize("side", [1, 3, 12])
+def test_an_inverse_needs_no_element_on_the_diagonal(rng, side):
+    x = np.roll(np.triu(floats(rng, 2, side, side), 1) / 4 + np.eye(side, dtype="f"), 1, axis=1)
+    np.testing.assert_allclose(
+        acl.load(built("float[n, l, l] x", "y = @Inverse(x)"))(x), np.linalg.inv(x), atol=1e-6
+    )
+
+
+def test_unique_keeps_the_order_of_first_sight():
+    proto, feeds = built("float[n] x", "y, y1, y2 = @Unique(x)"), {"x": np.float32([2, 1, 1, 3, 4, 3])}
+    assert_agrees(acl.load(proto).run(feeds), by_onnxruntime(proto).run(None, feeds))
+
+
+def test_a_causal_convolution_in_a_stream_equals_one_over_the_whole_text(rng):
+    network = acl.load(
+        built("float[n, 8, l] x, float[n, 8, 2] p", "y, y1 = @CausalConvWithState(x, taps, b, p)")
+    )
+    x, stream = floats(rng, 2, 8, 7), network.stream({"p": "y1"})
+    pieces = [stream(piece) for piece in np.split(x, [4, 5, 6], 2)]
+    np.testing.assert_allclose(np.concatenate(pieces, 2), network(x, np.zeros((2, 8, 2), "f"))[0], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "operands"),
+    [
+        ("q_num_heads=2, kv_num_heads=2, state_window=0", "x, k, v, p, decay, beta"),
+        ('q_num_heads=2, kv_num_heads=2, update_rule="gated", scale=0.3', "x, k, v, p, k"),
+        ('q_num_heads=4, kv_num_heads=2, update_rule="linear"', "wide, k, v"),
+    ],
+)
+def test_linear_attention(rng, attributes, operands):
+    shapes = {"x": 8, "wide": 16, "k": 8, "v": 6, "decay": 2, "beta": 2}
+    inputs = ", ".join(f"float[n, l, {width}] {name}" for name, width in shapes.items())
+    proto = built(f"{inputs}, float[n, 2, 4, 3] p", f"y, y1 = @LinearAttention<{attributes}>({operands})")
+    network, session = acl.load(proto), by_onnxruntime(proto)
+    for n, length in (2, 4), (1, 1):
+        feeds = {name: x / 2 for name, x in feeds_of(rng, network, n=n, l=length).items()}
+        assert_agrees(network.run(feeds), session.run(None, feeds))

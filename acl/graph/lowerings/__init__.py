@@ -106,6 +106,7 @@ def register_all() -> None:
             microsoft,
             microsoft_attention,
             microsoft_fused,
+            microsoft_hybrid,
             microsoft_plain,
             movement,
             narrow,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from acl.core.dtypes import BOOL, FLOATS, FP32, NEURAL, S32, DType
+from acl.core.dtypes import BOOL, FLOATS, FP32, NEURAL, S32, S64, DType
 from acl.core.quantization import BYTES
 from acl.graph import schema
 from acl.graph.ir import Node
@@ -55,6 +55,10 @@ def refusing(inputs: dict[int, str], outputs: dict[int, str] | None = None) -> C
         return "; ".join(f"the {what} is not supported" for what in found) or None
 
     return check
+
+
+@operator("com.microsoft.Unique", result=(0, S64, S64))
+def unique(x: Tensor) -> None: ...
 
 
 @operator("com.microsoft.Gelu", types=NEURAL)

@@ -62,6 +62,12 @@ def _gelu(write: _Writer, node: Node) -> list[str]:
     return [write("Gelu", write.plus(node.inputs[0], node.input(1)), approximate=approximate)]
 
 
+@_spells("Unique")
+def _unique(write: _Writer, node: Node) -> list[str]:
+    values, _, places, counts = write.several(4, "Unique", node.inputs[0], sorted=0)
+    return [values, places, counts]
+
+
 @_spells("QuickGelu")
 def _quick_gelu(write: _Writer, node: Node) -> list[str]:
     return [write("Swish", node.inputs[0], alpha=attribute_of(node, "alpha"))]
