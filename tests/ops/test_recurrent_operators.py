@@ -172,6 +172,8 @@ def test_faulty_calls():
         (lambda: lstm(x, (h,)), ValueError, "the pair"),
         (lambda: lstm(x, (h, h[:, :2])), ValueError, "state c must have shape"),
         (lambda: lstm(x, lengths=[1, 2]), ValueError, "lengths must have shape"),
+        (lambda: lstm(x, lengths=[1, 2, len(x) + 1]), ValueError, "for lengths.*out of range"),
+        (lambda: lstm(x, lengths=[1, -1, 2]), ValueError, "for lengths.*out of range"),
         (lambda: lstm(x, lengths=[1.0, 2, 3]), TypeError, "integers"),
         (lambda: acl.ops.LSTM(module), TypeError, "state_dict"),
         (lambda: acl.ops.RNN({}, nonlinearity="elu"), ValueError, "nonlinearity"),

@@ -17,7 +17,7 @@ from acl.kernels.product.recurrence import Cell, Direction
 from acl.ops.layers.dense import Dense
 from acl.ops.layers.public import OperatorCall, given_array
 from acl.ops.layers.recurrent import Recurrent
-from acl.ops.movement import arrangement, memory
+from acl.ops.movement import arrangement, indexing, memory
 from acl.ops.promotion import Literal, neural_type
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized, values_of
@@ -257,6 +257,9 @@ def _lower(
         raise TypeError(f"{op}: lengths must be integers")
     if lengths and lengths.shape != batch:
         raise ValueError(f"{op}: lengths must have shape {batch}, not {lengths.shape}")
+    if lengths and lengths.size:
+        allowed, name = memory.sequence(0, 1, values.shape[0] + 1, dtypes.S64), f"{op} (for lengths)"
+        lengths = indexing.take(allowed, lengths, 0, name, wraps=False)
     y, *last = stack.lower(
         Quantized(values, x.quantization) if isinstance(x, Quantized) else values,
         [state if is_batched else state[:, None] for state in states] or [None] * stack.cell.states,

@@ -41,7 +41,9 @@ def _gather(name: str, x: Tensor, indices: Tensor, verdict: Tensor, axis: int, s
     return emit(CpuGatherKernel.configure(name, x.info, indices.info, axis, shape), x, indices, verdict)
 
 
-def take(x: Tensor, indices: Tensor, axis: int | None = None, name: str = "take") -> Tensor:
+def take(
+    x: Tensor, indices: Tensor, axis: int | None = None, name: str = "take", wraps: bool = True
+) -> Tensor:
     """The axis is replaced by the axes of `indices`. None flattens `x`."""
     if axis is None:
         x, axis = memory.reshape(x, (x.size,)), 0
@@ -50,7 +52,7 @@ def take(x: Tensor, indices: Tensor, axis: int | None = None, name: str = "take"
         # No index can be out of range, so none is widened or checked.
         operands = memory.contiguous(indices), memory.contiguous(x[:256])
         return emit(CpuQuantizedMapKernel.configure("lookup", [t.info for t in operands], x.dtype), *operands)
-    indices, verdict = checked_indices(name, indices, x.shape[axis])
+    indices, verdict = checked_indices(name, indices, x.shape[axis], wraps)
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     flat = memory.reshape(indices, (indices.size, *(1 for _ in after)))
     taken = _gather(name, x, flat, verdict, axis, (*before, indices.size, *after))
