@@ -15,8 +15,9 @@ from acl.cli import timing
 from acl.cli.progress import Progress
 from acl.core.sizes import plain
 from acl.runtime.profiling.events import Event, Label, operator_of
+from acl.runtime.profiling.profiler import WIDTH, last_part
 
-_WIDTH, _NODES_SHOWN, _MOST_RUNS = 100, 15, 200
+_NODES_SHOWN, _MOST_RUNS = 15, 200
 _DETAILS_INDENT = 19
 # The product that sets the peak: its weights stay in L2, and each thread gets this many rows.
 _PEAK_SIDE, _PEAK_ROWS = 384, 384
@@ -117,9 +118,7 @@ def _by_operator(nodes: Sequence[Cost]) -> list[Cost]:
 
 
 def _fitted(start: str, text: str) -> str:
-    """Exporters' names differ at their ends."""
-    room = _WIDTH - len(start)
-    return start + (text if len(text) <= room else f"...{text[len(text) - room + 3 :]}")
+    return start + last_part(text, WIDTH - len(start))
 
 
 def show(run: timing.Call, runs: int) -> list[dict[str, Any]]:
@@ -138,5 +137,5 @@ def show(run: timing.Call, runs: int) -> list[dict[str, Any]]:
         print(_fitted(f"{node.figures(total)}{node.operator[:30]} ", node.name))
         kernel = node.kernel.removeprefix("Cpu").replace("Kernel/", "/")
         details = " " * _DETAILS_INDENT + "  ".join(filter(None, (node.shapes, kernel)))
-        print((details if len(details) <= _WIDTH else details.partition("/")[0])[:_WIDTH])
+        print((details if len(details) <= WIDTH else details.partition("/")[0])[:WIDTH])
     return [node._asdict() for node in nodes]

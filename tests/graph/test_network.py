@@ -109,11 +109,12 @@ def test_threads_share_a_network(rng, dense):
 
 
 def test_profiles_name_the_node(rng, dense):
-    dense.graph.node[0].name = "encoder/projection"
+    dense.graph.node[0].name = "model/" * 20 + "encoder/projection"
     network = acl.load(dense)
     with acl.profile() as profile:
         network(floats(rng, 9, 600))
     assert "encoder/projection: Cpu" in str(profile)
+    assert max(map(len, str(profile).splitlines())) <= 100
 
 
 @pytest.mark.parametrize("is_external", [False, True])

@@ -12,6 +12,13 @@ from acl.runtime.profiling.interceptor import InterceptorScheduler, Measurement
 from acl.runtime.scheduling import current
 from acl.runtime.scheduling.base import Scheduler
 
+WIDTH = 100
+
+
+def last_part(name: str, room: int) -> str:
+    """Exporters' names differ at their ends."""
+    return name if len(name) <= room else f"...{name[len(name) - room + 3 :]}"
+
 
 class _EventCollector(InterceptorScheduler):
     def __init__(self, real_scheduler: Scheduler) -> None:
@@ -43,8 +50,11 @@ def _table(heading: str, groups: dict[str, list[Event]], total: int) -> str:
             (name, str(len(events)), f"{time / 1e6:.3f}", f"{time / max(1, total):.1%}", _rate(events))
         )
     rows.append(("total", str(sum(map(len, groups.values()))), f"{total / 1e6:.3f}", "", ""))
-    width = max(len(row[0]) for row in rows)
-    return "\n".join(f"{a:<{width}}  {b:>6}  {c:>10}  {d:>6}  {e:>14}".rstrip() for a, b, c, d, e in rows)
+    figures = [f"  {b:>6}  {c:>10}  {d:>6}  {e:>14}" for _, b, c, d, e in rows]
+    width = min(max(len(row[0]) for row in rows), WIDTH - max(map(len, figures)))
+    return "\n".join(
+        f"{last_part(row[0], width):<{width}}{rest}".rstrip() for row, rest in zip(rows, figures, strict=True)
+    )
 
 
 class Profile:
@@ -64,7 +74,7 @@ class Profile:
         for event in self._collector.events:
             by_kernel.setdefault(event.name, []).append(event)
             if event.label:
-                by_node.setdefault(f"{event.label}: {event.name}", []).append(event)
+                by_node.setdefault(f"{event.label}: {event.name.partition('/')[0]}", []).append(event)
         tables = [_table("kernel", by_kernel, _duration(self._collector.events))]
         if by_node:
             tables.insert(0, _table("node: kernel", by_node, sum(map(_duration, by_node.values()))))
