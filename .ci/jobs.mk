@@ -57,7 +57,7 @@ quick-build: $(WORK)/installed
 	python setup.py -q build_ext --inplace
 
 # Every layer, but no fuzzer, and few tests that start a process or import PyTorch.
-QUICK_TESTS := core ops released test_layers.py test_public_api.py test_support_table.py kernels
+QUICK_TESTS := core ops released test_layers.py test_public_api.py test_reference.py test_support_table.py kernels
 QUICK_TESTS += $(patsubst %,runtime/test_%.py,plans splitting call_history)
 QUICK_TESTS += $(patsubst %,functions/test_%.py,rules conv2d products quantized)
 QUICK_TESTS += $(patsubst %,graph/test_%.py,small_network network passes refusals quantized_networks)
@@ -101,6 +101,7 @@ sve2048 a64fx: PICK := sve or detection
 # Beyond the rows: a network, and on the Raspberry Pi 4's CPU every public function too.
 neoverse-n1 sve256 cortex-a72: MORE := tests/graph/test_small_network.py
 cortex-a72: MORE += tests/functions/test_rules.py::test_results_are_new_contiguous_arrays_and_inputs_stay
+cortex-a72: MORE += tests/test_reference.py::test_example
 $(ARM_CPUS) $(LONG_CPUS): wheel-aarch64
 	tools/test-emulated --wheel $(ARM_WHEEL) $@ tests/kernels $(MORE) -q \
 	    -k '$(if $(PICK),$(PICK) or small_network)' --junitxml $(WORK)/reports/$@.xml

@@ -84,6 +84,12 @@ def generate(
     It ends before a token in `stop`, or after `max_new_tokens`. At a temperature of 0 it takes the likeliest
     token. Otherwise it draws from the `top_k` likeliest, and of those from the fewest whose probabilities add
     up to `top_p`. The same `seed` gives the same draws.
+
+    Examples:
+        >>> net = acl.load("decoder.onnx")
+        >>> tokens = list(acl.generate(net, [1, 7, 4], max_new_tokens=5, temperature=0.8, seed=0))
+        >>> len(tokens)
+        5
     """
     if not isinstance(net, Network):
         raise TypeError(f"generate: net must come from acl.load, not be a {type(net).__name__}")

@@ -36,19 +36,37 @@ class _Prepared(BackendRep):
 
 
 def supports_device(device: str) -> bool:
-    """True for "CPU"."""
+    """True for "CPU".
+
+    Examples:
+        >>> acl.onnx_backend.supports_device("CUDA")
+        False
+    """
     return device.partition(":")[0] == "CPU"
 
 
 def prepare(model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> BackendRep:
-    """Load a model, or raise `ModelError`."""
+    """Load a model, or raise `ModelError`.
+
+    Examples:
+        >>> import onnx
+        >>> prepared = acl.onnx_backend.prepare(onnx.load("model.onnx"))
+        >>> prepared.run([np.ones((1, 3, 32, 32), np.float32)])[0].shape
+        (1, 10)
+    """
     if not supports_device(device):
         raise ValueError(f"acl runs on the device 'CPU', not {device!r}")
     return _Prepared(Network(model))
 
 
 def is_compatible(model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
-    """Whether the model loads."""
+    """Whether the model loads.
+
+    Examples:
+        >>> import onnx
+        >>> acl.onnx_backend.is_compatible(onnx.load("model.onnx"))
+        True
+    """
     try:
         return supports_device(device) and bool(prepare(model))
     except ModelError:
@@ -56,14 +74,26 @@ def is_compatible(model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) ->
 
 
 def run_model(model: onnx.ModelProto, inputs: Any, device: str = "CPU", **kwargs: Any) -> tuple[Any, ...]:
-    """Load a model and run it once."""
+    """Load a model and run it once.
+
+    Examples:
+        >>> import onnx
+        >>> acl.onnx_backend.run_model(onnx.load("model.onnx"), [np.ones((1, 3, 32, 32), "f4")])[0].shape
+        (1, 10)
+    """
     return prepare(model, device).run(inputs)
 
 
 def run_node(
     node: onnx.NodeProto, inputs: Sequence[Any], device: str = "CPU", outputs_info: Any = None, **kwargs: Any
 ) -> tuple[Any, ...]:
-    """Run one node, in the newest opset or `opset_version`."""
+    """Run one node, in the newest opset or `opset_version`.
+
+    Examples:
+        >>> import onnx
+        >>> acl.onnx_backend.run_node(onnx.helper.make_node("Neg", ["x"], ["y"]), [np.float32([1, -2])])[0]
+        array([-1.,  2.], dtype=float32)
+    """
     feeds = dict(zip(filter(None, node.input), map(np.asarray, inputs), strict=True))
     declared = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)

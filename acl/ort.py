@@ -82,7 +82,12 @@ if not TYPE_CHECKING:
 
 
 class GraphOptimizationLevel(enum.IntEnum):
-    """Accepted; every pass runs at each level."""
+    """Accepted; every pass runs at each level.
+
+    Examples:
+        >>> level = acl.ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+        >>> options = acl.ort.SessionOptions(graph_optimization_level=level)
+    """
 
     ORT_DISABLE_ALL = 0
     ORT_ENABLE_BASIC = 1
@@ -92,14 +97,22 @@ class GraphOptimizationLevel(enum.IntEnum):
 
 
 class ExecutionMode(enum.IntEnum):
-    """Accepted; nodes run one after another."""
+    """Accepted; nodes run one after another.
+
+    Examples:
+        >>> options = acl.ort.SessionOptions(execution_mode=acl.ort.ExecutionMode.ORT_PARALLEL)
+    """
 
     ORT_SEQUENTIAL = 0
     ORT_PARALLEL = 1
 
 
 class ExecutionOrder(enum.IntEnum):
-    """Accepted; the order changes no result."""
+    """Accepted; the order changes no result.
+
+    Examples:
+        >>> options = acl.ort.SessionOptions(execution_order=acl.ort.ExecutionOrder.DEFAULT)
+    """
 
     DEFAULT = 0
     PRIORITY_BASED = 1
@@ -124,6 +137,9 @@ class SessionOptions(_Options):
     """`intra_op_num_threads` caps the threads. Profiling and saving the optimized model are refused.
 
     The others tune onnxruntime's own machinery, and have no effect.
+
+    Examples:
+        >>> session = acl.ort.InferenceSession("model.onnx", acl.ort.SessionOptions(intra_op_num_threads=2))
     """
 
     intra_op_num_threads: int = 0
@@ -151,7 +167,13 @@ class SessionOptions(_Options):
 
 @dataclasses.dataclass(slots=True, kw_only=True, eq=False)
 class RunOptions(_Options):
-    """Setting `terminate`, from any thread, stops the runs that have these options, and lets none start."""
+    """Setting `terminate`, from any thread, stops the runs that have these options, and lets none start.
+
+    Examples:
+        >>> session, options = acl.ort.InferenceSession("model.onnx"), acl.ort.RunOptions()
+        >>> [y] = session.run(None, {"input": np.ones((1, 3, 32, 32), np.float32)}, options)
+        >>> options.terminate = True
+    """
 
     only_execute_path_to_fetches: bool = False
     _stop_request: Array = dataclasses.field(
@@ -175,7 +197,13 @@ class RunOptions(_Options):
 
 @dataclasses.dataclass(frozen=True)
 class NodeArg:
-    """An input or output as the file declares it, with a type such as "tensor(float)"."""
+    """An input or output as the file declares it, with a type such as "tensor(float)".
+
+    Examples:
+        >>> [given] = acl.ort.InferenceSession("model.onnx").get_inputs()
+        >>> given.name, given.type, given.shape
+        ('input', 'tensor(float)', ['n', 3, 'h', 'w'])
+    """
 
     name: str
     type: str
@@ -184,7 +212,12 @@ class NodeArg:
 
 @dataclasses.dataclass(frozen=True)
 class ModelMetadata:
-    """What the file says of itself."""
+    """What the file says of itself.
+
+    Examples:
+        >>> acl.ort.InferenceSession("model.onnx").get_modelmeta().custom_metadata_map
+        {}
+    """
 
     custom_metadata_map: dict[str, str]
     description: str
@@ -212,7 +245,14 @@ class _Network(Network):
 
 
 class InferenceSession(_Partial):
-    """A loaded model. Several threads may run it at once."""
+    """A loaded model. Several threads may run it at once.
+
+    Examples:
+        >>> session = acl.ort.InferenceSession("model.onnx")
+        >>> [y] = session.run(None, {"input": np.ones((1, 3, 32, 32), np.float32)})
+        >>> y.shape
+        (1, 10)
+    """
 
     def __init__(
         self,
@@ -319,34 +359,68 @@ class InferenceSession(_Partial):
 
 
 def get_available_providers() -> list[str]:
-    """Only the CPU."""
+    """Only the CPU.
+
+    Examples:
+        >>> acl.ort.get_available_providers()
+        ['CPUExecutionProvider']
+    """
     return [_CPU]
 
 
 def get_all_providers() -> list[str]:
-    """Only the CPU."""
+    """Only the CPU.
+
+    Examples:
+        >>> acl.ort.get_all_providers()
+        ['CPUExecutionProvider']
+    """
     return [_CPU]
 
 
 def get_device() -> str:
-    """Always "CPU"."""
+    """Always "CPU".
+
+    Examples:
+        >>> acl.ort.get_device()
+        'CPU'
+    """
     return "CPU"
 
 
 def disable_telemetry_events() -> None:
-    """`acl` sends none."""
+    """`acl` sends none.
+
+    Examples:
+        >>> acl.ort.disable_telemetry_events()
+    """
 
 
 def set_default_logger_severity(severity: int) -> None:
-    """`acl` logs nothing."""
+    """`acl` logs nothing.
+
+    Examples:
+        >>> acl.ort.set_default_logger_severity(3)
+    """
 
 
 def set_default_logger_verbosity(verbosity: int) -> None:
-    """`acl` logs nothing."""
+    """`acl` logs nothing.
+
+    Examples:
+        >>> acl.ort.set_default_logger_verbosity(0)
+    """
 
 
 def install() -> None:
-    """From now on `import onnxruntime` gives this module. Call it before importing what uses that."""
+    """From now on `import onnxruntime` gives this module. Call it before importing what uses that.
+
+    Examples:
+        >>> acl.ort.install()
+        >>> import onnxruntime
+        >>> onnxruntime.InferenceSession is acl.ort.InferenceSession
+        True
+    """
     for name in [name for name in list(sys.modules) if name.startswith("onnxruntime.")]:
         del sys.modules[name]
     sys.modules.update({"onnxruntime": sys.modules[__name__], capi.__name__: capi, _state.__name__: _state})

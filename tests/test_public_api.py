@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support.manual import write_models
 from support.processes import ROOT, run_python
 
 import acl
@@ -79,7 +80,7 @@ def test_every_function_is_exported():
     assert set(defined) <= set(acl.__all__)
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 _EXAMPLE = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 
@@ -89,17 +90,8 @@ _EXAMPLE = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     """A page that loads "model.onnx" is given a classifier, and an `x` for its "input"."""
     examples = [code for _, code in _EXAMPLE.findall(page.read_text())]
-    if "smollm2/" in "".join(examples):
-        pytest.importorskip("tokenizers")
-        from support import decoders
-
-        decoders.write_chat_folder(tmp_path / "smollm2")
-    elif "model.onnx" in "".join(examples):
-        from support import networks
-
-        model = networks.classifier()
-        model.graph.input[0].name = model.graph.node[0].input[0] = "input"
-        (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    write_models(tmp_path, "".join(examples))
+    if (tmp_path / "model.onnx").exists():
         examples.insert(0, "import acl, numpy; x = numpy.ones((1, 3, 32, 32), 'float32')")
     run_python(*examples, cwd=tmp_path)
 

@@ -1,6 +1,6 @@
 """Rewrite the support table in docs/micro-kernels.md from the registry: python tools/support_table.py
 
-The elementwise error bounds come from the oracles that test them.
+The error bounds come from the tests that enforce them.
 """
 
 import fnmatch
@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
+from support import bounds  # noqa: E402
 from support.elementwise import ORACLES  # noqa: E402
 
 from acl.core import registry  # noqa: E402
@@ -19,7 +20,7 @@ MANUAL = ROOT / "docs" / "micro-kernels.md"
 MARKER = "<!-- tools/support_table.py writes everything below. -->\n"
 
 # Any other operator that has a float row sums, and any that has none is exact.
-_SUMS = "1e-5 of the largest result; fp16 1e-3"
+_SUMS = f"{bounds.written(bounds.SUMS)} of the largest result; fp16 {bounds.written(bounds.HALF_SUMS)}"
 _BOUNDS = {
     "cast_*": "exact",
     "reduce_m*": "exact",
@@ -32,7 +33,7 @@ _BOUNDS = {
     "cumulative_log_sum_exp": "each step rounded in float64",
     "determinant": "eliminated in float64",
     "region_mean": f"{_SUMS}; u8 rounded to nearest",
-    "convert_color": "0.6 of a level",
+    "convert_color": f"{bounds.COLOR_LEVELS} of a level",
     "warp": "positions and sums in float32; u8 rounded to nearest",
     "value_range": "exact",
     "rotary": "exact, step by step",
@@ -40,10 +41,10 @@ _BOUNDS = {
     "arange": "rounded once from float64",
     "cumulative_sum": "rounded once from float64",
     "*quantize": "exact to its formula",
-    "scale": f"{_SUMS}; u8 0.65 of a level",
-    "fft": "6 epsilons, in root mean square",
+    "scale": f"{_SUMS}; u8 {bounds.RESIZE_LEVELS} of a level",
+    "fft": f"{bounds.FOURIER_EPSILONS} epsilons, in root mean square",
     "fft_table": "fp32 rounded once from float64",
-    "winograd_*": "3e-5 of the largest result",
+    "winograd_*": f"{bounds.written(bounds.CONVOLUTIONS)} of the largest result",
 }
 _TYPE_ORDER = ["fp", "bf", "s", "u", "b", "q", "x"]
 

@@ -41,7 +41,12 @@ _DEFAULT_L1, _DEFAULT_L2 = 32 << 10, 256 << 10
 
 
 class CPUInfo(NamedTuple):
-    """The CPU that this process runs on. Cache sizes are one core's share, on its poorest core."""
+    """The CPU that this process runs on. Cache sizes are one core's share, on its poorest core.
+
+    Examples:
+        >>> acl.cpu_info().architecture in ("aarch64", "x86_64")
+        True
+    """
 
     architecture: str
     features: frozenset[str]
@@ -109,5 +114,11 @@ def describe_cpu(root: str, cpus: list[int]) -> CPUInfo:
 
 @functools.cache
 def cpu_info() -> CPUInfo:
-    """Describe the CPU that this process runs on."""
+    """Describe the CPU that this process runs on.
+
+    Examples:
+        >>> info = acl.cpu_info()
+        >>> info.l1_bytes <= info.l2_bytes
+        True
+    """
     return describe_cpu("/sys/devices/system/cpu", usable_cpus())

@@ -119,6 +119,12 @@ class QTensor:
 
     `values` are int8 or uint8, or int16 with a zero point of 0, and are not copied. With `axis`, the
     scale and the zero point have one entry for each index of that axis.
+
+    Examples:
+        >>> q = acl.QTensor(np.int8([[2, 4], [2, 4]]), scale=[0.5, 10], zero_point=[0, 0], axis=0)
+        >>> acl.dequantize(q)
+        array([[ 1.,  2.],
+               [20., 40.]], dtype=float32)
     """
 
     __module__ = "acl"
@@ -181,7 +187,13 @@ class QTensor:
 
 
 class QuantInfo:
-    """How a result is quantized, for `requantize=`. A `dtype` of None means the first input's."""
+    """How a result is quantized, for `requantize=`. A `dtype` of None means the first input's.
+
+    Examples:
+        >>> q = acl.quantize([1.0, 2.0], scale=0.5)
+        >>> acl.add(q, q, requantize=acl.QuantInfo(0.25)).values
+        array([ 8, 16], dtype=int8)
+    """
 
     __module__ = "acl"
     __slots__ = ("_fields",)

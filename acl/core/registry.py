@@ -144,6 +144,12 @@ def restricted_to(isa: str) -> Iterator[None]:
 
 
 def use_isa(isa: str) -> contextlib.AbstractContextManager[None]:
-    """Within a `with` block, select only micro-kernels of this instruction set, or generic ones."""
+    """Within a `with` block, select only micro-kernels of this instruction set, or generic ones.
+
+    Examples:
+        >>> with acl.use_isa("neon"):
+        ...     acl.kernels.CpuFloorKernel.configure(acl.TensorInfo((8,), np.float32)).name
+        'CpuFloorKernel/neon_fp32_floor'
+    """
     _check_isa(isa, "use_isa")
     return restricted_to(isa)

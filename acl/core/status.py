@@ -25,7 +25,14 @@ def shown_as(public: type[Exception]) -> Callable[[Error], Error]:
 
 
 class Status:
-    """The answer of `validate`: true if `configure` would succeed, else false with a `message`."""
+    """The answer of `validate`: true if `configure` would succeed, else false with a `message`.
+
+    Examples:
+        >>> src, dst = acl.TensorInfo((4,), np.float32), acl.TensorInfo((5,), np.float32)
+        >>> status = acl.kernels.CpuFloorKernel.validate(src, dst)
+        >>> bool(status), bool(status.message)
+        (False, True)
+    """
 
     def __init__(self, message: str = "") -> None:
         self.message = message

@@ -28,7 +28,13 @@ def round_up(count: int, multiple: int) -> int:
 
 
 class TensorInfo(Strided):
-    """A tensor's shape (in NumPy's order), type, and strides in bytes (C-contiguous by default)."""
+    """A tensor's shape (in NumPy's order), type, and strides in bytes (C-contiguous by default).
+
+    Examples:
+        >>> info = acl.TensorInfo.of(np.zeros((2, 3), np.float32).T)
+        >>> info.shape, info.strides, info.is_contiguous
+        ((3, 2), (4, 12), False)
+    """
 
     __slots__ = ()
 

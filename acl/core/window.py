@@ -26,7 +26,15 @@ _SINGLE = Dimension(0, 1, 1)
 
 
 class Window:
-    """One (start, end, step) for each dimension, innermost first. Further dimensions are (0, 1, 1)."""
+    """One (start, end, step) for each dimension, innermost first. Further dimensions are (0, 1, 1).
+
+    Examples:
+        >>> window = acl.Window([(0, 100, 1), (0, 8, 2)])
+        >>> window.num_iterations(acl.Window.DIM_Y)
+        4
+        >>> tuple(window.split(acl.Window.DIM_X, 1, 4)[acl.Window.DIM_X])
+        (25, 50, 1)
+    """
 
     DIM_X = 0
     DIM_Y = 1

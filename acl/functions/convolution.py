@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from acl.core.dtypes import Array
+from acl.core.options import Layout, Layout1d, Layout3d
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Padding, Pair, Triple
@@ -29,7 +30,7 @@ def conv2d(
     dilation: Pair = 1,
     groups: int = 1,
     activation: ActivationLike = None,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     fast_math: bool = False,
     requantize: Requantize = None,
     out: Out = None,
@@ -38,6 +39,13 @@ def conv2d(
 
     The weights are (O, H, W, I/groups) for "NHWC" and (O, I/groups, H, W) for "NCHW". The batch axis may
     be left out. `padding` is an int, (h, w), ((top, bottom), (left, right)), "same" or "valid".
+
+    Error: at most 3e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> x, weights = np.ones((1, 32, 48, 3), np.float32), np.ones((8, 5, 5, 3), np.float32)
+        >>> acl.conv2d(x, weights, stride=2, padding="same", activation="relu").shape
+        (1, 16, 24, 8)
     """
     dtype = neural_type("conv2d", x, weights, bias, bf16=True)
     options: dict[str, Any] = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
@@ -56,13 +64,19 @@ def conv1d(
     dilation: int = 1,
     groups: int = 1,
     activation: ActivationLike = None,
-    layout: str = "NLC",
+    layout: Layout1d = "NLC",
     out: Array | None = None,
 ) -> Result:
     """A 1-D convolution, with bias and activation fused.
 
     The weights are (O, K, I/groups) for "NLC" and (O, I/groups, K) for "NCL". The batch axis may be left
     out. `padding` is an int, (before, after), "same" or "valid".
+
+    Error: at most 3e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.conv1d([[1.0, 2.0, 4.0, 8.0]], [[[-1.0, 1.0]]], layout="NCL")
+        array([[1., 2., 4.]], dtype=float32)
     """
     return sequences.convolve(
         x, weights, bias, layout, stride, padding, dilation, groups=groups, activation=activation
@@ -81,13 +95,20 @@ def conv_transpose2d(
     dilation: Pair = 1,
     groups: int = 1,
     activation: ActivationLike = None,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     out: Array | None = None,
 ) -> Result:
     """The transpose of `conv2d`, with PyTorch's sizes. `ops.ConvTranspose2d` packs the weights only once.
 
     The weights are (I, H, W, O/groups) for "NHWC" and (I, O/groups, H, W) for "NCHW". `padding` crops the
     result; "same" makes it `stride` times the input's size.
+
+    Error: at most 3e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> x, weights = np.ones((5, 7, 16), np.float32), np.ones((16, 2, 2, 3), np.float32)
+        >>> acl.conv_transpose2d(x, weights, stride=2).shape
+        (10, 14, 3)
     """
     dtype = neural_type("conv_transpose2d", x, weights, bias)
     options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
@@ -106,13 +127,20 @@ def conv3d(
     dilation: Triple = 1,
     groups: int = 1,
     activation: ActivationLike = None,
-    layout: str = "NDHWC",
+    layout: Layout3d = "NDHWC",
     out: Array | None = None,
 ) -> Result:
     """A 3-D convolution, with bias and activation fused.
 
     The weights are (O, D, H, W, I/groups) for "NDHWC" and (O, I/groups, D, H, W) for "NCDHW". The batch axis
     may be left out. `padding` is an int, (d, h, w), a pair (before, after) for each, "same" or "valid".
+
+    Error: at most 3e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> x, weights = np.ones((4, 10, 12, 3), np.float32), np.ones((16, 2, 5, 5, 3), np.float32)
+        >>> acl.conv3d(x, weights).shape
+        (3, 6, 8, 16)
     """
     geometry = {"stride": stride, "padding": padding, "dilation": dilation}
     return volumes.convolve(x, weights, bias, layout, groups, activation, **geometry)
@@ -130,13 +158,20 @@ def conv_transpose3d(
     dilation: Triple = 1,
     groups: int = 1,
     activation: ActivationLike = None,
-    layout: str = "NDHWC",
+    layout: Layout3d = "NDHWC",
     out: Array | None = None,
 ) -> Result:
     """The transpose of `conv3d`, with PyTorch's sizes.
 
     The weights are (I, D, H, W, O/groups) for "NDHWC" and (I, O/groups, D, H, W) for "NCDHW". `padding` crops
     the result; "same" makes it `stride` times the input's size.
+
+    Error: at most 3e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> x, weights = np.ones((4, 5, 7, 16), np.float32), np.ones((16, 2, 2, 2, 3), np.float32)
+        >>> acl.conv_transpose3d(x, weights, stride=2).shape
+        (8, 10, 14, 3)
     """
     neural_type("conv_transpose3d", x, weights, bias)
     options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
@@ -152,13 +187,18 @@ def im2col(
     stride: Pair = 1,
     padding: Padding = 0,
     dilation: Pair = 1,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
     """Each position of a sliding window as a row: (N, positions, patch).
 
     A patch is in the order (ky, kx, channel) for "NHWC" and (channel, ky, kx) for "NCHW".
+
+    Examples:
+        >>> acl.im2col(np.float32([[1, 2, 3], [4, 5, 6]])[None, :, :, None], 2)
+        array([[[1., 2., 4., 5.],
+                [2., 3., 5., 6.]]], dtype=float32)
     """
     geometry = {"stride": stride, "padding": padding, "dilation": dilation}
     return emit(CpuIm2ColKernel.configure(x.info, kernel_size=kernel_size, layout=layout, **geometry), x)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from acl.core.dtypes import Array
+from acl.core.options import Layout, Layout1d, Layout3d
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.image.sliding import Padding, Pair, Triple
 from acl.ops.image import images, pooling, sequences
@@ -18,7 +19,7 @@ def max_pool2d(
     padding: Padding = 0,
     dilation: Pair = 1,
     ceil_mode: bool = False,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     return_indices: bool = False,
     requantize: Requantize = None,
     out: Out = None,
@@ -26,6 +27,10 @@ def max_pool2d(
     """The largest value in each window, or NaN if the window holds one.
 
     With `return_indices`, a pair: those values, and as int64 the `y * width + x` of each, for `max_unpool2d`.
+
+    Examples:
+        >>> acl.max_pool2d([[[1.0, 2.0, 5.0, 6.0], [3.0, 4.0, 7.0, 8.0]]], 2, layout="NCHW")
+        array([[[4., 8.]]], dtype=float32)
     """
     if return_indices:
         geometry = kernel_size, stride, padding, dilation, ceil_mode
@@ -51,12 +56,18 @@ def max_unpool2d(
     stride: Pair | None = None,
     padding: Padding = 0,
     output_size: Pair | None = None,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     out: Array | None = None,
 ) -> Result:
     """Images of zeros, with each value at the index that `max_pool2d(..., return_indices=True)` gave for it.
 
     `output_size` is the (height, width) that was pooled. Give it unless the windows covered that exactly.
+
+    Examples:
+        >>> y, indices = acl.max_pool2d([[[1.0, 9.0], [3.0, 4.0]]], 2, layout="NCHW", return_indices=True)
+        >>> acl.max_unpool2d(y, indices, 2, layout="NCHW")
+        array([[[0., 9.],
+                [0., 0.]]], dtype=float32)
     """
     return pooling.unpool_images(x, indices, layout, kernel_size, stride, padding, output_size)
 
@@ -70,11 +81,18 @@ def avg_pool2d(
     padding: Padding = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
-    """The mean of each window. What `ceil_mode` adds beyond the padding never counts."""
+    """The mean of each window. What `ceil_mode` adds beyond the padding never counts.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.avg_pool2d([[[1.0, 2.0, 5.0, 6.0], [3.0, 4.0, 7.0, 8.0]]], 2, layout="NCHW")
+        array([[[2.5, 6.5]]], dtype=float32)
+    """
     geometry = {"kernel_size": kernel_size, "stride": stride, "padding": padding, "ceil_mode": ceil_mode}
     return images.pool("avg", x, layout, count_include_pad=count_include_pad, **geometry)
 
@@ -87,10 +105,17 @@ def l2_pool2d(
     stride: Pair | None = None,
     padding: Padding = 0,
     ceil_mode: bool = False,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     out: Array | None = None,
 ) -> Result:
-    """The square root of each window's sum of squares."""
+    """The square root of each window's sum of squares.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.l2_pool2d([[[3.0, 0.0], [0.0, 4.0]]], 2, layout="NCHW")
+        array([[[5.]]], dtype=float32)
+    """
     return images.pool(
         "l2", x, layout, kernel_size=kernel_size, stride=stride, padding=padding, ceil_mode=ceil_mode
     )
@@ -98,17 +123,29 @@ def l2_pool2d(
 
 @function_with(quantized=forms.global_average_pool)
 def global_avg_pool2d(
-    x: ArrayLike, *, layout: str = "NHWC", requantize: Requantize = None, out: Out = None
+    x: ArrayLike, *, layout: Layout = "NHWC", requantize: Requantize = None, out: Out = None
 ) -> Result:
-    """The mean of each channel. Height and width stay, with size 1."""
+    """The mean of each channel. Height and width stay, with size 1.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.global_avg_pool2d([[[1.0, 10.0], [3.0, 30.0]]])
+        array([[[ 2., 20.]]], dtype=float32)
+    """
     return images.global_pool("avg", x, layout)
 
 
 @function_with(quantized=forms.max_pool)
 def global_max_pool2d(
-    x: ArrayLike, *, layout: str = "NHWC", requantize: Requantize = None, out: Out = None
+    x: ArrayLike, *, layout: Layout = "NHWC", requantize: Requantize = None, out: Out = None
 ) -> Result:
-    """The largest value of each channel. Height and width stay, with size 1."""
+    """The largest value of each channel. Height and width stay, with size 1.
+
+    Examples:
+        >>> acl.global_max_pool2d([[[1.0, 30.0], [3.0, 10.0]]])
+        array([[[ 3., 30.]]], dtype=float32)
+    """
     return images.global_pool("max", x, layout)
 
 
@@ -121,10 +158,15 @@ def max_pool1d(
     padding: Padding1d = 0,
     dilation: int = 1,
     ceil_mode: bool = False,
-    layout: str = "NLC",
+    layout: Layout1d = "NLC",
     out: Array | None = None,
 ) -> Result:
-    """`max_pool2d` along the length of "NLC" or "NCL" sequences."""
+    """`max_pool2d` along the length of "NLC" or "NCL" sequences.
+
+    Examples:
+        >>> acl.max_pool1d([[1.0, 3.0, 8.0, 6.0]], 2, layout="NCL")
+        array([[3., 8.]], dtype=float32)
+    """
     return sequences.pool("max", x, layout, kernel_size, stride, padding, dilation, ceil_mode=ceil_mode)
 
 
@@ -137,10 +179,17 @@ def avg_pool1d(
     padding: Padding1d = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
-    layout: str = "NLC",
+    layout: Layout1d = "NLC",
     out: Array | None = None,
 ) -> Result:
-    """`avg_pool2d` along the length of "NLC" or "NCL" sequences."""
+    """`avg_pool2d` along the length of "NLC" or "NCL" sequences.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.avg_pool1d([[1.0, 3.0, 8.0, 6.0]], 2, layout="NCL")
+        array([[2., 7.]], dtype=float32)
+    """
     return sequences.pool(
         "avg",
         x,
@@ -161,10 +210,17 @@ def l2_pool1d(
     stride: int | None = None,
     padding: Padding1d = 0,
     ceil_mode: bool = False,
-    layout: str = "NLC",
+    layout: Layout1d = "NLC",
     out: Array | None = None,
 ) -> Result:
-    """`l2_pool2d` along the length of "NLC" or "NCL" sequences."""
+    """`l2_pool2d` along the length of "NLC" or "NCL" sequences.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.l2_pool1d([[3.0, 4.0, 8.0, 6.0]], 2, layout="NCL")
+        array([[ 5., 10.]], dtype=float32)
+    """
     return sequences.pool("l2", x, layout, kernel_size, stride, padding, ceil_mode=ceil_mode)
 
 
@@ -177,10 +233,15 @@ def max_pool3d(
     padding: Padding = 0,
     dilation: Triple = 1,
     ceil_mode: bool = False,
-    layout: str = "NDHWC",
+    layout: Layout3d = "NDHWC",
     out: Array | None = None,
 ) -> Result:
-    """`max_pool2d` over "NDHWC" or "NCDHW" volumes."""
+    """`max_pool2d` over "NDHWC" or "NCDHW" volumes.
+
+    Examples:
+        >>> acl.max_pool3d(np.ones((4, 10, 12, 3), np.float32), 2).shape
+        (2, 5, 6, 3)
+    """
     return pooling.pool_volumes("max", x, layout, kernel_size, stride, padding, dilation, ceil_mode)
 
 
@@ -193,9 +254,16 @@ def avg_pool3d(
     padding: Padding = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
-    layout: str = "NDHWC",
+    layout: Layout3d = "NDHWC",
     out: Array | None = None,
 ) -> Result:
-    """`avg_pool2d` over "NDHWC" or "NCDHW" volumes."""
+    """`avg_pool2d` over "NDHWC" or "NCDHW" volumes.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.avg_pool3d(np.ones((4, 10, 12, 3), np.float32), (1, 2, 2)).shape
+        (4, 5, 6, 3)
+    """
     geometry = kernel_size, stride, padding, 1, ceil_mode
     return pooling.pool_volumes("avg", x, layout, *geometry, count_include_pad=count_include_pad)

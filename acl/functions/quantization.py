@@ -28,6 +28,10 @@ def quantize(
 
     `dtype` is int8, uint8, or int16 with a zero point of 0. With `axis`, the scale and the zero point have
     an entry for each index of that axis. NaN becomes the zero point. A `QTensor` is dequantized first.
+
+    Examples:
+        >>> acl.quantize([-1.0, 0.26, 100.0], scale=0.1).values
+        array([-10,   3, 127], dtype=int8)
     """
     x = conversion.dequantize(x) if isinstance(x, Quantized) else x
     if isinstance(x, Literal):
@@ -37,7 +41,12 @@ def quantize(
 
 @function_with(quantized=True)
 def dequantize(q: ArrayLike, *, out: Array | None = None) -> Result:
-    """`scale * (q.values - zero_point)` of a `QTensor`, as float32."""
+    """`scale * (q.values - zero_point)` of a `QTensor`, as float32.
+
+    Examples:
+        >>> acl.dequantize(acl.QTensor(np.uint8([126, 128, 131]), 0.5, 128))
+        array([-1. ,  0. ,  1.5], dtype=float32)
+    """
     if not isinstance(q, Quantized):
         raise TypeError("dequantize takes a QTensor; make one with acl.QTensor(values, scale, zero_point)")
     return conversion.dequantize(q)

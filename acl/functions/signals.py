@@ -22,5 +22,9 @@ def stft(
     As `torch.stft`: a real signal gives `n_fft // 2 + 1` frequencies, and a complex one all `n_fft`.
     Frames are `hop_length` apart, by default `n_fft // 4`. `center` first reflects `n_fft // 2` samples
     at each end. The window is all ones by default, and a short one is centred between zeros.
+
+    Examples:
+        >>> acl.stft(np.zeros(16000, np.float32), n_fft=400, hop_length=160).shape
+        (201, 101)
     """
     return spectra.short_time(x, n_fft, hop_length, window, center)

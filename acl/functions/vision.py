@@ -9,6 +9,7 @@ import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, U8, Array
+from acl.core.options import GridPadding, Interpolation, Layout, Layout3d, ResizeMethod, Sampling
 from acl.core.sizes import maximum
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.image.regions import Binning
@@ -33,10 +34,10 @@ def resize(
     x: ArrayLike,
     size: Pair,
     *,
-    method: str = "bilinear",
-    sampling: str = "center",
+    method: ResizeMethod = "bilinear",
+    sampling: Sampling = "center",
     antialias: bool = False,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     requantize: Requantize = None,
     out: Out = None,
 ) -> Result:
@@ -45,6 +46,12 @@ def resize(
     `method` is "nearest", "bilinear", "bicubic" or "area"; `sampling` is "center", "top_left" or
     "align_corners". Bilinear and bicubic agree with OpenCV without `antialias`, and with Pillow with it.
     Nearest agrees with Pillow, and under "top_left" with OpenCV. Area is the mean of what a pixel covers.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16, or 0.65 of a level in uint8.
+
+    Examples:
+        >>> acl.resize(np.uint8([[0, 100]]), (1, 4))
+        array([[  0,  25,  75, 100]], dtype=uint8)
     """
     return images.resize(x, layout, size=size, method=method, sampling=sampling, antialias=antialias)
 
@@ -56,7 +63,7 @@ def normalize(
     std: ArrayLike = 1.0,
     *,
     scale: float | None = None,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     dtype: DTypeLike = np.float32,
     out: Array | None = None,
 ) -> Result:
@@ -67,6 +74,12 @@ def normalize(
 
     `mean` and `std` apply after the scale. A `RuntimeWarning` tells of a `mean` above 1 beside the default
     scale of uint8, and of a `std` of 0.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.normalize(np.uint8([[[0, 51, 255]]]), mean=0.5, std=0.5).round(3)
+        array([[[-1. , -0.6,  1. ]]], dtype=float32)
     """
     return normalized(
         "normalize", x, mean, std, scale, layout, dtypes.argument("normalize", dtype, dtypes.NEURAL)
@@ -78,10 +91,10 @@ def grid_sample(
     x: ArrayLike,
     grid: ArrayLike,
     *,
-    mode: str = "bilinear",
-    padding_mode: str = "zeros",
+    mode: Interpolation = "bilinear",
+    padding_mode: GridPadding = "zeros",
     align_corners: bool = False,
-    layout: str = "NHWC",
+    layout: Layout | Layout3d = "NHWC",
     out: Array | None = None,
 ) -> Result:
     """Interpolate images at a grid of (N, height, width, 2), as PyTorch does. The batch axes may be left out.
@@ -89,6 +102,13 @@ def grid_sample(
     A point is (x, y), from -1 to 1 across the image's edges, or with `align_corners` across the centres of
     its corner pixels. `mode` is "nearest", "bilinear" or "bicubic", and `padding_mode` is "zeros", "border"
     or "reflection". Volumes, in "NDHWC" or "NCDHW", take a grid of (N, depth, height, width, 3).
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> acl.grid_sample([[[0.0], [10.0]]], [[[-1.0, 0.0], [0.5, 0.0]]], align_corners=True)
+        array([[[0. ],
+                [7.5]]], dtype=float32)
     """
     op = "grid_sample"
     neural_type(op, x)
@@ -109,7 +129,7 @@ def roi_align(
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = False,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     out: Array | None = None,
 ) -> Result:
     """Each box of float or uint8 images as an image of (height, width), as in torchvision.
@@ -120,6 +140,13 @@ def roi_align(
     pixel that it covers. Samples more than a pixel outside the image are zero.
 
     With `aligned=True`, pixel i covers i to i + 1, so this crops boxes and resizes them.
+
+    Error: at most 1e-5 of the largest result, or 1e-3 in float16.
+
+    Examples:
+        >>> frame = np.zeros((480, 640, 3), np.uint8)
+        >>> acl.roi_align(frame, [[10, 20, 300, 400], [0, 0, 64, 64]], (32, 24), aligned=True).shape
+        (2, 32, 24, 3)
     """
     op = "roi_align"
     if isinstance(x, Literal) or x.dtype != U8:
@@ -136,12 +163,16 @@ def roi_pool(
     output_size: Pair,
     *,
     spatial_scale: float = 1.0,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     out: Array | None = None,
 ) -> Result:
     """The maximum in each of a box's (height, width) bins, as in torchvision. Boxes are as in `roi_align`.
 
     Their corners are rounded to pixels, both of which count. A bin outside the image is zero.
+
+    Examples:
+        >>> acl.roi_pool([[[1.0, 2.0, 9.0], [3.0, 4.0, 9.0]]], [[0, 0, 1, 1]], 1, layout="NCHW")
+        array([[[[4.]]]], dtype=float32)
     """
     neural_type("roi_pool", x)
     return _pooled("roi_pool", x, boxes, output_size, spatial_scale, layout, "max", "rounded")
@@ -179,6 +210,10 @@ def decode_boxes(
 
     Each delta is divided by its weight. The centre then moves by dx widths and dy heights, and the sides grow
     by factors of exp(dw) and exp(dh), up to `max_growth`. SSD's weights are (10, 10, 5, 5).
+
+    Examples:
+        >>> acl.decode_boxes([0.5, 0.0, 0.0, 0.0], [0.0, 0.0, 10.0, 20.0]).round(3)
+        array([ 5.,  0., 15., 20.], dtype=float32)
     """
     return decode("decode_boxes", deltas, anchors, weights, max_growth)
 
@@ -203,6 +238,11 @@ def non_max_suppression(
     `boxes` is (N, 4), each two opposite corners (x1, y1, x2, y2). A box is dropped if its intersection over
     union with a better survivor exceeds `iou_threshold`, or if its score does not exceed `score_threshold`.
     With an integer for each box in `classes`, only a survivor of the same class can drop it.
+
+    Examples:
+        >>> boxes = np.float32([[0, 0, 10, 10], [1, 0, 11, 10], [20, 20, 30, 30]])
+        >>> acl.non_max_suppression(boxes, [0.8, 0.9, 0.7], iou_threshold=0.5)
+        array([1, 2])
     """
     found: Array = _suppress(boxes, scores, iou_threshold, score_threshold, max_boxes, classes)
     return found[1 : 1 + found[0]].copy()

@@ -4,7 +4,15 @@ from acl.core.status import shown_as
 
 
 class ModelError(ValueError):
-    """A model is damaged, passes a limit, or needs something that `acl` does not have."""
+    """A model is damaged, passes a limit, or needs something that `acl` does not have.
+
+    Examples:
+        >>> try:
+        ...     acl.load(b"not a model")
+        ... except acl.ModelError:
+        ...     print("refused")
+        refused
+    """
 
     __module__ = "acl"
 

@@ -59,7 +59,14 @@ def _output_names(outputs: Sequence[str]) -> list[str]:
 
 
 class Network(Runnable):
-    """A loaded model; see `load`. It can be pickled, and several threads may run it at once."""
+    """A loaded model; see `load`. It can be pickled, and several threads may run it at once.
+
+    Examples:
+        >>> net = acl.load("model.onnx")
+        >>> results = net.run({"input": np.ones((1, 3, 32, 32), np.float32)})
+        >>> {name: y.shape for name, y in results.items()}
+        {'y': (1, 10)}
+    """
 
     __module__ = "acl"
     _is_divisible = False
@@ -163,5 +170,10 @@ def load(
     `signature` picks one of the several functions that a TFLite file may hold.
 
     Raises `ModelError`, listing every cause, if the model cannot run.
+
+    Examples:
+        >>> net = acl.load("model.onnx", num_threads=2)
+        >>> net(np.ones((4, 3, 32, 32), np.float32)).shape
+        (4, 10)
     """
     return Network(model, outputs=outputs, num_threads=num_threads, seed=seed, signature=signature)

@@ -16,6 +16,11 @@ class TensorSpec:
     """A network's input or output. A size that varies is a name or None; an unknown shape is None.
 
     Where the file says that the integers are quantized, a value is `scale * (q - zero_point)`.
+
+    Examples:
+        >>> [spec] = acl.load("model.onnx").inputs
+        >>> spec.name, spec.dtype, spec.shape
+        ('input', dtype('float32'), ('n', 3, 'h', 'w'))
     """
 
     __module__ = "acl"

@@ -14,6 +14,14 @@ class Kernel:
     """Work over a window, any part of which can run on its own.
 
     A subclass gives `name`, `window`, and `run_op` or `run`.
+
+    Examples:
+        >>> class Show(acl.Kernel):
+        ...     name, window = "Show", acl.Window([(0, 10, 1)])
+        ...     def run(self, window, info):
+        ...         print(*window[acl.Window.DIM_X])
+        >>> acl.SingleThreadScheduler().schedule(Show(), acl.Hints(acl.Window.DIM_X))
+        0 10 1
     """
 
     default_mws: ClassVar[int] = 128

@@ -9,15 +9,13 @@ from support import (
     assert_close,
     assert_identical,
     assert_same_on_any_threads,
+    bounds,
     guarded,
     sample,
     windows,
 )
 
 import acl
-
-# Winograd's transforms cost a few bits.
-TOLERANCE = 3e-5
 
 
 @given(
@@ -72,10 +70,10 @@ def test_layers_that_cross_the_blocks(isa, image, filters, options):
     x, weights, bias = guarded(sample(image, seed=1)), guarded(sample(filters, seed=2)), sample(filters[0])
     exact = np.maximum(windows.conv2d(x, weights, bias, **options), 0)
     layer = acl.ops.Conv2d(weights, bias, activation="relu", **options)
-    assert_close(assert_same_on_any_threads(lambda: layer(x)), exact, TOLERANCE)
-    assert_close(acl.conv2d(x, weights, bias, activation="relu", **options), exact, TOLERANCE)
+    assert_close(assert_same_on_any_threads(lambda: layer(x)), exact, bounds.CONVOLUTIONS)
+    assert_close(acl.conv2d(x, weights, bias, activation="relu", **options), exact, bounds.CONVOLUTIONS)
     planar = acl.conv2d(*map(windows.nchw, (x, weights)), bias, activation="relu", layout="NCHW", **options)
-    assert_close(planar, windows.nchw(exact), TOLERANCE)
+    assert_close(planar, windows.nchw(exact), bounds.CONVOLUTIONS)
 
 
 @pytest.mark.parametrize("groups", [1, 64])

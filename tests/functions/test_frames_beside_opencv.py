@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from support import assert_identical, guarded
+from support.bounds import COLOR_LEVELS
 from support.frames import SOURCES, TARGETS, converted, frame_of, turn
 
 import acl
@@ -197,7 +198,10 @@ def test_converting_only_the_rows_that_are_read_changes_nothing(source):
             x, size, source=source, target=target, region=region, dtype="u1", **colors, **options
         )
         assert_identical(y, np.atleast_3d(acl.resize(whole, size, **options)))
-    assert np.abs(acl.convert_color(x, source, **colors) - converted(x, source, "rgb", **colors)).max() < 0.6
+    assert (
+        np.abs(acl.convert_color(x, source, **colors) - converted(x, source, "rgb", **colors)).max()
+        < COLOR_LEVELS
+    )
 
 
 def test_points_of_a_region():

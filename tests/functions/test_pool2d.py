@@ -32,7 +32,7 @@ def test_global_pooling(isa, kind, reduce, shape):
 
 def test_the_mean_of_millions_of_pixels_does_not_drift():
     x = np.full((1, 2000, 2000, 2), 0.1, np.float32)
-    assert_close(acl.global_avg_pool2d(x), x[:, :1, :1], 1e-4)
+    assert_close(acl.global_avg_pool2d(x), x[:, :1, :1])
 
 
 @pytest.mark.parametrize(("count_include_pad", "expected"), [(True, [1, 3, 2]), (False, [1.5, 3, 4])])

@@ -5,7 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from support import STRIDES, assert_close, assert_identical, assert_same_on_any_threads, guarded, sample
+from support import (
+    STRIDES,
+    assert_close,
+    assert_identical,
+    assert_same_on_any_threads,
+    bounds,
+    guarded,
+    sample,
+)
 
 import acl
 
@@ -57,7 +65,7 @@ def test_large_products(isa, rows, depth, columns):
         (lambda: acl.linear(a, weights, bias, activation="relu"), np.maximum(exact + bias, 0)),
         (lambda: layer(a), np.maximum(exact + bias, 0)),
     ]:
-        assert_close(assert_same_on_any_threads(compute), expected, 2e-5)
+        assert_close(assert_same_on_any_threads(compute), expected, bounds.PRODUCTS)
 
 
 @pytest.mark.parametrize("dtype", ["f8", "i4", "u1", "?"])

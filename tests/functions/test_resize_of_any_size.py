@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support import assert_identical, neural
+from support.bounds import RESIZE_LEVELS
 
 import acl
 from acl.kernels import CpuScaleKernel
@@ -40,7 +41,7 @@ def test_crops_share_a_few_plans(rng, traces, channels, dtype, options):
         height, width = rng.integers(2, 68, 2) if index % 5 else np.multiply(size, 2)
         x = frame[:height, :width]
         y, exact = acl.resize(x, size, **options), neural.resize(x, size, **options)
-        assert np.abs(y - exact).max() < (0.65 if dtype == np.uint8 else 1e-3)
+        assert np.abs(y - exact).max() < (RESIZE_LEVELS if dtype == np.uint8 else 1e-3)
         assert_identical(y, by_kernel(x, size, **options))
     assert len(traces) <= 8
 

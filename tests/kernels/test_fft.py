@@ -2,6 +2,7 @@
 
 import numpy as np
 from support import EMULATED, assert_identical, assert_same_on_any_threads, covers, dtype_of, guarded, sample
+from support.bounds import FOURIER_EPSILONS
 
 import acl
 
@@ -9,7 +10,6 @@ import acl
 LENGTHS = [1, 2, 3, 4, 5, 8, 9, 14, 20, 25, 33, 61, 64, 67, 70, 122, 134, 143, 256, 375, 400, 578, 1024]
 if not EMULATED:
     LENGTHS += [*range(6, 130, 7), 243, 1009, 2018, 3721, 4096, 4099, 6000, 7442, 1 << 15]
-EPSILONS = 6
 
 
 def signal(shape, dtype, is_real):
@@ -24,7 +24,8 @@ def check(name, x, *args, edge="end"):
     out = np.full(exact.shape, np.nan, x.real.dtype if name == "irfft" else np.result_type(x.dtype, 1j))
     y = getattr(acl.fft, name)(guarded(x, edge), *args, out=guarded(out, edge))
     error = np.linalg.norm((y - exact).astype(complex))
-    assert error <= EPSILONS * np.finfo(x.dtype).eps * np.linalg.norm(exact.astype(complex)), (name, args)
+    bound = FOURIER_EPSILONS * np.finfo(x.dtype).eps * np.linalg.norm(exact.astype(complex))
+    assert error <= bound, (name, args)
 
 
 @covers("fft", "fft_table")
@@ -64,7 +65,9 @@ def test_tapered_frames(row):
             y = acl.stft(guarded(x), n, hop, guarded(window), center=False)
             exact = np.fft.fft(np.lib.stride_tricks.sliding_window_view(x.astype(complex), n)[::hop] * window)
             exact = exact.T[: n // 2 + 1 if is_real else n]
-            assert np.linalg.norm(y - exact) <= EPSILONS * np.finfo(x.dtype).eps * np.linalg.norm(exact)
+            assert np.linalg.norm(y - exact) <= FOURIER_EPSILONS * np.finfo(x.dtype).eps * np.linalg.norm(
+                exact
+            )
 
 
 @covers("fft")

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from support import assert_identical, covers, guarded
+from support.bounds import COLOR_LEVELS
 from support.frames import SOURCES, TARGETS, converted, frame_of, turn, warped
 
 import acl
@@ -18,7 +19,7 @@ def test_every_pair_of_formats(row):
             expected = converted(x, source, target, matrix, full_range)
             out = guarded(np.zeros(expected.shape, np.uint8))
             acl.convert_color(guarded(x), source, target, matrix=matrix, full_range=full_range, out=out)
-            assert np.abs(out - expected).max() < 0.6, (source, target, width)
+            assert np.abs(out - expected).max() < COLOR_LEVELS, (source, target, width)
 
 
 @covers("warp")

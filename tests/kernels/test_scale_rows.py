@@ -15,6 +15,7 @@ from support import (
     neural,
     sample,
 )
+from support.bounds import RESIZE_LEVELS
 
 import acl
 
@@ -60,7 +61,7 @@ def test_filters(row):
             out, exact = guarded(np.zeros((*size, shape[2]), x.dtype)), neural.resize(x, size, **options)
             acl.resize(x, size, out=out, **options)
             if x.dtype == np.uint8:
-                assert np.abs(out - exact).max() < 0.65, (shape, options)
+                assert np.abs(out - exact).max() < RESIZE_LEVELS, (shape, options)
             else:
                 assert_close(out, exact)
     x = sample((2, 9, 7, 3), dtype_of(row))

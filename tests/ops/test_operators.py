@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_close, assert_identical, sample
+from support import assert_close, assert_identical, bounds, sample
 
 import acl
 from acl.core import registry
@@ -50,7 +50,9 @@ def case(request):
 
 def test_it_is_its_function_on_any_input_shape(case):
     for x in case.x, np.concatenate([case.x, -case.x]), case.x[0], case.x[:0], case.x:
-        assert_close(case.operator(x), case.function(x, case.weights, case.bias, **case.options), 3e-5)
+        assert_close(
+            case.operator(x), case.function(x, case.weights, case.bias, **case.options), bounds.CONVOLUTIONS
+        )
 
 
 def test_it_copies_what_it_is_given(case):

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from support import bounds
+
 
 def assert_identical(actual, expected):
     """The same type, shape and values, with zeros of the same sign. Any NaN equals any other."""
@@ -39,12 +41,12 @@ def assert_ulp(actual, exact, bound):
 
 
 def assert_close(actual, exact, tolerance=None):
-    """For sums: within `tolerance` of the largest finite value; by default 1e-5, and 1e-3 for float16."""
+    """For sums: within `tolerance` of the largest finite value, by default the manual's bound."""
     if actual.dtype.kind == "c":
         actual, exact = (np.stack([np.real(x), np.imag(x)], -1) for x in (actual, exact))
     exact = np.asarray(exact, np.float64)
     assert actual.shape == exact.shape, (actual.shape, exact.shape)
     if tolerance is None:
-        tolerance = {2: 1e-3, 4: 1e-5, 8: 1e-13}[actual.dtype.itemsize]
+        tolerance = {2: bounds.HALF_SUMS, 4: bounds.SUMS, 8: 1e-13}[actual.dtype.itemsize]
     scale = np.abs(exact[np.isfinite(exact)]).max(initial=0)
     np.testing.assert_allclose(actual.astype(np.float64), exact, rtol=0, atol=tolerance * scale)

@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 from acl.core import arguments
+from acl.core.options import ActivationName
 
 
 class Formula(NamedTuple):
@@ -82,12 +83,16 @@ class Activation:
     """An activation function with its parameters: `Activation("leaky_relu", negative_slope=0.1)`.
 
     The names and parameters are those of the functions in `acl`.
+
+    Examples:
+        >>> acl.linear([-4.0], [[1.0]], activation=acl.Activation("leaky_relu", negative_slope=0.25))
+        array([-1.], dtype=float32)
     """
 
     __module__ = "acl"
     __slots__ = ("_cache_key", "_formula", "_name", "_parameters")
 
-    def __init__(self, name: str, **parameters: float | str) -> None:
+    def __init__(self, name: ActivationName, **parameters: float | str) -> None:
         self._name, self._parameters, self._formula = name, parameters, _formula(name, parameters)
         self._cache_key = repr(self._formula)  # Unlike equality, it keeps the sign of a zero.
 
@@ -117,7 +122,7 @@ class Activation:
         return f"Activation({self._name!r}{''.join(f', {k}={v!r}' for k, v in self._parameters.items())})"
 
 
-ActivationLike = Activation | str | None
+ActivationLike = Activation | ActivationName | None
 
 
 def formula_of(activation: ActivationLike) -> Formula:

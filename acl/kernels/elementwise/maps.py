@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 
 from acl.core import arguments, dtypes, registry
 from acl.core._native import CACHE_LINE
 from acl.core.dtypes import BOOL, FP16, FP32, DType
+from acl.core.options import OverflowPolicy
 from acl.core.pack import Slot
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum, roughly_exceeds, select, varies
@@ -200,7 +201,12 @@ class CpuCastKernel(ElementwiseKernel):
 
 
 class CpuFloorKernel(ElementwiseKernel):
-    """Rounds down. `configure(src, dst=None, *, ukernel=None)`"""
+    """Rounds down. `configure(src, dst=None, *, ukernel=None)`
+
+    Examples:
+        >>> acl.kernels.CpuFloorKernel.configure(acl.TensorInfo((4, 8), np.float32)).dst.shape
+        (4, 8)
+    """
 
     def __init__(self, src: TensorInfo, dst: TensorInfo | None = None, *, ukernel: str | None = None) -> None:
         self._require_infos(src)
@@ -209,7 +215,13 @@ class CpuFloorKernel(ElementwiseKernel):
 
 
 class CpuActivationKernel(ElementwiseKernel):
-    """Applies an activation. `configure(src, dst=None, *, activation="relu", ukernel=None)`"""
+    """Applies an activation. `configure(src, dst=None, *, activation="relu", ukernel=None)`
+
+    Examples:
+        >>> info = acl.TensorInfo((4, 8), np.float32)
+        >>> acl.kernels.CpuActivationKernel.configure(info, activation="gelu").dst.shape
+        (4, 8)
+    """
 
     def __init__(
         self,
@@ -241,7 +253,7 @@ class ArithmeticKernel(ElementwiseKernel):
     ) -> None:
         self._require_infos(src0, src1)
         name = self._function
-        saturate = arguments.choice(name, "policy", policy, ("wrap", "saturate")) == "saturate"
+        saturate = arguments.choice(name, "policy", policy, get_args(OverflowPolicy)) == "saturate"
         for source in src0, src1:
             dtypes.require(name, source.dtype, dtypes.ALL)
         dtype = np.promote_types(src0.dtype, src1.dtype)
@@ -251,13 +263,25 @@ class ArithmeticKernel(ElementwiseKernel):
 
 
 class CpuAddKernel(ArithmeticKernel):
-    """Adds, with broadcasting. `configure(src0, src1, dst=None, *, policy="wrap", ukernel=None)`"""
+    """Adds, with broadcasting. `configure(src0, src1, dst=None, *, policy="wrap", ukernel=None)`
+
+    Examples:
+        >>> column, row = acl.TensorInfo((4, 1), np.uint8), acl.TensorInfo((8,), np.uint8)
+        >>> acl.kernels.CpuAddKernel.configure(column, row, policy="saturate").dst.shape
+        (4, 8)
+    """
 
     _op, _function, _op_on_bool = "add", "add", "or"
 
 
 class CpuSubKernel(ArithmeticKernel):
-    """Subtracts, with broadcasting. `configure(src0, src1, dst=None, *, policy="wrap", ukernel=None)`"""
+    """Subtracts, with broadcasting. `configure(src0, src1, dst=None, *, policy="wrap", ukernel=None)`
+
+    Examples:
+        >>> info = acl.TensorInfo((4, 8), np.float32)
+        >>> acl.kernels.CpuSubKernel.configure(info, info, ukernel="neon_fp32_sub").name
+        'CpuSubKernel/neon_fp32_sub'
+    """
 
     _op, _function = "sub", "subtract"
 

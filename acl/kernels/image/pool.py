@@ -30,6 +30,11 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
 
     `configure(src, dst=None, *, kernel_size, kind="max", stride=None, padding=0, dilation=1,
     ceil_mode=False, count_include_pad=True, layout="NHWC", ukernel=None)`
+
+    Examples:
+        >>> images = acl.TensorInfo((1, 10, 12, 8), np.float32)
+        >>> acl.kernels.CpuPool2dKernel.configure(images, kernel_size=2, kind="avg").dst.shape
+        (1, 5, 6, 8)
     """
 
     def __init__(

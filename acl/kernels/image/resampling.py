@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from acl.core import registry
 from acl.core.dtypes import BOOL, FP32, S64
+from acl.core.options import ResizeMethod, Sampling
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -22,8 +23,8 @@ from acl.kernels.image._loops import (
 )
 from acl.runtime.native_kernel import NativeKernel, in_slots
 
-METHODS = ("nearest", "bilinear", "bicubic", "area")
-SAMPLINGS = ("center", "top_left", "align_corners")
+METHODS = get_args(ResizeMethod)
+SAMPLINGS = get_args(Sampling)
 _OPENCV_CUBIC, _PILLOW_CUBIC = -0.75, -0.5
 _RADII = {TRIANGLE: 1, CUBIC: 2}
 # Cycles to weigh one input for one output, and to store the weight. Measured on Ice Lake.

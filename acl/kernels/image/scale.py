@@ -184,6 +184,11 @@ class CpuScaleKernel(ResamplingKernel):
 
     `configure(src, dst=None, *, size=None, method="bilinear", sampling="center", antialias=False,
     layout="NHWC", ukernel=None)`
+
+    Examples:
+        >>> images = acl.TensorInfo((1, 480, 640, 3), np.uint8)
+        >>> acl.kernels.CpuScaleKernel.configure(images, size=(224, 224)).dst.shape
+        (1, 224, 224, 3)
     """
 
     def __init__(

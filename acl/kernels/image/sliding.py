@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 from acl.core import arguments
+from acl.core.options import Layout, PaddingName
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.runtime.native_kernel import UnsupportedStrides
 
 Pair: TypeAlias = int | Sequence[int]
 Triple: TypeAlias = int | Sequence[int]
-Padding: TypeAlias = int | str | Sequence[int] | Sequence[Sequence[int]]
+Padding: TypeAlias = int | PaddingName | Sequence[int] | Sequence[Sequence[int]]
 
-LAYOUTS = ("NHWC", "NCHW")
+LAYOUTS = get_args(Layout)
 # Keeps every product of a position and a stride within 64 bits.
 _LARGEST_STEP = 1 << 24
 
@@ -123,7 +124,7 @@ class Sliding(NamedTuple):
         dilations = arguments.integers(op, "dilation", dilation, rank, 1)
         pads: tuple[Shape, ...] | None
         if isinstance(padding, str):
-            is_same = arguments.choice(op, "padding", padding, ("same", "valid")) == "same"
+            is_same = arguments.choice(op, "padding", padding, get_args(PaddingName)) == "same"
             pads = None if is_same else ((0, 0),) * rank
         else:
             by_axis = padding if arguments.is_sequence(padding) else (padding,) * rank

@@ -73,7 +73,12 @@ class CpuCopyKernel(CopyKernel):
 
 
 class CpuReshapeKernel(CopyKernel):
-    """Copies into another shape. `configure(src, dst=None, *, shape=None, ukernel=None)`"""
+    """Copies into another shape. `configure(src, dst=None, *, shape=None, ukernel=None)`
+
+    Examples:
+        >>> acl.kernels.CpuReshapeKernel.configure(acl.TensorInfo((4, 8), np.uint8), shape=(2, -1)).dst.shape
+        (2, 16)
+    """
 
     def __init__(
         self,

@@ -20,6 +20,11 @@ class CpuIm2ColKernel(NativeKernel, Im2ColLoop):
 
     `configure(src, dst=None, *, kernel_size, stride=1, padding=0, dilation=1, layout="NHWC",
     pad_value=0, ukernel=None)`
+
+    Examples:
+        >>> images = acl.TensorInfo((1, 4, 6, 3), np.float32)
+        >>> acl.kernels.CpuIm2ColKernel.configure(images, kernel_size=2).dst.shape
+        (1, 15, 12)
     """
 
     _needs_alignment = False

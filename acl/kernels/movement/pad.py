@@ -91,6 +91,10 @@ class CpuPadKernel(NativeKernel, PadLoop):
     """Pads, as `acl.pad` does.
 
     `configure(src, dst=None, *, pad_width, mode="constant", constant_values=0, ukernel=None)`
+
+    Examples:
+        >>> acl.kernels.CpuPadKernel.configure(acl.TensorInfo((4, 8), np.float32), pad_width=1).dst.shape
+        (6, 10)
     """
 
     _needs_alignment = False

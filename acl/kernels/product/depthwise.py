@@ -20,6 +20,11 @@ class CpuDepthwiseConv2dKernel(NativeKernel, DepthwiseLoop):
 
     `configure(src, weights, dst=None, *, bias=None, stride=1, padding=0, dilation=1, activation=None,
     ukernel=None)`. The weights (SRC_1) are (height, width, channels), and the bias is SRC_2.
+
+    Examples:
+        >>> images, weights = acl.TensorInfo((1, 10, 12, 8), "f4"), acl.TensorInfo((3, 3, 8), "f4")
+        >>> acl.kernels.CpuDepthwiseConv2dKernel.configure(images, weights).dst.shape
+        (1, 8, 10, 8)
     """
 
     _is_float_product = True

@@ -137,6 +137,11 @@ class CpuGemmKernel(TiledKernel):
 
     `configure(a, b, dst=None, *, bias=None, c=None, alpha=1.0, beta=1.0, activation=None, ukernel=None)`.
     The bias is SRC_2 and c is SRC_3. The rows of a, c and the destination must be contiguous.
+
+    Examples:
+        >>> a, b = acl.TensorInfo((4, 8), np.float32), acl.TensorInfo((8, 5), np.float32)
+        >>> acl.kernels.CpuGemmKernel.configure(a, b).dst.shape
+        (4, 5)
     """
 
     def __init__(

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import get_args
+
 from acl.core import arguments
+from acl.core.options import Layout3d
 from acl.kernels.image.sliding import image_axes
 from acl.plan.tensor import Tensor
 
@@ -21,7 +24,7 @@ def from_nhwc(y: Tensor, layout: str, ndim: int) -> Tensor:
 
 
 def to_ndhwc(op: str, x: Tensor, layout: str) -> Tensor:
-    arguments.choice(op, "layout", layout, ("NDHWC", "NCDHW"))
+    arguments.choice(op, "layout", layout, get_args(Layout3d))
     if x.ndim not in (4, 5):
         raise ValueError(f"{op}: expected {layout} or {layout[1:]} volumes, not shape {x.shape}")
     batch = x if x.ndim == 5 else x[None]

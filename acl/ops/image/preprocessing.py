@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, FP64, U8, DType
+from acl.core.options import Fit
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo
 from acl.kernels.image.color import Region
@@ -19,8 +20,6 @@ from acl.ops.promotion import Literal
 from acl.ops.reduction import channels
 from acl.ops.tracing import warn_if_within
 from acl.plan.tensor import Tensor
-
-FITS = "stretch", "crop", "letterbox"
 
 
 def _middle(outer: Region, shape: Region) -> Region:
@@ -41,7 +40,7 @@ class Fitting(NamedTuple):
 
     @classmethod
     def of(cls, op: str, region: Region, size: Any, fit: str) -> Fitting:
-        arguments.choice(op, "fit", fit, FITS)
+        arguments.choice(op, "fit", fit, get_args(Fit))
         height, width = arguments.integers(op, "size (height, width)", size, 2, 1)
         if minimum(region.height, region.width) < 1:
             raise ValueError(f"{op}: a frame of {region.height}x{region.width} has no pixels")

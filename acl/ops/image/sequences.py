@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from acl.core import arguments
+from acl.core.options import PaddingName
 from acl.ops.image import images
 from acl.ops.image.layout import SEQUENCE_LAYOUTS
 from acl.ops.layers.convolution import Convolution
 from acl.ops.promotion import neural_type
 from acl.plan.tensor import Tensor
 
-Padding1d: TypeAlias = int | str | Sequence[int]
+Padding1d: TypeAlias = int | PaddingName | Sequence[int]
 
 
 def _as_images(op: str, x: Tensor, layout: str) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 
 from acl.core import lazy, registry
 from acl.core.dtypes import FP32, Array
+from acl.core.options import Layout
 from acl.core.quantization import QTensor, QuantInfo
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Padding, Pair
@@ -140,6 +141,11 @@ class Linear(LayerCall):
 
     `bits`, 4 or 8, quantizes float weights, with a scale for each `block_size` inputs of each output.
     Then `fast_math=True` also rounds `x` to int8, block by block, which is several times faster.
+
+    Examples:
+        >>> layer = acl.ops.Linear([[1.0, 1.0], [1.0, -1.0]], [10.0, 0.0], activation="relu")
+        >>> layer(np.float32([1, 2]))
+        array([13.,  0.], dtype=float32)
     """
 
     __module__ = "acl.ops"
@@ -186,7 +192,13 @@ class Linear(LayerCall):
 
 
 class Conv2d(LayerCall):
-    """`acl.conv2d` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
+    """`acl.conv2d` with its weights copied and packed once. Call it as `layer(x, out=None)`.
+
+    Examples:
+        >>> conv = acl.ops.Conv2d(np.ones((8, 5, 5, 3), np.float32), stride=2, padding=2)
+        >>> conv(np.ones((1, 32, 48, 3), np.float32)).shape
+        (1, 16, 24, 8)
+    """
 
     __module__ = "acl.ops"
 
@@ -200,7 +212,7 @@ class Conv2d(LayerCall):
         dilation: Pair = 1,
         groups: int = 1,
         activation: ActivationLike = None,
-        layout: str = "NHWC",
+        layout: Layout = "NHWC",
         fast_math: bool = False,
         requantize: QuantInfo | None = None,
     ) -> None:
@@ -211,7 +223,13 @@ class Conv2d(LayerCall):
 
 
 class ConvTranspose2d(LayerCall):
-    """`acl.conv_transpose2d` with its weights copied and packed once. Call it as `layer(x, out=None)`."""
+    """`acl.conv_transpose2d` with its weights copied and packed once. Call it as `layer(x, out=None)`.
+
+    Examples:
+        >>> upsample = acl.ops.ConvTranspose2d(np.ones((16, 2, 2, 3), np.float32), stride=2)
+        >>> upsample(np.ones((1, 5, 7, 16), np.float32)).shape
+        (1, 10, 14, 3)
+    """
 
     __module__ = "acl.ops"
 
@@ -226,7 +244,7 @@ class ConvTranspose2d(LayerCall):
         dilation: Pair = 1,
         groups: int = 1,
         activation: ActivationLike = None,
-        layout: str = "NHWC",
+        layout: Layout = "NHWC",
     ) -> None:
         options: dict[str, Any] = {"stride": stride, "padding": padding, "output_padding": output_padding}
         options |= {"dilation": dilation, "groups": groups, "activation": activation, "layout": layout}

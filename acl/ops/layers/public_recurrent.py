@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args
 
 import numpy as np
 
 from acl.core import arguments, dtypes, registry
 from acl.core.dtypes import FP32, Array, DType
+from acl.core.options import Nonlinearity
 from acl.core.quantization import BYTES, QTensor, QuantInfo, Quantization, requested
 from acl.kernels.product import recurrence
 from acl.kernels.product.recurrence import Cell, Direction
@@ -181,7 +182,10 @@ def _returned(target: Quantization | None, arrays: list[Array]) -> tuple[Any, An
     return target.attach([y]) if target else y, tuple(states) if len(states) > 1 else states[0]
 
 
-class RecurrentCall(OperatorCall):
+States = TypeVar("States")
+
+
+class RecurrentCall(OperatorCall, Generic[States]):
     def __init__(
         self,
         op: str,
@@ -218,7 +222,7 @@ class RecurrentCall(OperatorCall):
 
         def __call__(
             self, x: ArrayLike | QTensor, hx: Any = None, *, lengths: ArrayLike | None = None
-        ) -> tuple[Any, Any]: ...
+        ) -> tuple[Any, States]: ...
 
     def _definition(self) -> dict[str, Any]:
         return {"weights": self._weights, **self._options}
@@ -270,12 +274,19 @@ def _lower(
     return [y.moveaxis(1, 0) if batch_first else y, *last]
 
 
-class LSTM(RecurrentCall):
+class LSTM(RecurrentCall[tuple[Array, Array]]):
     """`torch.nn.LSTM`, from its `state_dict()`: `output, (h_n, c_n) = lstm(x, hx=None, lengths=None)`.
 
     The names of the weights give the layers, directions, biases and projections. Any weight, `x` and
     each state may be a QTensor, and `requantize` makes `output` one. Past its entry in `lengths`, a
     sequence keeps its state, and its output is zero.
+
+    Examples:
+        >>> weights = {"weight_ih_l0": np.ones((4 * 16, 8), "f4")}
+        >>> weights["weight_hh_l0"] = np.ones((4 * 16, 16), "f4")
+        >>> output, (h, c) = acl.ops.LSTM(weights, batch_first=True)(np.ones((2, 50, 8), "f4"))
+        >>> output.shape, h.shape
+        ((2, 50, 16), (1, 2, 16))
     """
 
     __module__ = "acl.ops"
@@ -290,8 +301,16 @@ class LSTM(RecurrentCall):
         super().__init__("LSTM", recurrence.LSTM, weights, batch_first, requantize)
 
 
-class GRU(RecurrentCall):
-    """`torch.nn.GRU`, from its `state_dict()`: `output, h_n = gru(x, hx=None, lengths=None)`. See `LSTM`."""
+class GRU(RecurrentCall[Array]):
+    """`torch.nn.GRU`, from its `state_dict()`: `output, h_n = gru(x, hx=None, lengths=None)`. See `LSTM`.
+
+    Examples:
+        >>> weights = {"weight_ih_l0": np.ones((3 * 16, 8), "f4")}
+        >>> weights["weight_hh_l0"] = np.ones((3 * 16, 16), "f4")
+        >>> output, h = acl.ops.GRU(weights)(np.ones((50, 2, 8), "f4"), lengths=[50, 20])
+        >>> output.shape, h.shape
+        ((50, 2, 16), (1, 2, 16))
+    """
 
     __module__ = "acl.ops"
 
@@ -305,8 +324,15 @@ class GRU(RecurrentCall):
         super().__init__("GRU", recurrence.GRU, weights, batch_first, requantize)
 
 
-class RNN(RecurrentCall):
-    """`torch.nn.RNN`, from its `state_dict()`: `output, h_n = rnn(x, hx=None, lengths=None)`. See `LSTM`."""
+class RNN(RecurrentCall[Array]):
+    """`torch.nn.RNN`, from its `state_dict()`: `output, h_n = rnn(x, hx=None, lengths=None)`. See `LSTM`.
+
+    Examples:
+        >>> weights = {"weight_ih_l0": np.float32([[1]]), "weight_hh_l0": np.float32([[1]])}
+        >>> output, h = acl.ops.RNN(weights, nonlinearity="relu")(np.float32([[1], [2], [3]]))
+        >>> output.ravel()
+        array([1., 3., 6.], dtype=float32)
+    """
 
     __module__ = "acl.ops"
 
@@ -314,9 +340,9 @@ class RNN(RecurrentCall):
         self,
         weights: Mapping[str, ArrayLike | QTensor],
         *,
-        nonlinearity: str = "tanh",
+        nonlinearity: Nonlinearity = "tanh",
         batch_first: bool = False,
         requantize: QuantInfo | None = None,
     ) -> None:
-        arguments.choice("RNN", "nonlinearity", nonlinearity, ("tanh", "relu"))
+        arguments.choice("RNN", "nonlinearity", nonlinearity, get_args(Nonlinearity))
         super().__init__("RNN", recurrence.RNN, weights, batch_first, requantize, nonlinearity)

@@ -7,12 +7,13 @@ import math
 import numbers
 import sys
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, FP64, S64, U64, DType
+from acl.core.options import BlockOrder
 from acl.core.sizes import maximum, minimum, plain, varies, whole
 from acl.core.tensor_info import broadcast_shapes
 from acl.kernels.image.sliding import image_axes
@@ -264,7 +265,7 @@ def _rearrange(x: Tensor, source: str, target: str, sizes: dict[str, int]) -> Te
 
 def _block_patterns(name: str, mode: str, layout: str) -> tuple[str, str]:
     """The axes with a block's rows y and columns x in the channels, and with them in space."""
-    depth = "yxc" if arguments.choice(name, "mode", mode, ("DCR", "CRD")) == "DCR" else "cyx"
+    depth = "yxc" if arguments.choice(name, "mode", mode, get_args(BlockOrder)) == "DCR" else "cyx"
     return (f"h w {depth}", "hy wx c") if layout == "NHWC" else (f"{depth} h w", "c hy wx")
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from typing import get_args
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP16, FP32, FP64, S64, U8, U64, DType
+from acl.core.options import ScatterReduction
 from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.kernels.elementwise.quantized import CpuQuantizedMapKernel
 from acl.kernels.movement.indexing import CpuCheckIndicesKernel, CpuGatherKernel, CpuScatterKernel
@@ -14,7 +16,7 @@ from acl.ops.movement import memory
 from acl.ops.promotion import Literal, adopt_numbers
 from acl.plan.tensor import Tensor, emit
 
-_REDUCTIONS = ("add", "multiply", "min", "max")
+_REDUCTIONS = get_args(ScatterReduction)
 
 
 def summing_type(dtype: DType) -> DType:

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from acl.core import arguments
 from acl.core.dtypes import DType
+from acl.core.options import ActivationName, OverflowPolicy
 from acl.core.quantization import Quantization, requested
 from acl.kernels.elementwise.activation import Activation, ActivationLike
 from acl.ops.layers.convolution import Convolution
@@ -26,11 +27,13 @@ Either: TypeAlias = Tensor | Quantized
 
 
 def binary(op: str, body: Body, target: Target, a: Either, b: Either, policy: str) -> Either:
-    arguments.choice(op, "policy", policy, ("wrap", "saturate"))  # Either saturates.
+    arguments.choice(op, "policy", policy, get_args(OverflowPolicy))  # Either saturates.
     return arithmetic.binary(op, a, b, target)
 
 
-def activation(formula: str, body: Body, target: Target, x: Quantized, **parameters: Any) -> Either:
+def activation(
+    formula: ActivationName, body: Body, target: Target, x: Quantized, **parameters: Any
+) -> Either:
     return tables.activate(x, Activation(formula, **parameters), target)
 
 

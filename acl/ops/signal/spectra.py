@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from acl.core import arguments, dtypes, sizes
 from acl.core.dtypes import FP16, FP32, FP64, DType
+from acl.core.options import FourierNorm
 from acl.ops.movement import arrangement, memory
 from acl.ops.promotion import Literal
 from acl.ops.signal import fourier
 from acl.plan.tensor import Tensor
 
-_NORMS = "backward", "ortho", "forward"
+_NORMS = get_args(FourierNorm)
 
 
 def _precision(*types: DType) -> DType:

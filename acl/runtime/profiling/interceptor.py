@@ -17,7 +17,12 @@ from acl.runtime.scheduling.splitting import Hints
 
 
 class Measurement(NamedTuple):
-    """The wall time of one call."""
+    """The wall time of one call.
+
+    Examples:
+        >>> acl.Measurement("CpuFloorKernel/neon_fp32_floor", 1.5).unit
+        'us'
+    """
 
     name: str
     value: float
@@ -25,7 +30,14 @@ class Measurement(NamedTuple):
 
 
 class InterceptorScheduler(Scheduler):
-    """Forwards every call to `real_scheduler` unchanged, and adds its time to `measurements`."""
+    """Forwards every call to `real_scheduler` unchanged, and adds its time to `measurements`.
+
+    Examples:
+        >>> with acl.use_scheduler(acl.InterceptorScheduler(acl.get_scheduler())) as timer:
+        ...     y = acl.floor(np.ones(8, np.float32))
+        >>> [measurement.name.split("/")[0] for measurement in timer.measurements]
+        ['CpuFloorKernel']
+    """
 
     def __init__(self, real_scheduler: Scheduler) -> None:
         self._real = current.checked(real_scheduler)

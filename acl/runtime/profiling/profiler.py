@@ -58,7 +58,13 @@ def _table(heading: str, groups: dict[str, list[Event]], total: int) -> str:
 
 
 class Profile:
-    """What ran inside `with acl.profile()`. Print it for a table."""
+    """What ran inside `with acl.profile()`. Print it for a table.
+
+    Examples:
+        >>> with acl.profile() as profile:
+        ...     y = acl.floor(np.ones(8, np.float32))
+        >>> profile.save("trace.json")  # For ui.perfetto.dev.
+    """
 
     def __init__(self, collector: _EventCollector) -> None:
         self._collector = collector
@@ -120,6 +126,13 @@ class Profile:
 
 @contextlib.contextmanager
 def profile() -> Iterator[Profile]:
-    """Time every kernel that this thread or task runs within a `with` block. Profiles nest."""
+    """Time every kernel that this thread or task runs within a `with` block. Profiles nest.
+
+    Examples:
+        >>> with acl.profile() as profile:
+        ...     y = acl.floor(np.ones(8, np.float32))
+        >>> "CpuFloorKernel" in str(profile)
+        True
+    """
     with current.use_scheduler(_EventCollector(current.get_scheduler())) as collector:
         yield Profile(collector)

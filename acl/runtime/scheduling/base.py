@@ -26,7 +26,19 @@ Workload = Callable[[ThreadInfo], object]
 
 
 class Scheduler(abc.ABC):
-    """Divides kernels among threads. A subclass needs only `num_threads` and `run_workloads`."""
+    """Divides kernels among threads. A subclass needs only `num_threads` and `run_workloads`.
+
+    Examples:
+        >>> class InOrder(acl.Scheduler):
+        ...     def num_threads(self):
+        ...         return 1
+        ...     def run_workloads(self, workloads):
+        ...         for workload in workloads:
+        ...             workload(acl.ThreadInfo())
+        >>> with acl.use_scheduler(InOrder()):
+        ...     acl.add([1, 2], 1)
+        array([2, 3])
+    """
 
     @abc.abstractmethod
     def num_threads(self) -> int:

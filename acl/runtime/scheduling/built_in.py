@@ -103,7 +103,12 @@ class TeamScheduler(Scheduler, _engine.Team):
 
 
 class OpenMPScheduler(TeamScheduler):
-    """The default scheduler. With `num_threads=0` it follows the process's CPU limits."""
+    """The default scheduler. With `num_threads=0` it follows the process's CPU limits.
+
+    Examples:
+        >>> acl.OpenMPScheduler(num_threads=1).num_threads()
+        1
+    """
 
     def __init__(self, num_threads: int = 0) -> None:
         self.set_num_threads(num_threads)
@@ -113,7 +118,12 @@ class OpenMPScheduler(TeamScheduler):
 
 
 class SingleThreadScheduler(TeamScheduler):
-    """Runs everything on the calling thread."""
+    """Runs everything on the calling thread.
+
+    Examples:
+        >>> acl.SingleThreadScheduler().num_threads()
+        1
+    """
 
     def __init__(self) -> None:
         self._requested_threads = 1
@@ -127,7 +137,14 @@ NATIVE_SCHEDULERS = (OpenMPScheduler, SingleThreadScheduler)
 
 
 class ExecutorScheduler(Scheduler):
-    """Runs workloads on a thread pool, with the caller as one of the `num_threads` threads."""
+    """Runs workloads on a thread pool, with the caller as one of the `num_threads` threads.
+
+    Examples:
+        >>> from concurrent.futures import ThreadPoolExecutor
+        >>> with ThreadPoolExecutor(1) as pool, acl.use_scheduler(acl.ExecutorScheduler(pool, 2)):
+        ...     acl.get_num_threads()
+        2
+    """
 
     def __init__(self, executor: Executor, num_threads: int = 0) -> None:
         from concurrent.futures import ProcessPoolExecutor

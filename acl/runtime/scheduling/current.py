@@ -24,19 +24,38 @@ def checked(scheduler: AnyScheduler) -> AnyScheduler:
 
 
 def get_scheduler() -> Scheduler:
-    """The scheduler that work started here would use."""
+    """The scheduler that work started here would use.
+
+    Examples:
+        >>> isinstance(acl.get_scheduler(), acl.Scheduler)
+        True
+    """
     scheduler = context_scheduler.get()
     return process_scheduler[0] if scheduler is None else scheduler
 
 
 def set_scheduler(scheduler: Scheduler) -> None:
-    """Replace the scheduler of the whole process."""
+    """Replace the scheduler of the whole process.
+
+    Examples:
+        >>> before = acl.get_scheduler()
+        >>> acl.set_scheduler(acl.SingleThreadScheduler())
+        >>> acl.get_num_threads()
+        1
+        >>> acl.set_scheduler(before)
+    """
     process_scheduler[0] = checked(scheduler)
 
 
 @contextlib.contextmanager
 def use_scheduler(scheduler: AnyScheduler) -> Iterator[AnyScheduler]:
-    """Within a `with` block, replace the scheduler of this thread or task."""
+    """Within a `with` block, replace the scheduler of this thread or task.
+
+    Examples:
+        >>> with acl.use_scheduler(acl.SingleThreadScheduler()):
+        ...     acl.add([1, 2], 1)
+        array([2, 3])
+    """
     token = context_scheduler.set(checked(scheduler))
     try:
         yield scheduler
@@ -45,10 +64,23 @@ def use_scheduler(scheduler: AnyScheduler) -> Iterator[AnyScheduler]:
 
 
 def get_num_threads() -> int:
-    """The current scheduler's number of threads."""
+    """The current scheduler's number of threads.
+
+    Examples:
+        >>> with acl.use_scheduler(acl.SingleThreadScheduler()):
+        ...     acl.get_num_threads()
+        1
+    """
     return get_scheduler().num_threads()
 
 
 def set_num_threads(num_threads: int) -> None:
-    """Set the current scheduler's number of threads; 0 restores the default."""
+    """Set the current scheduler's number of threads; 0 restores the default.
+
+    Examples:
+        >>> acl.set_num_threads(1)
+        >>> acl.get_num_threads()
+        1
+        >>> acl.set_num_threads(0)
+    """
     get_scheduler().set_num_threads(num_threads)

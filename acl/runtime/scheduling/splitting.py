@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, get_args
 
 from acl.core import arguments
 from acl.core.cpu import cpu_info
+from acl.core.options import Strategy
 from acl.core.window import Window
 from acl.runtime._engine import MAX_DIMS
 from acl.runtime.kernel import Kernel
@@ -20,13 +21,19 @@ class Hints:
 
     "static" makes one window for each thread. "dynamic" makes up to `threshold` windows (four for
     each thread if that is 0), which threads take as they come free.
+
+    Examples:
+        >>> hints = acl.Hints(acl.Window.DIM_Y, "dynamic", threshold=16)
+        >>> hints.split_dimension, hints.strategy
+        (1, 'dynamic')
     """
 
     ALL: ClassVar[int] = -1
 
-    def __init__(self, split_dimension: int, strategy: str = "static", threshold: int = 0) -> None:
+    def __init__(self, split_dimension: int, strategy: Strategy = "static", threshold: int = 0) -> None:
         self.split_dimension = arguments.integer("Hints", "split_dimension", split_dimension, Hints.ALL)
-        self.strategy = arguments.choice("Hints", "strategy", strategy, ("static", "dynamic"))
+        arguments.choice("Hints", "strategy", strategy, get_args(Strategy))
+        self.strategy = strategy
         self.threshold = arguments.integer("Hints", "threshold", threshold, 0)
         if self.split_dimension >= MAX_DIMS:
             raise ValueError(f"Hints: split_dimension must be below {MAX_DIMS}, not {split_dimension}")
