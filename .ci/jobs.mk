@@ -16,14 +16,14 @@ X86_JOBS := $(if $(filter x86_64,$(MACHINE)),nehalem)
 
 .PHONY: all long install wheel-aarch64 wheel-x86_64 sysroot tests sanitized lint clang every-row pipelines
 .PHONY: quick quick-build quick-lint quick-tests instructions nehalem $(ARM_CPUS) $(LONG_CPUS)
-.PHONY: toolchain-aarch64 toolchain-x86_64 onnx-cases plain-install wheel-kernels benchmarks compile-only
+.PHONY: toolchain-aarch64 toolchain-x86_64 onnx-cases plain-install wheel-kernels benchmarks compile-only manual
 
 all: install sysroot wheel-aarch64 tests sanitized every-row clang $(X86_JOBS) lint pipelines
-all: onnx-cases plain-install wheel-kernels benchmarks
+all: onnx-cases plain-install wheel-kernels benchmarks manual
 long: all $(LONG_CPUS) instructions compile-only
 
 install:
-	pip install -q --no-compile '.[test,examples,speech]' -r .ci/requirements.txt
+	pip install -q --no-compile '.[test,examples,speech,docs]' -r .ci/requirements.txt
 	pip install -q --no-compile --no-deps -r .ci/models.txt
 	.ci/install-torch >$(WORK)/without
 	python -m build --sdist --no-isolation --outdir $(WORK)/clang . >/dev/null
@@ -45,6 +45,9 @@ lint quick-lint:
 	mypy
 	find acl -name '*.pyx' | sed 's/\.pyx$$//; s,/,.,g' | xargs python -m mypy.stubtest \
 	    --allowlist .ci/stubtest-allowlist.txt --ignore-unused-allowlist
+
+manual: install
+	mkdocs build --strict --site-dir $(WORK)/site
 
 # The quick tier works on the tree itself, and installs only when the requirements change.
 quick: quick-lint quick-tests

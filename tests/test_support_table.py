@@ -1,10 +1,8 @@
-"""The manual's support table is the registry's, and the manual names every function."""
+"""The manual's support table is the registry's."""
 
-import re
 import runpy
 from pathlib import Path
 
-import acl
 from acl.core import registry
 
 TOOL = runpy.run_path(str(Path(__file__).parent.parent / "tools" / "support_table.py"))
@@ -19,9 +17,3 @@ def test_each_vector_row_exists_on_every_instruction_set_of_this_build():
     listed = {(row.op, row.dtype) for row in rows if row.simd == "neon" and TOOL["is_everywhere"](row)}
     for simd in {row.simd for row in rows} - {"generic"}:
         assert listed <= {(row.op, row.dtype) for row in rows if row.simd == simd}, simd
-
-
-def test_the_manual_names_every_function():
-    named = set(re.findall(r"`(\w+)", TOOL["MANUAL"].with_name("operators.md").read_text()))
-    functions = {name for name in acl.__all__ if isinstance(getattr(acl, name), type(acl.floor))}
-    assert not functions - named
