@@ -11,6 +11,7 @@ import argparse
 import importlib
 import json
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -86,6 +87,18 @@ def measure(library: str, model: Path, outputs: str) -> None:
         np.savez(outputs, *(next(iter(r.values())) for r in results))
 
 
+def time_as_users_import(model: Path, scratch: Path) -> float:
+    """`measure` imports ahead all that acl could need, where a user's load imports only what it does."""
+    (feeds := scratch / "feeds").write_bytes(pickle.dumps(next(inputs(model))))
+    code = f"""
+import pickle, time
+feeds, begin = pickle.load(open({str(feeds)!r}, "rb")), time.perf_counter()
+import acl
+acl.load({str(model)!r}).run(feeds)
+print(time.perf_counter() - begin)"""
+    return float(subprocess.check_output([sys.executable, "-c", code]))
+
+
 def compare(model: Path, rounds: int, scratch: Path) -> None:
     is_convolutional = model.name.startswith(("resnet", "mobilenet"))
     libraries = [*COMPARED, "openvino", *["ncnn"] * is_convolutional]
@@ -95,6 +108,7 @@ def compare(model: Path, rounds: int, scratch: Path) -> None:
             outputs = str(scratch / library) if library in COMPARED and not index else ""
             command = [sys.executable, __file__, "--measure", library, str(model), outputs]
             figures[library].append(json.loads(subprocess.check_output(command)))
+        figures["acl"][-1]["cold"] = time_as_users_import(model, scratch)
     with np.load(scratch / "acl.npz") as ours, np.load(scratch / "onnxruntime.npz") as theirs:
         error = max(harness.disagreement(ours[key], theirs[key]) for key in theirs)
     print(f"{model.stem}: error {error:.1e}{' MISS' * (error > 1e-4)}")

@@ -225,3 +225,12 @@ def test_a_network_that_had_a_stream_goes_without_the_collector():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_fixed_shapes_are_checked_and_the_state_is_not_shared():
+    text = "(float[2] total, float[2] x) => (next, y) { next = Add(total, x)  y = Identity(next) }"
+    stream, x = acl.load(model(text)).stream({"total": "next"}), np.float32([1, 2])
+    stream(x)[:] = 100
+    with pytest.raises(ValueError, match=r"'x' must be float32\[2\], not float32\[1\]"):
+        stream(x[:1])
+    assert stream(x).tolist() == [2, 4]

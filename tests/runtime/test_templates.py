@@ -154,3 +154,11 @@ def test_selecting_takes_a_few_steps():
     for body, most in ("NonZero(x)", 3), ("Compress(x, flags)", 4), ("NonMaxSuppression(x, scores, all)", 3):
         text = f"(float[1, n, 4] x, float[1, 3, n] scores, bool[m] flags) => (y) {{ y = {body} }}"
         assert len(kernels(acl.load(model(text, all=[2**63 - 1])), feeds)) <= most, body
+
+
+def test_a_few_rows_keep_their_template_as_they_grow_long():
+    add = varying.counted("add")
+    for length in 5, 7, 30, 39, 40, 41, 300:
+        x, column = sample((6, length)), sample((6, 1))
+        assert_identical(add(x, column), x + column)
+    assert add.traces == 2

@@ -13,6 +13,7 @@ from acl import cli
 pytest.importorskip("tflite")
 pytest.importorskip("ai_edge_litert")
 
+from support.processes import run_python
 from support.tflite_files import File, LiteRT, Stored, options, quantized, schema
 
 F32 = np.float32
@@ -285,3 +286,9 @@ def test_without_the_extra(monkeypatch):
         monkeypatch.delattr(package, name, raising=False)
     monkeypatch.setitem(sys.modules, "tflite", None)
     assert 'pip install "acl-kernels[tflite]"' in refusal(dense(ramp(6, 8)))
+
+
+def test_loading_waits_for_neither_protobuf_nor_the_whole_schema(tmp_path):
+    (path := tmp_path / "model.tflite").write_bytes(bytes(dense(ramp(6, 8))))
+    loaded = run_python(f"import acl, sys; acl.load({str(path)!r}); print(*sys.modules)").split()
+    assert not {"google.protobuf", "tflite"} & set(loaded)
