@@ -25,7 +25,8 @@ _DELIMITERS = "\t;,|:="
 _NUMBER = re.compile(r"\d{1,9}(\.0+)?|\d(\.\d+)?[eE]\+0\d")
 # Blank lines, a spreadsheet's empty rows, rules and comments.
 _NO_LABEL = re.compile(r"\s*|[-=,;|\t ]{3,}|# .+")
-_LEADING_NUMBER, _TRAILING_NUMBER = re.compile(r"(\d+)[.)]?\s+(?:- )?(.+)"), re.compile(r".+\s(\d{1,9})")
+_LEADING_NUMBER = re.compile(r"[\[(<#]?(\d+)[.)\]>]?\s+(?:- )?(.+)")
+_DIGITS = re.compile(r"\d{1,9}")
 _WORDNET_ID = re.compile(r"^n\d{8}[\s,;:|]+(?=\S)")
 _AS_JSON = "if the numbers belong to the names, give those as a JSON list"
 
@@ -147,16 +148,22 @@ def _from_lines(lines: dict[str, str]) -> list[str] | None:
         name = 2 if any(found and not int(found[1]) for found in leading.values()) else 0
         rows = [_Row(place, [found[1], found[name]] if found else [""]) for place, found in leading.items()]
         return _from_table(rows, "")
-    trailing = [
-        int(found[1]) for line in lines.values() if (found := _TRAILING_NUMBER.fullmatch(line.strip()))
-    ]
-    if len(trailing) >= len(lines) - 1 and trailing != sorted(trailing) == [
-        *range(min(trailing), max(trailing) + 1)
-    ]:
-        raise ValueError(
-            f"the lines end in numbers that are out of order; put a comma before each, or {_AS_JSON}"
-        )
+    _refuse_shuffled([*lines.values()])
     return None
+
+
+def _refuse_shuffled(lines: Sequence[str]) -> None:
+    """However they are written, first or last numbers that count the lines may be those of the classes."""
+    if len({_DIGITS.sub("", line) for line in lines}) == 1:
+        return  # As in "class_10", the number is the name.
+    numbers = [found for line in lines if (found := _DIGITS.findall(line)) and not line.strip().isdigit()]
+    for place in 0, -1:
+        column = [int(found[place]) for found in numbers]
+        is_count = column and sorted(column) == [*range(min(column), min(column) + len(column))]
+        if len(column) >= len(lines) - 1 and is_count and column != sorted(column):
+            raise ValueError(
+                f"the lines hold numbers that are out of order; write each as in '0,name', or {_AS_JSON}"
+            )
 
 
 def _from_text(text: str) -> list[list[str]]:

@@ -53,6 +53,8 @@ def test_numbers_decide_the_order(tmp_path, top, header, row):
         ("wnid,name\nn01440764,tench\nn01443537,goldfish", ["tench", "goldfish"]),
         ("{0: 'tench, Tinca',\n 1: \"cock's\"}", ["tench, Tinca", "cock's"]),
         ("0\n1\n10\n2", ["0", "1", "10", "2"]),
+        ("digit_0\ndigit_2\ndigit_1", ["digit_0", "digit_2", "digit_1"]),
+        ("blank\n1\n0\n2", ["blank", "1", "0", "2"]),
         ("2 stars\n1 star", ["1 star", "2 stars"]),
         ("stop\n20 km/h\nyield", ["stop", "20 km/h", "yield"]),
         ("Boeing 747\nBoeing 737", ["Boeing 747", "Boeing 737"]),
@@ -98,3 +100,16 @@ def test_json(tmp_path, table):
 def test_refusals(tmp_path, name, text, cause):
     with pytest.raises(ValueError, match=cause):
         read(tmp_path, text, 3, name)
+
+
+@pytest.mark.parametrize("form", ["[{}] {}", "({}) {}", "#{} {}", "<{}> {}"])
+def test_numbers_in_brackets_give_the_order(tmp_path, form):
+    assert read(tmp_path, "\n".join(form.format(*pair) for pair in AS_TEXT), len(NAMES)) == NAMES
+
+
+@pytest.mark.parametrize("form", ["{}_{}", "{}-{}", "{}.{}", "class {} {}", "{1} ({0})", "{1}_{0}"])
+def test_numbers_out_of_order_in_any_other_form_are_refused(tmp_path, form):
+    with pytest.raises(ValueError, match="out of order"):
+        read(tmp_path, "\n".join(form.format(*pair) for pair in AS_TEXT), len(NAMES))
+    in_order = [form.format(*pair) for pair in enumerate(NAMES)]
+    assert read(tmp_path, "\n".join(in_order), len(NAMES)) == in_order
