@@ -367,7 +367,7 @@ def test_a_causal_convolution_in_a_stream_equals_one_over_the_whole_text(rng):
         built("float[n, 8, l] x, float[n, 8, 2] p", "y, y1 = @CausalConvWithState(x, taps, b, p)")
     )
     x, stream = floats(rng, 2, 8, 7), network.stream({"p": "y1"})
-    pieces = [stream(piece) for piece in np.split(x, [4, 5, 6], 2)]
+    pieces = [stream(piece) for piece in np.split(x, [4, 5, 5, 6], 2)]
     np.testing.assert_allclose(np.concatenate(pieces, 2), network(x, np.zeros((2, 8, 2), "f"))[0], atol=1e-5)
 
 
@@ -377,10 +377,13 @@ def test_a_causal_convolution_in_a_stream_equals_one_over_the_whole_text(rng):
         ("q_num_heads=2, kv_num_heads=2, state_window=0", "x, k, v, p, decay, beta"),
         ('q_num_heads=2, kv_num_heads=2, update_rule="gated", scale=0.3', "x, k, v, p, k"),
         ('q_num_heads=4, kv_num_heads=2, update_rule="linear"', "wide, k, v"),
+        ("q_num_heads=1, kv_num_heads=2", "thin, thin, v, p, decay, beta"),
+        ("q_num_heads=1, kv_num_heads=2", "thin, k, v, p, decay, beta"),
+        ("q_num_heads=2, kv_num_heads=2", "x, thin, v, p, decay, beta"),
     ],
 )
 def test_linear_attention(rng, attributes, operands):
-    shapes = {"x": 8, "wide": 16, "k": 8, "v": 6, "decay": 2, "beta": 2}
+    shapes = {"x": 8, "wide": 16, "thin": 4, "k": 8, "v": 6, "decay": 2, "beta": 2}
     inputs = ", ".join(f"float[n, l, {width}] {name}" for name, width in shapes.items())
     proto = built(f"{inputs}, float[n, 2, 4, 3] p", f"y, y1 = @LinearAttention<{attributes}>({operands})")
     network, session = acl.load(proto), by_onnxruntime(proto)

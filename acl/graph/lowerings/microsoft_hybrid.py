@@ -36,6 +36,8 @@ def causal_conv(
     if past and past.shape != shape:
         raise ValueError(f"the state must have shape {shape}, not {past.shape}")
     whole = arrangement.concat([past or number(0, x).broadcast_to(shape), x], axis)
+    if not x.shape[axis]:
+        return x, whole
     rows = arrangement.reshape(whole, (*whole.shape[:2], weights.shape[0])) if channels_last else whole
     y = convolution.conv(rows.moveaxis(axis, 2), weights, bias, group=weights.shape[0], dilations=[dilation])
     y = y if activation == "none" else activations.swish(y)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from google.protobuf import descriptor_pool, message_factory  # type: ignore[import-untyped, unused-ignore]
 
+LINEAR_ATTENTION = "com.microsoft.LinearAttention"  # It is defined by the standard's one.
 INSTALL_ONNX = 'needs the onnx package: pip install "acl-kernels[onnx]"'
 _FOLDER = Path(__file__).with_name("from_onnx")
 
@@ -33,4 +34,4 @@ if TYPE_CHECKING:
 else:
     pb = _classes()
 
-__all__ = ["INSTALL_ONNX", "defined_as_functions", "pb"]
+__all__ = ["INSTALL_ONNX", "LINEAR_ATTENTION", "defined_as_functions", "pb"]

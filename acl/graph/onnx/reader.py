@@ -18,7 +18,7 @@ from acl.graph.formats import Contents
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.onnx import loops, protos
 from acl.graph.onnx.faults import Faults
-from acl.graph.onnx.messages import INSTALL_ONNX, defined_as_functions, pb
+from acl.graph.onnx.messages import INSTALL_ONNX, LINEAR_ATTENTION, defined_as_functions, pb
 from acl.graph.onnx.storage_types import Packed, StorageTypes, judged_as
 from acl.graph.spec import TensorSpec
 
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from acl.graph.onnx.standard import Standard
 
 _CONSTANT_TYPES = {"value_float": FP32, "value_floats": FP32, "value_int": S64, "value_ints": S64}
-# onnxruntime's operators that the standard took over, each with its name there and its first opset.
-_ADOPTED = {"com.microsoft.LinearAttention": ("LinearAttention", 29)}
 _BLOCKED_CHANNELS = (
     "onnxruntime laid out this model for the CPU that optimized it, which the file does not name; "
     "load the original, or save it at the level ORT_ENABLE_EXTENDED"
@@ -262,12 +260,7 @@ class _Reader:
         self, node: Node, proto: pb.NodeProto, attributes: dict[str, pb.AttributeProto], shortfall: str
     ) -> pb.FunctionProto:
         """The standard's function for a node that no lowering takes."""
-        if node.op in _ADOPTED:
-            op, opset = _ADOPTED[node.op]
-            node = Node(op, node.inputs, node.outputs, None, node.name, opset)
-            if "state_window" in attributes and not attributes["state_window"].i:
-                del attributes["state_window"]
-        if node.op in defined_as_functions() or _has_onnx():
+        if node.op in defined_as_functions() or node.op == LINEAR_ATTENTION or _has_onnx():
             purpose = f"{shortfall}; the standard's own definition of {node.op}"
             standard = self.standard(purpose if node.op in schema.OPERATORS else f"the operator {node.op}")
             if (function := standard.function_for(node, proto, attributes)) is not None:

@@ -17,7 +17,7 @@ from acl.core.dtypes import Array, DType
 from acl.graph import limits
 from acl.graph.errors import ModelError, Unsupported
 from acl.graph.ir import Node
-from acl.graph.onnx.messages import pb
+from acl.graph.onnx.messages import LINEAR_ATTENTION, pb
 
 # The standard's functions compute with these attributes where runtimes test them, so they agree only here.
 _UNDISPUTED: dict[str, Callable[[pb.AttributeProto], bool]] = {
@@ -34,6 +34,41 @@ def _definition(op: str, opset: int) -> onnx.defs.OpSchema | None:
         return onnx.defs.get_schema(op, opset) if opset <= onnx.defs.onnx_opset_version() else None
     except (onnx.defs.SchemaError, TypeError):
         return None
+
+
+def _linear_attention(attributes: Mapping[str, pb.AttributeProto]) -> pb.FunctionProto:
+    """onnxruntime's is the standard's, except that queries and keys may have fewer heads than the state."""
+    queries, states, window = (
+        attributes.get(key, pb.AttributeProto()).i for key in ("q_num_heads", "kv_num_heads", "state_window")
+    )
+    if window:
+        raise Unsupported(f"state_window={window} is not supported")
+    if min(queries, states) < 1 or max(queries, states) % min(queries, states):
+        raise Unsupported("one of q_num_heads and kv_num_heads must be a multiple of the other")
+
+    def repeated(x: str, heads: int) -> str:
+        return f"""
+            {x}_width = Shape<start=-1>({x})  {x}_heads = Div({x}_width, depth)
+            {x}_wanted = Constant<value_ints=[{heads}]>()  {x}_times = Div({x}_wanted, {x}_heads)
+            {x}_split = Concat<axis=0>(kept, {x}_heads, one, depth)  {x}_apart = Reshape({x}, {x}_split)
+            {x}_spread = Concat<axis=0>({x}_times, one)  {x}_copies = Expand({x}_apart, {x}_spread)
+            {x}_total = Mul({x}_wanted, depth)  {x}_shape = Concat<axis=0>(kept, {x}_total)
+            {x}_repeated = Reshape({x}_copies, {x}_shape)"""
+
+    parsed = onnx.parser.parse_function(f"""
+        <domain: "com.microsoft", opset_import: ["": 29]>
+        LinearAttention <q_num_heads, kv_num_heads, state_window, chunk_size, scale, update_rule>
+        (q, k, v, past, decay, beta) => (y, present) {{
+            kept = Constant<value_ints=[0, 0]>()  one = Constant<value_ints=[1]>()
+            width = Shape<start=-1>(q)  heads = Constant<value_ints=[{queries}]>()  depth = Div(width, heads)
+            {repeated("q", max(queries, states))} {repeated("k", states)}
+            y, present = LinearAttention<
+                q_num_heads={max(queries, states)}, kv_num_heads={states},
+                scale: float = @scale, update_rule: string = @update_rule
+            >(q_repeated, k_repeated, v, past, decay, beta)
+        }}""")
+    function: pb.FunctionProto = pb.FunctionProto.FromString(parsed.SerializeToString())
+    return function
 
 
 class Standard:
@@ -58,6 +93,8 @@ class Standard:
         self, node: Node, proto: pb.NodeProto, attributes: Mapping[str, pb.AttributeProto]
     ) -> pb.FunctionProto | None:
         """The operator in terms of others. For some, that depends on the attributes and the inputs' types."""
+        if node.op == LINEAR_ATTENTION:
+            return _linear_attention(attributes)
         opset = node.opset or 0
         definition: Any = None if "." in node.op else _definition(node.op, opset)
         if definition is None:
@@ -66,7 +103,9 @@ class Standard:
         if plain := [version for version in definition.function_opset_versions if version <= opset]:
             body = definition.get_function_with_opset_version(max(plain))
         elif typed := [v for v in definition.context_dependent_function_opset_versions if v <= opset]:
-            call = pb.NodeProto(op_type=node.op, input=proto.input, output=proto.output)
+            # Inside a function, an input that its caller left out still has a name.
+            given = [name if value else "" for name, value in zip(proto.input, node.inputs, strict=True)]
+            call = pb.NodeProto(op_type=node.op, input=given, output=proto.output)
             for key, attribute in attributes.items():
                 call.attribute.append(attribute)
                 call.attribute[-1].name = key
