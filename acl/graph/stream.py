@@ -21,10 +21,14 @@ _BRANCH_FLAG = "use_cache_branch"
 
 
 def cache_pairs(model: Model) -> dict[str, str]:
-    """Each `past_key_values.*` that has its `present.*`."""
+    """Each `past_key_values.*` that has its `present.*`, and likewise other state, such as `past.0.conv`."""
     outputs = {spec.name for spec in model.outputs}
-    pasts = (name for name in model.input_names if name.startswith(_PAST))
-    return {name: output for name in pasts if (output := _PRESENT + name.removeprefix(_PAST)) in outputs}
+    return {
+        name: output
+        for name in model.input_names
+        for prefix in ("past", _PAST)
+        if name.startswith(prefix) and (output := _PRESENT + name.removeprefix(prefix)) in outputs
+    }
 
 
 def _checked_pairs(model: Model, carry: Mapping[str, str] | None) -> dict[str, str]:

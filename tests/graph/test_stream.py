@@ -234,3 +234,10 @@ def test_fixed_shapes_are_checked_and_the_state_is_not_shared():
     with pytest.raises(ValueError, match=r"'x' must be float32\[2\], not float32\[1\]"):
         stream(x[:1])
     assert stream(x).tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("ending", [".0.conv", "_conv.0", "_0"])
+def test_any_past_is_carried_from_its_present(ending):
+    proto = renamed(model(SUM), {"s": f"past{ending}", "t": f"present{ending}"})
+    stream, x = acl.load(proto).stream(), np.ones((2, 3), np.float32)
+    assert [stream(x)[0, 0] for _ in range(3)] == [-1, -2, -3]
