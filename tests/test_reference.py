@@ -13,6 +13,7 @@ from support.manual import write_models
 from support.processes import ROOT
 
 import acl
+from acl.graph.stream import Stream
 
 pytest.importorskip("onnx")
 
@@ -22,6 +23,7 @@ PUBLIC = {
     for name in module.__all__
     if not inspect.ismodule(getattr(module, name))
 }
+PUBLIC["acl.graph.stream.Stream"] = Stream  # Users are given one, and never import it.
 
 
 @pytest.fixture
@@ -42,9 +44,9 @@ def own_onnxruntime():
 def test_example(name, tmp_path, monkeypatch, own_onnxruntime):
     text, report = PUBLIC[name].__doc__, []
     example = doctest.DocTestParser().get_doctest(text, {"acl": acl, "np": np}, name, None, None)
-    assert any(name.split(".")[-1] in step.source for step in example.examples) or (
-        example.examples and inspect.isclass(PUBLIC[name])
-    ), "give it an example"
+    # An object of a class may come from elsewhere, but a function must be called.
+    needed = "" if inspect.isclass(PUBLIC[name]) else f"{name}("
+    assert any(needed in step.source for step in example.examples), "give it an example"
     write_models(tmp_path, text)
     monkeypatch.chdir(tmp_path)
     assert not doctest.DocTestRunner(verbose=False).run(example, out=report.append).failed, "".join(report)
@@ -53,7 +55,7 @@ def test_example(name, tmp_path, monkeypatch, own_onnxruntime):
 def test_the_reference_lists_every_public_name_once():
     pages = "".join(page.read_text() for page in (ROOT / "docs" / "reference").glob("*.md"))
     listed = re.findall(r"^::: (\S+)", pages, re.MULTILINE)
-    assert sorted(listed) == sorted([*PUBLIC, "acl.graph.stream.Stream"])
+    assert sorted(listed) == sorted([*PUBLIC, "acl.core.options"])
 
 
 def of_the_largest(bound):

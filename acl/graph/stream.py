@@ -77,7 +77,15 @@ def _first_values(model: Model, pairs: Mapping[str, str], initial: Mapping[str, 
 
 
 class Stream(Runnable):
-    """A network's state from run to run; see `Network.stream`. It belongs to one thread at a time."""
+    """A network's state from run to run; see `Network.stream`. It belongs to one thread at a time.
+
+    Examples:
+        >>> stream = acl.load("decoder.onnx").stream()
+        >>> stream(input_ids=[[1, 7, 4]], attention_mask=[[1, 1, 1]]).shape
+        (1, 3, 50)
+        >>> stream(input_ids=[[9]], attention_mask=[[1, 1, 1, 1]]).shape  # The cache holds the other three.
+        (1, 1, 50)
+    """
 
     _usual_name = "stream"
 
