@@ -76,3 +76,9 @@ def rng(request):
 @pytest.fixture(params=STRIDES)
 def strided(request):
     return STRIDES[request.param]
+
+
+@pytest.fixture
+def along_the_channels(monkeypatch):
+    """For tests of the other algorithms, whose narrow layers would go by planes."""
+    monkeypatch.setattr("acl.ops.product.planes.suit", lambda *_: False)

@@ -25,7 +25,7 @@ def test_a_dilated_window_that_is_mostly_padding(isa, kernel, dilation, padding)
     options = {"dilation": dilation, "padding": padding, "groups": 2}
     layer = acl.ops.Conv2d(weights, bias, layout="NCHW", activation="relu", **options)
     for height in 1, 5, 9, 14, 33, 60:
-        x = sample((1, 10, height, 7))
+        x = sample((1 + height % 2, 10, height, 7))
         expected = by_torch(torch.conv2d, x, weights, bias, **options)
         assert_close(assert_same_on_any_threads(lambda x=x: layer(x)), expected)
         assert_close(acl.conv2d(x, weights, bias, layout="NCHW", activation="relu", **options), expected)

@@ -10,18 +10,13 @@ from acl.core.quantization import Quantization
 from acl.ops.image import bands, images
 from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import memory
-from acl.ops.product import planes
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor
 from acl.runtime._call import run_plan
 
-
-@pytest.fixture(autouse=True)
-def _along_the_channels(monkeypatch):
-    """Layers as narrow as these would go by planes, which no chain takes."""
-    monkeypatch.setattr(planes, "suit", lambda *_: False)
+pytestmark = pytest.mark.usefixtures("along_the_channels")
 
 
 def conv(outputs, size, inputs, **options):

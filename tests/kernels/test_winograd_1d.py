@@ -5,6 +5,8 @@ from support import EMULATED, assert_close, assert_same_on_any_threads, covers, 
 
 import acl
 
+pytestmark = pytest.mark.usefixtures("along_the_channels")
+
 # Taps, dilation, padding, the input's shape, and filters. Every kind of last group and lead is here.
 CASES = [
     (3, 1, (1, 1), (1, 1, 33, 16), 5),

@@ -305,6 +305,7 @@ PATTERNS = {
         pattern(IMAGE, f"c = {CONV}(x, filters) y = Concat<axis=1>(c, x)"),
         pattern(ROWS, "p = MatMul(x, w) y = Concat<axis=2>(x, p)"),
     ],
+    "mark_last_convolutions": [pattern(IMAGE, f"y = {CONV}(x, filters, b)")],
     "widen_layers": [pattern("float16[n, 4, 4] x", "p = MatMul(x, halves) y = Relu(p)")],
     "own_constants": [pattern(ROWS, "y = Add(x, w)")],
 }

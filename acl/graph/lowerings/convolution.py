@@ -31,6 +31,7 @@ def conv_layer(
     windows: Windows,
     groups: int,
     activation: Activation | None = None,
+    is_result: bool = False,
 ) -> Convolution:
     """A 1-D or 2-D convolution. The images of the former are one row high."""
     values, windows = values_of(weights), windows.as_2d()
@@ -47,6 +48,7 @@ def conv_layer(
         activation=activation,
         layout="NCHW",
         op="Conv",
+        is_result=is_result,
     )
 
 

@@ -86,6 +86,7 @@ PASSES: list[Pass] = [
     layers.find_transposed_layers,
     layers.find_recurrent_layers,
     layers.concatenate_in_place,
+    layers.mark_last_convolutions,
     Graph.drop_unused,
 ]
 

@@ -278,3 +278,10 @@ def concatenate_in_place(graph: Graph, node: Node) -> Node | None:
     writers = *LAYERS, "acl.ConvTranspose", "acl.QuantizedLayer", "acl.QuantizedConvTranspose"
     spent = [index for index, name in enumerate(node.inputs) if graph.sole_producer(name, *writers)]
     return node.but(op="acl.Concat", attributes=node.attributes | {"spent": spent}) if spent else None
+
+
+@rewrite("acl.Conv")
+def mark_last_convolutions(graph: Graph, node: Node) -> Node | None:
+    """No later layer wants their channels last, so they may write the planes of the output themselves."""
+    is_last = node.outputs[0] in graph.outputs and graph.uses(node.outputs[0]) == 1
+    return node.but(attributes=node.attributes | {"is_result": True}) if is_last else None

@@ -64,7 +64,9 @@ class Convolution(Layer):
         fast_math: bool = False,
         requantize: QuantInfo | Quantization | None = None,
         op: str = "conv2d",
+        is_result: bool = True,
     ) -> None:
+        """A result lies in memory as `layout` says. Otherwise that only orders the axes."""
         self.layout = arguments.choice(op, "layout", layout, LAYOUTS)
         self.groups = arguments.integer(op, "groups", groups, 1)
         filters = _filters_of(op, values_of(weights), self.groups, layout)
@@ -72,6 +74,7 @@ class Convolution(Layer):
         super().__init__(weights, outputs, Terms(op, bias, activation, dtype, fast_math, requantize))
         self.sliding = Sliding.parse(op, (height, width), stride, padding, dilation)
         self.packed = self.format.for_convolution(filters, self.groups, self.sliding, self.terms)
+        self.packed.ends_in_planes = is_result and self.layout == "NCHW"
 
     def unpacked(self) -> Tensor:
         filters = memory.reshape(self.packed.unpacked(), (self.outputs, *self.sliding.kernel, self.depth))

@@ -250,7 +250,7 @@ class FloatWeights(PackedWeights[Epilogue]):
         )
 
     def reads_planes(self, x: Tensor, slides: tuple[Slide, Slide]) -> bool:
-        return planes.suit(x, slides, *self._groups(x), self.is_depthwise)
+        return planes.suit(x, slides, *self._groups(x), self.is_depthwise, self.ends_in_planes)
 
     def convolve(
         self, op: str, x: Tensor, slides: tuple[Slide, Slide], epilogue: Epilogue, addend: Tensor | None
@@ -353,14 +353,16 @@ class FloatWeights(PackedWeights[Epilogue]):
         if groups == 1 and h.kernel > 1 and h.dilation == 1 and x.size and (is_free or depth < _FEW_CHANNELS):
             x, h = _join_taps(x, h)
         x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend)
-        bands = _bands_by_taps(v) if v.dilation > 1 and x.shape[0] == 1 else []
+        bands = _bands_by_taps(v) if v.dilation > 1 and x.size else []
         if not bands:
             return self._by_tiles(x, self.tensor, (v, h), epilogue, addend)
-        y = Tensor.empty((1, v.output, h.output, groups * outputs), FP32)
+        y = Tensor.empty((x.shape[0], v.output, h.output, groups * outputs), FP32)
         for rows, taps, band in bands:
             steps = self.shape[1] // v.kernel
             weights = self.tensor[..., taps.start * steps : taps.stop * steps, :]
-            part = self._by_tiles(x, weights, (band, h), epilogue, addend and addend[:, rows])
+            part = self._by_tiles(
+                x, weights, (band, h), epilogue, addend and memory.contiguous(addend[:, rows])
+            )
             memory.deliver(part, y[:, rows])
         return y
 

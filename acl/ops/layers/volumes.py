@@ -98,9 +98,8 @@ def convolve(
         "padding": [(axis.before, axis.after) for axis in others],
         "dilation": [axis.dilation for axis in others],
     }
-    if taps == 1 and not depth.before + depth.after:  # The planes that it skips need no other layout.
-        volumes, depth = volumes[:, :: depth.stride], Slide(depth.output, depth.output)
-    planes = list(tap_planes(memory.contiguous(volumes, -1), depth))
+    # Several taps share one change of layout. A single one leaves that to its convolution.
+    planes = list(tap_planes(volumes if taps == 1 else memory.contiguous(volumes, -1), depth))
     if groups == 1 and channels < _FEW_CHANNELS:
         joined = memory.reshape(filters.moveaxis(1, 3), (outputs, height, width, taps * channels))
         terms = [(_stacked(planes, 1), joined)]

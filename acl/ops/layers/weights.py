@@ -35,6 +35,7 @@ class PackedWeights(ABC, Generic[Epilogue]):
     """Weights in the form that their kernels read. Constant ones are packed once, for every plan."""
 
     tensor: Tensor
+    ends_in_planes = False  # Whether a convolution's result is wanted in NCHW order.
     is_depthwise = False  # Then there is a channel of the input for each filter.
 
     @staticmethod

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from acl.core.dtypes import FP32
-from acl.core.sizes import minimum
+from acl.core.sizes import maximum, minimum
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Slide
 from acl.kernels.product import planar_conv
 from acl.kernels.product.planar_conv import TRANSPOSE_COST, CpuPlanarConv2dKernel, is_planar
+from acl.ops.product import winograd
 from acl.plan.tensor import Tensor, emit, info_of
 
 # Cycles for each pixel of a group on a GEMM tile of one vector, for each of its taps, and for each step of
-# their depth. Measured on Ice Lake.
-_PIXEL_COST, _TAP_COST, _STEP_COST = 15, 4, 0.9
+# their depth. A wider tile takes the last for each vector of a step. Measured on Ice Lake.
+_PIXEL_COST, _TAP_COST, _STEP_COST, _VECTOR_COST = 15, 4, 0.9, 0.55
 # The depthwise kernel runs along a row's pixels by itself with so many taps, if it skips none. It is
 # slow at the ends, so rows must be so many windows long.
 _MOST_FLAT_TAPS, _FLAT_ROW = 81, 8
@@ -24,30 +25,44 @@ def lanes() -> int:
     return planar_conv.planar_row().vector_bytes // FP32.itemsize
 
 
-def suit(x: Tensor, slides: tuple[Slide, Slide], groups: int, filters: int, is_depthwise: bool) -> bool:
-    """Whether planes beat vectors along the channels, of which a group's filters leave part empty."""
-    (v, h), depth = slides, x.shape[3] // groups
-    if not 0 < filters < lanes() or not x.size:
+def _depthwise_cycles(slides: tuple[Slide, Slide], channels: int) -> float:
+    """For an element of the result."""
+    h, taps = slides[1], slides[0].kernel * slides[1].kernel
+    is_flat = channels < lanes() and h.stride == 1 and (channels == 1 or taps <= _MOST_FLAT_TAPS)
+    busy = lanes() if is_flat and h.input >= _FLAT_ROW * h.reach else minimum(channels, lanes())
+    return taps * _STEP_COST / busy
+
+
+def suit(
+    x: Tensor,
+    slides: tuple[Slide, Slide],
+    groups: int,
+    filters: int,
+    is_depthwise: bool,
+    ends_in_planes: bool,
+) -> bool:
+    """Whether planes beat vectors along the channels, which few filters leave part empty, and which need a
+    transposition from planes and another back to them."""
+    (v, h), depth, channels = slides, x.shape[3] // groups, groups * filters
+    taps, starts_in_planes = v.kernel * h.kernel, is_planar(x.info)
+    if not (x.size and filters):
         return False
-    taps, channels = v.kernel * h.kernel, groups * filters
-    if is_depthwise and (
-        (channels >= lanes() and not is_planar(x.info)) or v.output * h.output < _FEWEST_PIXELS
+    if is_depthwise:
+        if (channels >= lanes() and not starts_in_planes) or v.output * h.output < _FEWEST_PIXELS:
+            return False
+        usual = filters * (_depthwise_cycles(slides, channels) + TRANSPOSE_COST * (filters > 1))
+    elif filters < lanes() or (
+        ends_in_planes
+        and starts_in_planes
+        and x.dtype == FP32
+        and not winograd.may_suit(slides, groups, depth)
     ):
-        return False
-    if not is_depthwise:
-        usual = _PIXEL_COST + taps * (_TAP_COST + _STEP_COST * depth)
-    elif (
-        channels < lanes()
-        and h.stride == 1
-        and (channels == 1 or taps <= _MOST_FLAT_TAPS)
-        and h.input >= _FLAT_ROW * h.reach
-    ):
-        usual = filters * taps * _STEP_COST / lanes()
+        step = maximum(_STEP_COST, _VECTOR_COST * -(-filters // lanes()))
+        usual = _PIXEL_COST + taps * (_TAP_COST + step * depth)
     else:
-        usual = filters * taps * _STEP_COST / minimum(channels, lanes())
-    moved = depth * v.stride * h.stride
-    usual += TRANSPOSE_COST * moved * filters * (is_depthwise and filters > 1)
-    usual += TRANSPOSE_COST * (moved * (x.shape[3] > 1) + filters * (channels > 1)) * is_planar(x.info)
+        return False
+    if starts_in_planes:
+        usual += TRANSPOSE_COST * (depth * v.stride * h.stride * (x.shape[3] > 1) + filters * (channels > 1))
     return bool(planar_conv.cycles_for_a_pixel(x.info, slides, groups, filters) < usual)
 
 

@@ -23,6 +23,13 @@ _SHORTEST_ROW = 32
 _MOST_FOLLOWING_TILES = 64
 
 
+def may_suit(slides: tuple[Slide, Slide], groups: int, channels: int) -> bool:
+    """Whether either form could, at some size."""
+    return bool(
+        groups == 1 and channels >= _FEWEST_CHANNELS and slides[1].kernel >= 3 and slides[1].stride == 1
+    )
+
+
 def best_side(
     images: int, slides: tuple[Slide, Slide], channels: int, outputs: int, is_constant: bool
 ) -> int | None:
