@@ -32,7 +32,8 @@ def test_a_dilated_window_that_is_mostly_padding(isa, kernel, dilation, padding)
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"stride": 2, "padding": 1, "output_padding": 1}, {"dilation": 2, "groups": 2}]
+    "options",
+    [{}, {"stride": 2, "padding": 1, "output_padding": 1}, {"dilation": 2, "groups": 2}, {"stride": 8}],
 )
 def test_a_transposed_window_that_is_larger_than_the_image(isa, options):
     weights, bias = sample((96, 3, 7, 6), seed=1), sample(3 * options.get("groups", 1))

@@ -259,6 +259,8 @@ class TransposedConvolution(Layer):
         """Convolutions work for each pixel of the result, and on a small image most taps are padding."""
         if not self.inputs * self.outputs or any(axis.before < 0 for axis in self.axes):
             return False
+        if self.layout == "NCHW" and all(1 < axis.kernel < axis.stride for axis in self.axes):
+            return True  # Most of the result is never touched, and is best filled as planes.
         depth, lanes = self.inputs // self.groups, planes.lanes()
         pixels = math.prod(results) / math.prod(axis.stride for axis in self.axes)
         return bool(math.prod(sizes) * (depth + _FOLDING_STEPS * lanes) < pixels * depth)

@@ -19,6 +19,8 @@ _PIXEL_COST, _TAP_COST, _STEP_COST, _VECTOR_COST = 15, 4, 0.9, 0.55
 _MOST_FLAT_TAPS, _FLAT_ROW = 81, 8
 # On a smaller image the two kernels are too close for the choice to be worth a template.
 _FEWEST_PIXELS = 128
+# Many filters read the planes again and again, which beyond so many steps costs more than two transpositions.
+_MOST_STEPS = 128
 
 
 def lanes() -> int:
@@ -55,6 +57,7 @@ def suit(
         ends_in_planes
         and starts_in_planes
         and x.dtype == FP32
+        and taps * depth <= _MOST_STEPS
         and not winograd.may_suit(slides, groups, depth)
     ):
         step = maximum(_STEP_COST, _VECTOR_COST * -(-filters // lanes()))
