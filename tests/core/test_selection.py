@@ -31,6 +31,7 @@ def test_every_instruction_set_can_compute_everything():
     # Without a half-precision tile the weights are widened; only int16 tiles use the integer Winograd.
     shortcuts = {("gemm", "fp16"), ("gemm", "bf16"), ("gemm_fast_math", "fp16")}
     shortcuts |= {(op, "qs16") for op in ("gemm", "transform_tiles", "transform_sums")}
+    shortcuts.add(("stacked_depthwise", "qs8"))  # It needs dot products; the plain depthwise row serves too.
 
     def abilities(isa):
         rows = [row for row in registry.runnable_rows() if row.simd in (isa, "generic")]
