@@ -22,7 +22,12 @@ _PIECE = 256
 # Room for more positions than this is made only once they come.
 _MOST_RESERVED = 4096
 # Where these operators have their indices, and the table that those select rows of.
-_LOOK_UPS = {"Gather": (1, 0), "RotaryEmbedding": (3, 1), "com.microsoft.RotaryEmbedding": (1, 2)}
+_LOOK_UPS = {
+    "Gather": (1, 0),
+    "RotaryEmbedding": (3, 1),
+    "com.microsoft.RotaryEmbedding": (1, 2),
+    "com.microsoft.MRotaryEmbedding": (1, 2),
+}
 _SAME_NUMBERS = ("Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze")
 
 
@@ -86,7 +91,9 @@ class LanguageModel:
                 row = np.ones(end, spec.dtype)
             else:
                 row = np.arange(self._length, end, dtype=spec.dtype)
-            values.append(row[None])
+            # A multimodal model takes three positions for a token, which are equal in text.
+            is_threefold = spec.name == _POSITIONS and len(spec.shape or ()) == 3
+            values.append(np.tile(row, (3, 1, 1)) if is_threefold else row[None])
         [logits] = self._stream._results(values)
         self._length = end
         return logits

@@ -113,6 +113,13 @@ def test_a_model_without_a_cache_reads_the_whole_text(rng):
     assert list(acl.generate(network, [3, 1], max_new_tokens=5)) == tokens[2:]
 
 
+def test_a_multimodal_model_gets_three_equal_positions():
+    text = """(int64[1, n] input_ids, int64[3, 1, n] position_ids) => (logits) {
+        total = ReduceSum<keepdims=0>(position_ids, first) logits = Gather(table, total) }"""
+    network = acl.load(model(text, table=np.eye(12, dtype="f"), first=[0]))
+    assert list(acl.generate(network, [1, 1], max_new_tokens=3)) == [3, 6, 9]
+
+
 def test_a_mask_for_only_a_whole_prompt_or_one_token_gets_those():
     proto, prompt = decoders.decoder("plain"), np.arange(300) % 50
     expected = list(acl.generate(acl.load(proto), prompt, max_new_tokens=3))

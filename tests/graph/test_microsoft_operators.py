@@ -37,6 +37,7 @@ WEIGHTS["margins"] = [1, 0, 0, 2]
 WEIGHTS |= {"taps": floats(_rng, 8, 1, 3), "tap": floats(_rng, 8, 1, 1), "half": floats(_rng, 4)}
 WEIGHTS |= {"crop": np.int32([3, 4]), "strip": np.int32([1, 2]), "owners": np.int32([0, 0, 0])}
 WEIGHTS["corners"] = np.float32([[0, 0, 1, 1], [0.83, -0.3, 0.11, 0.7], [0.21, 0.37, 1.4, 0.9]])
+WEIGHTS["angles"] = floats(_rng, 30, 8)
 BYTES_LAST = "uint8[n, l, 5, 8] x"
 X, IMAGE, QKV = (
     "float[n, l, 8] x",
@@ -75,6 +76,12 @@ CASES = [
         "y = @CropAndResize<extrapolation_value=2.0>(x, corners, owners, crop) "
         'y1 = @CropAndResize<mode="nearest">(x, corners, owners, crop) '
         "y2 = @CropAndResize(x, corners, owners, strip)",
+    ),
+    (
+        "float[n, l, 32] x, int64[3, n, l] at",
+        "y = @MRotaryEmbedding<mrope_section=[3, 4, 1], num_heads=2>(x, at, table, angles) "
+        "y1 = @MRotaryEmbedding<mrope_section=[5, 2, 1], mrope_layout=1, interleaved=1, num_heads=1, "
+        "rotary_embedding_dim=16>(x, at, table, angles)",
     ),
     ("float[n, l, 2, 2] x", "y = @Inverse(x)"),
     (X, "y = @QuickGelu(x) y1 = @QuickGelu<alpha=0.7>(x)"),

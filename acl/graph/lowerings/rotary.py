@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+import numpy as np
+
 from acl.core.dtypes import FP32, NEURAL, S64
 from acl.core.tensor_info import broadcast_shapes
 from acl.graph.ir import Node
 from acl.graph.lowerings import arithmetic, movement, shapes
-from acl.graph.schema import Flag, operator
+from acl.graph.schema import Flag, Ints, operator
 from acl.kernels.elementwise.rotary import CpuRotaryKernel
 from acl.ops.movement import indexing, memory
 from acl.plan.tensor import Tensor, emit
@@ -131,3 +133,45 @@ def microsoft_rotary_embedding(
         num_heads=heads,
         rotary_embedding_dim=rotary_embedding_dim,
     )
+
+
+@operator("com.microsoft.MRotaryEmbedding", types=NEURAL, check=_scale_fault)
+def multimodal_rotary_embedding(
+    x: Tensor,
+    positions: Tensor,
+    cos: Tensor,
+    sin: Tensor,
+    *,
+    mrope_section: Ints,
+    mrope_layout: Flag = 0,
+    interleaved: Flag = 0,
+    is_packed_batching: Literal[0] = 0,
+    num_heads: int = 0,
+    rotary_embedding_dim: int = 0,
+    scale: float = 1.0,
+) -> Tensor:
+    """A token has a time, a row and a column, and each angle follows one of them."""
+    if x.ndim not in (3, 4) or cos.ndim != 2 or positions.ndim != 3 or positions.shape[0] != 3:
+        raise ValueError(
+            "the input must have 3 or 4 axes, the tables 2, and the positions be (3, batch, tokens)"
+        )
+    pairs = rotary_embedding_dim // 2 or cos.shape[1]
+    if (
+        len(mrope_section) != 3
+        or min(mrope_section) < 0
+        or sum(mrope_section) != pairs
+        or pairs > cos.shape[1]
+    ):
+        raise ValueError(f"mrope_section must be three counts that add up to the tables' {pairs} angles")
+    followed = np.repeat(np.arange(3), mrope_section)
+    if mrope_layout:
+        turns, kinds = np.divmod(np.arange(len(followed)), 3)
+        followed = np.where(turns < np.take(mrope_section, kinds), kinds, 0)
+    choice = Tensor.constant(followed.astype(S64)[None, None, None])
+    cos, sin = (
+        indexing.take_along_axis(
+            indexing.take(table[:, :pairs], positions, 0, "MRotaryEmbedding"), choice, 0
+        )[0]
+        for table in (cos, sin)
+    )
+    return _embedded(x, cos, sin, num_heads, rotary_embedding_dim, bool(interleaved))
