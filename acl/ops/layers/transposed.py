@@ -263,6 +263,8 @@ class TransposedConvolution(Layer):
             return True  # Most of the result is never touched, and is best filled as planes.
         depth, lanes = self.inputs // self.groups, planes.lanes()
         pixels = math.prod(results) / math.prod(axis.stride for axis in self.axes)
+        if self.has_few_filters:  # Planes compute their margins too.
+            pixels *= 1 + (self.axes[1].kernel - 1) / results[1]
         return bool(math.prod(sizes) * (depth + _FOLDING_STEPS * lanes) < pixels * depth)
 
     def _by_folding(self, images: Tensor, results: Sequence[int], epilogue: Any) -> Tensor:

@@ -98,6 +98,10 @@ def convolve(
         "padding": [(axis.before, axis.after) for axis in others],
         "dilation": [axis.dilation for axis in others],
     }
+    shape = volumes.shape[0], depth.output, *(axis.output for axis in others), outputs
+    if all(axis == Slide(axis.input, axis.input) for axis in (depth, *others)):  # A volume is then one plane.
+        plane = volumes.shape[0], 1, shape[1] * shape[2], *volumes.shape[3:]
+        volumes, depth = memory.reshape(volumes, plane), Slide(1, 1)
     # Several taps share one change of layout. A single one leaves that to its convolution.
     planes = list(tap_planes(volumes if taps == 1 else memory.contiguous(volumes, -1), depth))
     if groups == 1 and channels < _FEW_CHANNELS:
@@ -111,7 +115,7 @@ def convolve(
         layer = Convolution(part, last[0], FP32, groups=groups, activation=last[1], op=op, **options)
         y = layer.lower(images, y)
     assert y is not None
-    y = memory.cast(y, x.dtype).view(volumes.shape[0], depth.output, *y.shape[1:])
+    y = memory.cast(y, x.dtype).view(*shape)
     return from_ndhwc(y, layout, x.ndim)
 
 
