@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from acl.core.dtypes import FP16, FP32
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
@@ -19,13 +21,20 @@ _FOLLOWERS = frozenset(
 ).union(ACTIVATIONS)
 
 
+def _is_tied(graph: Graph, layer: Node) -> bool:
+    """Weights that are also an embedding are held once, and a wider copy would triple them."""
+    tables = (graph.constants.get(gather.inputs[0]) for gather in graph.nodes_of(["Gather"]))
+    weights = graph.constants[layer.inputs[1]]
+    return any(table is not None and np.may_share_memory(table, weights) for table in tables)
+
+
 def _layers_to_widen(graph: Graph) -> set[Node]:
     found: set[Node] = set()
     for ops, most_bytes in _LAYERS.items():
         nodes = [node for node in graph.nodes if node.op in ops and node.input(1) in graph.constants]
         halves = {node: w.nbytes for node in nodes if (w := graph.constants[node.inputs[1]]).dtype == FP16}
         if sum(halves.values()) <= most_bytes:
-            found.update(halves)
+            found.update(node for node in halves if not _is_tied(graph, node))
     return found
 
 
