@@ -9,8 +9,9 @@ export ORT_DISABLE_TELEMETRY := 1
 
 WORK := .ci/work
 ARM_WHEEL := wheelhouse/*_aarch64.whl
-ARM_CPUS := cortex-a72 sve256 sve512 sve128 neoverse-n1
-LONG_CPUS := a64fx sve2048 cortex-a53
+SME_CPUS := sme512 sve256-sme128 sve128-sme2048
+ARM_CPUS := cortex-a72 sve256 sve512 sve128 neoverse-n1 cortex-a55 $(SME_CPUS)
+LONG_CPUS := a64fx sve2048 cortex-a53 sme256 sve128-sme512
 MACHINE := $(firstword $(subst -, ,$(MAKE_HOST)))
 X86_JOBS := $(if $(filter x86_64,$(MACHINE)),nehalem)
 
@@ -77,6 +78,7 @@ clang: install
 
 sysroot:
 	tools/make-sysroot onnx
+	tools/fetch-qemu
 
 # One at a time, as they share a cache of packages.
 toolchain-x86_64: toolchain-aarch64
@@ -94,19 +96,25 @@ wheel-aarch64 wheel-x86_64:
 	python .ci/check_wheel.py $$wheel
 
 # Each CPU runs the rows that no lesser CPU can, and the tests of detection.
-cortex-a53 cortex-a72: PICK :=
+cortex-a53 cortex-a55 cortex-a72: PICK :=
 neoverse-n1: PICK := dot or fp16 and gemm or detection
 sve256: PICK := sve or i8mm or bf16 or fhm or detection
 # Other lengths run the tiles and one row of each other kind; the long run has them all.
 KINDS := fp32_gemm or qs8_gemm or depthwise or pool or softmax or fp32_floor or fp16_sub or u8_nhwc_scale or copy
 sve128 sve512: PICK := sve and ($(KINDS)) or detection
 sve2048 a64fx: PICK := sve or detection
+sme512 sme256 sve128-sme512: PICK := sme2 or streaming or detection
+sve256-sme128 sve128-sme2048: PICK := tall_tiles and end or several_whole and sme2 or za_is or signals or emulated_cpu
 # Beyond the rows: a network, and on the Raspberry Pi 4's CPU every public function too.
 neoverse-n1 sve256 cortex-a72: MORE := tests/graph/test_small_network.py
 cortex-a72: MORE += tests/functions/test_rules.py::test_results_are_new_contiguous_arrays_and_inputs_stay
 cortex-a72: MORE += tests/test_reference.py::test_example
+# Collecting is slow under emulation.
+FILES := tests/kernels
+cortex-a55: FILES := $(patsubst %,tests/kernels/test_%.py,core_tiles detection)
+$(SME_CPUS): FILES := $(patsubst %,tests/kernels/test_%.py,streaming gemm quantized_products detection)
 $(ARM_CPUS) $(LONG_CPUS): wheel-aarch64
-	tools/test-emulated --wheel $(ARM_WHEEL) $@ tests/kernels $(MORE) -q \
+	tools/test-emulated --wheel $(ARM_WHEEL) $@ $(FILES) $(MORE) -q \
 	    -k '$(if $(PICK),$(PICK) or small_network)' --junitxml $(WORK)/reports/$@.xml
 
 every-row: $(ARM_CPUS)

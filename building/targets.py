@@ -18,6 +18,7 @@ PROBES = {
     "I8MM": ("arm_neon.h", "int32x4_t f(int32x4_t s, int8x16_t x) { return vmmlaq_s32(s, x, x); }"),
     "BF16": ("arm_neon.h", "float32x4_t f(float32x4_t s, bfloat16x8_t x) { return vbfmlalbq_f32(s, x, x); }"),
     "SVE": ("arm_sve.h", "uint64_t f(void) { return svcntw(); }"),
+    "SME2": ("stdint.h", r'void f(void) { __asm__(".arch armv8-a+sme2\n ptrue pn8.s"); }'),
     "AVX512": ("immintrin.h", "__m512 f(__m512 x) { return _mm512_and_ps(x, _mm512_add_ps(x, x)); }"),
     "AVX_VNNI": ("immintrin.h", '__asm__("{vex} vpdpbusd %ymm0, %ymm0, %ymm0");'),
     "AVX512_VNNI": ("immintrin.h", '__asm__("vpdpbusd %zmm0, %zmm0, %zmm0");'),
@@ -42,6 +43,7 @@ def targets(architecture: str) -> Iterator[Target]:
     sources = sorted(Path("csrc/ukernels").glob("*/*.c"))
     generic = {source.stem for source in sources if source.stem.startswith("generic")}
     extended = {file for isa in sets for extension in isa.extensions for file in extension.files.split()}
+    extended |= {file for isa in sets if isa.is_streaming for file in isa.own_files.split()}
     portable = {source.stem for source in sources} - generic - extended
     for isa in sets:
         if isa.architecture != architecture or (IS_MAC and isa.name == "sve"):

@@ -27,6 +27,7 @@ def _selectors_in_use() -> list[str]:
     for op in _MAIN_OPS:
         kinds = dict.fromkeys(row.dtype for row in registry.runnable_rows() if row.op == op)
         found += [registry.select(op, kind).name for kind in kinds if kind in ("fp32", "qs8")]
+        found += [row.name for kind in kinds for row in registry.allowed(op, kind) if row.is_streaming]
     return found
 
 

@@ -15,7 +15,7 @@ cdef extern from "core/ukernel.h":
         const char *variant
         uint32_t features
         float cost
-        int tile_rows, tile_vectors, depth_step, left_size
+        int tile_rows, tile_vectors, depth_step, left_size, core
         bint pairs_rows
 
     const acl_ukernel *const *acl_tables
@@ -23,6 +23,7 @@ cdef extern from "core/ukernel.h":
     const uint32_t acl_features_left_out
     uint32_t acl_cpu_features()
     int acl_sve_bytes()
+    int acl_core_part()
 
 
 CACHE_LINE = ACL_CACHE_LINE
@@ -54,6 +55,10 @@ def sve_bytes():
     return acl_sve_bytes()
 
 
+def core_part():
+    return acl_core_part()
+
+
 def rows(bytes op):
     found = []
     cdef const acl_ukernel *row
@@ -65,7 +70,7 @@ def rows(bytes op):
                 found.append((
                     text(row.simd), text(row.dtype), text(row.layout), text(row.op), text(row.variant),
                     feature_names(row.features), row.cost, row.tile_rows, row.tile_vectors,
-                    row.depth_step, row.left_size, row.pairs_rows, <uintptr_t>row,
+                    row.depth_step, row.left_size, row.pairs_rows, row.core, <uintptr_t>row,
                 ))
             row += 1
         table += 1

@@ -10,7 +10,7 @@ from acl.core import _native
 
 # The part numbers in MIDR_EL1 of Arm's own designs.
 _ARM_IMPLEMENTER = 0x41
-_ARM_PARTS = {
+ARM_PARTS = {
     0xD03: "Cortex-A53",
     0xD04: "Cortex-A35",
     0xD05: "Cortex-A55",
@@ -80,7 +80,7 @@ def usable_cpus() -> list[int]:
 def _core_name(folder: str, architecture: str) -> str:
     midr = int(read_text(f"{folder}/regs/identification/midr_el1") or "0", 16)
     is_arm_design = midr >> 24 == _ARM_IMPLEMENTER
-    return _ARM_PARTS.get(midr >> 4 & 0xFFF, architecture) if is_arm_design else architecture
+    return ARM_PARTS.get(midr >> 4 & 0xFFF, architecture) if is_arm_design else architecture
 
 
 def _cache_shares(folder: str) -> dict[str, int]:
@@ -94,10 +94,15 @@ def _cache_shares(folder: str) -> dict[str, int]:
     return shares
 
 
-def describe_cpu(root: str, cpus: list[int]) -> CPUInfo:
+def describe_cpu(root: str, cpus: list[int], own_part: int = 0) -> CPUInfo:
+    """`own_part` is what the running core says it is."""
     architecture = os.uname().machine
     folders = [f"{root}/cpu{cpu}" for cpu in cpus]
     cores = tuple(_core_name(folder, architecture) for folder in folders)
+    if own_part in ARM_PARTS and ARM_PARTS[own_part] not in cores:
+        cores = (ARM_PARTS[own_part],) * len(
+            cores
+        )  # A sandbox hides the files, or they are an emulator's host's.
     capacities = tuple(int(read_text(f"{folder}/cpu_capacity") or "1024") for folder in folders)
     one_of_each_kind = dict(zip(zip(cores, capacities, strict=True), folders, strict=True)).values()
     caches = [_cache_shares(folder) for folder in one_of_each_kind]
@@ -121,4 +126,4 @@ def cpu_info() -> CPUInfo:
         >>> info.l1_bytes <= info.l2_bytes
         True
     """
-    return describe_cpu("/sys/devices/system/cpu", usable_cpus())
+    return describe_cpu("/sys/devices/system/cpu", usable_cpus(), _native.core_part())

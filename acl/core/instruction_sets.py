@@ -22,6 +22,8 @@ class InstructionSet(NamedTuple):
     # Where wider vectors gain nothing, a set runs another's code, and compiles only `own_files`.
     borrows_from: str = ""
     own_files: str = ""
+    # Such a set has only tiles, in `own_files`. They stand in for a vector set's on large products.
+    is_streaming: bool = False
 
 
 _ARMV8_2 = "-march=armv8.2-a"
@@ -74,6 +76,9 @@ INSTRUCTION_SETS = (
         "SVE",
         (Extension("dot block_dot"), Extension("i8mm block_i8mm", f"{_ARMV8_2}+sve+i8mm", "I8MM")),
         is_scalable=True,
+    ),
+    InstructionSet(
+        "sme2", "aarch64", 16, "-mgeneral-regs-only", "SME2", own_files="outer_product", is_streaming=True
     ),
     InstructionSet("generic", "x86_64", 16, "-msse4.2", "SSE42"),
     InstructionSet("generic", "aarch64", 16, "", ""),

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from acl.core import _native
-from acl.core.cpu import CPUInfo, cpu_info
+from acl.core.cpu import ARM_PARTS, CPUInfo, cpu_info
 from acl.core.instruction_sets import INSTRUCTION_SETS
 
 _SETS = {isa.name: isa for isa in INSTRUCTION_SETS}
@@ -33,6 +33,7 @@ class Row(NamedTuple):
     depth_step: int  # These three are as acl_ukernel describes them.
     left_size: int
     pairs_rows: bool
+    core: int  # The part number of the core for which it is scheduled, or 0.
     address: int
     compiled_for: str  # `simd`, unless the row is borrowed from a narrower instruction set.
 
@@ -43,6 +44,10 @@ class Row(NamedTuple):
     @property
     def vector_bytes(self) -> int:
         return _vector_bytes(self.compiled_for, cpu_info())
+
+    @property
+    def is_streaming(self) -> bool:
+        return _SETS[self.simd].is_streaming
 
     def is_short_run(self, floats: int) -> bool:
         """Whether runs this long are worth transposing. Measured with AVX2 and AVX-512."""
@@ -58,6 +63,11 @@ def preference(cpu: CPUInfo) -> list[str]:
     return sorted(_SETS, key=lambda name: -_vector_bytes(name, cpu))
 
 
+def _misfit(row: Row, cpu: CPUInfo) -> int:
+    """A core's own rows come first if all cores are such. On a mixed board, each part swaps them in."""
+    return 0 if not row.core else -1 if set(cpu.cores) == {ARM_PARTS[row.core]} else 1
+
+
 def _borrowed_by(name: str, rows: list[Row]) -> list[Row]:
     own = {(row.op, row.dtype, row.variant) for row in rows if row.simd == name}
     return [
@@ -70,10 +80,11 @@ def _borrowed_by(name: str, rows: list[Row]) -> list[Row]:
 @functools.cache
 def compiled_rows(op: str = "") -> tuple[Row, ...]:
     """The rows in this build, of one op or of all, best first, whether or not this CPU can run them."""
-    order = preference(cpu_info())
+    cpu = cpu_info()
+    order = preference(cpu)
     rows = [Row(*fields, compiled_for=fields[0]) for fields in _native.rows(op.encode())]
     rows += [row for name in order for row in _borrowed_by(name, rows)]
-    return tuple(sorted(rows, key=lambda row: (order.index(row.simd), -len(row.features))))
+    return tuple(sorted(rows, key=lambda row: (order.index(row.simd), -len(row.features), _misfit(row, cpu))))
 
 
 @functools.cache
@@ -88,13 +99,19 @@ def _candidates(op: str, dtype: str) -> list[Row]:
 
 
 @functools.cache
-def instruction_sets() -> tuple[str, ...]:
+def _nameable_sets() -> tuple[str, ...]:
     return tuple(dict.fromkeys(row.simd for row in runnable_rows() if row.simd != "generic"))
 
 
+@functools.cache
+def instruction_sets() -> tuple[str, ...]:
+    """Those that can compute everything."""
+    return tuple(name for name in _nameable_sets() if not _SETS[name].is_streaming)
+
+
 def _check_isa(isa: str, origin: str) -> None:
-    if isa not in instruction_sets():
-        choices = ", ".join(map(repr, instruction_sets()))
+    if isa not in _nameable_sets():
+        choices = ", ".join(map(repr, _nameable_sets()))
         raise ValueError(f"{origin}: this CPU cannot run the instruction set {isa!r}; it has {choices}")
 
 
@@ -102,22 +119,29 @@ def exists(op: str, dtype: str) -> bool:
     return bool(_candidates(op, dtype))
 
 
-def select(op: str, dtype: str, ukernel: str | None = None) -> Row:
-    """The named row, or else the first that the CPU and the current instruction set allow."""
+def allowed(op: str, dtype: str) -> list[Row]:
+    """The rows that the CPU and the current instruction set allow, best first."""
     rows = _candidates(op, dtype)
-    if ukernel is not None:
-        return _named(ukernel, rows, f"{op} on {dtype}")
     if preferred := current_isa.get():
         isa = preferred.partition("_")[0]
         if preferred.startswith("generic_"):
             isa = instruction_sets()[-1]
         _check_isa(isa, "ACL_ISA")
-        rows = [row for row in rows if row.simd in (isa, "generic")]
+        if isa in instruction_sets():  # A streaming one leaves the other work to the best set.
+            rows = [row for row in rows if row.simd in (isa, "generic")]
         if isa != preferred:
-            rows.sort(key=lambda row: row.name != preferred)
-    if not rows:
-        raise TypeError(f"this CPU has no micro-kernel for {op} on {dtype}")
-    return rows[0]
+            rows = sorted(rows, key=lambda row: row.name != preferred)
+    return rows
+
+
+def select(op: str, dtype: str, ukernel: str | None = None) -> Row:
+    """The named row, or else the first allowed one that suits work of any size."""
+    if ukernel is not None:
+        return _named(ukernel, _candidates(op, dtype), f"{op} on {dtype}")
+    for row in allowed(op, dtype):
+        if not row.is_streaming:
+            return row
+    raise TypeError(f"this CPU has no micro-kernel for {op} on {dtype}")
 
 
 def _named(ukernel: str, rows: list[Row], request: str) -> Row:

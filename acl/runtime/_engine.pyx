@@ -45,7 +45,7 @@ cdef extern from "team.h" nogil:
         team_span *spans
         int64_t *runs
         const char *stop_request
-        bint was_stopped
+        bint has_mixed_cores, was_stopped
         int failed_step
         int (*check_signals)() except -1 nogil
 

@@ -246,6 +246,7 @@ cdef class Program:
         request = None if self.is_tiny or team is None else stop_request.get()
         job.stop_request = NULL if request is None else <char *>cnp.PyArray_DATA(request)
         job.buffers, job.scratch_stride = buffers, round_up(self.header.scratch_bytes, TEAM_LINE)
+        job.has_mixed_cores = self.machine.is_mixed
         job.splits, job.spans, job.check_signals = NULL, NULL, check_signals
         job.threads = 1 if self.is_small or team is None or omp_get_level() else team.threads()
         if job.threads > 1 and self.cycles:

@@ -62,7 +62,7 @@ typedef struct {
     int (*check_signals)(void);
     const char *stop_request; /* Any thread may set this byte to end the run; or NULL. */
     int64_t next_check;
-    bool is_interrupted, was_stopped;
+    bool has_mixed_cores, is_interrupted, was_stopped;
 } team_job;
 
 typedef struct {
@@ -191,6 +191,18 @@ static int run_loop(const team_kernel *kernel, const acl_work *work) {
     return status;
 }
 
+/* Asking the core itself is slow, so a thread does that only when it has moved. */
+static int current_core(void) {
+#if defined(__aarch64__) && defined(__linux__)
+    static _Thread_local int last_cpu = -1, part;
+    const int cpu = sched_getcpu();
+    if (cpu != last_cpu) last_cpu = cpu, part = acl_core_part();
+    return part;
+#else
+    return 0;
+#endif
+}
+
 static int run_window(const team_job *job, const team_position *at, const acl_window *window,
                       int thread) {
     const team_step *step = &job->steps[at->step];
@@ -198,7 +210,9 @@ static int run_window(const team_job *job, const team_position *at, const acl_wi
     const acl_callee *callee = &step->kernel->callee;
     acl_work work;
     work.params = callee->params;
-    work.ukernels = callee->ukernels;
+    const acl_ukernel *room[ACL_MAX_UKERNELS];
+    work.core = job->has_mixed_cores ? current_core() : 0;
+    work.ukernels = acl_ukernels_for(callee, work.core, room);
     work.window = window;
     work.scratch = job->scratch + thread * job->scratch_stride;
     for (int i = 0; i < step->tensor_count; i++) {

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import in_order
 from disassembly import Function, Library, Loop
 from emulator import output_of, run_guest, tool
 
@@ -16,6 +17,8 @@ _V1 = _N1 | {"fhm", "i8mm", "bf16", "sve"}
 # Each core's features, and the bytes in its SVE vector.
 CORES = {"neoverse-n1": (_N1, 0), "neoverse-v1": (_V1, 32), "neoverse-v2": (_V1 | {"sve2"}, 16)}
 LEAST_SHARE = 0.95
+# The share that the rows for an in-order core must reach in in_order.py's model, by their variant's ending.
+IN_ORDER_SHARES = {"a53": 0.72, "a55": 0.93}
 MULTIPLY_ADD = r"(b?fml[as]\w*|fmad|mla|[su]mlal\w*|\w+dot|\w+mmla)\s+[vz]"
 # The tiles for block-quantized weights: their target, and their integer multiplies.
 BLOCK_SHARE, BLOCK_MULTIPLY = 0.85, r"(smull2?|smlal2?|sdot|smmla)\s"
@@ -78,11 +81,42 @@ def report_share(row: Row, loop: Loop, least: float | None = None, work: str = M
     return misses
 
 
-def report_product(row: Row, loops: list[Loop]) -> bool:
-    """Memory limits a gemv, which only has to keep its sums in registers."""
+def product_loop(row: Row, library: Library) -> Loop:
+    """One file holds several rows, whose functions bear the name of their core, or of Winograd."""
+    core = row["variant"][-3:] if row["core"] else ""
+    loops = library.loops_under(row["address"])
+    loops = [loop for loop in loops if loop.function.startswith("winograd") == (row["dtype"] == "qs16")]
+    loops = [loop for loop in loops if "".join(re.findall(r"_(a5\d)", loop.function)) == core]
     loops = [loop for loop in loops if loop.matching(MULTIPLY_ADD) and not loop.matching(LANE_INSERT)]
-    straight = [loop for loop in loops if loop.is_straight] or loops
-    return report_share(row, main_loop(straight), LEAST_SHARE if "gemm" in row["op"] else 0)
+    return main_loop([loop for loop in loops if loop.is_straight] or loops)
+
+
+def report_product(row: Row, library: Library) -> bool:
+    """Memory limits a gemv, which only has to keep its sums in registers."""
+    return report_share(row, product_loop(row, library), LEAST_SHARE if "gemm" in row["op"] else 0)
+
+
+def report_published() -> int:
+    """Only the model that is built on these figures must give them."""
+    misses = 0
+    print(f"{'Cycles':<44}{'published':>10}{'llvm-mca':>10}{'rules':>10}")
+    for name, (lines, *counts) in in_order.PUBLISHED.items():
+        for core, count in zip(in_order.PAIRS, counts, strict=True):
+            if count:
+                modelled = in_order.cycles(lines, core)
+                misses += modelled != count
+                print(f"{name:<32}{core:<12}{count:>10}{simulate(lines, core)[0]:>10.0f}{modelled:>10.0f}")
+    return misses
+
+
+def report_in_order(row: Row, plain: Row, library: Library) -> bool:
+    loops, ending = [product_loop(each, library) for each in (plain, row)], row["variant"][-3:]
+    core = f"cortex-{ending}"
+    shares = [in_order.share_of_peak(loop, core, MULTIPLY_ADD) for loop in loops]
+    by_mca = [len(loop.matching(MULTIPLY_ADD)) / simulate(loop.instructions, core)[0] for loop in loops]
+    misses = loops[1].spills > 0 or shares[1] < IN_ORDER_SHARES[ending]
+    print(f"{row['name']:<32}" + "".join(f"{share:>13.0%}" for share in shares + by_mca), "MISS" * misses)
+    return misses
 
 
 def report_blocks(row: Row, functions: list[Function]) -> int:
@@ -136,15 +170,16 @@ def report_stream(row: Row, loops: list[Loop]) -> None:
 
 def report(wheel: Path, pattern: str) -> int:
     """Print the tables, and return the number of misses."""
-    rows = [row for row in json.loads(run_guest(wheel, "rows")) if row["simd"] != "generic"]
+    rows = [row for row in json.loads(run_guest(wheel, "rows")) if row["simd"] in ("neon", "sve")]
+    plain = {(row["op"], row["dtype"], *row["features"]): row for row in rows if not row["core"]}
     rows = [row for row in rows if re.search(pattern, row["name"])]
     with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as folder:
         library = Library(Path(archive.extract("acl/core/_native.abi3.so", folder)))
     misses = 0
     print_heading("Share of the multiply-add peak")
     for row in rows:
-        if re.match("gem[mv]", row["op"]) and row["tile_rows"]:
-            misses += report_product(row, library.loops_under(row["address"]))
+        if re.match("gem[mv]", row["op"]) and row["tile_rows"] and not row["core"]:
+            misses += report_product(row, library)
     for row in rows:
         if row["op"] == "depthwise":
             report_depthwise(row, library.functions_under(row["address"]))
@@ -165,5 +200,13 @@ def report(wheel: Path, pattern: str) -> int:
     for row in rows:
         if row["op"] in STREAMS and row["dtype"] == "fp32":
             report_stream(row, library.loops_under(row["address"]))
+    print()
+    misses += report_published()
+    print()
+    headings = "plain, rules", "own, rules", "plain, mca", "own, mca"
+    print(f"{'Share of the peak, in order':<32}" + "".join(f"{heading:>13}" for heading in headings))
+    for row in rows:
+        if row["core"]:
+            misses += report_in_order(row, plain[row["op"], row["dtype"], *row["features"]], library)
     print()
     return misses

@@ -5,7 +5,7 @@
 
 const char *const acl_feature_names[] = {"neon",   "fp16",        "dot",      "i8mm", "bf16", "sve",
                                          "sve2",   "sse4.2",      "avx2",     "fma",  "f16c", "fhm",
-                                         "avx512", "avx512_vnni", "avx_vnni", NULL};
+                                         "avx512", "avx512_vnni", "avx_vnni", "sme2", NULL};
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -46,7 +46,8 @@ uint32_t acl_cpu_features(void) {
            feature_if("hw.optional.arm.FEAT_FHM", ACL_FEATURE_FHM) |
            feature_if("hw.optional.arm.FEAT_DotProd", ACL_FEATURE_DOT) |
            feature_if("hw.optional.arm.FEAT_I8MM", ACL_FEATURE_I8MM) |
-           feature_if("hw.optional.arm.FEAT_BF16", ACL_FEATURE_BF16);
+           feature_if("hw.optional.arm.FEAT_BF16", ACL_FEATURE_BF16) |
+           feature_if("hw.optional.arm.FEAT_SME2", ACL_FEATURE_SME2);
 }
 
 int acl_sve_bytes(void) { return 0; }
@@ -57,7 +58,7 @@ int acl_sve_bytes(void) { return 0; }
 
 /* Numbers from the Linux ABI, spelled out because older headers lack their names. */
 enum { CAP_ASIMDHP = 10, CAP_ASIMDDP = 20, CAP_SVE = 22, CAP_ASIMDFHM = 23 };
-enum { CAP2_SVE2 = 1, CAP2_I8MM = 13, CAP2_BF16 = 14 };
+enum { CAP2_SVE2 = 1, CAP2_I8MM = 13, CAP2_BF16 = 14, CAP2_SME2 = 37 };
 enum { GET_SVE_LENGTH = 51, SVE_LENGTH_MASK = 0xffff };
 
 static uint32_t feature_if(unsigned long capabilities, int bit, uint32_t feature) {
@@ -72,7 +73,8 @@ uint32_t acl_cpu_features(void) {
            feature_if(cap, CAP_ASIMDFHM, ACL_FEATURE_FHM) |
            feature_if(cap, CAP_ASIMDDP, ACL_FEATURE_DOT) | (acl_sve_bytes() ? sve : 0) |
            feature_if(cap2, CAP2_I8MM, ACL_FEATURE_I8MM) |
-           feature_if(cap2, CAP2_BF16, ACL_FEATURE_BF16);
+           feature_if(cap2, CAP2_BF16, ACL_FEATURE_BF16) |
+           feature_if(cap2, CAP2_SME2, ACL_FEATURE_SME2);
 }
 
 /* Buffers are laid out for a length that is a power of two, as every real core's is. */

@@ -20,6 +20,7 @@ typedef struct {
     /* This worker's own, aligned to a cache line. Python lays it out, and gives the place of each
      * region as a parameter `<region>_offset`, in bytes. */
     char *scratch;
+    int core; /* Among big and little cores, the part number of this one; or 0. */
 } acl_work;
 
 /* Returns 0, or nonzero if a tensor holds a value that the kernel must refuse. */
@@ -47,6 +48,19 @@ typedef struct {
     const void *params;
     const acl_ukernel *ukernels[ACL_MAX_UKERNELS];
 } acl_callee;
+
+/* A callee's micro-kernels, in their forms for a core. `room` takes ACL_MAX_UKERNELS. */
+ACL_INLINE const acl_ukernel *const *acl_ukernels_for(const acl_callee *callee, int core,
+                                                      const acl_ukernel **room) {
+    if (!core) return callee->ukernels;
+    for (int i = 0; i < ACL_MAX_UKERNELS; i++) {
+        room[i] = callee->ukernels[i];
+        if (!room[i] || room[i]->core) continue;
+        for (const acl_ukernel *form = room[i] + 1; form->core; form++)
+            if (form->core == core) room[i] = form;
+    }
+    return room;
+}
 
 /* Visits every index of a window's dimensions from `first` upwards. */
 typedef struct {

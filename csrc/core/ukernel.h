@@ -36,6 +36,9 @@ typedef struct {
     int depth_step;  /* The elements of depth that an integer tile sums at once, and b groups. */
     int left_size;   /* The bytes in which a tile takes an element of a. */
     bool pairs_rows; /* Whether it takes each two rows of a interleaved, a step at a time. */
+    /* If not 0, the row is the plain one before it, scheduled for the core of this part number. It
+     * has the same shape and gives the same bits. */
+    int core;
 } acl_ukernel;
 
 /* The build defines ACL_TARGET, ACL_TARGET_FEATURES and a distinct ACL_TABLE_NAME for each object.

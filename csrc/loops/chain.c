@@ -32,7 +32,10 @@ static void run_link(const acl_work *work, const acl_link *link, int64_t image, 
     window.start[ACL_Z] = at->pixels_per_row ? 0 : image;
     window.end[ACL_Z] = at->pixels_per_row ? at->groups : image + 1;
     const acl_callee *callee = (const acl_callee *)(uintptr_t)link->callee;
-    acl_work part = {callee->params, callee->ukernels, {0}, &window, work->scratch};
+    const acl_ukernel *room[ACL_MAX_UKERNELS];
+    acl_work part = {
+        callee->params, acl_ukernels_for(callee, work->core, room), {0}, &window, work->scratch,
+        work->core};
     for (int i = 0; i < ACL_MAX_TENSORS; i++) {
         switch (at->places[i]) {
         case ACL_AT_ADDRESS: part.tensors[i] = (char *)(uintptr_t)at->addresses[i]; break;

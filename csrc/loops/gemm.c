@@ -96,9 +96,12 @@ static void move_along(const acl_gemm_params *p, pixel *at, int64_t pixels) {
 
 /* Writes a whole tile's worth, which is quicker than counting. The buffer has room for the excess.
  */
-ACL_INLINE void point_evenly(const char **pointers, const char *first, int64_t stride) {
-    ACL_UNROLL
-    for (int row = 0; row < ACL_MAX_TILE_ROWS; row++, first += stride) pointers[row] = first;
+ACL_INLINE void point_evenly(const char **pointers, int64_t tile_rows, const char *first,
+                             int64_t stride) {
+    do {
+        ACL_UNROLL
+        for (int row = 0; row < ACL_MAX_TILE_ROWS; row++, first += stride) *pointers++ = first;
+    } while (__builtin_expect((tile_rows -= ACL_MAX_TILE_ROWS) > 0, false));
 }
 
 /* Writes the pointers of `rows` output pixels, and moves `at` past them. */
@@ -118,10 +121,11 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
         int64_t y = at->y * v.stride - v.before + first_ky * v.dilation, kx = first_kx;
         for (int64_t tap = 0; tap < b.taps; tap++, pointers += tile_rows) {
             if ((uint64_t)y < (uint64_t)v.input)
-                point_evenly(pointers, column + y * strides.row + kx * h.dilation * strides.pixel,
+                point_evenly(pointers, tile_rows,
+                             column + y * strides.row + kx * h.dilation * strides.pixel,
                              h.stride * strides.pixel);
             else
-                point_evenly(pointers, zeros, 0);
+                point_evenly(pointers, tile_rows, zeros, 0);
             if (++kx == h.kernel) kx = 0, y += v.dilation;
         }
         move_along(p, at, rows);
@@ -253,6 +257,8 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
                      .beta = is_first ? p->beta : 1,
                      .low = is_last ? p->low : -INFINITY,
                      .high = is_last ? p->high : INFINITY},
+        .panel_width = p->panel_width,
+        .transposed = work->scratch + p->transposed_offset,
     };
 
     lookahead ahead = next.columns ? plan_lookahead(p, m->b, next) : (lookahead){0};
@@ -276,7 +282,7 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         if (p->is_convolution)
             point_at_pixels(work, m->a, b, tile.rows, &at, pointers);
         else
-            point_evenly(pointers, m->a + row * p->a_strides[ACL_Y] + b.k * p->a_size,
+            point_evenly(pointers, tile_rows, m->a + row * p->a_strides[ACL_Y] + b.k * p->a_size,
                          p->a_strides[ACL_Y]);
         tile.c = m->c + row * tile.c_stride + b.column * size;
         if (addend)

@@ -6,7 +6,7 @@
 #include "loops/tile.h"
 
 /* The window is (columns, rows, batch...). Strides are in bytes, by window dimension. Scratch holds
- * a block of b, unless b is packed already, and the row pointers. */
+ * a block of b, unless b is packed already, a streaming tile's rows, and the row pointers. */
 typedef struct {
     int64_t taps, depth, element_size, panel_width;
     int64_t a_size; /* Beside half-precision weights, a may be narrower than c. */
@@ -22,7 +22,7 @@ typedef struct {
     acl_image_strides image;
     float alpha, beta, low, high;
     acl_scalars activation;
-    int64_t block_offset, pointers_offset;
+    int64_t block_offset, transposed_offset, pointers_offset;
 } acl_gemm_params;
 
 extern const acl_named_loop acl_gemm_loop;

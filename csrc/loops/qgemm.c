@@ -129,6 +129,8 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
         .prefetch = panel_at(p, m, column + columns < end ? column + columns : start),
         .prefetch_step = acl_min(share + 1, ACL_CACHE_LINE),
         .epilogue = {.bias = m->columns.offsets + (column - start)},
+        .panel_width = p->panel.width,
+        .transposed = work->scratch + p->transposed_offset,
     };
     for (int64_t row = 0; row < rows; row += tile.rows) {
         tile.rows = p->pairs_rows ? acl_min(rows - row, tile_rows)

@@ -51,7 +51,7 @@ typedef struct {
     int64_t a_strides[ACL_MAX_DIMS], b_strides[ACL_MAX_DIMS], column_strides[ACL_MAX_DIMS];
     int64_t addend_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];
     int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset,
-        pointers_offset;
+        pointers_offset, transposed_offset;
 } acl_qgemm_params;
 
 extern const acl_named_loop acl_qgemm_loop;

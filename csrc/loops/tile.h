@@ -3,7 +3,8 @@
 
 #include "core/ukernel.h"
 
-enum { ACL_MAX_TILE_ROWS = 8 };
+/* Only the loops of gemm.h and qgemm.h take the tall tiles that run in streaming mode. */
+enum { ACL_MAX_TILE_ROWS = 8, ACL_MAX_STREAMING_ROWS = 32 };
 
 /* c = clamp(alpha * (a b + bias) + beta * addend). The addend may be c itself. */
 typedef struct {
@@ -32,6 +33,9 @@ typedef struct {
     const char *prefetch;
     int64_t prefetch_step;
     acl_epilogue epilogue;
+    /* A streaming tile takes panels of any multiple of 16 columns, and needs room for its rows. */
+    int64_t panel_width;
+    char *transposed;
 } acl_tile;
 
 typedef void (*acl_tile_fn)(const acl_tile *tile);

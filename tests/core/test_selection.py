@@ -22,7 +22,7 @@ def instruction_sets_of(compute):
 def test_names_are_distinct_and_follow_the_pattern():
     names = [row.name for row in registry.compiled_rows()]
     assert len(set(names)) == len(names)
-    pattern = re.compile(r"(neon|sve|avx2|avx512|generic)_(fp|bf|s|u|x|b|qs|qu)(4|8|16|32|64)_\w+")
+    pattern = re.compile(r"(neon|sve|sme2|avx2|avx512|generic)_(fp|bf|s|u|x|b|qs|qu)(4|8|16|32|64)_\w+")
     assert [name for name in names if not pattern.fullmatch(name)] == []
     assert {"neon_fp32_floor", "neon_fp16_floor", "neon_fp32_nhwc_scale"} <= set(acl.registry.names())
 

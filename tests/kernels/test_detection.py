@@ -17,6 +17,16 @@ def test_the_emulated_cpu_is_detected():
     assert acl.cpu_info().sve_bits == int(os.environ["ACL_TEST_SVE_BITS"])
 
 
+@pytest.mark.skipif("ACL_TEST_CPU" not in os.environ, reason="only an emulated CPU is known in advance")
+def test_only_in_order_cores_get_their_own_tiles():
+    expected = {
+        "cortex-a53": {"neon_fp32_gemm_a53", "neon_qs8_gemm_a53", "neon_qs16_gemm_a53"},
+        "cortex-a55": {"neon_fp32_gemm_a55", "neon_qs8_gemm_dot_a55"},
+    }
+    rows = [registry.select("gemm", token) for token in ("fp32", "qs8", "qs16")]
+    assert {row.name for row in rows if row.core} == expected.get(os.environ["ACL_TEST_CPU"], set())
+
+
 def test_the_build_has_every_instruction_set_of_the_cpu():
     assert set(registry.instruction_sets()) == {"neon"} | (acl.cpu_info().features & WIDE)
 

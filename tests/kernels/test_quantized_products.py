@@ -40,6 +40,15 @@ def test_every_height_and_ragged_edges(row, rng):
 
 
 @tiles
+def test_several_whole_tiles(row, rng):
+    for (rows, depth, columns), types in zip(
+        [(5, 8, 16), (16, 16, 33), (33, 36, 17), (70, 87, 49)], MIXTURES, strict=True
+    ):
+        a = random_qtensor(rng, (rows, depth), types[0])
+        check_matmul(a, random_qtensor(rng, (depth, columns), types[1], 1, symmetric=rows % 2 == 0))
+
+
+@tiles
 @pytest.mark.parametrize("types", MIXTURES)
 def test_extremes_do_not_saturate(row, types):
     ends = [np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype) for dtype in types]
@@ -200,7 +209,7 @@ def test_winograd_is_exact(row, rng):
         )
         info = fitting(sums, x, weights) if padding else None
         # Only CPUs without a dot product take this route by themselves.
-        with registry.restricted_to(f"{row.simd}_qs8_gemm"):
+        with registry.restricted_to(row._replace(dtype="qs8", op="gemm").name):
             layer = acl.ops.Conv2d(weights, bias, padding=padding, requantize=info)
         result = assert_same_on_any_threads(lambda: values_of(layer(x)))  # noqa: B023
         assert_identical(result, finished(sums, x, weights, bias, info))

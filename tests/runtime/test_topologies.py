@@ -96,6 +96,12 @@ def test_only_the_cores_that_the_process_may_use_count(tmp_path):
     assert not big.is_heterogeneous and (big.l1_bytes, big.l2_bytes) == (64 << 10, 512 << 10)
 
 
+def test_the_running_core_stands_for_all_if_the_system_does_not_list_it(tmp_path):
+    describe(tmp_path, "rk3399")
+    assert cpu.describe_cpu(str(tmp_path), [0, 1], 0xD05).cores == ("Cortex-A55",) * 2
+    assert cpu.describe_cpu(str(tmp_path / "rk3399"), [0, 5], 0xD03).cores == ("Cortex-A53", "Cortex-A72")
+
+
 def test_a_system_that_reports_nothing_gets_small_caches(tmp_path):
     bare = cpu.describe_cpu(str(tmp_path), [0, 1])
     assert not bare.is_heterogeneous and (bare.l1_bytes, bare.l2_bytes) == (32 << 10, 256 << 10)

@@ -15,7 +15,7 @@ cdef extern from "loops/gemm.h" nogil:
         acl_image_strides image
         float alpha, beta, low, high
         acl_scalars activation
-        int64_t block_offset, pointers_offset
+        int64_t block_offset, transposed_offset, pointers_offset
 
     const acl_named_loop acl_gemm_loop
 
@@ -214,7 +214,7 @@ cdef extern from "loops/qgemm.h" nogil:
         int64_t block_rows, block_columns, c_size
         Dims a_strides, b_strides, column_strides, addend_strides, c_strides
         int64_t sums_offset, pairs_offset, staged_offset, columns_offset, row_sums_offset
-        int64_t pointers_offset
+        int64_t pointers_offset, transposed_offset
 
     const acl_named_loop acl_qgemm_loop
 

@@ -25,7 +25,14 @@ from acl.kernels.image.sliding import Banding, Image, Slide, as_one_row, channel
 from acl.kernels.movement.copy import copy_row
 from acl.kernels.product._loops import GemmLoop
 from acl.kernels.product.epilogue import FusedActivation
-from acl.kernels.product.tiles import blocking, padding_zeros, panel_width, tile_for
+from acl.kernels.product.tiles import (
+    blocking,
+    padding_zeros,
+    panel_width,
+    streaming_tile,
+    tile_for,
+    transposed_bytes,
+)
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
@@ -68,16 +75,19 @@ class TiledKernel(NativeKernel, GemmLoop):
         dst: TensorInfo,
         is_packed: bool,
         activation: ActivationLike,
+        may_stream: bool,
         **params: Any,
     ) -> None:
         (*batch, rows, columns), (a, b, bias, addend) = problem.shape, infos
         size, width = dst.dtype.itemsize, panel_width(tile, dst.dtype)
         if dst.size and columns > 1 and (problem.c[-1] != size or (addend and problem.addend[-1] != size)):
             raise UnsupportedStrides("gemm: the rows of the destination and of c must be contiguous")
-        operands = problem[3:]
+        operands, steps = problem[3:], problem.taps * problem.depth
+        if may_stream and tile.dtype == "fp32":
+            tile = streaming_tile("fp32", steps, columns, rows) or tile
         axes = squash(tuple(batch), [strides[:-2] for strides in operands])
         blocks = blocking(
-            cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth, 0 if is_packed else rows
+            cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth, 0 if is_packed else rows, width
         )
         if rows == 1 and is_packed and b.dtype == dst.dtype:
             # No other row will use a block of b, and the tile reads several panels at once.
@@ -92,7 +102,6 @@ class TiledKernel(NativeKernel, GemmLoop):
         block_bytes = 0 if is_packed and not widens_b else math.prod(blocks) * size
         pack = cast_rows(b.dtype, FP32)[0] if widens_b else copy_row(dst.dtype)
         zeros = padding_zeros(blocks.block_depth + 1, dst.dtype) if params["is_convolution"] else None
-        steps = problem.taps * problem.depth
         least = 0 if is_packed or axes else select(rows > _MANY_ROWS, 0, _LEAST_SHARED_PACKING)
         load_b = _FETCH_B_COST if is_packed else _PACK_COST
         self._configure(
@@ -121,7 +130,11 @@ class TiledKernel(NativeKernel, GemmLoop):
             + fused.cycles(dst.size),
             flops=2 * dst.size * steps,
             sharing=Sharing(least, load_b=load_b, load_a=_FETCH_A_COST, block_columns=blocks.block_columns),
-            scratch_bytes={"block": block_bytes, "pointers": 8 * (tile.tile_rows * blocks.block_taps + 8)},
+            scratch_bytes={
+                "block": block_bytes,
+                "transposed": transposed_bytes(tile, blocks.block_taps * blocks.block_depth),
+                "pointers": 8 * (tile.tile_rows * blocks.block_taps + 8),
+            },
         )
 
 
@@ -197,7 +210,17 @@ class CpuGemmKernel(TiledKernel):
         width = panel_width(tile, dtype)
         if b.shape[-1] == width and b.dtype == dtype and is_dense_from(b, -2):
             is_packed = True  # Such a matrix is one panel already.
-        self._multiply(tile, problem, (a, b, bias, c), dst, is_packed, activation, alpha=alpha, beta=beta)
+        self._multiply(
+            tile,
+            problem,
+            (a, b, bias, c),
+            dst,
+            is_packed,
+            activation,
+            ukernel is None,
+            alpha=alpha,
+            beta=beta,
+        )
 
 
 class CpuConv2dKernel(TiledKernel):
@@ -248,6 +271,7 @@ class CpuConv2dKernel(TiledKernel):
             dst,
             packed_columns is not None,
             activation,
+            may_stream=True,
             is_convolution=as_matrix is None,
             **sliding_params(slides, image=strides),
         )

@@ -16,7 +16,7 @@ from acl.core.window import Window
 from acl.kernels.image.sliding import Banding, Image, Slide, Sliding, sliding_params
 from acl.kernels.product._loops import QuantizedGemmLoop, QuantizedPackLoop
 from acl.kernels.product.quantized_output import OutputStage, columns_scratch, flip_of, magnitude
-from acl.kernels.product.tiles import panel_width
+from acl.kernels.product.tiles import caches_of, panel_width, streaming_tile, transposed_bytes
 from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
@@ -30,6 +30,8 @@ _GROUP_VECTORS, _MOST_GROUPS = 4, 4
 _FEWEST_SHARED_CHANNELS = 16
 # What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
 _FETCH_COST, _GATHER_COST = 2, 8
+# A streaming tile transposes its rows again for each block of columns, so its blocks are this wide.
+_STREAMING_COLUMNS = 256
 
 
 class Panels(NamedTuple):
@@ -62,6 +64,15 @@ class Panels(NamedTuple):
     @property
     def params(self) -> dict[str, int]:
         return {"depth": self.depth, "step": self.step, "width": self.width}
+
+
+def packing_tile(depth: int, columns: int) -> Row:
+    """The best vector tile. If a streaming one may take the matrix, the best whose panels it can read."""
+    if streaming := streaming_tile("qs8", depth, columns):
+        for tile in registry.allowed("gemm", "qs8"):
+            if not tile.is_streaming and tile.depth_step == streaming.depth_step:
+                return tile
+    return registry.select("gemm", "qs8")
 
 
 def column_step(panels: Panels, dst: TensorInfo) -> int:
@@ -134,6 +145,9 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
     ) -> None:
         (v, h), batch, columns, tile = slides, a.shape[:-4], panels.columns, panels.tile
         rows = a.shape[-4] * v.output * h.output
+        streaming = streaming_tile("qs8", panels.depth, columns, rows)
+        if streaming and streaming.depth_step == panels.step:
+            tile = streaming
         shape = (rows, *batch, columns) if grouped else (*batch, rows, columns)
         dst = self._destination(op, dst, shape, stage.dtype)
         if dst.size and columns > 1 and dst.strides[-1] != dst.dtype.itemsize:
@@ -152,7 +166,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
         }
         axes = squash(batch, [strides[:-2] for strides in operands.values()])
         staged_stride = round_up(maximum(1, panels.depth) * tile.left_size, 32)
-        block_rows, block_columns = self._blocking(panels, rows, staged_stride)
+        block_rows, block_columns = self._blocking(panels, tile, rows, staged_stride)
         overlap, gathered_stride = Slide(h.output, h.output), staged_stride
         if panels.is_by_columns:
             overlap = Slide((h.output - 1) * h.stride + h.kernel, h.output, h.kernel, h.stride)
@@ -197,6 +211,7 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
             sharing=Sharing(load_b=_FETCH_COST, load_a=_GATHER_COST, most_columns=columns),
             scratch_bytes={
                 "sums": block_rows * block_columns * S32.itemsize,
+                "transposed": transposed_bytes(tile, staged_stride),
                 "pairs": 2 * staged_stride,  # They go on over the staged rows.
                 "staged": block_rows * staged_stride + CACHE_LINE,
                 "columns": columns_scratch(columns),
@@ -206,13 +221,15 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
         )
 
     @staticmethod
-    def _blocking(panels: Panels, rows: int, staged_stride: int) -> tuple[int, int]:
-        cpu, width, height = cpu_info(), panels.width, panels.tile.tile_rows
+    def _blocking(panels: Panels, tile: Row, rows: int, staged_stride: int) -> tuple[int, int]:
+        (l1_bytes, l2_bytes), width, height = caches_of(cpu_info(), tile), panels.width, tile.tile_rows
         group = max(1, _GROUP_VECTORS // panels.tile.tile_vectors)
-        most = minimum(int(cpu.l1_bytes * _COLUMNS_SHARE) // (group * panels.shape[1]), _MOST_GROUPS)
+        most = minimum(int(l1_bytes * _COLUMNS_SHARE) // (group * panels.shape[1]), _MOST_GROUPS)
+        if tile.is_streaming:
+            most = _STREAMING_COLUMNS // (group * width)
         block_columns = maximum(1, minimum(maximum(1, most) * group, panels.shape[0])) * width
         fitting = minimum(
-            int(cpu.l2_bytes * _ROWS_SHARE) // staged_stride,
-            int(cpu.l1_bytes * _SUMS_SHARE) // (block_columns * S32.itemsize),
+            int(l2_bytes * _ROWS_SHARE) // staged_stride,
+            int(l1_bytes * _SUMS_SHARE) // (block_columns * S32.itemsize),
         )
         return maximum(2, minimum(fitting // height, -(-rows // height))) * height, block_columns

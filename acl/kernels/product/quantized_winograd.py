@@ -69,7 +69,7 @@ class CpuQuantizedWinogradKernel(NativeKernel, QuantizedWinogradLoop):
         (v, h), height, width = map(_as_tiles, slides), slides[0].output, slides[1].output
         dst = self._destination(op, dst, (images, height, width, columns), stage.dtype)
         with registry.restricted_to(panels.tile.simd):
-            tile = registry.select("gemm", "qs16")
+            tile = next(row for row in registry.allowed("gemm", "qs16") if row.core == panels.tile.core)
             transforms = {
                 name: registry.select(name, "qs16") for name in ("transform_tiles", "transform_sums")
             }

@@ -24,11 +24,36 @@ _LEAST_PANELS = 4
 # wide and half as large. Measured on Zen 3.
 _FEW_ROWS = 16
 _FEWEST_ZEROS = 256
+# The least that repays streaming mode, in rows, in columns or steps of depth, and in multiply-adds. These
+# are estimates: half a tile's height, a block's width, and a few microseconds of a vector tile.
+_STREAMING_ROWS, _STREAMING_SIDE, _STREAMING_WORK = 16, 32, 1 << 18
+# A streaming tile runs outside the core, on its cluster's cache. Its blocks are sized as if for these.
+_STREAMING_CACHES = 128 << 10, 2 << 20
 
 
 def tile_for(dtype: DType, ukernel: str | None = None) -> Row:
     token = dtypes.size_token(dtype) if dtype.kind in "iu" else dtypes.token(dtype)
     return registry.select("gemm", token, ukernel)
+
+
+def streaming_tile(token: str, depth: int, columns: int, rows: int | None = None) -> Row | None:
+    """The one for a product of this size, if any. Without `rows`, for as many as it takes."""
+    for tile in registry.allowed("gemm", token):
+        if tile.is_streaming:
+            is_large = minimum(depth, columns) >= _STREAMING_SIDE
+            if rows is not None:
+                is_large &= (rows >= _STREAMING_ROWS) & (rows * depth * columns >= _STREAMING_WORK)
+            return tile if tile.name == registry.current_isa.get() or is_large else None
+    return None
+
+
+def caches_of(cpu: CPUInfo, tile: Row) -> tuple[int, int]:
+    """The bytes of L1 and L2 in which a tile's operands stay."""
+    return _STREAMING_CACHES if tile.is_streaming else (cpu.l1_bytes, cpu.l2_bytes)
+
+
+def transposed_bytes(tile: Row, depth: int) -> int:
+    return tile.tile_rows * depth * tile.left_size if tile.is_streaming else 0
 
 
 def panel_width(tile: Row, dtype: DType) -> int:
@@ -69,13 +94,21 @@ def _even_share(total: int, limit: int, multiple: int = 1) -> int:
 
 
 def blocking(
-    cpu: CPUInfo, tile: Row, dtype: DType, columns: int, taps: int, depth: int, packs_for_rows: int = 0
+    cpu: CPUInfo,
+    tile: Row,
+    dtype: DType,
+    columns: int,
+    taps: int,
+    depth: int,
+    packs_for_rows: int = 0,
+    width: int = 0,
 ) -> Blocking:
-    """`packs_for_rows` is 0 if b is packed already."""
+    """`packs_for_rows` is 0 if b is packed already. `width` is that of its panels, if not the tile's own."""
     haste = select((packs_for_rows > 0) & (packs_for_rows <= _FEW_ROWS), 2, 1)
-    width, budget = panel_width(tile, dtype), math.floor(cpu.l2_bytes * _L2_SHARE / haste) // dtype.itemsize
+    (l1_bytes, l2_bytes), width = caches_of(cpu, tile), width or panel_width(tile, dtype)
+    budget = math.floor(l2_bytes * _L2_SHARE / haste) // dtype.itemsize
     deepest = minimum(
-        int(cpu.l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize),
+        int(l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize),
         budget // (width * (_LEAST_PANELS * haste if packs_for_rows else 1)),
     )
     block_depth = maximum(1, minimum(depth, _even_share(depth, deepest, 4)))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from acl.core import dtypes, registry
+from acl.core import dtypes
 from acl.core.dtypes import FP32, S8, U8, Array, DType
 from acl.core.quantization import QuantInfo, Quantization, requested
 from acl.core.registry import Row
@@ -19,6 +19,7 @@ from acl.kernels.product.quantized_gemm import (
     CpuQuantizedGemmKernel,
     CpuQuantizedPackKernel,
     Panels,
+    packing_tile,
     shares_columns,
 )
 from acl.kernels.product.quantized_output import flip_of, magnitude
@@ -87,7 +88,7 @@ class ByteWeights(PackedWeights[Scaling]):
         *batch, depth, columns = matrix.shape
         known = None if isinstance(zero_points, Tensor) else zero_points
         is_centered = known is not None and _are_centered(matrix.dtype, known)
-        tile = registry.select("gemm", "qs8")
+        tile = packing_tile(depth, columns)
         panels = Panels(tile, depth, columns, not is_centered, magnitude(matrix.dtype, known))
         if not isinstance(zero_points, Tensor):
             given = Tensor.constant(zero_points.astype(matrix.dtype))
@@ -120,7 +121,8 @@ class ByteWeights(PackedWeights[Scaling]):
         steps = sliding.stride[1], sliding.dilation[1], *(sliding.padding or [(), ()])[1]
         if not suits_depthwise(filters, groups) or taps > EXACT_TAPS or max(steps) > _LARGEST_DEPTHWISE_STEP:
             zero_points = np.broadcast_to(terms.quantization.zero_point, outputs)
-            by_columns = shares_columns(registry.select("gemm", "qs8"), sliding, filters.shape[3])
+            tile = packing_tile(taps * filters.shape[3], outputs // groups)
+            by_columns = shares_columns(tile, sliding, filters.shape[3])
             matrices = as_matrices(filters.transpose(0, 2, 1, 3) if by_columns else filters, groups)
             packed = cls.of(matrices, zero_points.reshape(groups, outputs // groups), is_constant)
             packed.panels, packed._kernel = packed.panels._replace(is_by_columns=by_columns), sliding.kernel

@@ -17,7 +17,7 @@ from acl.kernels.image.sliding import Slide, Sliding
 from acl.kernels.movement.pad import CpuPadKernel
 from acl.kernels.product.depthwise import CpuDepthwiseConv2dKernel
 from acl.kernels.product.gemm import CpuConv2dKernel, CpuGemmKernel
-from acl.kernels.product.tiles import half_tile, left_type, panel_width, tile_for
+from acl.kernels.product.tiles import half_tile, left_type, panel_width, streaming_tile, tile_for
 from acl.kernels.product.winograd import CpuWinogradKernel
 from acl.kernels.product.winograd_1d import CpuWinograd1dKernel
 from acl.ops import elementwise
@@ -341,8 +341,10 @@ class FloatWeights(PackedWeights[Epilogue]):
     ) -> Tensor:
         (v, h), (groups, _, outputs), depth = slides, self.shape, x.shape[3]
         is_constant = self.packed_columns is not None
-        # Transformed weights would take several times the memory that half precision saves.
-        if groups == 1 and not self.half_tile:
+        streams = streaming_tile("fp32", self.shape[1], outputs, x.shape[0] * v.output * h.output)
+        # Transformed weights would take several times the memory that half precision saves. A streaming
+        # tile gains more than Winograd's algorithm does.
+        if groups == 1 and not (self.half_tile or streams):
             if side := winograd.best_side(x.shape[0], slides, depth, outputs, is_constant):
                 return self._by_winograd(x, slides, epilogue, addend, side)
             if is_constant and outputs and winograd.suits_rows(slides, depth):

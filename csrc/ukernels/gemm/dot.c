@@ -30,4 +30,7 @@ ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
 #include "ukernels/gemm/integer_tile.h"
 
 DEFINE_TILE(qgemm, 1)
-ACL_TABLE(ACL_ROW(qs8, gemm, qgemm, .variant = "dot", .cost = 0.25f, TILE_FIELDS));
+IF_IN_ORDER(DEFINE_TILE_FOR(qgemm, a55, 1, ACL_CORTEX_A55))
+#define ROW(function, ...) ACL_ROW(qs8, gemm, function, .cost = 0.25f, TILE_FIELDS, __VA_ARGS__)
+ACL_TABLE(ROW(qgemm, .variant = "dot")
+              IF_IN_ORDER(ROW(qgemm_a55, .variant = "dot_a55", .core = ACL_CORTEX_A55)));

@@ -1,6 +1,7 @@
 /* The fp32 GEMM tile. */
 #include "loops/tile.h"
 #include "simd/accumulate.h"
+#include "ukernels/gemm/in_order.h"
 
 /* B_AHEAD is how many floats ahead b is fetched into L1, or 0 to leave that to the hardware. */
 #if defined(ACL_TARGET_IS_avx512)
@@ -123,10 +124,10 @@ enum { PANELS_ABREAST = 4 };
 
 /* One panel, from `column`. Its last vector has `last` lanes. With `abreast`, the `rows` sets of
  * sums are instead one row's, in that many panels. A single vector's sums are too few to hide the
- * latency; with `splits`, odd steps get their own. */
+ * latency; with `splits`, odd steps get their own. A `core` has its own loop, for a whole tile. */
 ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abreast, int vectors,
                                bool splits, int64_t column, int64_t last, const float *b,
-                               const char **prefetch) {
+                               const char **prefetch, int core) {
     static const float no_bias[PANELS_ABREAST * VECTORS * V_MAX_LANES];
     const acl_epilogue *e = &t->epilogue;
     const int64_t width = VECTORS * v_lanes(), prefetch_step = t->prefetch_step;
@@ -144,6 +145,10 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
 #define POINT(r) const char *a##r = a[r < rows && !abreast ? r : 0];
         EACH_ROW(POINT)
         int64_t k = 0;
+        if (core && whole) {
+            IF_IN_ORDER(MULTIPLY_IN_ORDER(core, BY_WORDS, whole, *prefetch));
+            k = whole;
+        }
         for (; k < whole; k += 4 * INDEX_STEP) {
             KEEP_AS_IS(k);
 #define LOAD_QUAD(r) const vquad quad##r = v_load_quad(element(a##r, k));
@@ -206,7 +211,8 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
 ACL_INLINE void multiply_last_panel(const acl_tile *t, int steps, int rows, int64_t column,
                                     const char *b, const char *prefetch) {
     if (t->is_one_panel && t->columns <= v_lanes()) {
-        multiply_panel(t, steps, rows, false, 1, true, 0, t->columns, (const float *)b, &prefetch);
+        multiply_panel(t, steps, rows, false, 1, true, 0, t->columns, (const float *)b, &prefetch,
+                       0);
         return;
     }
     ACL_UNROLL
@@ -214,13 +220,13 @@ ACL_INLINE void multiply_last_panel(const acl_tile *t, int steps, int rows, int6
         const int64_t last = t->columns - column - (vectors - 1) * v_lanes();
         if (last > 0 && last <= v_lanes())
             multiply_panel(t, steps, rows, false, vectors, false, column, last, (const float *)b,
-                           &prefetch);
+                           &prefetch, 0);
     }
 }
 
 typedef void (*edge_fn)(const acl_tile *, int, int64_t, const char *, const char *);
 
-ACL_INLINE void multiply_panels(const acl_tile *t, int rows, edge_fn multiply_edge) {
+ACL_INLINE void multiply_panels(const acl_tile *t, int rows, edge_fn multiply_edge, int core) {
     const acl_epilogue *e = &t->epilogue;
     const int steps =
         (e->alpha != 1) * SCALES + (e->low > -INFINITY) * RAISES + (e->high < INFINITY) * LOWERS;
@@ -230,10 +236,10 @@ ACL_INLINE void multiply_panels(const acl_tile *t, int rows, edge_fn multiply_ed
     for (; rows == 1 && column + PANELS_ABREAST * width <= t->columns;
          column += PANELS_ABREAST * width, b += PANELS_ABREAST * t->panel_stride)
         multiply_panel(t, steps, PANELS_ABREAST, true, VECTORS, false, column, V_ALL,
-                       (const float *)b, &prefetch);
+                       (const float *)b, &prefetch, 0);
     for (; column + width <= t->columns; column += width, b += t->panel_stride)
         multiply_panel(t, steps, rows, false, VECTORS, false, column, V_ALL, (const float *)b,
-                       &prefetch);
+                       &prefetch, core);
     if (column < t->columns) multiply_edge(t, steps, column, b, prefetch);
 }
 
@@ -244,7 +250,7 @@ ACL_INLINE void multiply_panels(const acl_tile *t, int rows, edge_fn multiply_ed
         if (r < ROWS) multiply_last_panel(t, steps, ROWS - r, column, b, prefetch);                \
     }                                                                                              \
     ACL_NOINLINE void gemm_fp32_rows_##r(const acl_tile *t) {                                      \
-        if (r < ROWS) multiply_panels(t, ROWS - r, gemm_fp32_edge_##r);                            \
+        if (r < ROWS) multiply_panels(t, ROWS - r, gemm_fp32_edge_##r, 0);                         \
     }
 EACH_ROW(DEFINE)
 
@@ -254,5 +260,18 @@ static void gemm_fp32(const acl_tile *t) {
     by_missing_rows[ROWS - t->rows](t);
 }
 
-ACL_TABLE(ACL_ROW(fp32, gemm, gemm_fp32, .cost = COST, .tile_rows = ROWS, .tile_vectors = VECTORS,
-                  .left_size = sizeof(float)));
+#define DEFINE_FOR(name, core)                                                                     \
+    static void gemm_fp32_##name(const acl_tile *t) {                                              \
+        if (t->rows < ROWS)                                                                        \
+            gemm_fp32(t);                                                                          \
+        else                                                                                       \
+            multiply_panels(t, ROWS, gemm_fp32_edge_0, core);                                      \
+    }
+IF_IN_ORDER(DEFINE_FOR(a53, ACL_CORTEX_A53) DEFINE_FOR(a55, ACL_CORTEX_A55))
+
+#define ROW(function, ...)                                                                         \
+    ACL_ROW(fp32, gemm, function, .cost = COST, .tile_rows = ROWS, .tile_vectors = VECTORS,        \
+            .left_size = sizeof(float), __VA_ARGS__)
+ACL_TABLE(ROW(gemm_fp32, .core = 0)
+              IF_IN_ORDER(ROW(gemm_fp32_a53, .variant = "a53", .core = ACL_CORTEX_A53)
+                              ROW(gemm_fp32_a55, .variant = "a55", .core = ACL_CORTEX_A55)));

@@ -56,6 +56,7 @@ ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
         CASE(5)
         CASE(6)
         CASE(7)
+#undef CASE
     default: __builtin_unreachable();
     }
 }
@@ -66,6 +67,12 @@ ACL_INLINE vi32 accumulate(vi32 sum, vright b, vleft a, int lane) {
 
 DEFINE_TILE(qgemm, 1)
 DEFINE_TILE(winograd, 2) /* Transformed weights need 16 bits. */
-#define ROW(type, function) ACL_ROW(type, gemm, function, .cost = 0.35f, TILE_FIELDS)
-ACL_TABLE(ROW(qs8, qgemm) ROW(qs16, winograd));
+IF_IN_ORDER(DEFINE_TILE_FOR(qgemm, a53, 1, ACL_CORTEX_A53))
+IF_IN_ORDER(DEFINE_TILE_FOR(winograd, a53, 2, ACL_CORTEX_A53))
+#define ROW(type, function, ...)                                                                   \
+    ACL_ROW(type, gemm, function, .cost = 0.35f, TILE_FIELDS, __VA_ARGS__)
+#define ROWS_OF(type, function)                                                                    \
+    ROW(type, function, .core = 0)                                                                 \
+    IF_IN_ORDER(ROW(type, function##_a53, .variant = "a53", .core = ACL_CORTEX_A53))
+ACL_TABLE(ROWS_OF(qs8, qgemm) ROWS_OF(qs16, winograd));
 #endif

@@ -5,6 +5,7 @@
  * bytes of a row), load_right (one step for a vector of columns) and accumulate. With registers to
  * spare, it defines PANELS, the number that one pass over the depth multiplies. */
 #include "loops/qgemm.h"
+#include "ukernels/gemm/in_order.h"
 
 #ifndef PANELS
 #define PANELS 1
@@ -15,6 +16,8 @@
 
 enum { STEPS_PER_LOAD = 16 / (STEP * LEFT_SIZE), WIDEST = PANELS * VECTORS };
 
+#define IN_ORDER_MULTIPLY(right_size)                                                              \
+    (LEFT_SIZE == 1 ? BY_WORDS : right_size == 1 ? BY_SMLAL_OF_BYTES : BY_SMLAL)
 #define EACH_ROW(F, x...) F(0, ##x) F(1, ##x) F(2, ##x) F(3, ##x) F(4, ##x) F(5, ##x)
 #define SUMS(row) &c##row##0, &c##row##1, &c##row##2, &c##row##3
 
@@ -39,9 +42,10 @@ ACL_INLINE void store_row(const vi32 *c0, const vi32 *c1, const vi32 *c2, const 
     if (vectors > 3) vb_store_sums(c + 3 * v_lanes(), *c3);
 }
 
-/* The columns from `column` to `end`, so many vectors at a time. */
+/* The columns from `column` to `end`, so many vectors at a time. A `core` has its own loop, for a
+ * whole tile. */
 ACL_INLINE void multiply_rows(const acl_tile *t, int64_t column, int64_t end, int rows, int vectors,
-                              int right_size) {
+                              int right_size, int core) {
     const int64_t width = VECTORS * v_lanes(), step_bytes = width * STEP * right_size;
     const int64_t bytes = t->depth * LEFT_SIZE, whole = bytes & ~(int64_t)15;
     const int64_t prefetch_step = t->prefetch_step, c_stride = t->c_stride;
@@ -60,6 +64,10 @@ ACL_INLINE void multiply_rows(const acl_tile *t, int64_t column, int64_t end, in
 #define LOAD(r) const vleft left##r = load_left(a##r + k);
 #define ADD(r)                                                                                     \
     if (r < rows) add_products(SUMS(r), vectors, b, panel_stride, left##r, lane, right_size);
+        if (core && whole) {
+            IF_IN_ORDER(MULTIPLY_IN_ORDER(core, IN_ORDER_MULTIPLY(right_size), whole, prefetch));
+            k = whole;
+        }
         for (; k < whole; k += 16) {
             EACH_ROW(LOAD)
             for (int i = 0; i < vectors; i += VECTORS, prefetch += prefetch_step)
@@ -95,7 +103,7 @@ ACL_INLINE void multiply_tile(const acl_tile *t, const columns_fn by_vectors[4])
 /* Separate functions, so that each gets the registers to itself. */
 #define DEFINE_SHAPE(r, v, name, right_size)                                                       \
     ACL_NOINLINE void name##_##r##_##v(const acl_tile *t, int64_t column, int64_t end) {           \
-        if (r < ROWS && v <= WIDEST) multiply_rows(t, column, end, ROWS - r, v, right_size);       \
+        if (r < ROWS && v <= WIDEST) multiply_rows(t, column, end, ROWS - r, v, right_size, 0);    \
     }
 #define DEFINE_ROWS(r, x...)                                                                       \
     DEFINE_SHAPE(r, 1, x) DEFINE_SHAPE(r, 2, x) DEFINE_SHAPE(r, 3, x) DEFINE_SHAPE(r, 4, x)
@@ -105,4 +113,17 @@ ACL_INLINE void multiply_tile(const acl_tile *t, const columns_fn by_vectors[4])
     static void name(const acl_tile *tile) {                                                       \
         static const columns_fn by_missing_rows[][4] = {EACH_ROW(NAME_ROWS, name)};                \
         multiply_tile(tile, by_missing_rows[ROWS - tile->rows]);                                   \
+    }
+/* The same tile, scheduled for a core where it has all its rows and vectors. */
+#define DEFINE_TILE_FOR(name, suffix, right_size, core)                                            \
+    ACL_NOINLINE void name##_##suffix##_whole(const acl_tile *t, int64_t column, int64_t end) {    \
+        multiply_rows(t, column, end, ROWS, WIDEST, right_size, core);                             \
+    }                                                                                              \
+    static void name##_##suffix(const acl_tile *t) {                                               \
+        static const columns_fn by_vectors[] = {name##_0_1, name##_0_2, name##_0_3,                \
+                                                name##_##suffix##_whole};                          \
+        if (t->rows < ROWS)                                                                        \
+            name(t);                                                                               \
+        else                                                                                       \
+            multiply_tile(t, by_vectors);                                                          \
     }
