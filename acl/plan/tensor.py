@@ -207,12 +207,13 @@ def emit_all(
     sources: Sequence[Tensor | None],
     dst: Tensor | None = None,
     is_delivery: bool = False,
+    dst_1: Tensor | None = None,
 ) -> list[Tensor]:
     tensors = {SOURCE_SLOTS[index]: source for index, source in enumerate(sources) if source is not None}
     results: list[Tensor] = []
-    for slot in RESULT_SLOTS:
+    for slot, given in zip(RESULT_SLOTS, (dst, dst_1), strict=True):
         if (info := kernel._infos.get(slot)) is not None:
-            tensors[slot] = dst if dst is not None and not results else Tensor(info, Storage(info.nbytes))
+            tensors[slot] = given or Tensor(info, Storage(info.nbytes))
             results.append(tensors[slot])
     needs = [tensor.history.last for tensor in tensors.values() if tensor.history.last]
     repetition, writers = current_repetition.get(), History()

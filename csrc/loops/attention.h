@@ -4,8 +4,8 @@
 #include "core/loop.h"
 #include "loops/tile.h"
 
-#define ACL_ATTENTION_NAMES QUERY, KEY, VALUE, MASK, NEXT_MASK, PARTS, DST
-enum { ACL_ATTENTION_MASKS = 2, ACL_ATTENTION_TENSORS = 5 + ACL_ATTENTION_MASKS };
+#define ACL_ATTENTION_NAMES QUERY, KEY, VALUE, MASK, NEXT_MASK, PARTS, DST, WEIGHTS
+enum { ACL_ATTENTION_MASKS = 2, ACL_ATTENTION_TENSORS = 6 + ACL_ATTENTION_MASKS };
 
 /* A few queries give threads too little to share, so their keys are cut into spans. One step
  * writes a part for each head, span and query, in that order, and the next merges them. A part is
@@ -31,7 +31,8 @@ typedef struct {
 } acl_attention_strides;
 
 /* Query i sees the keys before i + horizon. Scratch holds floats: a block of keys and one of
- * values, both in whole panels, a tile's rows of scores, and each query's peak and sum. */
+ * values, both in whole panels, a tile's rows of scores, and each query's peak and sum. WEIGHTS
+ * is optional, and gets the softmax; it needs all the keys in one block, and in sight. */
 typedef struct {
     int64_t queries, keys, depth, value_depth, horizon, spans, span_keys;
     int64_t block_queries, block_keys, panel_width;

@@ -237,6 +237,35 @@ def test_attention_is_recognised(rng, body, padding):
     assert_agrees(network.run(feeds), by_reference(proto, feeds))
 
 
+SHOWN_WEIGHTS = [
+    "s = MatMul(q, k) w = Softmax(s) y = MatMul(w, v)",
+    "p = MatMul(q, k) d = Div(p, two) s = Add(mask, d) w = Softmax(s) y = MatMul(w, v)",
+    "s = MatMul(q, k) u = Softmax(s) w = Reshape(u, parted) m = Reshape(w, joined) y = MatMul(m, v)",
+    "p = MatMul(q, k) r = Reshape(p, parted) a = Add(r, mask) s = Reshape(a, joined) w = Softmax(s)"
+    " y = MatMul(w, v)",
+    "s = MatMul(q, k) u = Softmax(s) w = Reshape(u, joined) y = MatMul(w, v)",
+]
+
+
+@pytest.mark.parametrize("body", SHOWN_WEIGHTS)
+@pytest.mark.parametrize(("queries", "keys"), [(3, 5), (13, 21), (10, 600)])
+def test_attention_gives_out_its_weights(rng, body, queries, keys):
+    inputs = f"float[6, {queries}, 4] q, float[6, 4, {keys}] k, float[6, {keys}, 7] v"
+    proto = model(
+        f"({inputs}, float[{queries}, {keys}] mask) => (y, w) {{ {body} }}",
+        parted=[2, 3, queries, keys],
+        joined=[6, queries, keys],
+        **NUMBERS,
+    )
+    assert after(proto, attention.recognise_attention) == ["acl.Attention"]
+    network = acl.load(proto)
+    feeds = feeds_for(rng, network)
+    feeds["mask"][1], feeds["mask"][2, 3:] = -np.inf, -np.inf
+    with acl.profile() as profile:
+        assert_agrees(network.run(feeds), by_reference(proto, feeds))
+    assert ("Softmax" in str(profile)) == (queries == 3)
+
+
 def test_projections_of_one_input_join(rng):
     text = (
         "(float[2, 3, 4] x) => (q, k, v) { p = MatMul(x, a) q = Add(p, d) k = MatMul(x, b) v = MatMul(x, c) }"

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from acl.core.dtypes import BOOL, NEURAL
+from acl.core.dtypes import BOOL, FP32, NEURAL
 from acl.core.tensor_info import Shape, broadcast_shapes
 from acl.graph.ir import Node
 from acl.graph.lowerings import arithmetic, linear, movement, normalization, reductions, shapes
 from acl.graph.lowerings.arithmetic import converted, number
 from acl.graph.schema import Flag, Ints, operator
-from acl.kernels.product.attention import Fill, Guard
+from acl.kernels.product.attention import Fill, Guard, can_show_weights
 from acl.ops.movement import memory
 from acl.ops.product.attention import attention as attend
 from acl.plan.tensor import Tensor
@@ -56,25 +56,37 @@ def recognised_attention(
     flattens: bool,
     guard: Guard,
     allow_zeros: Sequence[Flag],
-) -> Tensor:
+    outputs: int,
+) -> tuple[Tensor, Tensor | None]:
     """`softmax(masked(scale * query @ transposed_key)) @ value`, spelled out if the shapes are unusual.
 
     The scores may be reshaped in four places. With `flattens` the softmax takes the axes after `axis` too,
-    as it did before opset 13.
+    as it did before opset 13. A second output is the softmax.
     """
-    targets = before_masks, before_softmax, after_softmax, before_values
+    targets, shows_weights = (before_masks, before_softmax, after_softmax, before_values), outputs > 1
     if min(query.ndim, transposed_key.ndim, value.ndim) >= 2:
         batch = broadcast_shapes("attention", query.shape[:-2], transposed_key.shape[:-2])
         shape = (*batch, query.shape[-2], transposed_key.shape[-1])
         masked = shape if before_masks is None else shapes.reshaped(shape, before_masks, allow_zeros[0])
         if broadcast_shapes("attention", masked, *(mask.shape for mask in masks)) == masked:
-            _, weighed, _, last = _planned_shapes(shape, targets, allow_zeros)
+            _, weighed, shown, last = _planned_shapes(shape, targets, allow_zeros)
             keeps_rows = last == shape and masked[-2:] == weighed[-2:] == shape[-2:]
             regroups = bool(masks) and masked != shape
-            if keeps_rows and axis in (-1, len(weighed) - 1) and (not regroups or value.shape[:-2] == batch):
+            fits = not shows_weights or (
+                value.shape[:-2] == batch
+                and value.shape[-1] > 0
+                and can_show_weights(shape[-2], shape[-1], query.shape[-1] + value.shape[-1])
+            )
+            if (
+                fits
+                and keeps_rows
+                and axis in (-1, len(weighed) - 1)
+                and (not regroups or value.shape[:-2] == batch)
+            ):
                 needed = [i for i, mask in enumerate(masks) if fills[i] or not _is_zero(mask)]
                 operands = [query, transposed_key.moveaxis(-1, -2), value]
                 operands = [_with_batch(x, batch, masked[:-2]) for x in operands] if regroups else operands
+                maps = Tensor.empty(masked if regroups else shape, FP32) if shows_weights else None
                 y = attend(
                     *operands,
                     *(masks[i] for i in needed),
@@ -83,8 +95,10 @@ def recognised_attention(
                     guard="none" if guard == "mask" and len(masks) - 1 not in needed else guard,
                     # Heads that return to one axis with a batch could not stay between the tokens.
                     tokens_first=len(masked) == 4 and bool(not regroups or masked[0] == 1),
+                    weights=maps,
                 )
-                return _with_batch(y, masked[:-2], batch) if regroups else y
+                maps = maps and memory.cast(memory.reshape(maps, shown), y.dtype)
+                return _with_batch(y, masked[:-2], batch) if regroups else y, maps
 
     def at(place: int, x: Tensor) -> Tensor:
         target = targets[place]
@@ -105,7 +119,8 @@ def recognised_attention(
         weights = arithmetic.where(is_hidden, number(0, weights), weights)
     elif guard == "all":
         weights = arithmetic.where(arithmetic.is_nan(weights), number(0, weights), weights)
-    return linear.matmul(at(3, at(2, weights)), value)
+    weights = at(2, weights)
+    return linear.matmul(at(3, weights), value), weights if shows_weights else None
 
 
 def _beyond_the_kernel(node: Node) -> str | None:

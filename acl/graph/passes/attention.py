@@ -50,9 +50,9 @@ def _product(graph: Graph, scores: str) -> tuple[str, str, float] | None:
     return query, key, scale
 
 
-def _unreshaped(graph: Graph, name: str) -> tuple[str, Node | None]:
+def _unreshaped(graph: Graph, name: str, is_output: bool = False) -> tuple[str, Node | None]:
     """A value before the Reshape, if there is one, that makes it for one reader."""
-    node = graph.sole_producer(name, "Reshape")
+    node = (graph.producer if is_output else graph.sole_producer)(name, "Reshape")
     return (node.inputs[0], node) if node and node.input(1) else (name, None)
 
 
@@ -80,26 +80,30 @@ def _finds_masked_rows(graph: Graph, guard: Match, masks: list[str]) -> bool:
 
 
 @rewrite("MatMul")
-def recognise_attention(graph: Graph, node: Node) -> Node | None:
-    """Some exporters keep batch and heads in one axis, and part them to mask and to show the weights."""
+def recognise_attention(graph: Graph, node: Node) -> None:
+    """Some exporters keep batch and heads in one axis, and part them to mask and to show the weights.
+
+    If the graph gives those out, they are the node's second output.
+    """
     shown, hiding = _unreshaped(graph, node.inputs[0])
-    guarded, showing = _unreshaped(graph, shown)
+    is_output = shown in graph.outputs and len(graph.readers(shown)) == 1
+    guarded, showing = _unreshaped(graph, shown, is_output)
     guard = next(matches(graph, _GUARDED, guarded), None)
     weights = guard["weights"] if guard else guarded
     softmax = graph.producer(weights, "Softmax")
-    is_private = (
+    is_private = (is_output and weights == shown) or (
         graph.uses(weights) == (2 if guard and "mask" not in guard else 1) and graph.uses(guarded) == 1
     )
-    if not softmax or not is_private or not is_neural(graph, weights):
-        return None
+    if not softmax or not is_private or (guard and is_output) or not is_neural(graph, weights):
+        return
     masked, merging = _unreshaped(graph, softmax.inputs[0])
     if not (found := _unmasked(graph, masked, MOST_MASKS)):
-        return None
+        return
     (scores, parting), masks, fills = _unreshaped(graph, found[0]), found[1], found[2]
     if not (product := _product(graph, scores)):
-        return None
+        return
     if guard and "mask" in guard and (merging or not _finds_masked_rows(graph, guard, masks)):
-        return None
+        return
     (query, key, scale), reshapes = product, (parting, merging, showing, hiding)
     attributes = {
         "fills": tuple(fills),
@@ -112,7 +116,9 @@ def recognise_attention(graph: Graph, node: Node) -> Node | None:
         ),
     }
     inputs = [query, key, node.inputs[1], *(reshape.inputs[1] if reshape else "" for reshape in reshapes)]
-    return Node("acl.Attention", [*inputs, *masks], node.outputs, attributes, softmax.name)
+    outputs, absorbed = ([*node.outputs, shown], [showing or softmax]) if is_output else (node.outputs, [])
+    fused = Node("acl.Attention", [*inputs, *masks], outputs, attributes, softmax.name)
+    graph.replace(node, fused, absorbed=absorbed)
 
 
 @rewrite("Add")

@@ -22,6 +22,8 @@ from acl.runtime.scheduling.splitting import Sharing
 
 # A block of keys and its values take this share of L2, up to a length whose scores stay in L1.
 _L2_SHARE, _LONGEST_BLOCK = 0.3, 512
+# To show its weights, a head is one block, which may take this share.
+_L2_SHARE_OF_A_HEAD = 0.75
 # A block of keys is packed once for this many tiles of queries.
 _TILES_IN_A_BLOCK = 96
 # Up to this many queries, reading keys and values in place beats packing them. Measured on Zen 4.
@@ -60,6 +62,11 @@ def _packed_block(keys: int, floats_a_key: int, width: int) -> int:
     return maximum(1, -(-keys // (blocks * width))) * width
 
 
+def can_show_weights(queries: int, keys: int, floats_a_key: int) -> bool:
+    head_bytes = keys * floats_a_key * FP32.itemsize
+    return queries > DIRECT_QUERIES and 0 < head_bytes <= int(cpu_info().l2_bytes * _L2_SHARE_OF_A_HEAD)
+
+
 def takes_spans(query: TensorInfo, key: TensorInfo) -> bool:
     """A lone span changes no bit, so a growing number of keys needs no second template."""
     queries, keys = query.shape[-2], key.shape[-2]
@@ -77,6 +84,7 @@ class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
     """All tensors have the same batch axes. Query i sees the keys before `i + horizon`, if that is given.
 
     Both steps of a split take the same arguments. Keys and values may be fp16 if the queries are few.
+    `weights` (DST_1) gets the softmax. It needs `can_show_weights`, no horizon and no guard.
     """
 
     _is_float_product = True
@@ -96,12 +104,13 @@ class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
         fills: Sequence[Fill | None],
         guard: Guard,
         phase: Phase = "whole",
+        weights: TensorInfo | None = None,
     ) -> None:
         *batch, queries, depth = query.shape
         keys, value_depth = value.shape[-2:]
         dst = self._destination("attention", dst, (*batch, queries, value_depth), FP32)
         sources = {"query": query, "key": key, "value": value, "mask": mask, "next_mask": next_mask}
-        infos = [{**sources, "parts": None, "dst": dst}[name] for name in self._names[0]]
+        infos = [{**sources, "parts": None, "dst": dst, "weights": weights}[name] for name in self._names[0]]
         if not all(is_dense_from(info, -1) for info in infos if info is not None):
             raise UnsupportedStrides("attention: the last axis of each tensor must be contiguous")
         strides = [(0,) * dst.ndim if info is None else info.strides for info in infos]
@@ -114,6 +123,7 @@ class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
         part = round_up(value_depth + loops.PART_STATISTICS, ALIGNMENT // FP32.itemsize)
         parts = TensorInfo((heads * spans * queries * part,), FP32)
         tensors = in_slots(dst, **sources, parts=parts if is_merge else None)
+        tensors["weights"] = (Slot.DST_1, weights)
         if phase == "spans":
             tensors |= {"parts": (Slot.DST, parts), "dst": None}
         rows = [
@@ -123,6 +133,7 @@ class CpuAttentionKernel(NativeKernel, loops.AttentionLoop):
 
         floats_a_key = depth + round_up(value_depth, width)
         block_keys = _DIRECT_BLOCK if is_direct else _packed_block(keys, floats_a_key, width)
+        block_keys = block_keys if weights is None else round_up(keys, width)
         block_queries = _TILES_IN_A_BLOCK * tile.tile_rows
         score_stride, packed_keys = block_keys + width, 0 if is_direct else block_keys
         floats = {

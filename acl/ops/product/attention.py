@@ -20,7 +20,7 @@ from acl.kernels.product.attention import (
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
 from acl.ops.promotion import Literal, neural_type
-from acl.plan.tensor import Tensor, emit, info_of
+from acl.plan.tensor import Tensor, emit, emit_all, info_of
 
 _OP = "scaled_dot_product_attention"
 
@@ -107,12 +107,14 @@ def attention(
     softcap: float = 0,
     guard: Guard = "scores",
     tokens_first: bool = False,
+    weights: Tensor | None = None,
 ) -> Tensor:
     """(..., heads, L, Ev), which with `tokens_first` lies in memory as (..., L, heads, Ev).
 
     A causal query i sees keys 0 to `i + past`. With `softcap`, scores become `softcap * tanh(score /
     softcap)` before they are masked. Up to two masks apply in order: each is added, unless it has one of
     the `fills`. A bool mask without one adds -inf where it is false, and must be the only mask.
+    The softmax is written to `weights`, within the limits that `CpuAttentionKernel` states.
     """
     dtype = neural_type(_OP, query, key, value)
     if query.ndim >= 3 and query.shape[-3:-2] == key.shape[-3:-2] == value.shape[-3:-2]:
@@ -168,7 +170,7 @@ def attention(
     if takes_spans(query.info, key.info):
         emit(kernel(phase="merge"), *operands, emit(kernel(phase="spans"), *operands), dst=dst)
     else:
-        emit(kernel(), *operands, dst=dst)
+        emit_all(kernel(weights=info_of(weights)), operands, dst, dst_1=weights)
     if is_swapped:
         return memory.cast(result.moveaxis(-2, -3), dtype).moveaxis(-3, -2)
     return memory.cast(result, dtype)

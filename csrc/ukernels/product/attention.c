@@ -188,6 +188,12 @@ ACL_INLINE float weigh_row(float *row, int64_t length, int64_t padded, float pea
     return v_reduce_add(sum);
 }
 
+static void show_row(float *shown, const float *weights, int64_t length, float sum) {
+    const vf32 factor = v_set(1 / sum);
+    V_FOR_EACH(i, count, length,
+               v_store_some(shown + i, v_mul(v_load(weights + i), factor), count));
+}
+
 /* `peaks` and `sums` hold each row's state after the earlier blocks. */
 static void meet(const acl_attention_head *h, const meeting *m, float *peaks, float *sums) {
     const acl_attention_params *p = h->params;
@@ -222,6 +228,9 @@ static void meet(const acl_attention_head *h, const meeting *m, float *peaks, fl
         }
         peaks[r] = peak;
         sums[r] += weigh_row(m->scores + r * stride, visible_keys(p, m, r), columns, peak);
+        if (h->tensors[WEIGHTS])
+            show_row(row_of(h, WEIGHTS, m->first_query + r), m->scores + r * stride, columns,
+                     sums[r]);
     }
 
     const int64_t next_key = m->first_key + m->key_count;
