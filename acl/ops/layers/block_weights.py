@@ -29,7 +29,6 @@ from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor, emit, info_of
-from acl.runtime import slabs
 
 BLOCK_SIZES = [size for size in range(SHORTEST_BLOCK, LONGEST_BLOCK + 1) if size.bit_count() == 1]
 
@@ -126,11 +125,6 @@ def _pack_part(part: Blocks, panel: BlockPanel, first_column: int, packed: Tenso
     emit(kernel, values, scales, zero_points, dst=packed)
 
 
-def _computed(packed: Tensor) -> Tensor:
-    with slabs.taking(packed.size) as place:
-        return Tensor.constant(memory.evaluate(packed, place.reshape(packed.shape)))
-
-
 class BlockWeights(FloatWeights):
     """The columns of each part in turn, as (panels, bytes). They serve products and gathers only.
 
@@ -147,9 +141,9 @@ class BlockWeights(FloatWeights):
             self.tensor = self._packed(parts, scale_size=4)
             return
         with contextlib.suppress(NeedsFloat32):
-            self.tensor = _computed(self._packed(parts, scale_size=2))
+            self.tensor = memory.frozen_weights(self._packed(parts, scale_size=2))
             return
-        self.tensor = _computed(self._packed(parts, scale_size=4))
+        self.tensor = memory.frozen_weights(self._packed(parts, scale_size=4))
 
     def _packed(self, parts: Sequence[Blocks], scale_size: int) -> Tensor:
         (depth, columns), layout = self.shape, parts[0].layout

@@ -117,7 +117,7 @@ def in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
         memory.copy(source, target)
     if columns % width:
         memory.fill(packed[spare], 0)
-    return memory.frozen(packed) if now else packed
+    return memory.frozen_weights(packed) if now else packed
 
 
 class Epilogue(NamedTuple):

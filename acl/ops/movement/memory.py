@@ -17,6 +17,7 @@ from acl.kernels.movement.indexing import CpuRangeKernel
 from acl.kernels.movement.pad import element_array
 from acl.plan.builder import build_plan, repetitions_of, steps_behind
 from acl.plan.tensor import History, Storage, Tensor, emit, emit_all
+from acl.runtime import slabs
 from acl.runtime._engine import address_of
 from acl.runtime.arrays import aligned_empty, view_at
 from acl.runtime.native_kernel import CALLING_THREAD
@@ -193,6 +194,14 @@ def frozen(x: Tensor) -> Tensor:
     array = aligned_empty(x.shape, x.dtype)
     array[...] = evaluate(x)  # Most are biases, for which making a plan would take far longer.
     return Tensor.constant(array)
+
+
+def frozen_weights(x: Tensor) -> Tensor:
+    """As `frozen`, for what lives as long as its network, and so can share huge pages with the like."""
+    if x.is_constant or _depends_on_sizes(x):
+        return frozen(x)
+    with slabs.taking(x.info.nbytes) as place:
+        return Tensor.constant(evaluate(x, place.view(x.dtype).reshape(x.shape)))
 
 
 def placeholder(info: TensorInfo) -> Tensor:
