@@ -4,8 +4,8 @@
 #define A ACL_WINOGRAD_NEAR
 #define B ACL_WINOGRAD_FAR
 
-/* A tile is 36 named vectors, since SVE's cannot sit in an array. Most of them stay in Arm's 32
- * registers between the two passes. Those outside a smaller tile vanish. */
+/* A tile is 36 named vectors, since SVE's cannot sit in an array. Those outside a smaller tile
+ * vanish. */
 #define EACH_LINE(F) F(0) F(1) F(2) F(3) F(4) F(5)
 #define ALONG(F, line) F(line, 0) F(line, 1) F(line, 2) F(line, 3) F(line, 4) F(line, 5)
 #define DECLARE(y, x) vf32 d##y##x = v_zero();
@@ -22,17 +22,18 @@ ACL_INLINE void spread(int side, vf32 *d0, vf32 *d1, vf32 *d2, vf32 *d3, vf32 *d
         *d1 = sum;
         return;
     }
-    const vf32 last = plus_times(*d5, -B * B, *d3);
+    const vf32 last = plus_times(*d5, -A * A, *d3);
     const vf32 odd_a = plus_times(*d3, -B * B, *d1), odd_b = plus_times(*d3, -A * A, *d1);
     const vf32 even_a = plus_times(*d4, -B * B, *d2), even_b = plus_times(*d4, -A * A, *d2);
     *d0 = plus_times(even_a, -A * A, plus_times(*d2, -B * B, *d0));
     *d1 = plus_times(even_a, A, odd_a), *d2 = plus_times(even_a, -A, odd_a);
     *d3 = plus_times(even_b, B, odd_b), *d4 = plus_times(even_b, -B, odd_b);
-    *d5 = plus_times(last, -A * A, odd_a);
+    *d5 = plus_times(last, -B * B, odd_b);
 }
 
-ACL_INLINE void transform_input(int side, const acl_winograd_tile *t, int64_t channel,
-                                int64_t count) {
+/* Rows [first, end) of the transform. The loads and sums that only other rows need vanish. */
+ACL_INLINE void transform_input_rows(int side, int first, int end, const acl_winograd_tile *t,
+                                     int64_t channel, int64_t count, float **plane) {
     EACH_LINE(DECLARE_ROW)
 #define LOAD_PIXEL(x, y)                                                                           \
     if (y < side) d##y##x = v_load_some(t->pixels[y * side + x] + channel, count);
@@ -42,15 +43,22 @@ ACL_INLINE void transform_input(int side, const acl_winograd_tile *t, int64_t ch
         spread(side, COLUMN(x));                                                                   \
     }
     EACH_LINE(SPREAD_COLUMN)
-    float *plane = t->planes + channel;
 #define STORE_PLANE(y, x)                                                                          \
-    if (x < side) v_store(plane, d##y##x), plane = next_plane(plane, t->plane_stride);
+    if (x < side) v_store(*plane, d##y##x), *plane = next_plane(*plane, t->plane_stride);
 #define SPREAD_ROW(y)                                                                              \
-    if (y < side) {                                                                                \
+    if (y >= first && y < end) {                                                                   \
         spread(side, ROW(y));                                                                      \
         ALONG(STORE_PLANE, y)                                                                      \
     }
     EACH_LINE(SPREAD_ROW)
+}
+
+/* 36 values outnumber the registers. The halves of the larger tile share loads, but no sums. */
+ACL_INLINE void transform_input(int side, const acl_winograd_tile *t, int64_t channel,
+                                int64_t count) {
+    float *plane = t->planes + channel;
+    transform_input_rows(side, 0, side == 4 ? 4 : 3, t, channel, count, &plane);
+    if (side == 6) transform_input_rows(side, 3, 6, t, channel, count, &plane);
 }
 
 /* Transforms one line of sums into side - 2 outputs, which replace the first of them. */
