@@ -99,7 +99,7 @@ def test_tables(row, rng):
 
 @covers("max_pool", dtypes=["u8", "s8"])
 def test_max_pool(row, rng):
-    for channels in 1, 32, 71:
+    for channels in 1, 12, 32, 71, 300:
         q = random_qtensor(rng, (2, 5, 6, channels), dtype_of(row))
         padded = np.pad(q.values, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=np.iinfo(q.dtype).min)
         windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))[:, ::2, ::2]

@@ -1,6 +1,7 @@
 /* Max, average and L2 pooling of one row. */
 #include "loops/pool.h"
 
+#include "simd/addresses.h"
 #include "simd/simd.h"
 
 typedef enum { MAX, AVERAGE, L2 } pooling;
@@ -23,19 +24,20 @@ ACL_INLINE vf32 conclude(pooling kind, vf32 total, float divisor) {
 #define EACH_VECTOR(F) F(0) F(1) F(2) F(3)
 
 /* Each row is summed apart, which keeps the error of a large window small. */
-ACL_INLINE void pool_channels(pooling kind, vstorage storage, patch p, int64_t channel, int vectors,
-                              int64_t count) {
+ACL_INLINE void pool_channels(pooling kind, vstorage storage, patch p, int64_t columns,
+                              int64_t channel, int vectors, int64_t count) {
     const vf32 empty = v_set(kind == MAX ? -INFINITY : 0);
 #define DECLARE(v) vf32 total##v = empty;
     EACH_VECTOR(DECLARE)
     for (int64_t y = 0; y < p.rows; y++) {
 #define START(v) vf32 row##v = kind == MAX ? total##v : empty;
         EACH_VECTOR(START)
-        const char *pixel = p.first + y * p.row_stride;
-        for (int64_t x = 0; x < p.columns; x++, pixel += p.column_stride) {
+        const char *pixel = p.first + y * p.row_stride + channel * v_storage_size(storage);
+        for (int64_t x = 0; x < columns; x++, pixel += p.column_stride) {
+            KEEP_AS_IS(pixel);
 #define INCLUDE(v)                                                                                 \
     if (v < vectors)                                                                               \
-        row##v = include(kind, row##v, v_load_as(storage, pixel, channel + v * v_lanes(), count));
+        row##v = include(kind, row##v, v_load_as(storage, pixel, v * v_lanes(), count));
             EACH_VECTOR(INCLUDE)
         }
 #define MERGE(v) total##v = kind == MAX ? row##v : v_add(total##v, row##v);
@@ -63,10 +65,14 @@ ACL_INLINE void pool_row(pooling kind, vstorage storage, const acl_pool_row *r) 
             .dst = r->dst + x * r->dst_pixel_stride,
         };
         int64_t c = 0;
+        /* With a constant width, the loop over a short row of the window is unrolled. */
+        for (; p.columns == 3 && c + 4 * lanes <= channels; c += 4 * lanes)
+            pool_channels(kind, storage, p, 3, c, 4, V_ALL);
         for (; c + 4 * lanes <= channels; c += 4 * lanes)
-            pool_channels(kind, storage, p, c, 4, V_ALL);
-        for (; c + lanes <= channels; c += lanes) pool_channels(kind, storage, p, c, 1, V_ALL);
-        if (c < channels) pool_channels(kind, storage, p, c, 1, channels - c);
+            pool_channels(kind, storage, p, p.columns, c, 4, V_ALL);
+        for (; c + lanes <= channels; c += lanes)
+            pool_channels(kind, storage, p, p.columns, c, 1, V_ALL);
+        if (c < channels) pool_channels(kind, storage, p, p.columns, c, 1, channels - c);
     }
 }
 

@@ -1,9 +1,10 @@
 /* Max pooling of bytes. */
 #include "loops/pool.h"
+#include "simd/addresses.h"
 #include "simd/planes.h"
 
 /* In bytes. */
-enum { RUN = 32, NARROW = 8, PIECE = 4096 };
+enum { NARROW = 8, PIECE = 4096 };
 
 ACL_INLINE void raise_to(u8 *largest, const u8 *values, int64_t count, u8 flip) {
     ACL_VECTORIZE
@@ -13,10 +14,10 @@ ACL_INLINE void raise_to(u8 *largest, const u8 *values, int64_t count, u8 flip) 
     }
 }
 
-/* With a constant `count` the running maximum stays in registers. */
+/* For pixels that are shorter than a vector. */
 ACL_INLINE void pool_channels(const acl_pool_row *r, const char *first, int64_t columns, u8 *dst,
                               int64_t count, u8 flip) {
-    u8 largest[RUN] = {0};
+    u8 largest[P_MAX_LANES] = {0};
     const int64_t column_stride = r->src_pixel_stride * r->horizontal->dilation;
     for (int64_t y = 0; y < r->kernel_rows; y++) {
         const u8 *pixel = (const u8 *)first + y * r->src_row_stride;
@@ -25,6 +26,41 @@ ACL_INLINE void pool_channels(const acl_pool_row *r, const char *first, int64_t 
     }
     ACL_VECTORIZE
     for (int64_t i = 0; i < count; i++) dst[i] = largest[i] ^ flip;
+}
+
+#define EACH_VECTOR(F) F(0) F(1) F(2) F(3)
+
+/* The same for whole vectors of channels. */
+ACL_INLINE void pool_wide(const acl_pool_row *r, const char *first, int64_t columns, u8 *dst,
+                          int vectors, u8 flip) {
+    const int64_t column_stride = r->src_pixel_stride * r->horizontal->dilation;
+#define DECLARE(v) vplane largest##v = p_set(0);
+    EACH_VECTOR(DECLARE)
+    for (int64_t y = r->kernel_rows; y > 0; y--, first += r->src_row_stride) {
+        const u8 *pixel = (const u8 *)first;
+        for (int64_t x = 0; x < columns; x++, pixel += column_stride) {
+            KEEP_AS_IS(pixel);
+#define RAISE(v)                                                                                   \
+    if (v < vectors) largest##v = p_max(largest##v, p_flip(p_load(pixel + v * p_lanes()), flip));
+            EACH_VECTOR(RAISE)
+        }
+    }
+#define STORE(v)                                                                                   \
+    if (v < vectors) p_store(dst + v * p_lanes(), p_flip(largest##v, flip));
+    EACH_VECTOR(STORE)
+}
+
+ACL_INLINE void pool_pixel(const acl_pool_row *r, const char *first, int64_t columns, u8 *dst,
+                           u8 flip) {
+    const int64_t lanes = p_lanes(), channels = r->channels;
+    int64_t c = 0;
+    for (; c + 4 * lanes <= channels; c += 4 * lanes)
+        pool_wide(r, first + c, columns, dst + c, 4, flip);
+    /* The last vector overlaps the one before. */
+    for (; c < channels; c += lanes) {
+        const int64_t at = acl_min(c, channels - lanes);
+        pool_wide(r, first + at, columns, dst + at, 1, flip);
+    }
 }
 
 /* The greatest of `taps` runs that lie `step` apart. The last vector overlaps the one before. */
@@ -84,8 +120,11 @@ ACL_INLINE void pool_narrow_row(const acl_pool_row *r, u8 flip) {
     }
 }
 
-ACL_INLINE void pool_row(const acl_pool_row *r, u8 flip) {
-    const acl_slide *h = r->horizontal;
+ACL_INLINE void pool_row(const acl_pool_row *row, u8 flip) {
+    /* Copies, which the stores cannot be thought to change. */
+    const acl_slide slide = *row->horizontal, *h = &slide;
+    acl_pool_row copy = *row, *r = &copy;
+    r->horizontal = h;
     if (r->channels < NARROW && r->src_pixel_stride == r->channels &&
         r->dst_pixel_stride == r->channels && h->stride <= 2 &&
         (h->kernel - 1) * h->dilation < ACL_LONGEST_PLANAR_SIDE) {
@@ -97,11 +136,12 @@ ACL_INLINE void pool_row(const acl_pool_row *r, u8 flip) {
         const char *first =
             r->src + (taps.origin + taps.first * r->horizontal->dilation) * r->src_pixel_stride;
         u8 *dst = (u8 *)r->dst + x * r->dst_pixel_stride;
-        int64_t c = 0;
-        for (; c + RUN <= r->channels; c += RUN)
-            pool_channels(r, first + c, taps.end - taps.first, dst + c, RUN, flip);
-        if (c < r->channels)
-            pool_channels(r, first + c, taps.end - taps.first, dst + c, r->channels - c, flip);
+        if (r->channels < p_lanes())
+            pool_channels(r, first, taps.end - taps.first, dst, r->channels, flip);
+        else if (taps.end - taps.first == 3)
+            pool_pixel(r, first, 3, dst, flip);
+        else
+            pool_pixel(r, first, taps.end - taps.first, dst, flip);
     }
 }
 
