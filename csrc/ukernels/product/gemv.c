@@ -1,11 +1,20 @@
 /* Products of a few rows with a matrix in place. */
 #include "loops/gemv.h"
 
+#include "simd/addresses.h"
 #include "simd/simd.h"
 #include "ukernels/product/short_rows.h"
 
 #define EACH_STEP(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
 #define EACH_COLUMN(F) F(0) F(1) F(2) F(3)
+#define EACH_VECTOR(F, x) F(0, x) F(1, x) F(2, x) F(3, x)
+
+/* The vectors that share the work of finding a row of b. AVX2 has no registers for more. */
+#if defined(__aarch64__)
+enum { ABREAST = 4 };
+#else
+enum { ABREAST = 1 };
+#endif
 
 /* Columns of c that stay in L1, with the rows of b that are being added to them. */
 enum { STRIP = 1024 };
@@ -21,25 +30,39 @@ ACL_INLINE void add_rows(const acl_gemv *p, int rows, int steps, const float *a,
     const vf32 lower##k = v_set(a[(rows - 1) * p->a_stride + (k < steps ? k : 0)]);
     EACH_STEP(FACTORS)
     /* One row is summed in two halves, so that either way there are two short chains. */
+#define ADD_TO(v, k)                                                                               \
+    if (v < vectors && (rows == 2 || k < 4)) high##v = v_fma(x##v, upper##k, high##v);             \
+    if (v < vectors && (rows == 2 || k >= 4))                                                      \
+        low##v = k == 4 ? v_mul(x##v, lower##k) : v_fma(x##v, lower##k, low##v);
+#define LOAD(v, k) const vf32 x##v = v_load_some(row + (v < vectors ? v : 0) * v_lanes(), count);
 #define ADD(k)                                                                                     \
     if (k < steps) {                                                                               \
-        const vf32 x = v_load_some(b + k * stride + j, count);                                     \
-        if (rows == 2 || k < 4) upper = v_fma(x, upper##k, upper);                                 \
-        if (rows == 2 || k >= 4) lower = k == 4 ? v_mul(x, lower##k) : v_fma(x, lower##k, lower);  \
+        if (k) row += stride;                                                                      \
+        KEEP_AS_IS(row);                                                                           \
+        EACH_VECTOR(LOAD, k) EACH_VECTOR(ADD_TO, k)                                                \
     }
-#define ADD_VECTOR(lanes)                                                                          \
-    const int64_t count = lanes;                                                                   \
-    vf32 upper = v_load(sums + j), lower = rows == 2 ? v_load(sums + STRIP + j) : upper;           \
-    EACH_STEP(ADD)                                                                                 \
-    v_store(sums + j, steps == 8 ? v_add(upper, lower) : upper);                                   \
-    if (rows == 2) v_store(sums + STRIP + j, lower);
+#define RESUME(v, at)                                                                              \
+    vf32 high##v = v_load(at + (v < vectors ? v : 0) * v_lanes()),                                 \
+         low##v = rows == 2 ? v_load(at + STRIP + (v < vectors ? v : 0) * v_lanes()) : high##v;
+#define SAVE(v, at)                                                                                \
+    if (v < vectors) v_store(at + v * v_lanes(), steps == 8 ? v_add(high##v, low##v) : high##v);   \
+    if (v < vectors && rows == 2) v_store(at + STRIP + v * v_lanes(), low##v);
+#define ADD_VECTORS(how_many, lanes)                                                               \
+    const int64_t vectors = how_many, count = lanes;                                               \
+    const float *row = b + j;                                                                      \
+    float *at = sums + j;                                                                          \
+    KEEP_AS_IS(at);                                                                                \
+    EACH_VECTOR(RESUME, at) EACH_STEP(ADD) EACH_VECTOR(SAVE, at)
     int64_t j = 0;
+    for (; ABREAST > 1 && j + ABREAST * v_lanes() <= columns; j += ABREAST * v_lanes()) {
+        ADD_VECTORS(ABREAST, V_ALL)
+    }
 #pragma GCC unroll 2
     for (; j + v_lanes() <= columns; j += v_lanes()) {
-        ADD_VECTOR(V_ALL)
+        ADD_VECTORS(1, V_ALL)
     }
     if (j < columns) {
-        ADD_VECTOR(columns - j)
+        ADD_VECTORS(1, columns - j)
     }
 }
 
@@ -97,6 +120,7 @@ ACL_INLINE void dot_columns(const acl_gemv *p, int rows, int64_t row, int64_t co
 #define START(j) vf32 upper##j = v_zero(), lower##j = v_zero();
         EACH_COLUMN(START)
         for (const int64_t end = acl_min(p->depth, k + RUN * lanes); k + step <= end; k += step) {
+            if (rows == 2) KEEP_AS_IS(k);
             const vf32 x = v_load(upper + k), y = v_load(lower + k);
 #define DOT(j)                                                                                     \
     upper##j = v_fma(x, v_load(b##j + k), upper##j);                                               \
