@@ -1,6 +1,7 @@
 /* The fp32 GEMM tile. */
 #include "loops/tile.h"
 #include "simd/accumulate.h"
+#include "simd/addresses.h"
 #include "ukernels/gemm/in_order.h"
 
 /* B_AHEAD is how many floats ahead b is fetched into L1, or 0 to leave that to the hardware. */
@@ -37,13 +38,6 @@ ACL_INLINE vf32 load_column(const float *p, int vector, int vectors, int64_t las
     if (vector >= vectors) return v_zero();
     return v_load_some(p + vector * v_lanes(), vector == vectors - 1 ? last : V_ALL);
 }
-
-/* Hides a value's origin on Arm, where GCC would otherwise work out an address for each load. */
-#if defined(__aarch64__)
-#define KEEP_AS_IS(value) __asm__("" : "+r"(value))
-#else
-#define KEEP_AS_IS(value) (void)0
-#endif
 
 /* The unit of an index into a's rows, in bytes: that by which a load can scale it for nothing. */
 #if defined(__aarch64__) && defined(ACL_TARGET_IS_neon)

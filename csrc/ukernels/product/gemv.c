@@ -9,8 +9,8 @@
 #define EACH_COLUMN(F) F(0) F(1) F(2) F(3)
 #define EACH_VECTOR(F, x) F(0, x) F(1, x) F(2, x) F(3, x)
 
-/* The vectors that share the work of finding a row of b. AVX2 has no registers for more. */
-#if defined(__aarch64__)
+/* The vectors that share the work of finding a row of b. Only NEON gains by several. */
+#if defined(__aarch64__) && defined(ACL_TARGET_IS_neon)
 enum { ABREAST = 4 };
 #else
 enum { ABREAST = 1 };
