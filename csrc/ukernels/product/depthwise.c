@@ -47,6 +47,14 @@ ACL_INLINE const char *opaque(const char *pointer) {
     return pointer;
 }
 
+/* On Arm, the step past a block's last pixel vanishes. On AVX2 the code was faster with it. */
+ACL_INLINE const char *next_pixel(const char *pixel, int64_t stride, bool is_last) {
+#if defined(__aarch64__)
+    if (is_last) return pixel;
+#endif
+    return (void)is_last, opaque(pixel + stride);
+}
+
 /* Where a block lies in its row. */
 typedef struct {
     const char *src;
@@ -79,7 +87,7 @@ ACL_INLINE void convolve_block(const acl_depthwise_row *r, form f, place at, int
             EACH_TAP(LOAD_WEIGHT)
             const char *pixel = row;
             ACL_UNROLL
-            for (int i = 0; i < inputs; i++, pixel = opaque(pixel + pixel_stride)) {
+            for (int i = 0; i < inputs; i++, pixel = next_pixel(pixel, pixel_stride, i == inputs)) {
                 if (i < margin && __builtin_expect(at.left < -i, 0)) continue;
                 if (i >= inputs - margin && __builtin_expect(at.room <= i, 0)) continue;
                 vf32 a, b;
@@ -112,7 +120,7 @@ ACL_INLINE void convolve_block(const acl_depthwise_row *r, form f, place at, int
     if (o < f.outputs && (!f.at_edge || o < at.outputs_left)) {                                    \
         v_store_some(dst, FINISH(first##o), count);                                                \
         if (f.vectors == 2) v_store((fp32 *)dst + v_lanes(), FINISH(second##o));                   \
-        dst = (char *)opaque(dst + dst_stride);                                                    \
+        dst = (char *)next_pixel(dst, dst_stride, o + 1 == f.outputs);                             \
     }
 #define CLAMPED(sum) v_clamp(sum, low, high)
 #define STORE_CLAMPED(o) STORE(o, CLAMPED)
@@ -135,6 +143,11 @@ ACL_INLINE void convolve_channels(const acl_depthwise_row *r, form f, place at) 
 
 /* Outputs [x, end), which are whole blocks if the width is fixed. */
 ACL_INLINE void convolve_blocks(const acl_depthwise_row *r, form f, int64_t x, int64_t end) {
+#if defined(__aarch64__)
+    /* Stores cannot be thought to change a copy, so its fields stay in registers. */
+    const acl_depthwise_row copy = *r;
+    r = &copy;
+#endif
     const acl_slide *h = r->horizontal;
     const bool clamps = r->low > -INFINITY || r->high < INFINITY;
     for (; x < end; x += f.outputs) {
