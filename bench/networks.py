@@ -86,12 +86,27 @@ def example_on_acl(images: np.ndarray) -> Run:
     return partial(example["ResNet18"](example["pretrained_weights"]()), images.transpose(0, 2, 3, 1).copy())
 
 
+def whisper_encoder() -> Iterator[Case]:
+    """The published file also returns its attention maps."""
+    feeds, peers = {"input_features": harness.random(1, 80, 3000)}, "onnxruntime openvino"
+    yield contest("Whisper's encoder, with maps", "whisper_encoder", feeds, peers, 1.15, 1e-3)
+    whole, part = (models() / f"whisper_encoder{suffix}.onnx" for suffix in ("", ".hidden"))
+    if whole.exists() and not part.exists():
+        import onnx
+
+        model = onnx.load(whole)
+        del model.graph.output[1:]
+        onnx.save(model, part)
+    yield contest("Whisper's encoder, hidden state", part.stem, feeds, peers, 1.15, 1e-3)
+
+
 def cases() -> Iterator[Case]:
     image = photo()
     for name, (file, target) in CONVOLUTIONAL.items():
         yield contest(name, file, image, "onnxruntime openvino ncnn", target)
     for length in 16, 128:
         yield contest(f"MiniLM, {length} tokens", "minilm", tokens(1, length), "onnxruntime openvino", 1.05)
+    yield from whisper_encoder()
     yield contest("ViT-base", "vit_base", image, "onnxruntime openvino", 1.05)
     for file in QUANTIZED:
         yield contest(f"int8: {file}", file, image, "onnxruntime openvino", runtimes.int8_target(), 0.25)
