@@ -159,8 +159,12 @@ ACL_INLINE void v_map(v_mapping m, int64_t count, const void *const *src, void *
     if (i < count) v_map_store(m, dst, i, v_map_one(m, s, i, 0, count - i), count - i);
 }
 
-/* The highest cost of an operator that is bound by loads and stores. */
+/* The highest cost of an operator that is bound by loads and stores. With AVX-512, exp is. */
+#if defined(ACL_TARGET_IS_avx512)
+#define V_CHEAP_COST 8
+#else
 #define V_CHEAP_COST 4
+#endif
 
 #define V_DEFINE_UKERNEL(name, ...)                                                                \
     static void name(int64_t n, const void *const *src, void *dst, const acl_scalars *s) {         \
