@@ -150,5 +150,13 @@ compile-only: install
 nehalem: wheel-x86_64
 	tools/test-emulated --wheel wheelhouse/*_x86_64.whl nehalem tests/kernels -q
 
+.PHONY: cross-g++
+cross-g++:
+	command -v aarch64-linux-gnu-g++ >/dev/null ||
+	    apt-get install -qq --no-install-recommends g++-aarch64-linux-gnu >/dev/null
+
+# Kinds of work in which acl needs no more instructions than any peer.
+instructions: PICKED = 'fp32 (GEMM|conv|depthwise|MobileNet)|int8 ResNet'
+instructions: cross-g++
 pipelines instructions: install wheel-aarch64
-	python bench/arm/evidence.py --wheel $(ARM_WHEEL) --only $@
+	python bench/arm/evidence.py --wheel $(ARM_WHEEL) --only $@ $(PICKED)

@@ -1,7 +1,7 @@
 """The part of the evidence that runs in the emulated Python.
 
 guest.py rows
-guest.py run FILE
+guest.py run LIBRARY FILE
 guest.py generate MODEL PROMPT COUNT
 """
 
@@ -50,25 +50,69 @@ def counted(call: Callable[[], Any]) -> Any:
     return result
 
 
-def run(cases: list[dict[str, Any]]) -> None:
+def on_acl(model: bytes, x: np.ndarray) -> np.ndarray:
+    acl.set_num_threads(1)
+    return counted(partial(acl.load(model), x))
+
+
+def on_litert(model: bytes, x: np.ndarray) -> np.ndarray:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_content=model, num_threads=1)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
+    counted(interpreter.invoke)
+    return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+
+def on_onnxruntime(model: bytes, x: np.ndarray) -> np.ndarray:
+    """Its float kernels take NCHW, and its integer ones NHWC."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = 1, 1, 3
-    acl.set_num_threads(1)
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    order = (0, 3, 1, 2) if x.ndim == 4 and x.dtype == np.float32 else range(x.ndim)
+    [y] = counted(partial(session.run, None, {"t0": x.transpose(order).copy()}))
+    return y.transpose(np.argsort(order))
+
+
+def on_compute_library(layers: list[dict[str, Any]], x: np.ndarray) -> np.ndarray:
+    """Through compute_library.cpp."""
+    library = ctypes.CDLL(os.environ["COMPUTE_LIBRARY_SHIM"])
+    held = []
+
+    def pointer(array: np.ndarray) -> Any:
+        held.append(array)
+        return array.ctypes
+
+    def tensor(values: np.ndarray, scales: Any = (), zero_point: int = 0) -> int:
+        scales = np.float32(scales if values.dtype == np.int8 else ()).ravel()
+        shape = pointer(np.int32(values.shape[::-1])), values.ndim
+        kind = ctypes.c_char(values.dtype.char.encode())
+        return library.tensor(pointer(values), kind, *shape, pointer(scales), len(scales), zero_point)
+
+    results = [x, *(np.zeros(layer["shape"], x.dtype) for layer in layers[1:])]
+    for values, layer in zip(results, layers, strict=True):
+        tensor(values, *layer["steps"])
+    for number, layer in enumerate(layers[1:], 1):
+        operands = list(layer["inputs"])
+        if "weights" in layer:
+            operands += tensor(layer["weights"], layer.get("scales", ())), tensor(layer["bias"])
+        window = layer.get("kernel", 1), layer.get("stride", 1), *layer.get("padding", (0, 0))
+        ceiling = ctypes.c_float(layer["ceiling"])
+        library.layer(layer["kind"].encode(), pointer(np.int32(operands)), number, *window, ceiling)
+    library.allocate()
+    counted(library.run)
+    library.finish(len(layers) - 1)
+    return results[-1]
+
+
+def run(library: str, file: Path) -> None:
+    """Replaces the file's models and inputs by their results."""
     gc.disable()
-    for case in cases:
-        x, name, constants, keywords = case["x"], case["function"], case["constants"], case["keywords"]
-        if constants:
-            ours = counted(partial(getattr(acl.ops, name)(*constants, **keywords), x))
-        else:
-            ours = counted(partial(getattr(acl, name), x, **keywords))
-        # Each library gets images in its own layout.
-        order = (0, 3, 1, 2) if x.ndim == 4 else range(x.ndim)
-        session = onnxruntime.InferenceSession(case["model"], options, ["CPUExecutionProvider"])
-        [theirs] = counted(partial(session.run, ["y"], {"x": x.transpose(order).copy()}))
-        np.testing.assert_allclose(ours.transpose(order), theirs, atol=1e-4 * np.abs(theirs).max())
-    print("onnxruntime", onnxruntime.__version__)
+    results = [globals()[f"on_{library}"](*job) for job in pickle.loads(file.read_bytes())]
+    file.write_bytes(pickle.dumps(results))
 
 
 def generate(model: str, prompt: list[int], count: int) -> None:
@@ -90,4 +134,4 @@ if __name__ == "__main__":
     elif sys.argv[1] == "generate":
         generate(sys.argv[2], *map(json.loads, sys.argv[3:]))
     else:
-        run(pickle.loads(Path(sys.argv[2]).read_bytes()))
+        run(sys.argv[2], Path(sys.argv[3]))
