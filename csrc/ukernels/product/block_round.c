@@ -18,9 +18,9 @@ typedef union {
 } term;
 
 ACL_INLINE void store_term(char *terms, int which, term x, int unit_rows) {
+    const int copies = ACL_TERM_BYTES / 4 / unit_rows;
     ACL_UNROLL
-    for (int i = 0; i < ACL_TERM_BYTES / 4 / unit_rows; i++)
-        ((s32 *)(terms + which * ACL_TERM_BYTES))[i] = x.bits;
+    for (int i = 0; i < copies; i++) ((s32 *)(terms + which * ACL_TERM_BYTES))[i] = x.bits;
 }
 
 ACL_INLINE term range_of(const float *x, int64_t block) {

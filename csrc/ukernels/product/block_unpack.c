@@ -121,6 +121,7 @@ ACL_INLINE vf32 zero_points_of(const acl_block_panel *panel, const char *header,
 ACL_INLINE void dequantize_bits(const acl_block_panel *panel, int64_t blocks, const char *b,
                                 float *floats, int bits) {
     const int64_t width = panel->width, block = panel->block;
+    const int per_word = 32 / bits;
     for (; blocks; blocks--, b += acl_block_bytes(panel), floats += block * width) {
         fetch_ahead(b, acl_block_bytes(panel));
         for (int64_t v = 0; v * v_lanes() < width; v++) {
@@ -128,10 +129,10 @@ ACL_INLINE void dequantize_bits(const acl_block_panel *panel, int64_t blocks, co
             const vf32 zero_points = zero_points_of(panel, b, v);
             const s32 *words = (const s32 *)(b + acl_block_header_bytes(panel)) + v * v_lanes();
             float *to = floats + v * v_lanes();
-            for (int64_t k = 0; k < block; k += 32 / bits, words += width) {
+            for (int64_t k = 0; k < block; k += per_word, words += width) {
                 const vi32 word = vb_load_sums(words);
                 ACL_UNROLL
-                for (int i = 0; i < 32 / bits; i++, to += width)
+                for (int i = 0; i < per_word; i++, to += width)
                     v_store(to, v_mul(centered(word, i, bits, zero_points, true), scales));
             }
         }
@@ -153,15 +154,16 @@ ACL_INLINE void add_block(const acl_block_tile *t, const char *a, const char *he
                           int64_t vector, float *totals, int rows, int bits, bool has_zero_points) {
     const acl_block_panel *panel = t->panel;
     const int64_t width = panel->width, block = panel->block, a_stride = t->a_stride;
+    const int per_word = 32 / bits;
     const vf32 zero_points = has_zero_points ? zero_points_of(panel, header, vector) : v_zero();
     const s32 *words = (const s32 *)(header + acl_block_header_bytes(panel)) + vector * v_lanes();
 #define DECLARE(r) vf32 even##r = v_zero(), odd##r = v_zero();
     EACH_ROW(DECLARE)
-    for (int64_t k = 0; k < block; k += 32 / bits, words += width) {
+    for (int64_t k = 0; k < block; k += per_word, words += width) {
         const vi32 word = vb_load_sums(words);
         __builtin_prefetch((const char *)words + 2 * ACL_BLOCK_LOOKAHEAD);
         ACL_UNROLL
-        for (int i = 0; i < 32 / bits; i += 2) {
+        for (int i = 0; i < per_word; i += 2) {
             const vf32 first = centered(word, i, bits, zero_points, has_zero_points);
             const vf32 second = centered(word, i + 1, bits, zero_points, has_zero_points);
 #define ADD(r)                                                                                     \
