@@ -45,7 +45,7 @@ lint quick-lint:
 	find acl bench csrc tests -name '*.[ch]' | xargs clang-format --dry-run --Werror
 	mypy
 	find acl -name '*.pyx' | sed 's/\.pyx$$//; s,/,.,g' | xargs python -m mypy.stubtest \
-	    --allowlist .ci/stubtest-allowlist.txt --ignore-unused-allowlist
+	    --allowlist .ci/stubtest-allowlist.txt --ignore-unused-allowlist --mypy-config-file pyproject.toml
 
 manual: install
 	mkdocs build --strict --site-dir $(WORK)/site

@@ -62,7 +62,9 @@ ACL_INLINE void round_blocks(const acl_block_panel *panel, const float *x, int64
             rounded += units * unit_rows * ACL_RUN;
         }
         const int32_t sum = r_total(sums);
-        store_term(terms, ACL_TERM_START, (term){ACL_SUM_ORIGIN - middle * sum}, unit_rows);
+        /* Unsigned, since a block that is not finite has any sum. */
+        const uint32_t start = ACL_SUM_ORIGIN - (uint32_t)middle * (uint32_t)sum;
+        store_term(terms, ACL_TERM_START, (term){(int32_t)start}, unit_rows);
         store_term(terms, ACL_TERM_SCALE, (term){.value = scales[i]}, unit_rows);
         if (has_zero_points)
             store_term(terms, ACL_TERM_SUM, (term){.value = (float)sum}, unit_rows);
