@@ -97,7 +97,7 @@ wheel-aarch64 wheel-x86_64:
 
 # Each CPU runs the rows that no lesser CPU can, and the tests of detection.
 cortex-a53 cortex-a55 cortex-a72: PICK :=
-neoverse-n1: PICK := dot or fp16 and gemm or detection
+neoverse-n1: PICK := dot or stacked or fp16 and gemm or detection
 sve256: PICK := sve or i8mm or bf16 or fhm or detection
 # Other lengths run the tiles and one row of each other kind; the long run has them all.
 KINDS := fp32_gemm or qs8_gemm or depthwise or pool or softmax or fp32_floor or fp16_sub or u8_nhwc_scale or copy

@@ -19,7 +19,7 @@ import acl.ort
 acl.ort.install()
 from piper import PiperVoice  # noqa: E402
 
-PAUSE_SECONDS = 0.25  # After each sentence.
+PAUSE_SECONDS = 0.15  # On each side of a sentence; the voice itself starts abruptly.
 
 
 def published_voice(name: str) -> PiperVoice:
@@ -41,7 +41,7 @@ def main() -> None:
     except (EntryNotFoundError, HfHubHTTPError) as error:
         parser.error(f"cannot fetch the voice {options.voice}: {error}")
     rate = voice.config.sample_rate
-    pause = 0, round(PAUSE_SECONDS * rate)
+    pause = round(PAUSE_SECONDS * rate)
     sentences = [np.pad(chunk.audio_int16_array, pause) for chunk in voice.synthesize(options.text)]
     if not sentences:
         parser.error("the text has nothing to say")

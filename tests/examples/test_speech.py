@@ -25,7 +25,7 @@ def speak(*arguments):
     """In a process of its own, since it replaces onnxruntime. The seed fixes the voice's noise."""
     script = f"""
         import functools, runpy, sys, acl.ort
-        acl.ort.Network = functools.partial(acl.ort.Network, seed=0)
+        acl.ort._Network = functools.partial(acl.ort._Network, seed=0)
         sys.argv[1:] = {[*map(str, arguments)]}
         runpy.run_path({SPEAK!r}, run_name="__main__")
     """

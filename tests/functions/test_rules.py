@@ -173,6 +173,7 @@ def test_all_work_goes_through_the_scheduler_and_instruction_sets_agree(name):
 
 # These pick elements, and so may leave a NaN behind.
 _SELECTING = ("scatter", "split", "strided_slice", "take", "take_along_axis", "tril", "triu", "where")
+_SELECTING += ("grid_sample",)
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in _SELECTING])
