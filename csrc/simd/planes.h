@@ -183,7 +183,14 @@ ACL_INLINE vshorts p_load_half(const u8 *p) {
 }
 ACL_INLINE vshorts p_shorts(int x) { return vdupq_n_s16((int16_t)x); }
 ACL_INLINE vshorts p_add(vshorts a, vshorts b) { return vaddq_s16(a, b); }
+#ifdef __aarch64__
 ACL_INLINE vshorts p_scaled(vshorts x, int factor) { return vqdmulhq_s16(x, p_shorts(factor / 2)); }
+#else
+/* SIMDe's vqdmulh is scalar, and shifts negative numbers left. */
+ACL_INLINE vshorts p_scaled(vshorts x, int factor) {
+    return (vshorts)_mm_mulhi_epi16((__m128i)x, _mm_set1_epi16((int16_t)factor));
+}
+#endif
 ACL_INLINE vplane p_saturated(vshorts x) {
     return vcombine_u8(vqshrun_n_s16(x, ACL_COLOR_BITS), vdup_n_u8(0));
 }

@@ -14,7 +14,7 @@ soundfile = pytest.importorskip("soundfile")
 signal = pytest.importorskip("scipy.signal")
 
 SPEAK, TRANSCRIBE = (str(ROOT / "examples" / name) for name in ("speak.py", "transcribe.py"))
-TEXT = "The children walked to school in the morning. They talked about the weather."
+TEXT = "Many children walked to school in the morning. They talked about the weather."
 
 
 def words(text):
