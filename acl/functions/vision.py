@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from acl.core import arguments, dtypes
+from acl.core import arguments, dtypes, sizes
 from acl.core.dtypes import FP32, U8, Array
 from acl.core.options import GridPadding, Interpolation, Layout, Layout3d, ResizeMethod, Sampling
-from acl.core.sizes import maximum
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.image.regions import Binning
 from acl.kernels.image.sliding import Pair
@@ -151,7 +150,7 @@ def roi_align(
     op = "roi_align"
     if isinstance(x, Literal) or x.dtype != U8:
         neural_type(op, x)
-    samples = maximum(0, arguments.integer(op, "sampling_ratio", sampling_ratio))
+    samples = sizes.maximum(0, arguments.integer(op, "sampling_ratio", sampling_ratio))
     placement = "aligned" if aligned else "unaligned"
     return _pooled(op, x, boxes, output_size, spatial_scale, layout, "mean", placement, samples)
 
