@@ -3,7 +3,7 @@
     python bench/arm/tokens.py FOLDER      FOLDER is what bench/language_models.py wrote
 
 The text must be that of this machine. Counts are for one thread, and acl's include Python and the choice of
-each token. The exit status is 1 if the text differs or llama.cpp takes fewer instructions for a new token.
+each token. The exit status is 1 if the text differs or llama.cpp takes fewer instructions for a token.
 """
 
 import argparse
@@ -69,7 +69,7 @@ def main() -> int:
             # Debian's build for Armv8.6 signs its return addresses.
             qemu_cpu = qemu_cpu.replace("pauth=off", "pauth-impdef=on")
             theirs = llama_counts(folder, len(prompt), QEMU_PLUGIN=plugin, QEMU_CPU=qemu_cpu)
-            is_miss = tokens != expected or ours[1] > theirs[1]
+            is_miss = tokens != expected or any(a > b for a, b in zip(ours, theirs, strict=True))
             cells = [f"{a / 1e6:5.1f} / {b / 1e6:5.1f}" for a, b in zip(ours, theirs, strict=True)]
             words = f"{'same' if tokens == expected else 'another'} text {tokenizer.decode(tokens)!r}"
             print(f"{cpu:<12} prompt {cells[0]}  decoding {cells[1]}  {words}", "MISS" * is_miss, flush=True)
