@@ -7,11 +7,11 @@ import functools
 import os
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import NamedTuple
 
 from acl.core import _native
 from acl.core.cpu import ARM_PARTS, CPUInfo, cpu_info
 from acl.core.instruction_sets import INSTRUCTION_SETS
+from acl.core.records import Record
 
 _SETS = {isa.name: isa for isa in INSTRUCTION_SETS}
 
@@ -20,7 +20,7 @@ _ISA_FROM_ENVIRONMENT = os.environ.get("ACL_ISA", "")
 current_isa: ContextVar[str] = ContextVar("acl_isa", default=_ISA_FROM_ENVIRONMENT)
 
 
-class Row(NamedTuple):
+class Row(Record):
     simd: str
     dtype: str
     layout: str

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import lazy
+from acl.core.records import Record
 from acl.graph.errors import ModelError, UnreadableModel
 from acl.graph.files import ModelFiles
 from acl.graph.ir import Graph
@@ -38,7 +39,7 @@ _FOREIGN = [
 ]
 
 
-class Contents(NamedTuple):
+class Contents(Record):
     graph: Graph
     inputs: list[TensorSpec]
     outputs: list[TensorSpec]

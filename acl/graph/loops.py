@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from acl.core.records import Record
 from acl.core.tensor_info import Shape
 from acl.graph import limits
 from acl.graph.errors import ModelError
@@ -33,7 +33,7 @@ def loop_node(
     return Node("acl.Loop", inputs, outputs, {"body": body, "rows": list(rows)}, name)
 
 
-class Loop(NamedTuple):
+class Loop(Record):
     """The names in such a node, by their roles."""
 
     node: Node

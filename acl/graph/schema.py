@@ -17,12 +17,13 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import Array, DType
+from acl.core.records import Record
 from acl.graph import lowerings
 from acl.graph.containers import Symbolic
 from acl.graph.ir import Graph, Node
@@ -43,7 +44,7 @@ Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 _SUPPLIED = "outputs", "generator"
 
 
-class Number(NamedTuple):
+class Number(Record):
     value: Any
     dtype: DType
 
@@ -77,7 +78,7 @@ _ATTRIBUTE_TYPES: dict[object, type | tuple[type, ...]] = {
 }
 
 
-class Parameter(NamedTuple):
+class Parameter(Record):
     name: str
     kind: object
     default: object
@@ -87,7 +88,7 @@ class Parameter(NamedTuple):
     attribute_type: type | tuple[type, ...]
 
 
-class Signature(NamedTuple):
+class Signature(Record):
     inputs: list[Parameter]
     is_variadic: bool
     by_name: dict[str, Parameter]
@@ -135,7 +136,7 @@ def _is_among(value: object, choices: tuple[Any, ...]) -> bool:
     return not isinstance(value, np.ndarray) and value in choices
 
 
-class Packing(NamedTuple):
+class Packing(Record):
     """`make` turns some constant inputs, and the attributes that it names, into a layer.
 
     The lowering takes that as `layer`, in place of those inputs.

@@ -1,11 +1,12 @@
 """What a network says of its inputs and outputs, and the checks on what it is given."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from acl.core.dtypes import Array, DType
+from acl.core.records import Record
 from acl.core.status import shown_as
 from acl.core.tensor_info import Shape
 from acl.runtime._call import as_array
@@ -36,7 +37,7 @@ class TensorSpec:
         return f"{self.dtype}[{', '.join(map(str, sizes))}]"
 
 
-class Variable(NamedTuple):
+class Variable(Record):
     """State that a file keeps to itself, as an input and an output that users do not see.
 
     A stream carries it, and any other run starts from `initial`, which is contiguous and owns its memory.

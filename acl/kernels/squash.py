@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from acl.core.records import Record
 from acl.core.sizes import roughly_exceeds
 from acl.core.tensor_info import Shape
 from acl.runtime._engine import MAX_DIMS
@@ -13,7 +13,7 @@ from acl.runtime._engine import MAX_DIMS
 _ROWS_TO_SHARE = 16
 
 
-class Axis(NamedTuple):
+class Axis(Record):
     size: int
     strides: Shape  # One for each tensor; the destination's is last.
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import dtypes
 from acl.core.dtypes import Array
 from acl.core.quantization import QTensor
+from acl.core.records import Record
 from acl.core.sizes import example
 from acl.core.tensor_info import TensorInfo, may_overlap_itself
 from acl.ops.movement import memory
@@ -24,7 +25,7 @@ from acl.runtime.cache import PlanCache, Recent
 _CACHED_PLANS, _CACHED_BYTES = 256, 32 << 20
 
 
-class Nested(NamedTuple):
+class Nested(Record):
     """Results that are no plain sequence: `wrap` makes the return value from their arrays."""
 
     tensors: list[Tensor]

@@ -3,8 +3,9 @@
 import bisect
 import heapq
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from acl.core.records import Record
 from acl.core.sizes import example, maximum, varies
 from acl.core.tensor_info import round_up
 from acl.plan._gaps import largest_first
@@ -15,7 +16,7 @@ from acl.runtime.arrays import ALIGNMENT
 Key = TypeVar("Key", bound=Hashable)
 
 
-class Lifetime(NamedTuple):
+class Lifetime(Record):
     nbytes: int
     first_step: int
     last_step: int

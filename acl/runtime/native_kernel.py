@@ -7,13 +7,14 @@ import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from acl.core.cpu import CPUInfo, cpu_info
 from acl.core.dtypes import Array, DType
 from acl.core.pack import Slot, TensorPack, ThreadInfo
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import Binding, identity, maximum, minimum, select
 from acl.core.status import Status, shown_as
@@ -65,7 +66,7 @@ def flushing_products() -> Iterator[None]:
         _products_flush.reset(token)
 
 
-class Place(NamedTuple):
+class Place(Record):
     buffer: int
     offset: int
     advance: int = 0  # With each round.

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import BOOL, U8, Array, DType
 from acl.core.pack import Slot, TensorPack
+from acl.core.records import Record
 from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo
 from acl.runtime._engine import FIRST_ARGUMENT, PAGE, Fenced, Program, address_of, check_stop_request
@@ -22,13 +23,13 @@ from acl.runtime.scheduling import thread_policy
 _STEP_BYTES, _KERNEL_BYTES = 800, 4000
 
 
-class PlannedStep(NamedTuple):
+class PlannedStep(Record):
     kernel: NativeKernel
     label: str
     places: dict[Slot, Place]
 
 
-class PlannedRepetition(NamedTuple):
+class PlannedRepetition(Record):
     """The steps from `first` to before `end`. A condition is read before each round."""
 
     first: int
@@ -37,7 +38,7 @@ class PlannedRepetition(NamedTuple):
     condition: Place | None
 
 
-class Layout(NamedTuple):
+class Layout(Record):
     steps: list[PlannedStep]
     arena_bytes: int
     holes: Sequence[int]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from acl.core.dtypes import S64, Array
+from acl.core.records import Record
 from acl.core.tensor_info import Shape
 from acl.graph.errors import ModelError
 from acl.graph.execution.last_row import last_row_only
@@ -25,7 +26,7 @@ _ATTENTION_PASTS = {
 }
 
 
-class Cache(NamedTuple):
+class Cache(Record):
     """A carried input that one node appends to."""
 
     spec: TensorSpec
@@ -34,7 +35,7 @@ class Cache(NamedTuple):
     length: str
 
 
-class Decoding(NamedTuple):
+class Decoding(Record):
     """What `generate` promises: it reads one output's last row, and gives only ones for one input."""
 
     logits: str

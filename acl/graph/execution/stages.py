@@ -8,12 +8,13 @@ from __future__ import annotations
 import contextlib
 import weakref
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from acl.core import lazy, sizes
 from acl.core.dtypes import BOOL, S32, S64, DType
+from acl.core.records import Record
 from acl.core.sizes import Binding, Tape
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import interpreter, limits
@@ -48,13 +49,13 @@ def _are_sizes(x: Tensor) -> bool:
     return bool(x.storage.numbers) and shape_arithmetic.is_small(x) and x.dtype in (S32, S64)
 
 
-class Task(NamedTuple):
+class Task(Record):
     node: Node
     operands: Sequence[str]  # The names that a run has for the node's inputs; an empty one is absent.
     varying: Sequence[Sequence[bool]] = ()  # For each, which of its sizes vary.
 
 
-class Value(NamedTuple):
+class Value(Record):
     """What a stage starts from: an argument of its plan, or with `numbers` a constant."""
 
     name: str
@@ -98,7 +99,7 @@ def _cut_of(rest: Rest) -> Cut:
     return _cuts.setdefault((*map(tuple, parts), rest.is_body), Cut())
 
 
-class Rest(NamedTuple):
+class Rest(Record):
     """What remains to be lowered."""
 
     nodes: list[Node]  # The next is last.

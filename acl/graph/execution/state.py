@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from acl.core.dtypes import Array
+from acl.core.records import Record
 from acl.core.tensor_info import Shape
 from acl.graph.execution.carrying import Carrier
 from acl.graph.execution.stages import Stage
@@ -20,7 +20,7 @@ from acl.runtime.arrays import aligned_empty
 _LEAST_ROOM, _MOST_GUESSED = 256, 4096
 
 
-class Held(NamedTuple):
+class Held(Record):
     """A run changes none of these values: it writes only to what lies beyond the lengths."""
 
     replaced: list[Array]

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from acl.core.dtypes import FP16, FP32, S8, S32, U8, DType
+from acl.core.records import Record
 from acl.core.tensor_info import TensorInfo
 from acl.graph.ir import Node
 from acl.graph.lowerings import arithmetic
@@ -26,7 +27,7 @@ _FP8 = [
 ]
 
 
-class _Format(NamedTuple):
+class _Format(Record):
     elements: int
     nbytes: int
     decode: _Decoder

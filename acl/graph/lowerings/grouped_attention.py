@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from acl.core.dtypes import FP32, NEURAL, S64
+from acl.core.records import Record
 from acl.core.sizes import maximum
 from acl.core.tensor_info import Shape, round_up
 from acl.graph.ir import Node
@@ -96,7 +97,7 @@ def _present(
     return present
 
 
-class _SlidingCache(NamedTuple):
+class _SlidingCache(Record):
     """A cache of a fixed capacity. When it overflows, it keeps only the last window."""
 
     capacity: int

@@ -2,10 +2,11 @@
 
 import functools
 import math
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, NEURAL, S8, S32, U8
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum, select, to_single
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.memory_order import order_of
@@ -37,13 +38,13 @@ _ROUNDINGS = {
 _FIXED_ONE = 1 << 16
 
 
-class _Scale(NamedTuple):
+class _Scale(Record):
     new: float
     old: int = 1
     is_exact: bool = False  # A ratio of sizes.
 
 
-class _Axis(NamedTuple):
+class _Axis(Record):
     size: int
     output: int
     scale: _Scale

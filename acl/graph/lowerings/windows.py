@@ -1,7 +1,8 @@
 """The window attributes that convolution and pooling share."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
+from acl.core.records import Record
 from acl.core.sizes import maximum
 from acl.core.tensor_info import Shape
 from acl.graph.schema import Ints
@@ -16,7 +17,7 @@ def per_axis(name: str, values: Ints | None, count: int, default: int) -> Shape:
     return tuple(values) if values else (default,) * count
 
 
-class Windows(NamedTuple):
+class Windows(Record):
     kernel: Shape
     strides: Shape
     dilations: Shape

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import importlib.util
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from acl.core import lazy
 from acl.core.dtypes import FP32, S64, Array, DType
+from acl.core.records import Record
 from acl.graph import limits, schema
 from acl.graph.errors import ModelError, Unsupported
 from acl.graph.files import ModelFiles
@@ -44,7 +45,7 @@ class _Names(dict[str, str]):
         return self.outer[name]
 
 
-class _Scope(NamedTuple):
+class _Scope(Record):
     """Where a node stands: in the main graph, a branch, or one call of a function."""
 
     names: _Names

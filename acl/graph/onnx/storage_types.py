@@ -6,12 +6,13 @@ brings them into range.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from acl.core import lazy
 from acl.core.dtypes import FP32, Array, DType, is_bf16
+from acl.core.records import Record
 from acl.graph.errors import Unsupported
 from acl.graph.ir import Node, fresh_name
 from acl.graph.onnx.element_types import callers_type, narrow_bits, plain
@@ -21,7 +22,7 @@ _CASTS = "Cast", "CastLike", "BitCast"
 _UNTYPED = *_CASTS, "Identity", "Shape", "Size", "Optional", "OptionalGetElement", "OptionalHasElement"
 
 
-class Packed(NamedTuple):
+class Packed(Record):
     """A weight of narrow integers, as its file has it."""
 
     data: Array

@@ -7,11 +7,10 @@ are (blocks, out), and so stand where the other passes look for the weights' typ
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from acl.core.dtypes import NEURAL, S8, U8, Array
+from acl.core.records import Record
 from acl.graph.interpreter import attribute_of
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.blocks import INT8_ACCURACY, nbits_layout
@@ -23,7 +22,7 @@ from acl.plan.tensor import Tensor
 _PACKED_GATHER, _NARROW_GATHER = "com.microsoft.GatherBlockQuantized", "acl.GatherNarrow"
 
 
-class _Matrix(NamedTuple):
+class _Matrix(Record):
     layout: BlockLayout
     values: Array
     scales: Array  # Of (columns, blocks).
@@ -50,7 +49,7 @@ def _nbits_matrix(
     return _Matrix(layout, b, scales.reshape(columns, -1), shaped)
 
 
-class _Integers(NamedTuple):
+class _Integers(Record):
     """A constant matrix, as its file has it."""
 
     data: Array

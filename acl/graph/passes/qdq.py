@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from acl.core.dtypes import FP32, FP64, U8
 from acl.core.quantization import BYTES, Quantization
+from acl.core.records import Record
 from acl.graph import interpreter
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
@@ -29,7 +30,7 @@ _ON_ELEMENTS = "acl.QuantizedActivation", "acl.QuantizedBinary", "acl.QuantizedC
 _LARGEST_SCALE, _SMALLEST_RESULT_SCALE = 2.0**32, 2.0**-60
 
 
-class Source(NamedTuple):
+class Source(Record):
     """The integers behind a float value."""
 
     name: str

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core.dtypes import Array, DType
+from acl.core.records import Record
 from acl.graph import schema
 from acl.graph.errors import ModelError, Unsupported
 from acl.graph.files import ModelFiles
@@ -17,7 +18,7 @@ from acl.graph.tflite.tables import File, OperatorEntry
 from acl.graph.tflite.translation import BUILT_IN, CUSTOM, FROM_PLANES, TO_PLANES, Site
 
 
-class Value(NamedTuple):
+class Value(Record):
     name: str
     is_planes: bool = False
 

@@ -9,13 +9,14 @@ import re
 import struct
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from flatbuffers import flexbuffers
 
 from acl.core import lazy
 from acl.core.dtypes import FP32, S32, S64, U8, Array
+from acl.core.records import Record
 from acl.core.tensor_info import Shape
 from acl.graph.errors import UnreadableModel
 from acl.graph.files import Blob
@@ -52,7 +53,7 @@ _INDEX_VECTORS = {1: S32, 2: np.dtype(np.uint16), 3: U8}
 _NOT_QUANTIZED = np.empty(0, FP32), np.empty(0, S64), 0, False
 
 
-class Level(NamedTuple):
+class Level(Record):
     """One axis of a sparse tensor: all of `size` entries, or compressed rows."""
 
     size: int
@@ -60,13 +61,13 @@ class Level(NamedTuple):
     indices: Array | None
 
 
-class Sparsity(NamedTuple):
+class Sparsity(Record):
     order: list[int]
     blocked_axes: list[int]
     levels: list[Level]
 
 
-class TensorEntry(NamedTuple):
+class TensorEntry(Record):
     name: str
     type: str
     shape: Shape
@@ -81,7 +82,7 @@ class TensorEntry(NamedTuple):
     sparsity: Sparsity | None
 
 
-class OperatorEntry(NamedTuple):
+class OperatorEntry(Record):
     kind: str
     is_custom: bool
     inputs: list[int]  # -1 is one that is left out.
@@ -90,7 +91,7 @@ class OperatorEntry(NamedTuple):
     custom_options: bytes
 
 
-class Subgraph(NamedTuple):
+class Subgraph(Record):
     name: str
     tensors: list[TensorEntry]
     operators: list[OperatorEntry]
@@ -98,21 +99,21 @@ class Subgraph(NamedTuple):
     outputs: list[int]
 
 
-class Signature(NamedTuple):
+class Signature(Record):
     key: str
     subgraph: int
     inputs: dict[str, int]
     outputs: dict[str, int]
 
 
-class File(NamedTuple):
+class File(Record):
     description: str
     subgraphs: list[Subgraph]
     signatures: list[Signature]
     metadata: dict[str, bytes]
 
 
-class _OptionsClass(NamedTuple):
+class _OptionsClass(Record):
     table: Any
     slots: int
     fields: list[tuple[str, Callable[[Any], Any], Any]]  # Name, accessor and default.

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from acl.core.dtypes import FP32, S64, Array, DType
+from acl.core.records import Record
 from acl.graph.errors import Unsupported
 from acl.graph.tflite import tensors
 from acl.graph.tflite.tables import OperatorEntry, TensorEntry
@@ -34,7 +35,7 @@ _IDLE_OPTIONS = {
 }
 
 
-class Translation(NamedTuple):
+class Translation(Record):
     translate: Callable[..., None]
     options: frozenset[str]
 

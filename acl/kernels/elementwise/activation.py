@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import arguments
 from acl.core.options import ActivationName
+from acl.core.records import Record
 
 
-class Formula(NamedTuple):
+class Formula(Record):
     """A micro-kernel's operator, and its two scalars."""
 
     op: str
@@ -27,7 +28,7 @@ class Formula(NamedTuple):
         return clamps.get(self.op)
 
 
-class _Definition(NamedTuple):
+class _Definition(Record):
     """An operator, and its scalars in order: each a fixed number, or a parameter's name and default."""
 
     op: str

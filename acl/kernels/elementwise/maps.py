@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from acl.core._native import CACHE_LINE
 from acl.core.dtypes import BOOL, FP16, FP32, DType
 from acl.core.options import OverflowPolicy
 from acl.core.pack import Slot
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum, roughly_exceeds, select, varies
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides
@@ -36,7 +37,7 @@ _LINE_ELEMENTS = CACHE_LINE // FP32.itemsize
 _UNBLOCKED = 1 << 60
 
 
-class _Staging(NamedTuple):
+class _Staging(Record):
     staged: list[bool]  # Which operands pass through scratch.
     repeated: list[bool]  # Which the micro-kernel reads as one element.
     rows: int

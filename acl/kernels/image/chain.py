@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core.dtypes import Array
 from acl.core.pack import Slot
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
@@ -23,7 +24,7 @@ from acl.runtime.scheduling.splitting import Sharing
 _ROWS_WORTH_A_ROUND = 28
 
 
-class Link(NamedTuple):
+class Link(Record):
     """A kernel, and for each tensor that is not in a band: a constant, or the chain's slot for it."""
 
     kernel: NativeKernel

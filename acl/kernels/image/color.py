@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import registry
 from acl.core.dtypes import U8
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo, is_dense_from
 from acl.core.window import Window
@@ -19,7 +20,7 @@ CHANNELS = {"rgb": "rgb", "bgr": "bgr", "rgba": "rgba", "bgra": "bgra", "gray": 
 MATRICES = {"bt601": (0.299, 0.587, 0.114), "bt709": (0.2126, 0.7152, 0.0722)}
 
 
-class Conversion(NamedTuple):
+class Conversion(Record):
     source: str
     target: str
     matrix: str
@@ -53,14 +54,14 @@ class Conversion(NamedTuple):
         }
 
 
-class Region(NamedTuple):
+class Region(Record):
     left: int
     top: int
     width: int
     height: int
 
 
-class Frames(NamedTuple):
+class Frames(Record):
     """A region of (N, rows, columns, bytes) frames of a height, with contiguous rows, to be converted."""
 
     conversion: Conversion

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Self
+from typing import Self
 
 from acl.core import dtypes, registry
+from acl.core.records import Record
 from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -25,7 +26,7 @@ MOST_SAMPLES = 4096
 _USUAL_TAPS = 12
 
 
-class Binning(NamedTuple):
+class Binning(Record):
     """`kind` is "mean" or "max", and `placement` a key of BOX_PLACEMENTS. With no samples, they adapt."""
 
     kind: str

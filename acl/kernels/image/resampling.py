@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from acl.core import registry
 from acl.core.dtypes import BOOL, FP32, S64
 from acl.core.options import ResizeMethod, Sampling
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -31,7 +32,7 @@ _RADII = {TRIANGLE: 1, CUBIC: 2}
 _WEIGHING_COST = 15
 
 
-class Placement(NamedTuple):
+class Placement(Record):
     before: float = 0
     numerator: float = 1
     denominator: float = 1
@@ -40,7 +41,7 @@ class Placement(NamedTuple):
     is_running: bool = False
 
 
-class AxisFilter(NamedTuple):
+class AxisFilter(Record):
     size: int
     output: int
     shape: int = PICK_FLOOR

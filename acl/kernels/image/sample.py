@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, Self
+from typing import Self
 
 from acl.core import dtypes, registry
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -18,7 +19,7 @@ LONGEST_AXIS, LARGEST_IMAGE = 1 << 24, (1 << 31) - 1
 _TAP_COST = 1
 
 
-class Mapping(NamedTuple):
+class Mapping(Record):
     """A coordinate c stands for the position (c + lead) * scale + shift, in pixels."""
 
     lead: float = 0
@@ -26,7 +27,7 @@ class Mapping(NamedTuple):
     shift: float = 0
 
 
-class Sampler(NamedTuple):
+class Sampler(Record):
     """`method` and `border` are keys of SAMPLE_TAPS and BORDERS. There is a mapping for each axis."""
 
     method: str

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from typing import NamedTuple
 
 from acl.core import dtypes, registry
 from acl.core._native import CACHE_LINE
 from acl.core.dtypes import U8, Array, DType
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum, plain, select
 from acl.core.tensor_info import TensorInfo, round_up
@@ -28,7 +28,7 @@ from acl.runtime.scheduling.splitting import Split
 _ROW_SLACK = 256  # Bytes: room for a whole vector past the end of a row.
 
 
-class Resampling(NamedTuple):
+class Resampling(Record):
     rows: AxisFilter
     columns: AxisFilter
     channels: int

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias, get_args
+from typing import Any, TypeAlias, get_args
 
 from acl.core import arguments
 from acl.core.options import Layout, PaddingName
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo, reshaped_strides
 from acl.runtime.native_kernel import UnsupportedStrides
@@ -21,7 +22,7 @@ LAYOUTS = get_args(Layout)
 _LARGEST_STEP = 1 << 24
 
 
-class Slide(NamedTuple):
+class Slide(Record):
     """How a window slides along one axis of an image."""
 
     input: int
@@ -37,7 +38,7 @@ class Slide(NamedTuple):
         return (self.kernel - 1) * self.dilation + 1
 
 
-class Banding(NamedTuple):
+class Banding(Record):
     """A kernel with this as its `_banding` can compute a few rows of its NHWC output at a time.
 
     Its window is (columns, pixels, groups) with so many `pixels_per_row`, or else (columns, rows, images).
@@ -48,7 +49,7 @@ class Banding(NamedTuple):
     pixels_per_row: int = 0
 
 
-class Image(NamedTuple):
+class Image(Record):
     """The sizes, or the byte strides, of a batch of images."""
 
     image: int
@@ -99,7 +100,7 @@ def as_one_row(images: TensorInfo, slides: tuple[Slide, Slide]) -> Shape | None:
     return reshaped_strides(images, (math.prod(images.shape[:3]), images.shape[3]))
 
 
-class Sliding(NamedTuple):
+class Sliding(Record):
     """A window's size and movement, for images of any size. `padding` is None for "same"."""
 
     kernel: Shape

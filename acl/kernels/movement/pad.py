@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import Array, DType
+from acl.core.records import Record
 from acl.core.sizes import maximum, varies
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -20,7 +21,7 @@ from acl.runtime.native_kernel import NativeKernel, in_slots
 _CYCLES_PER_PLANE = 60
 
 
-class _Axis(NamedTuple):
+class _Axis(Record):
     size: int
     src_stride: int = 0
     dst_stride: int = 0

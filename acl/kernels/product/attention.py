@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import BOOL, FP16, FP32
 from acl.core.pack import Slot
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum, varies
 from acl.core.tensor_info import TensorInfo, is_dense_from, round_up
 from acl.core.window import Window
@@ -42,7 +43,7 @@ Guard: TypeAlias = Literal["none", "scores", "mask", "all"]
 Phase: TypeAlias = Literal["whole", "spans", "merge"]
 
 
-class Fill(NamedTuple):
+class Fill(Record):
     """Where a mask is `hiding`, `value` takes the score's place. Unlike a sum, that hides NaN too."""
 
     hiding: bool

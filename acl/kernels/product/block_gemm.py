@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import minimum
 from acl.core.tensor_info import TensorInfo, is_dense_from, round_up
@@ -29,7 +28,7 @@ _LEAST_COLUMNS = 16
 _FETCH_CYCLES = 0.18
 
 
-class BlockKernels(NamedTuple):
+class BlockKernels(Record):
     """The micro-kernels that share one layout of panels."""
 
     tile: Row
@@ -55,7 +54,7 @@ class BlockKernels(NamedTuple):
         return BlockPanel(width, step, depth, block, blocks, bits, scale_size, *zero_points, flip)
 
 
-class _Algorithm(NamedTuple):
+class _Algorithm(Record):
     tile: Row
     unpack: Row | None
     block_columns: int

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from acl.core import registry
 from acl.core.dtypes import FP32
 from acl.core.pack import Slot
+from acl.core.records import Record
 from acl.core.status import shown_as
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -14,7 +13,7 @@ from acl.kernels.product._loops import BlockGatherLoop, BlockPackLoop
 from acl.runtime.native_kernel import NativeKernel, in_slots
 
 
-class BlockPanel(NamedTuple):
+class BlockPanel(Record):
     """As csrc/loops/block_panel.h describes it."""
 
     width: int
@@ -40,7 +39,7 @@ class BlockPanel(NamedTuple):
         return self._replace(bits=8, scale_size=self.step, zero_point_size=self.step)
 
 
-class Source(NamedTuple):
+class Source(Record):
     """Numbers of so many bits that lie end to end, or float32 if that is 32. The steps count numbers."""
 
     bits: int = 0
@@ -53,7 +52,7 @@ class Source(NamedTuple):
         return cls(8 * info.dtype.itemsize, *(stride // info.dtype.itemsize for stride in info.strides))
 
 
-class BlockLayout(NamedTuple):
+class BlockLayout(Record):
     """How a model holds a matrix. Without zero points they are the middle of the range, or 0 if signed."""
 
     depth: int

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import registry
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.kernels.elementwise.activation import ActivationLike, formula_of
 
 
-class FusedActivation(NamedTuple):
+class FusedActivation(Record):
     """A clamp happens in the tile's registers; any other `row` runs on the tile while it is in L1."""
 
     params: dict[str, Any]

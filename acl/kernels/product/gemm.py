@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import arguments, dtypes
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, select
 from acl.core.tensor_info import (
@@ -51,7 +52,7 @@ _NO_IMAGE = sliding_params((Slide(1, 1), Slide(1, 1)), image=Image(0, 0, 0, 0))
 _PLAIN_PRODUCT = {"is_convolution": False, "alpha": 1, "beta": 1, **_NO_IMAGE}
 
 
-class Problem(NamedTuple):
+class Problem(Record):
     """Each operand's strides are over (batch..., rows, columns); b's row is a step of the depth."""
 
     shape: Shape

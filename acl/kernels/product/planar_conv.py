@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from acl.core import registry
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum, select
 from acl.core.tensor_info import TensorInfo, round_up
@@ -42,7 +42,7 @@ def _margin(axis: Slide) -> int:
     return (axis.kernel - 1) // axis.stride * axis.dilation
 
 
-class Blocks(NamedTuple):
+class Blocks(Record):
     columns: int
     rows: int
     groups: int

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import registry
 from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import S8, S32, S64
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo, broadcast_strides, round_up
@@ -34,7 +35,7 @@ _FETCH_COST, _GATHER_COST = 2, 8
 _STREAMING_COLUMNS = 256
 
 
-class Panels(NamedTuple):
+class Panels(Record):
     """The layout of a packed matrix of (depth, columns); see csrc/loops/qgemm.h."""
 
     tile: Row

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from acl.core import dtypes, registry
 from acl.core.dtypes import FP32, S8, S32, DType
 from acl.core.quantization import Quantization
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.tensor_info import TensorInfo
 from acl.kernels.elementwise.activation import ActivationLike, formula_of
@@ -45,7 +46,7 @@ def columns_scratch(columns: int) -> int:
     return (columns + loops.SPARE_COLUMNS) * loops.COLUMN_BYTES
 
 
-class OutputStage(NamedTuple):
+class OutputStage(Record):
     """Stores bytes if there is a target; else float32 if there are multipliers; else the sums.
 
     A float32 bias is a whole number that joins the sum if `bias_is_whole`, and else follows the scaling.

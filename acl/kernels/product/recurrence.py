@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import registry
 from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32, S16, S32, S64
 from acl.core.pack import Slot
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum
 from acl.core.tensor_info import TensorInfo, round_up
@@ -35,7 +36,7 @@ _ROUND_CYCLES = 20_000_000
 _LEAST_ROWS = 3
 
 
-class Cell(NamedTuple):
+class Cell(Record):
     phases: dict[str, int]  # The op of each one's micro-kernel, and its number of gates.
     activations: tuple[str, ...]  # The usual ones.
     states: int = 1
@@ -53,7 +54,7 @@ LSTM = Cell({"lstm_cell": 4}, ("sigmoid", "tanh", "tanh"), states=2)
 PROJECTED_LSTM = LSTM._replace(phases={"lstm_inner_cell": 4, "projection_cell": 1}, projects=True)
 
 
-class Direction(NamedTuple):
+class Direction(Record):
     is_reversed: bool
     activations: tuple[str, ...]
     clip: float = math.inf  # Bounds the input of each gate.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from acl.core import dtypes, registry
 from acl.core.cpu import CPUInfo
 from acl.core.dtypes import FP32, Array, DType
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum, select
 
@@ -81,7 +81,7 @@ def padding_zeros(count: int, dtype: DType) -> Array:
     return np.zeros(length, dtype)
 
 
-class Blocking(NamedTuple):
+class Blocking(Record):
     block_columns: int
     block_taps: int
     block_depth: int

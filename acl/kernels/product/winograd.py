@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from acl.core import registry
 from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32, Array
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
@@ -73,7 +73,7 @@ def sharing_of(channels: int, inward: float, outward: float, block_tiles: int) -
     )
 
 
-class Work(NamedTuple):
+class Work(Record):
     side: int
     tiles: int
     channels: int

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 from acl.core import dtypes, registry
+from acl.core.records import Record
 from acl.core.sizes import maximum, select
 from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
@@ -18,7 +19,7 @@ _SHORT_PERIOD, _PIXELS_JOINED = 128, 16
 _PERIODS_IN_A_CHUNK = 128
 
 
-class Geometry(NamedTuple):
+class Geometry(Record):
     """The loop's parameters."""
 
     pixels: int

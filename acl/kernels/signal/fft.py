@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import dtypes, registry, sizes
 from acl.core.dtypes import FP64, U8, DType
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, select
 from acl.core.tensor_info import TensorInfo, round_up
@@ -30,7 +31,7 @@ _CACHED_STRIP, _FEW_LANES = 1 << 15, 4
 _CYCLES_PER_LINE = 60
 
 
-class Transform(NamedTuple):
+class Transform(Record):
     """What a table depends on."""
 
     length: int

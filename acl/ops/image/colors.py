@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, U8
+from acl.core.records import Record
 from acl.kernels.image._loops import PACKINGS
 from acl.kernels.image.color import CHANNELS, MATRICES, Conversion, CpuConvertColorKernel, Frames, Region
 from acl.ops import elementwise
@@ -38,7 +39,7 @@ def region_of(op: str, region: Any, height: int, width: int) -> Region:
     return Region(left, top, right - left, bottom - top)
 
 
-class Batch(NamedTuple):
+class Batch(Record):
     """`values` is (N, rows, columns, C). `is_single` if the caller gave no batch axis."""
 
     values: Tensor

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, FP64, U8, DType
 from acl.core.options import Fit
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo
 from acl.kernels.image.color import Region
@@ -31,7 +32,7 @@ def _middle(outer: Region, shape: Region) -> Region:
     return Region(left, top, width, height)
 
 
-class Fitting(NamedTuple):
+class Fitting(Record):
     """The part `taken` from a frame is stretched over the part `covered` of the `canvas`."""
 
     taken: Region

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, S64, U8, Array, DType
+from acl.core.records import Record
 from acl.core.tensor_info import round_up
 from acl.kernels.product._loops import LONGEST_BLOCK, SHORTEST_BLOCK
 from acl.kernels.product.block_gemm import BlockKernels, CpuBlockGemmKernel
@@ -33,7 +33,7 @@ from acl.plan.tensor import Tensor, emit, info_of
 BLOCK_SIZES = [size for size in range(SHORTEST_BLOCK, LONGEST_BLOCK + 1) if size.bit_count() == 1]
 
 
-class Blocks(NamedTuple):
+class Blocks(Record):
     """A matrix as a model holds it. The scales are (columns, blocks), and so are any float zero points."""
 
     layout: BlockLayout

@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from acl.core import dtypes
 from acl.core.dtypes import FP32, S64, DType
+from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.tensor_info import broadcast_shapes, is_dense_from
 from acl.kernels.elementwise.activation import ActivationLike
@@ -120,7 +121,7 @@ def in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
     return memory.frozen_weights(packed) if now else packed
 
 
-class Epilogue(NamedTuple):
+class Epilogue(Record):
     """`activation(alpha * (sums + bias) + beta * addend)`."""
 
     dtype: DType

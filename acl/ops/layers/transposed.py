@@ -9,10 +9,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import arguments
 from acl.core.dtypes import FP32, DType
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.elementwise.maps import CpuAddKernel
@@ -39,7 +40,7 @@ _FEW_FILTERS = 16
 _FOLDING_STEPS = 3
 
 
-class _Band(NamedTuple):
+class _Band(Record):
     """Neighbouring phases that one convolution computes. `taps` are those of the first."""
 
     phases: range
@@ -48,7 +49,7 @@ class _Band(NamedTuple):
     padding: tuple[int, int]
 
 
-class _Axis(NamedTuple):
+class _Axis(Record):
     kernel: int
     stride: int
     dilation: int

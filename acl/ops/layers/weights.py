@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 from acl.core.dtypes import DType
 from acl.core.quantization import QuantInfo, Quantization
+from acl.core.records import Record
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Slide, Sliding
 from acl.ops.movement import memory
@@ -19,7 +20,7 @@ _LARGEST_DEPTH_MULTIPLIER = 8
 Epilogue = TypeVar("Epilogue")
 
 
-class Terms(NamedTuple):
+class Terms(Record):
     """A layer's arithmetic, apart from its geometry and the values of its weights."""
 
     op: str

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from acl.core import dtypes
 from acl.core.dtypes import FP32, FP64, S32, Array
 from acl.core.quantization import BYTES, Quantization
+from acl.core.records import Record
 from acl.kernels.elementwise.activation import ActivationLike, formula_of
 from acl.kernels.product.quantized_output import OutputStage, quantized_bounds
 from acl.ops import elementwise
@@ -37,7 +36,7 @@ def _constant(op: str, exact: Array, columns: int) -> Tensor:
     return memory.frozen(Tensor.constant(rounded).broadcast_to((columns,)))
 
 
-class Scaling(NamedTuple):
+class Scaling(Record):
     """`OutputStage` with tensors. Whatever that cannot store passes through float32, in `finish`."""
 
     multipliers: Tensor | None = None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32, U8, DType
+from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.kernels.image.sliding import LAYOUTS, image_axes
@@ -26,7 +27,7 @@ _STEP = 64
 _SPLIT_CHANNELS = 4
 
 
-class _Images(NamedTuple):
+class _Images(Record):
     """A contiguous (N, channels, pixels) or (N, pixels, channels), and the shape that it stands for."""
 
     values: Tensor

@@ -6,16 +6,16 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import NamedTuple
 
 from acl.core.dtypes import Array
+from acl.core.records import Record
 from acl.core.sizes import Binding
 from acl.core.tensor_info import Shape
 from acl.runtime._engine import now
 from acl.runtime.kernel import Kernel
 
 
-class Span(NamedTuple):
+class Span(Record):
     """When one thread worked, in nanoseconds. `worker` is 0 for a Python thread itself."""
 
     thread: int
@@ -51,7 +51,7 @@ def operator_of(label: str) -> str:
     return label.operator if isinstance(label, Label) else ""
 
 
-class Event(NamedTuple):
+class Event(Record):
     name: str
     label: str
     begin: int

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any, ClassVar, NamedTuple, get_args
+from typing import Any, ClassVar, get_args
 
 from acl.core import arguments
 from acl.core.cpu import cpu_info
 from acl.core.options import Strategy
+from acl.core.records import Record
 from acl.core.window import Window
 from acl.runtime._engine import MAX_DIMS
 from acl.runtime.kernel import Kernel
@@ -48,7 +49,7 @@ class Hints:
         return f"Hints({self.split_dimension}, strategy={self.strategy!r}, threshold={self.threshold})"
 
 
-class Sharing(NamedTuple):
+class Sharing(Record):
     """What a kernel's work means for its division in a plan, which sharing.h makes."""
 
     least_cycles: float = 0  # Below this, more threads gain nothing.
@@ -65,7 +66,7 @@ class Sharing(NamedTuple):
     most_columns: float = math.inf
 
 
-class Split(NamedTuple):
+class Split(Record):
     """A grid of parts over two dimensions. Parts are numbered along the first one first."""
 
     first_dimension: int = 0

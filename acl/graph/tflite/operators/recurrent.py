@@ -1,11 +1,11 @@
 """Recurrent layers. Their states are variables, which last from one run of a stream to the next."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from acl.core.dtypes import FP32
+from acl.core.records import Record
 from acl.graph.errors import Unsupported
 from acl.graph.tflite import tensors
 from acl.graph.tflite.operators import control
@@ -18,7 +18,7 @@ _ONNX_ORDER = INPUT, OUTPUT, FORGET, CANDIDATE
 _LAYER_NORM_EPSILON = 1e-8
 
 
-class _Cell(NamedTuple):
+class _Cell(Record):
     """An LSTM's weights by gate, as floats. An empty name is one that is left out."""
 
     weights: list[str]
