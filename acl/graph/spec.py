@@ -93,6 +93,14 @@ def check_shape(spec: TensorSpec, shape: Shape) -> None:
         raise ValueError(_mismatch(spec, spec.dtype, shape))
 
 
+def _converted(numbers: Array, dtype: DType) -> Array:
+    """NumPy checks the range only of Python's own integers, and not of arrays inside a list."""
+    converted = numbers.astype(dtype)
+    if dtype.kind in "iu" and (strays := numbers[converted != numbers]).size:
+        raise ValueError(f"{strays[0]} is out of bounds for {dtype}")
+    return converted
+
+
 def input_array(spec: TensorSpec, value: Any) -> Array:
     """Lists and Python numbers take the input's type, unless that would turn floats into integers."""
     if type(value) is np.ndarray and value.dtype is spec.dtype and value.flags.carray:
@@ -100,7 +108,7 @@ def input_array(spec: TensorSpec, value: Any) -> Array:
     try:
         array = as_array(value)
         if type(value) in (list, tuple, int, float) and (array.dtype.kind in "iu" or spec.dtype.kind == "f"):
-            array = np.asarray(value, spec.dtype) if array.dtype.kind in "iuf" else array
+            array = _converted(array, spec.dtype) if array.dtype.kind in "iuf" else array
     except (ValueError, OverflowError) as error:
         raise ValueError(f"the input {spec.name!r} must be {spec}: {error}") from None
     if array.dtype != spec.dtype:

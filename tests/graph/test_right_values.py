@@ -219,3 +219,74 @@ def test_nothing_cannot_be_resized_to_something():
     network = acl.load(model('(float[n] x, int64[1] size) => (y) { y = Resize(x, "", "", size) }'))
     with pytest.raises(ValueError, match="empty shape"):
         network(np.zeros(0, "f"), [3])
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        ("Gather(s, s)", [3, 1, 2, 3]),
+        ("GatherElements(s, s)", [3, 1, 2, 3]),
+        ("Concat<axis=0>(s, s)", [2, 1, 3, 2] * 2),
+    ],
+)
+def test_a_shape_may_be_both_operands(node, expected):
+    proto = model(f"(float[a, b, c, d] x) => (y) {{ s = Shape(x) y = {node} }}")
+    assert run(proto, np.ones((2, 1, 3, 2), "f")).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float"])
+@pytest.mark.parametrize("past", [0, 3])
+@pytest.mark.parametrize("opset", [23, 24])
+def test_an_attention_mask_of_one_column(rng, opset, past, dtype):
+    """PyTorch exports a mask of queries so. Opset 23 broadcasts it, and opset 24 pads it."""
+    arrays = ", ".join(f"float[1, 2, {name}_length, 4] {name}" for name in ("q", "k", "v", "pk", "pv"))
+    text = f"({arrays}, {dtype}[l, s] m) => (y, a, b) {{ y, a, b = Attention(q, k, v, m, pk, pv) }}"
+    network = acl.load(model(text, opset))
+    for queries, keys in (3, 5), (1, 19), (18, 70):
+        q, k, v, pk, pv = (floats(rng, 1, 2, n, 4) for n in (queries, keys, keys, past, past))
+        is_shown = np.arange(queries)[:, None] != 1
+        mask = is_shown if dtype == "bool" else np.where(is_shown, floats(rng, queries, 1), -np.inf)
+        mask, seen = mask.astype("?" if dtype == "bool" else "f"), slice(None if opset == 23 else 1)
+        all_keys, values = (np.concatenate(pair, 2, dtype=float)[:, :, seen] for pair in ((pk, k), (pv, v)))
+        weights = np.exp(q @ all_keys.swapaxes(2, 3) / 2)
+        expected = is_shown * weights / weights.sum(-1, keepdims=True) @ values
+        np.testing.assert_allclose(network(q, k, v, pk, pv, mask)[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Hardmax"])
+def test_an_old_softmax_needs_its_axis(op):
+    with pytest.raises(acl.ModelError, match="axis 1"):
+        run(model(f"(float[n] x) => (y) {{ y = {op}(x) }}", 11), [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"), [(0.5, [-1, 0, 0, 0, 1, np.nan]), (-1.0, [-1, 0.5, 1, 1.5, 1, np.nan])]
+)
+def test_shrink_tests_the_lower_side_first(limit, expected):
+    proto = model(f"(float[n] x) => (y) {{ y = Shrink<bias=1.0, lambd={limit}>(x) }}")
+    np.testing.assert_array_equal(run(proto, [-2, -0.5, 0, 0.5, 2, np.nan]), expected)
+
+
+@pytest.mark.parametrize("row", [list, np.array, lambda numbers: [*map(np.int64, numbers)]])
+@pytest.mark.parametrize(
+    ("dtype", "stray"), [("uint8", 256), ("uint8", -1), ("int32", 2**31), ("uint64", -1)]
+)
+def test_integers_in_a_list_never_wrap(dtype, stray, row):
+    network = acl.load(model(f"({dtype}[1, 2] x) => (y) {{ y = Identity(x) }}"))
+    assert network([row([1, 255])]).tolist() == [[1, 255]]
+    with pytest.raises(ValueError, match=f"{stray} is out of bounds for {dtype}"):
+        network([row([1, stray])])
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        ("Slice(x, last, largest, last, last)", []),
+        ('MaxPool<kernel_shape=[2], strides=[3], auto_pad="VALID", ceil_mode=1>(x)', [1, 4]),
+        ('AveragePool<kernel_shape=[1], strides=[4], auto_pad="SAME_UPPER">(x)', [0, 4]),
+        ('MaxPool<kernel_shape=[2], dilations=[2], auto_pad="SAME_UPPER">(x)', [1, 2, 3, 4, 5, 6, 5]),
+    ],
+)
+def test_the_standard_counts_where_onnxruntime_differs(node, expected):
+    proto = model(f"(float[1, 1, n] x) => (y) {{ y = {node} }}", last=[-1], largest=[2**63 - 1])
+    assert run(proto, [[[*range(7)]]]).tolist() == [[expected]]

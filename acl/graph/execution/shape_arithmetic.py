@@ -95,15 +95,17 @@ def _stored(value: Any, dtype: DType) -> Any:
 def _moved(node: Node, values: Mapping[str, Tensor]) -> Sequence[Any] | None:
     """The lowering itself says where each goes, when it is given their serial numbers."""
     numbers: list[Any] = []
-    serials = {}
-    for name in node.inputs[_MOVED[node.op]]:
-        x = values[name]
-        serials[name] = Tensor.constant(np.arange(len(numbers), len(numbers) + x.size).reshape(x.shape))
+    operands = [values[name] for name in node.inputs]
+    for place, x in enumerate(operands[_MOVED[node.op]]):
+        operands[place] = Tensor.constant(np.arange(len(numbers), len(numbers) + x.size).reshape(x.shape))
         numbers += memory.numbers(x)
-    given = {name: serials.get(name) or values[name] for name in node.inputs}
-    if not all(x.is_known for x in given.values()):
+    if not all(x.is_known for x in operands):
         return None
-    return [numbers[serial] for serial in memory.numbers(interpreter.lower(node, given)[0])]
+    # By place, since one value may be both the elements and their indices.
+    given = {str(place): x for place, x in enumerate(operands)}
+    return [
+        numbers[serial] for serial in memory.numbers(interpreter.lower(node.but(inputs=[*given]), given)[0])
+    ]
 
 
 def _computed(node: Node, operands: Sequence[Tensor], result: Tensor) -> Sequence[Any] | None:

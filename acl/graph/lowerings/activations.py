@@ -134,6 +134,6 @@ def snake(x: Tensor, frequency: Tensor, gain: Tensor) -> Tensor:
 @operator("Shrink", types=NUMBERS)
 def shrink(x: Tensor, *, bias: float = 0, lambd: float = 0.5) -> Tensor:
     wide = x if x.dtype.kind == "f" else memory.cast(x, FP64)
-    shrunk = arithmetic.subtract(wide, arithmetic.multiply(arithmetic.sign(wide), number(bias, wide)))
-    is_small = arithmetic.less_or_equal(arithmetic.absolute(wide), number(lambd, wide))
-    return arithmetic.converted(arithmetic.where(is_small, number(0, wide), shrunk), x)
+    raised, lowered = (shift(wide, number(bias, wide)) for shift in (arithmetic.add, arithmetic.subtract))
+    y = arithmetic.where(arithmetic.less_or_equal(wide, number(lambd, wide)), number(0, wide), lowered)
+    return arithmetic.converted(arithmetic.where(arithmetic.less(wide, number(-lambd, wide)), raised, y), x)

@@ -1,8 +1,9 @@
 """Attention, by a kernel that never stores the whole matrix of scores."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from acl.core.dtypes import BOOL, FP32, NEURAL
 from acl.core.tensor_info import Shape, broadcast_shapes
@@ -111,7 +112,7 @@ def recognised_attention(
         scores = _masked(scores, mask, fill)
     scores = at(1, scores)
     if flattens:
-        weights = memory.reshape(normalization.softmax(shapes.flatten(scores, axis=axis)), scores.shape)
+        weights = normalization.over_later_axes(normalization.softmax, scores, axis)
     else:
         weights = normalization.softmax(scores, axis=axis)
     if guard == "mask":
@@ -148,7 +149,12 @@ def by_head(x: Tensor, heads: int | None) -> Tensor:
     return shapes.reshape(x, [0, 0, heads, x.shape[2] // heads]).moveaxis(2, 1)
 
 
-@operator("Attention", types=NEURAL, result=(0, 1, 2, 0), check=_beyond_the_kernel)
+_attention = functools.partial(
+    operator, "Attention", types=NEURAL, result=(0, 1, 2, 0), check=_beyond_the_kernel
+)
+
+
+@_attention(since=24)
 def attention(
     query: Tensor,
     key: Tensor,
@@ -197,3 +203,19 @@ def attention(
     if query.ndim == 3:
         y = shapes.reshape(y.moveaxis(1, 2), [0, 0, y.shape[1] * y.shape[3]])
     return y, key, value
+
+
+@_attention(forwards_to=attention)
+def attention_with_broadcast_mask(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None = None,
+    past_key: Tensor | None = None,
+    past_value: Tensor | None = None,
+    **options: Any,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Before opset 24 a mask of one column serves every key. From then on it hides all but the first."""
+    if mask and mask.ndim and mask.shape[-1] == 1:
+        mask = mask.broadcast_to((*mask.shape[:-1], sum(x.shape[-2] for x in (key, past_key) if x)))
+    return attention(query, key, value, mask, past_key, past_value, **options)

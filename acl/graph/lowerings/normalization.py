@@ -36,17 +36,21 @@ def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     return arithmetic.subtract(shifted, formulas.log1p(arithmetic.add(others, ties)))
 
 
-def _over_later_axes(name: str, along_last_axis: Callable[[Tensor], Tensor]) -> None:
-    """Before opset 13 these took all the axes from `axis` onwards as one."""
+def over_later_axes(along_last_axis: Callable[[Tensor], Tensor], x: Tensor, axis: int) -> Tensor:
+    """Before opset 13 a softmax took all the axes from `axis` onwards as one."""
+    rows = shapes.flatten(x, axis=arguments.axis_index("the softmax", axis, x.ndim))
+    return memory.reshape(along_last_axis(rows), x.shape)
 
+
+def _register_before_13(name: str, along_last_axis: Callable[[Tensor], Tensor]) -> None:
     @operator(name, types=FLOATS)
     def lower(x: Tensor, *, axis: int = 1) -> Tensor:
-        return memory.reshape(along_last_axis(shapes.flatten(x, axis=axis)), x.shape)
+        return over_later_axes(along_last_axis, x, axis)
 
 
-_over_later_axes("Softmax", softmax)
-_over_later_axes("LogSoftmax", log_softmax)
-_over_later_axes("Hardmax", reductions.hardmax)
+_register_before_13("Softmax", softmax)
+_register_before_13("LogSoftmax", log_softmax)
+_register_before_13("Hardmax", reductions.hardmax)
 
 
 def _is_channels_last(x: Tensor) -> bool:
