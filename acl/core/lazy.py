@@ -11,19 +11,30 @@ importing = threading.RLock()
 os.register_at_fork(
     before=importing.acquire, after_in_parent=importing.release, after_in_child=importing.release
 )
+_deferred: list[str] = []
 
 
 class Module:
     """Stands for a module until an attribute is needed. Import the real one under TYPE_CHECKING."""
 
+    __slots__ = ("__dict__", "_name")
+
     def __init__(self, name: str) -> None:
         self._name = name
+        _deferred.append(name)
 
     def __getattr__(self, name: str) -> object:
         with importing:
-            value = getattr(importlib.import_module(self._name), name)
-        setattr(self, name, value)
-        return value
+            module = importlib.import_module(self._name)
+        self.__dict__ = vars(module)
+        return getattr(module, name)
+
+
+def import_deferred() -> None:
+    """All that a `Module` stands for so far, and whatever those defer in turn."""
+    with importing:
+        for name in _deferred:
+            importlib.import_module(name)
 
 
 def exports(

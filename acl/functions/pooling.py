@@ -6,7 +6,7 @@ from acl.core.dtypes import Array
 from acl.core.options import Layout, Layout1d, Layout3d
 from acl.functions.function import ArrayLike, Out, Requantize, Result, forms, function, function_with
 from acl.kernels.image.sliding import Padding, Pair, Triple
-from acl.ops.image import images, pooling, sequences
+from acl.ops.image import pool2d, pooling, sequences
 from acl.ops.image.sequences import Padding1d
 
 
@@ -35,7 +35,7 @@ def max_pool2d(
     if return_indices:
         geometry = kernel_size, stride, padding, dilation, ceil_mode
         return pooling.max_pool_images(x, layout, *geometry)  # type: ignore[return-value]
-    return images.pool(
+    return pool2d.pool(
         "max",
         x,
         layout,
@@ -94,7 +94,7 @@ def avg_pool2d(
         array([[[2.5, 6.5]]], dtype=float32)
     """
     geometry = {"kernel_size": kernel_size, "stride": stride, "padding": padding, "ceil_mode": ceil_mode}
-    return images.pool("avg", x, layout, count_include_pad=count_include_pad, **geometry)
+    return pool2d.pool("avg", x, layout, count_include_pad=count_include_pad, **geometry)
 
 
 @function
@@ -116,7 +116,7 @@ def l2_pool2d(
         >>> acl.l2_pool2d([[[3.0, 0.0], [0.0, 4.0]]], 2, layout="NCHW")
         array([[[5.]]], dtype=float32)
     """
-    return images.pool(
+    return pool2d.pool(
         "l2", x, layout, kernel_size=kernel_size, stride=stride, padding=padding, ceil_mode=ceil_mode
     )
 
@@ -133,7 +133,7 @@ def global_avg_pool2d(
         >>> acl.global_avg_pool2d([[[1.0, 10.0], [3.0, 30.0]]])
         array([[[ 2., 20.]]], dtype=float32)
     """
-    return images.global_pool("avg", x, layout)
+    return pool2d.global_pool("avg", x, layout)
 
 
 @function_with(quantized=forms.max_pool)
@@ -146,7 +146,7 @@ def global_max_pool2d(
         >>> acl.global_max_pool2d([[[1.0, 30.0], [3.0, 10.0]]])
         array([[[ 3., 30.]]], dtype=float32)
     """
-    return images.global_pool("max", x, layout)
+    return pool2d.global_pool("max", x, layout)
 
 
 @function

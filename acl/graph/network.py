@@ -32,7 +32,7 @@ Result = TypeVar("Result")
 
 
 def _model_class() -> type[Model]:
-    with lazy.importing, collector_paused():
+    with lazy.importing:
         from acl.graph.execution.model import Model
     return Model
 
@@ -40,13 +40,14 @@ def _model_class() -> type[Model]:
 def import_reader() -> type[Model]:
     """Perform the imports that loading an ONNX file may need, so that they can be timed apart from it."""
     with lazy.importing:
-        from acl.graph import lowerings, passes
-        from acl.graph.execution import state, trips  # noqa: F401
+        from acl.graph import lowerings
+        from acl.graph.execution import state  # noqa: F401
         from acl.graph.onnx import reader  # noqa: F401
 
         lowerings.register_all()
-        passes.import_all()
-    return _model_class()
+        model_class = _model_class()
+        lazy.import_deferred()
+    return model_class
 
 
 def _output_names(outputs: Sequence[str]) -> list[str]:
@@ -95,9 +96,9 @@ class Network(Runnable):
 
     def _load(self, files: ModelFiles, options: dict[str, Any]) -> None:
         self._options = options
-        self._model = self._within_share(
-            _model_class(), files, *map(options.get, ("outputs", "seed", "signature")), self._is_divisible
-        )
+        chosen = map(options.get, ("outputs", "seed", "signature"))
+        with collector_paused():
+            self._model = self._within_share(_model_class(), files, *chosen, self._is_divisible)
 
     def _within_share(self, work: Callable[..., Result], *operands: Any) -> Result:
         if "num_threads" not in self._options:

@@ -1,5 +1,6 @@
 """A model waits only for the modules that it needs, and that changes nothing else."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,9 @@ from support.processes import run_python
 pytest.importorskip("onnx")
 
 from support import networks
+from support.onnx_text import model
 
+from acl.core import lazy
 from acl.graph import lowerings, schema
 
 
@@ -32,6 +35,35 @@ def test_any_module_can_come_first_and_none_is_left_out():
         print(*[module for module in {modules} if "acl.graph.lowerings." + module not in sys.modules])
     """
     assert not run_python(code).split()
+
+
+def test_a_convolutional_model_waits_only_for_its_own_kernels(tmp_path):
+    text = """(float[1, 1, 4, 4] x) => (y) <float[1, 1, 1, 1] w = {2}> {
+        c = Conv(x, w)
+        y = ReduceMean<axes = [2, 3]>(c)
+    }"""
+    (path := tmp_path / "model.onnx").write_bytes(model(text, opset=13).SerializeToString())
+    loaded = run_python(f"import acl, sys; acl.load({str(path)!r}); print(*sys.modules)").split()
+    assert "acl.ops.layers.convolution" in loaded
+    unneeded = "volumes", "transposed", "color", "scale", "gemv", "product.attention", "repetition"
+    assert not [name for name in loaded if name.startswith("acl.") and name.endswith(unneeded)]
+
+
+def test_each_stand_in_names_the_module_that_type_checkers_see():
+    for path in Path(lowerings.__file__).parents[2].rglob("*.py"):
+        source = path.read_text()
+        for name, package, module in re.findall(r'(\w+) = lazy.Module\("([\w.]+)\.(\w+)"\)', source):
+            imported = module if name == module else f"{module} as {name}"
+            assert re.search(rf"from {package} import (.*, )?{imported}(,|\n)", source), (path, name)
+
+
+def test_a_stand_in_follows_its_module(monkeypatch):
+    stand_in = lazy.Module("acl.graph.schema")
+    assert stand_in.find is schema.find
+    monkeypatch.setattr(schema, "find", print)
+    assert stand_in.find is print
+    with pytest.raises(AttributeError, match=r"acl\.graph\.schema"):
+        stand_in.missing  # noqa: B018
 
 
 def test_a_plain_model_leaves_the_rest_unloaded(tmp_path):

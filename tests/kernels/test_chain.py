@@ -7,7 +7,7 @@ from support import assert_identical, assert_same_on_any_threads, guarded, sampl
 import acl
 from acl.core.dtypes import FP32, S8
 from acl.core.quantization import Quantization
-from acl.ops.image import bands, images
+from acl.ops.image import bands, pool2d
 from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import memory
 from acl.ops.quantized import conversion
@@ -39,7 +39,7 @@ def skipping_rows_and_reading_only_padding(x):
 
 
 def pooled(x):
-    return images.pool("max", conv(9, 1, 4)(x), "NHWC", kernel_size=3, stride=2, padding=1, ceil_mode=True)
+    return pool2d.pool("max", conv(9, 1, 4)(x), "NHWC", kernel_size=3, stride=2, padding=1, ceil_mode=True)
 
 
 def quantized_block(x):

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from acl.graph.execution import trips
     from acl.graph.execution.arrays import Held
 else:
-    on_arrays, trips = lazy.Module("acl.graph.execution.arrays"), lazy.Module("acl.graph.execution.trips")
+    on_arrays = lazy.Module("acl.graph.execution.arrays")
+    trips = lazy.Module("acl.graph.execution.trips")
 
 _SMALL_CONSTANT = 16
 # Of the stages that a run goes through, since a loop has any number.

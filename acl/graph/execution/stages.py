@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import weakref
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from acl.core.sizes import Binding, Tape
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.graph import interpreter, limits
 from acl.graph.containers import ABSENT, Absent, HeldSequence, OnArrays, Symbolic, TensorSequence
-from acl.graph.execution import repetition, shape_arithmetic
+from acl.graph.execution import shape_arithmetic
 from acl.graph.execution.packing import PackedNode
 from acl.graph.ir import NESTING, Node, fresh_name
 from acl.graph.loops import Loop
@@ -29,6 +29,11 @@ from acl.plan.builder import build_plan
 from acl.plan.tensor import Tensor, current_label, current_repetition
 from acl.runtime.profiling.events import Label
 from acl.runtime.scheduling.planning import let_other_threads_run
+
+if TYPE_CHECKING:
+    from acl.graph.execution import repetition
+else:
+    repetition = lazy.Module("acl.graph.execution.repetition")
 
 _PLAIN_ATTRIBUTE = int, float, str, list, np.dtype
 

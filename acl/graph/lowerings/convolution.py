@@ -1,7 +1,7 @@
 """Convolutions. Their results are NCHW views of channels-last memory."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from acl.core import lazy
 from acl.core.dtypes import NEURAL
@@ -11,11 +11,16 @@ from acl.graph.lowerings.memory_order import order_of
 from acl.graph.lowerings.windows import Windows, windows_of
 from acl.graph.schema import Packing, operator
 from acl.kernels.elementwise.activation import Activation
-from acl.ops.layers import volumes
 from acl.ops.layers.convolution import Convolution
-from acl.ops.movement import arrangement
 from acl.ops.quantized.tensor import Quantized, values_of
 from acl.plan.tensor import Tensor
+
+if TYPE_CHECKING:
+    from acl.ops.layers import volumes
+    from acl.ops.movement import arrangement
+else:
+    volumes = lazy.Module("acl.ops.layers.volumes")
+    arrangement = lazy.Module("acl.ops.movement.arrangement")
 
 
 def zero_padded(x: Tensor, padding: tuple[tuple[int, int], ...]) -> Tensor:
@@ -78,12 +83,10 @@ def by_planes(
     """Over three or more axes: for each tap along the first, a convolution over the rest, summed."""
     if weights.ndim <= 4:
         return convolve(x, weights, bias, windows)
-    with lazy.importing:
-        from acl.ops.layers.volumes import tap_planes
     _, *others = windows.padding(x.shape)
     inner = Windows(windows.kernel[1:], windows.strides[1:], windows.dilations[1:], tuple(others), "NOTSET")
     terms = []
-    for tap, pixels in enumerate(tap_planes(x.moveaxis(1, -1), windows.slides(x.shape)[0])):
+    for tap, pixels in enumerate(volumes.tap_planes(x.moveaxis(1, -1), windows.slides(x.shape)[0])):
         planes = pixels.moveaxis(-1, 2)
         batch = arrangement.reshape(planes, (x.shape[0] * planes.shape[1], *planes.shape[2:]))
         terms.append(by_planes(batch, weights[:, :, tap], None if tap else bias, inner, convolve))

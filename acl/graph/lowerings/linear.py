@@ -1,21 +1,28 @@
 """Matrix products."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from acl.core import lazy
 from acl.core.dtypes import NEURAL, NUMBERS, DType
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.activations import activate
 from acl.graph.lowerings.arithmetic import number
-from acl.graph.lowerings.indexing import this_node
 from acl.graph.schema import Flag, Packing, operator
 from acl.kernels.elementwise.activation import Activation
 from acl.ops.layers.dense import Dense
 from acl.ops.layers.float_weights import FloatWeights
 from acl.ops.movement import memory
-from acl.ops.product import matmul as products
 from acl.plan.tensor import Tensor
+
+if TYPE_CHECKING:
+    from acl.graph.lowerings import indexing
+    from acl.ops.product import matmul as products
+else:
+    indexing = lazy.Module("acl.graph.lowerings.indexing")
+    products = lazy.Module("acl.ops.product.matmul")
 
 
 @operator("MatMul", types=NUMBERS)
@@ -85,4 +92,4 @@ def dense(x: Tensor, addend: Tensor | None = None, *, layer: Dense) -> Tensor:
 def dense_gather(indices: Tensor, *, layer: Dense) -> Tensor:
     """Rows of an embedding that is also the layer's weights."""
     assert isinstance(layer.packed, FloatWeights)
-    return layer.packed.columns_at(this_node("Gather"), indices)
+    return layer.packed.columns_at(indexing.this_node("Gather"), indices)

@@ -2,20 +2,26 @@
 
 import math
 from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from acl.core import arguments, dtypes
+from acl.core import arguments, dtypes, lazy
 from acl.core.dtypes import BOOL, FLOATS, FP64, NEURAL, NUMBERS, S64, DType
 from acl.core.tensor_info import Shape
 from acl.graph.lowerings import arithmetic
 from acl.graph.lowerings.arithmetic import converted, number, widened
 from acl.graph.schema import Flag, Ints, operator
-from acl.ops.image import images
+from acl.ops.image import pool2d
 from acl.ops.movement import memory
-from acl.ops.movement.indexing import summing_type
-from acl.ops.reduction import reductions
 from acl.plan.tensor import Tensor
+
+if TYPE_CHECKING:
+    from acl.ops.movement import indexing
+    from acl.ops.reduction import reductions
+else:
+    reductions = lazy.Module("acl.ops.reduction.reductions")
+    indexing = lazy.Module("acl.ops.movement.indexing")
 
 _Reduce = Callable[[Tensor, Shape], Tensor]
 
@@ -60,7 +66,7 @@ def sum_of_squares(x: Tensor, axes: Shape) -> Tensor:
 def mean(x: Tensor, axes: Shape) -> Tensor:
     is_channels_last = x.ndim == 4 and x.shape[1] > 1 and x.strides[1] == x.dtype.itemsize
     if is_channels_last and sorted(axes) == [2, 3] and x.dtype in NEURAL and x.size:
-        return images.global_pool("avg", x, "NCHW")
+        return pool2d.global_pool("avg", x, "NCHW")
     return reductions.mean(x, axes, True)
 
 
@@ -136,7 +142,7 @@ def cumulative_sum(x: Tensor, axis: int, *, exclusive: Flag = 0, reverse: Flag =
 
 @operator("CumProd", types=NUMBERS)
 def cumulative_product(x: Tensor, axis: int, *, exclusive: Flag = 0, reverse: Flag = 0) -> Tensor:
-    factors = memory.cast(x, summing_type(x.dtype))
+    factors = memory.cast(x, indexing.summing_type(x.dtype))
     return converted(reductions.scan("cumulative_prod", factors, axis, bool(exclusive), bool(reverse)), x)
 
 

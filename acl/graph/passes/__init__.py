@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from acl.core import lazy
 from acl.graph.ir import Graph, Node
 from acl.graph.passes import (
@@ -16,6 +18,9 @@ from acl.graph.passes import (
     scalars,
 )
 from acl.graph.passes.rewriting import Pass
+
+if TYPE_CHECKING:  # For bundlers, which read imports.
+    from acl.graph.passes import blocks, embeddings, microsoft, qdq, qlinear, quantized_layers  # noqa: F401
 
 # How the names of operators begin.
 _FUSED = "com.microsoft.", "SimplifiedLayerNormalization"
@@ -89,11 +94,6 @@ PASSES: list[Pass] = [
     layers.mark_last_convolutions,
     Graph.drop_unused,
 ]
-
-
-def import_all() -> None:
-    with lazy.importing:
-        from acl.graph.passes import blocks, embeddings, microsoft, qdq, qlinear, quantized_layers  # noqa: F401
 
 
 def simplify(graph: Graph) -> None:

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
+from acl.core import lazy
 from acl.graph import interpreter
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.passes.layers import ADDEND, WEIGHTS, X
 from acl.graph.passes.matching import Match, Op, Pattern, matches
 from acl.graph.passes.rewriting import LARGEST_MOVED, either_way, is_neural, kept_axes, rewrite, scalar
-from acl.kernels.product.attention import MOST_MASKS, Fill
+
+if TYPE_CHECKING:
+    from acl.kernels.product import attention as kernel
+else:
+    kernel = lazy.Module("acl.kernels.product.attention")
 
 # PyTorch's exporter, and ONNX's own definition, turn the NaN of a fully masked row into zeros.
 _GUARDED: Pattern = [
@@ -56,7 +62,9 @@ def _unreshaped(graph: Graph, name: str, is_output: bool = False) -> tuple[str, 
     return (node.inputs[0], node) if node and node.input(1) else (name, None)
 
 
-def _unmasked(graph: Graph, scores: str, depth: int) -> tuple[str, list[str], list[Fill | None]] | None:
+def _unmasked(
+    graph: Graph, scores: str, depth: int
+) -> tuple[str, list[str], list[kernel.Fill | None]] | None:
     """The scores before masking, the masks in the order that they apply in, and what each fills in."""
     if _product(graph, _unreshaped(graph, scores)[0]):
         return scores, [], []
@@ -70,7 +78,7 @@ def _unmasked(graph: Graph, scores: str, depth: int) -> tuple[str, list[str], li
         if node.op == "Add":
             return source, [*masks, other], [*fills, None]
         if (value := scalar(graph, other, 1)) is not None:
-            return source, [*masks, node.inputs[0]], [*fills, Fill(other == node.inputs[1], value)]
+            return source, [*masks, node.inputs[0]], [*fills, kernel.Fill(other == node.inputs[1], value)]
     return None
 
 
@@ -97,7 +105,7 @@ def recognise_attention(graph: Graph, node: Node) -> None:
     if not softmax or not is_private or (guard and is_output) or not is_neural(graph, weights):
         return
     masked, merging = _unreshaped(graph, softmax.inputs[0])
-    if not (found := _unmasked(graph, masked, MOST_MASKS)):
+    if not (found := _unmasked(graph, masked, kernel.MOST_MASKS)):
         return
     (scores, parting), masks, fills = _unreshaped(graph, found[0]), found[1], found[2]
     if not (product := _product(graph, scores)):

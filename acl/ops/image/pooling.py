@@ -14,7 +14,7 @@ from acl.core.tensor_info import contiguous_strides
 from acl.kernels.image.argmax_pool import CpuArgmaxPoolKernel
 from acl.kernels.image.sliding import Slide, Sliding
 from acl.ops import elementwise
-from acl.ops.image import images
+from acl.ops.image import pool2d
 from acl.ops.image.layout import from_ndhwc, from_nhwc, to_ndhwc, to_nhwc
 from acl.ops.movement import arrangement, indexing, memory
 from acl.ops.movement.memory import widened
@@ -34,7 +34,7 @@ def _slides(op: str, x: Tensor, sliding: Sliding) -> list[Slide]:
 
 
 def _pool_2d(kind: str, x: Tensor, layout: str, slides: Sequence[Slide], **options: bool) -> Tensor:
-    return images.pool(
+    return pool2d.pool(
         kind,
         x,
         layout,

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from acl.core import arguments
 from acl.core.options import PaddingName
-from acl.ops.image import images
+from acl.ops.image import pool2d
 from acl.ops.image.layout import SEQUENCE_LAYOUTS
 from acl.ops.layers.convolution import Convolution
 from acl.ops.promotion import neural_type
@@ -79,7 +79,7 @@ def pool(
     rows = _as_images(op, x, layout)
     options |= _geometry(op, size if stride is None else stride, padding, dilation)
     try:
-        y = images.pool(
+        y = pool2d.pool(
             kind, rows, SEQUENCE_LAYOUTS[layout], kernel_size=_in_2d(op, "kernel_size", size), **options
         )
     except ValueError as error:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from acl.core import dtypes
+from acl.core import dtypes, lazy
 from acl.core.dtypes import FP32, S64, DType
 from acl.core.records import Record
 from acl.core.registry import Row
@@ -23,14 +23,20 @@ from acl.kernels.product.winograd import CpuWinogradKernel
 from acl.kernels.product.winograd_1d import CpuWinograd1dKernel
 from acl.ops import elementwise
 from acl.ops.layers.weights import PackedWeights, Terms, as_matrices, suits_depthwise
-from acl.ops.movement import indexing, memory
+from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
 from acl.ops.product import planes, winograd
-from acl.ops.product.thin_product import thin_product
 from acl.ops.promotion import neural_type
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor, emit, info_of
 from acl.runtime.arrays import aligned_empty
+
+if TYPE_CHECKING:
+    from acl.ops.movement import indexing
+    from acl.ops.product import thin_product
+else:
+    indexing = lazy.Module("acl.ops.movement.indexing")
+    thin_product = lazy.Module("acl.ops.product.thin_product")
 
 # Up to this many elements, NumPy moves a constant in less time than a plan takes to make.
 _SMALL = 1 << 18
@@ -217,7 +223,7 @@ class FloatWeights(PackedWeights[Epilogue]):
         a, columns = memory.cast(a, self._left_type), self.shape[-1]
         shape = (*broadcast_shapes(op, a.shape[:-2], self.shape[:-2]), a.shape[-2], columns)
         is_plain = self.packed_columns is None and addend is None and alpha == 1
-        if is_plain and (product := thin_product(a, self.tensor, bias, activation)):
+        if is_plain and (product := thin_product.thin_product(a, self.tensor, bias, activation)):
             return product
         a = memory.contiguous(a, -1)
         if addend is not None:

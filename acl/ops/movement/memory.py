@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from acl.core import sizes
+from acl.core import lazy, sizes
 from acl.core.dtypes import FP32, FP64, S64, U64, Array, DType, is_half
 from acl.core.pack import Slot
 from acl.core.tensor_info import Shape, TensorInfo, is_dense_from
 from acl.kernels.elementwise.casts import cast_rows
 from acl.kernels.elementwise.maps import CpuCastKernel
 from acl.kernels.movement.copy import CpuCopyKernel, CpuReshapeKernel
-from acl.kernels.movement.indexing import CpuRangeKernel
 from acl.kernels.movement.pad import element_array
 from acl.plan.builder import build_plan, repetitions_of, steps_behind
 from acl.plan.tensor import History, Storage, Tensor, emit, emit_all
@@ -23,6 +22,11 @@ from acl.runtime.arrays import aligned_empty, view_at
 from acl.runtime.native_kernel import CALLING_THREAD
 from acl.runtime.scheduling import current
 from acl.runtime.scheduling.built_in import OpenMPScheduler
+
+if TYPE_CHECKING:
+    from acl.kernels.movement import indexing
+else:
+    indexing = lazy.Module("acl.kernels.movement.indexing")
 
 # From this size a constant is mostly page faults, which threads take in parallel.
 _SHARED_CONSTANT_BYTES = 1 << 19
@@ -96,7 +100,7 @@ def cast_into(x: Tensor, dst: Tensor) -> None:
 def sequence(start: float, step: float, count: int, dtype: DType) -> Tensor:
     """`start + i * step`, worked out in float64, or in wrapping 64-bit integers."""
     computed = U64 if dtype.kind != "f" else FP32 if dtype == FP32 else FP64
-    return cast(emit(CpuRangeKernel.configure(start, step, count, computed)), dtype)
+    return cast(emit(indexing.CpuRangeKernel.configure(start, step, count, computed)), dtype)
 
 
 def scalar(value: object, dtype: DType, op: str = "fill") -> Tensor:
