@@ -62,6 +62,8 @@ def attention(scores, weights="a = Softmax(t)", opset=20):
 _CENTERED = "m = ReduceMean(x, last) d = Sub(x, m) "
 _SPREAD = "u = ReduceMean(q, last) e = Add(u, eps) s = Sqrt(e) "
 _LAYER_NORM = _CENTERED + "q = Pow(d, two) " + _SPREAD
+_RECTIFIED = "p = Relu(x) o = Neg(x) r = Relu(o) "
+_WEIGHED = _LAYER_NORM + "r = Reciprocal(s) k = Mul(r, g) "
 _SHIFTED = "m = ReduceMax(x, last) d = Sub(x, m) e = Exp(d) s = ReduceSum(e, last) "
 _DYNAMIC = "i, s, z = DynamicQuantizeLinear(x) u = Mul(s, sw) "
 _HALVES = "l = Slice(x, start, middle, last) u = Slice(x, middle, end, last) m = Neg(u) "
@@ -166,6 +168,10 @@ PATTERNS = {
         pattern(ROWS, "s = Softplus(x) t = Tanh(s) y = Mul(x, t)"),
         pattern(ROWS, "a = Add(x, three) c = Clip(a, zero, six) p = Mul(x, c) y = Div(p, six)"),
     ],
+    "recognise_prelu": [
+        pattern(ROWS, _RECTIFIED + "m = Mul(g, r) y = Add(p, m)"),
+        pattern("float[n, 1] x", _RECTIFIED + "m = Mul(r, planes) y = Add(m, p)"),
+    ],
     "recognise_snake": [
         pattern(ROWS, "a = Mul(g, x) s = Sin(a) q = Pow(s, two) p = Mul(b, q) y = Add(x, p)"),
         pattern(
@@ -179,11 +185,9 @@ PATTERNS = {
     "recognise_normalizations": [
         pattern("float[n, 4, d] x", _LAYER_NORM + "y = Div(d, s)"),
         pattern("float[n, 4, d] x", "q = Mul(x, x) " + _SPREAD + "r = Div(one, s) y = Mul(x, r)"),
-        pattern(
-            ROWS,
-            _LAYER_NORM
-            + "r = Reciprocal(s) k = Mul(r, g) p = Mul(x, k) o = Mul(m, k) t = Sub(b, o) y = Add(p, t)",
-        ),
+        pattern(ROWS, _WEIGHED + "p = Mul(x, k) o = Mul(m, k) t = Sub(b, o) y = Add(p, t)"),
+        pattern(ROWS, _WEIGHED + "p = Mul(x, k) i = Neg(m) o = Mul(i, k) t = Add(o, b) y = Add(p, t)"),
+        pattern(ROWS, _WEIGHED + "y = Mul(d, k)"),
     ],
     "fuse_weights_and_biases": [
         pattern(ROWS, _LAYER_NORM + "r = Div(d, s) p = Mul(r, g) y = Add(p, b)"),

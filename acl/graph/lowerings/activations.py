@@ -120,7 +120,8 @@ def thresholded_relu(x: Tensor, *, alpha: float = 1.0) -> Tensor:
 @operator("PRelu", types=NUMBERS)
 def prelu(x: Tensor, slope: Tensor) -> Tensor:
     if x.dtype in NEURAL:
-        return mapped(elementwise.prelu, x, slope)
+        arithmetic.require_one_type(x, slope)
+        return mapped(functools.partial(elementwise.apply, "prelu", x.dtype), x, slope)
     return arithmetic.where(arithmetic.less(x, number(0, x)), arithmetic.multiply(x, slope), x)
 
 

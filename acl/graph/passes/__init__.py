@@ -67,6 +67,7 @@ PASSES: list[Pass] = [
     constants.fold_remaining_constants,
     scalars.drop_idle_axes,
     activations.recognise_activations,
+    activations.recognise_prelu,
     activations.recognise_snake,
     phases.settle_phases_of_real_bins,
     normalization.recognise_normalizations,

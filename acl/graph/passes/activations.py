@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from acl.graph.ir import Graph, Node
 from acl.graph.passes.matching import Match, Op, Pattern, matches, product
-from acl.graph.passes.rewriting import activation_of, is_neural, rewrite, scalar
+from acl.graph.passes.rewriting import activation_of, is_finite, is_neural, rewrite, scalar
 from acl.kernels.elementwise.activation import Activation
 
 _ROOT_2, _SLOPE, _CUBIC = math.sqrt(2), math.sqrt(2 / math.pi), 0.044715
@@ -58,6 +60,20 @@ def recognise_activations(graph: Graph, node: Node) -> Node | None:
             parameters = _parameters(graph, found)
             if parameters is not None and (gate is None or activation_of(graph, found["gate"]) == gate):
                 return Node(op, [found["x"]], node.outputs, attributes | parameters)
+    return None
+
+
+_PRELU = Op("Add", Op("Relu", "x"), Op("Mul", "factor", Op("Relu", Op("Neg", "x"))))
+
+
+@rewrite("Add")
+def recognise_prelu(graph: Graph, node: Node) -> Node | None:
+    """As Keras writes it. A factor that is not finite would make NaN of the positive side."""
+    if is_neural(graph, node.outputs[0]):
+        for found in matches(graph, _PRELU, node.outputs[0]):
+            if is_finite(graph, found["factor"]):
+                slope = graph.add_constant(np.asarray(-graph.constants[found["factor"]]))
+                return Node("PRelu", [found["x"], slope], node.outputs)
     return None
 
 

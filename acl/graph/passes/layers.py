@@ -16,7 +16,15 @@ from acl.core.dtypes import FP32, FP64, NEURAL, Array
 from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
 from acl.graph.lowerings.windows import windows_of
-from acl.graph.passes.rewriting import LARGEST_MOVED, activation_of, either_way, is_neural, rewrite, scalar
+from acl.graph.passes.rewriting import (
+    LARGEST_MOVED,
+    activation_of,
+    either_way,
+    is_finite,
+    is_neural,
+    rewrite,
+    scalar,
+)
 
 LAYERS = ("acl.Conv", "acl.Dense", "acl.BlockDense")
 X, WEIGHTS, BIAS, ADDEND = 0, 1, 2, -1
@@ -103,7 +111,7 @@ def fold_padding(graph: Graph, node: Node) -> Node | None:
     pairs = widths.reshape(2, -1).T
     if pairs[:2].any() or pairs.min() < 0:
         return None
-    if not np.isfinite(graph.constants[node.inputs[WEIGHTS]]).all():
+    if not is_finite(graph, node.inputs[WEIGHTS]):
         return None  # A kernel may skip its own padding, but zero times infinity is NaN.
     pads = tuple((before, after) for before, after in (pairs[2:] + windows.pads).tolist())
     attributes = node.attributes | {"windows": windows._replace(pads=pads, auto_pad="NOTSET")}

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from acl.graph import interpreter
 from acl.graph.ir import Graph, Node
 from acl.graph.passes.matching import Match, Op, Pattern, matches
-from acl.graph.passes.rewriting import either_way, is_neural, kept_axes, rewrite, scalar
+from acl.graph.passes.rewriting import either_way, is_finite, is_neural, kept_axes, rewrite, scalar
 
 _MEAN = Op("ReduceMean", "x", name="mean")
 _CENTERED = Op("Sub", "x", _MEAN)
@@ -28,10 +26,15 @@ def _normalised(values: Pattern) -> Pattern:
     return [Op("Div", values, _spread(values)), Op("Mul", values, _inverse_spread(values))]
 
 
-# TensorFlow distributes the product over the subtraction.
+# Keras weighs the inverse spread. TensorFlow, and Keras in some releases, distribute the product over the
+# subtraction too. Only a finite weight may be taken out of these forms.
 _GAIN = Op("Mul", _inverse_spread(_CENTERED), "weight")
-_DISTRIBUTED = Op("Add", Op("Mul", "x", _GAIN), Op("Sub", "bias", Op("Mul", _MEAN, _GAIN)))
-_SPELLINGS: Pattern = [_normalised(_CENTERED), _normalised("x"), _DISTRIBUTED]
+_SHIFT: Pattern = [
+    Op("Sub", "bias", Op("Mul", _MEAN, _GAIN)),
+    Op("Add", "bias", Op("Mul", Op("Neg", _MEAN), _GAIN)),
+]
+_DISTRIBUTED = Op("Add", Op("Mul", "x", _GAIN), _SHIFT)
+_SPELLINGS: Pattern = [_normalised(_CENTERED), _normalised("x"), Op("Mul", _CENTERED, _GAIN), _DISTRIBUTED]
 
 
 def _common_axes(graph: Graph, found: Match) -> list[int] | None:
@@ -40,18 +43,13 @@ def _common_axes(graph: Graph, found: Match) -> list[int] | None:
     return axes if all(other == axes for other in others) else None
 
 
-def _is_finite(graph: Graph, name: str) -> bool:
-    """Only such a weight may be distributed over `x - mean`, or taken out of that form."""
-    return name in graph.constants and bool(np.isfinite(graph.constants[name]).all())
-
-
 @rewrite("Div", "Mul", "Add")
 def recognise_normalizations(graph: Graph, node: Node) -> Node | None:
     if not is_neural(graph, node.outputs[0]):
         return None
     for found in matches(graph, _SPELLINGS, node.outputs[0]):
         epsilon = scalar(graph, found["epsilon"], 1)
-        if "weight" in found and not _is_finite(graph, found["weight"]):
+        if "weight" in found and not is_finite(graph, found["weight"]):
             continue
         if epsilon is not None and 0 <= epsilon < math.inf and (axes := _common_axes(graph, found)):
             attributes = {"axes": axes, "epsilon": epsilon, "is_centered": "mean" in found}
@@ -92,7 +90,7 @@ def recognise_group_norm(graph: Graph, node: Node) -> Node | None:
         grouping, ones, zeros = (graph.constants.get(found[role]) for role in ("grouping", "ones", "zeros"))
         if grouping is None or ones is None or zeros is None or not ones.size:
             continue
-        if not _is_finite(graph, found["weight"]):
+        if not is_finite(graph, found["weight"]):
             continue
         is_plain = ones.shape == zeros.shape == (ones.size,) and (ones == 1).all() and not zeros.any()
         copies_sizes = not any(found[role].attributes.get("allowzero") for role in ("split", "join"))

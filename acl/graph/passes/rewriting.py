@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
+import numpy as np
+
 from acl.core.dtypes import NEURAL
 from acl.graph.ir import Graph, Node
 from acl.graph.lowerings.activations import ACTIVATIONS
@@ -61,6 +63,11 @@ def activation_of(graph: Graph, node: Node) -> Activation | None:
     if low is None or high is None or not low <= high:
         return None
     return Activation("hardtanh", min_val=low, max_val=high)
+
+
+def is_finite(graph: Graph, name: str) -> bool:
+    """Whether it is a constant without NaN or infinities."""
+    return name in graph.constants and bool(np.isfinite(graph.constants[name]).all())
 
 
 def is_neural(graph: Graph, name: str) -> bool:
