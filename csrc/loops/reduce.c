@@ -62,28 +62,39 @@ static void run_block(const acl_work *work, acl_reduce_block block) {
         reduce(work, REDUCE, block);
 }
 
+/* The blocks of one chunk, from the place `first` among the results. */
+static void run_chunk(const acl_work *work, const char *src, int64_t first, int64_t chunk,
+                      int64_t repeats) {
+    const acl_reduce_params *p = work->params;
+    const int64_t end = work->window->end[ACL_X], origin = chunk * p->chunk;
+    int64_t *positions = (int64_t *)work->tensors[POSITIONS];
+    for (int64_t x = work->window->start[ACL_X]; x < end; x += p->block_columns) {
+        const acl_reduce_block block = {
+            .length = acl_min(p->chunk, p->length - origin),
+            .columns = acl_min(p->block_columns, end - x),
+            .along = p->along,
+            .src = src + x * p->src_strides[ACL_X],
+            .dst = work->tensors[DST] + (first + x) * p->computed_size,
+            .positions = positions ? positions + first + x : NULL,
+            .origin = origin,
+            .repeats = repeats,
+            .repeat_stride = p->src_strides[ACL_Z],
+            .repeat_step = p->dst_steps[ACL_Z],
+        };
+        run_block(work, block);
+    }
+}
+
 static int reduce_loop(const acl_work *work) {
     const acl_reduce_params *p = work->params;
-    const int64_t *start = work->window->start, *end = work->window->end;
-    int64_t *positions = (int64_t *)work->tensors[POSITIONS];
+    acl_window window = *work->window;
+    const int64_t repeats = p->is_repeated ? window.end[ACL_Z] - window.start[ACL_Z] - 1 : 0;
+    window.end[ACL_Z] -= repeats;
     acl_cursor cursor;
-    acl_cursor_start(&cursor, work->window, ACL_Y);
+    acl_cursor_start(&cursor, &window, ACL_Y);
     do {
-        const char *src = work->tensors[SRC] + acl_cursor_offset(&cursor, p->src_strides);
-        const int64_t first = acl_cursor_offset(&cursor, p->dst_steps);
-        const int64_t origin = cursor.index[ACL_Y] * p->chunk;
-        for (int64_t x = start[ACL_X]; x < end[ACL_X]; x += p->block_columns) {
-            const acl_reduce_block block = {
-                .length = acl_min(p->chunk, p->length - origin),
-                .columns = acl_min(p->block_columns, end[ACL_X] - x),
-                .along = p->along,
-                .src = src + x * p->src_strides[ACL_X],
-                .dst = work->tensors[DST] + (first + x) * p->computed_size,
-                .positions = positions ? positions + first + x : NULL,
-                .origin = origin,
-            };
-            run_block(work, block);
-        }
+        run_chunk(work, work->tensors[SRC] + acl_cursor_offset(&cursor, p->src_strides),
+                  acl_cursor_offset(&cursor, p->dst_steps), cursor.index[ACL_Y], repeats);
     } while (acl_cursor_next(&cursor));
     return 0;
 }

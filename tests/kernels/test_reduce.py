@@ -1,8 +1,19 @@
 """Reductions, cumulative sums and top-k: every row, on each way through the loop."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-from support import assert_close, assert_identical, covers, dtype_of, guarded, sample, special_values
+from support import (
+    assert_close,
+    assert_identical,
+    assert_same_on_any_threads,
+    covers,
+    dtype_of,
+    guarded,
+    sample,
+    special_values,
+)
 
 import acl
 
@@ -16,6 +27,12 @@ WALKS = [
     ((131, 35), 0),
     ((71, 3), 0),
     ((9, 3), 1),
+    ((300, 3), 0),
+    # Repeats of a block: with a few columns, with a tail, with many, in two chunks, and along runs.
+    ((5, 7, 2), 1),
+    ((3, 6, 21), 1),
+    ((2, 3, 70), 1),
+    ((2, 130, 33), 1),
 ]
 TOTALS = {
     "reduce_sum": (acl.sum, np.sum),
@@ -48,6 +65,14 @@ def test_extremes(row):
             x.flat[rng.integers(0, x.size, 12)] = rng.choice(special_values(x.dtype), 12)
 
 
+@pytest.mark.parametrize("name", ["sum", "max", "argmin"])
+def test_repeats_of_views_are_the_same_on_any_threads(isa, name):
+    whole = sample((4, 9, 6, 270))
+    for x, axis in (whole[:, :5, :, :3], 2), (whole[:, ::-2, 1:], 3), (whole[::-1], 1):
+        assert_close(getattr(acl, name)(x, axis), getattr(np, name)(x.astype(np.float64), axis))
+        assert_same_on_any_threads(partial(getattr(acl, name), x, axis))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_the_first_winner_of_several_chunks_and_pieces(isa, dtype):
     x = np.zeros(34_000, dtype)
@@ -69,8 +94,8 @@ def test_the_first_of_tied_winners_at_every_position(isa, length, others):
 @pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax"])
 def test_nan_is_found_at_every_position(isa, name):
     x = np.where(np.eye(75), np.nan, 1).astype(np.float32)
-    for axis in 0, 1:
-        assert_identical(getattr(acl, name)(x, axis), getattr(np, name)(x, axis))
+    for view, axis in (x, 0), (x, 1), (x.reshape(75, 25, 3), 1):
+        assert_identical(getattr(acl, name)(view, axis), getattr(np, name)(view, axis))
 
 
 @covers("cumulative_sum")

@@ -13,7 +13,7 @@ cdef extern from "loops/reduce.h" nogil:
         int64_t length, chunk, length_stride, block_columns, joined_rows
         int64_t stored_size, computed_size
         Dims src_strides, dst_steps
-        int along, staged
+        int along, staged, is_repeated
         int64_t gathered_offset, converted_offset, pieces_offset
 
     const acl_named_loop acl_reduce_loop

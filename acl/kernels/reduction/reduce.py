@@ -29,7 +29,7 @@ _LONG_COLUMN = 64
 _STAGED_BLOCK = 4096
 # Threads share out adjacent columns in runs of this many, long enough for the prefetcher.
 _COLUMN_STEP = 256
-_CYCLES_PER_RUN = 10
+_CYCLES_PER_RUN, _CYCLES_PER_ROW = 10, 2
 # A ranking collects this many candidates beyond 2 k before it is sorted and cut back.
 _RANKING_SPARE = 1024
 
@@ -58,7 +58,9 @@ class CpuReduceKernel(NativeKernel, ReduceLoop):
         casts = cast_rows(src.dtype, dtype)
         staged = bool(casts) or (stride if along else column_stride) != size
         is_narrow = not along and columns < 2 * _SHORT_RUN and (staged or stride == columns * size)
-        joined = _JOINED_ROWS if is_narrow and not finds and length >= 2 * _JOINED_ROWS else 1
+        # The rows for fp32 keep a whole chunk of a few columns in registers.
+        least_joined = _CHUNK_ACROSS + 1 if dtype == FP32 and not staged else 2 * _JOINED_ROWS
+        joined = _JOINED_ROWS if is_narrow and not finds and length >= least_joined else 1
         longest = _CHUNK_SEARCHED if finds and not staged else _CHUNK_ALONG
         longest //= 2 if merge.op == "reduce_sum" and dtype == FP32 and row.vector_bytes == 16 else 1
         longest = _STAGED_BLOCK // columns if is_unwoven else longest
@@ -85,12 +87,14 @@ class CpuReduceKernel(NativeKernel, ReduceLoop):
                 "dst_steps": dims([1, *(axis.strides[1] for axis in outer)]),
                 "along": along,
                 "staged": staged,
+                "is_repeated": len(outer) > 1 and not staged and joined == 1,
             },
             {"reduce": row, "merge": merge, "copy": copy_row(src.dtype), "cast": casts[0] if casts else None},
             in_slots(dst, src=src)
             | {"positions": (Slot.DST_1, TensorInfo(dst.shape, S64) if finds else None)},
             Window([(0, columns, 1 if along else _COLUMN_STEP), *((0, axis.size, 1) for axis in outer)]),
-            cycles=cost * src.size / 8 + dst.size * (_CYCLES_PER_RUN if along else 1 / 4),
+            cycles=cost * src.size / 8
+            + dst.size * (_CYCLES_PER_RUN if along else 1 / 4 + _CYCLES_PER_ROW * chunk / columns),
             scratch_bytes=dict.fromkeys(("gathered", "converted", "pieces"), elements * 8),
         )
 

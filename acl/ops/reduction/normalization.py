@@ -36,7 +36,10 @@ def _along_axis(kernel: type[AxisKernel], formula: Formula, x: Tensor, axis: int
     length, row = values.shape[index], registry.select(formula.op, "fp32")
     if row.is_short_run(columns) and length >= _MANY_ROWS:
         order.append(order.pop(order.index(index)))
-    elif columns == 1 and row.is_short_run(length) and values.size >= length * _MANY_ROWS:
+    elif (
+        row.is_short_run(length if columns == 1 else 2 * columns)
+        and values.size >= length * columns * _MANY_ROWS
+    ):
         order.insert(0, order.pop(order.index(index)))
     values = values.transpose(*order)
     values = memory.contiguous(widened(values) if is_wide else values)

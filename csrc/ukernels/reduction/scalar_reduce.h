@@ -11,6 +11,17 @@
 #define REDUCE_MIN(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
 #define REDUCE_MAX(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
 
+/* Fewer columns than this are taken one by one, since a loop over them would only be set up. */
+enum { FEW_COLUMNS = 4 };
+
+/* Defines the micro-kernel `name`, on top of name_once. */
+#define REPEATED(T, name)                                                                          \
+    static void name(const acl_reduce_block *block) {                                              \
+        acl_reduce_block b = *block;                                                               \
+        do name##_once(b);                                                                         \
+        while (acl_repeat_reduction(&b, sizeof(T)));                                               \
+    }
+
 /* Defines the micro-kernel T_name, and T_name_run for one contiguous column. The compiler may not
  * reorder float arithmetic, so floats need several `chains`; integers need one. */
 #define SCALAR_REDUCE(T, name, chains, term, merge)                                                \
@@ -29,8 +40,7 @@
         for (; i < length; i++) total = merge(total, term(x[i]));                                  \
         return total;                                                                              \
     }                                                                                              \
-    static void T##_##name(const acl_reduce_block *block) {                                        \
-        const acl_reduce_block b = *block;                                                         \
+    ACL_INLINE void T##_##name##_once(acl_reduce_block b) {                                        \
         T *restrict out = b.dst;                                                                   \
         for (int64_t c = 0; c < b.columns; c++)                                                    \
             out[c] = b.along ? T##_##name##_run((const T *)(b.src + c * b.stride), b.length)       \
@@ -40,7 +50,8 @@
             ACL_VECTORIZE                                                                          \
             for (int64_t c = 0; c < b.columns; c++) out[c] = merge(out[c], term(x[c]));            \
         }                                                                                          \
-    }
+    }                                                                                              \
+    REPEATED(T, T##_##name)
 
 /* A contiguous column is reduced in long pieces and the winner in short ones. The best is searched.
  */
@@ -79,10 +90,20 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
         return at + T##_find(x + at, acl_min(SHORT_PIECE, length - at), best);                     \
     }
 
-/* Defines the micro-kernel T_arg<name>, on top of T_arg<name>_run. */
+/* Defines T_arg<name>_once, on top of T_arg<name>_run. */
 #define SCALAR_ARG_REDUCE(T, name, beats)                                                          \
-    static void T##_arg##name(const acl_reduce_block *block) {                                     \
-        const acl_reduce_block b = *block;                                                         \
+    ACL_INLINE void T##_arg##name##_down(acl_reduce_block b, int64_t c) {                          \
+        T best = ((const T *)b.src)[c];                                                            \
+        int64_t at = 0;                                                                            \
+        for (int64_t i = 1; i < b.length; i++) {                                                   \
+            const T value = ((const T *)(b.src + i * b.stride))[c];                                \
+            const int64_t wins = REDUCE_BEATS(value, beats, best);                                 \
+            at += (i - at) & -wins;                                                                \
+            best = wins ? value : best;                                                            \
+        }                                                                                          \
+        ((T *)b.dst)[c] = best, b.positions[c] = b.origin + at;                                    \
+    }                                                                                              \
+    ACL_INLINE void T##_arg##name##_once(acl_reduce_block b) {                                     \
         T *restrict best = b.dst;                                                                  \
         int32_t at[ACL_REDUCE_COLUMNS];                                                            \
         if (b.along) {                                                                             \
@@ -90,6 +111,9 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
                 const T *x = (const T *)(b.src + c * b.stride);                                    \
                 at[c] = (int32_t)T##_arg##name##_run(x, b.length), best[c] = x[at[c]];             \
             }                                                                                      \
+        } else if (b.columns < FEW_COLUMNS) {                                                      \
+            for (int64_t c = 0; c < b.columns; c++) T##_arg##name##_down(b, c);                    \
+            return;                                                                                \
         } else {                                                                                   \
             memcpy(best, b.src, b.columns * sizeof(T));                                            \
             memset(at, 0, b.columns * sizeof *at);                                                 \
@@ -114,7 +138,9 @@ enum { LONG_PIECE = 1024, SHORT_PIECE = 128 };
     SCALAR_REDUCE(T, reduce_max, chains, REDUCE_SAME, REDUCE_MAX)
 #define EXTREMES_ROWS(T, cycles) REDUCE_ROW(T, reduce_min, cycles) REDUCE_ROW(T, reduce_max, cycles)
 #define ARG_REDUCTIONS(T) SCALAR_ARG_REDUCE(T, min, <) SCALAR_ARG_REDUCE(T, max, >)
-#define ARG_DEFINE(T) SCALAR_ARG_RUN(T, min, <) SCALAR_ARG_RUN(T, max, >) ARG_REDUCTIONS(T)
+#define ARG_DEFINE(T)                                                                              \
+    SCALAR_ARG_RUN(T, min, <)                                                                      \
+    SCALAR_ARG_RUN(T, max, >) ARG_REDUCTIONS(T) REPEATED(T, T##_argmin) REPEATED(T, T##_argmax)
 #define ARG_ROWS(T, cycles) REDUCE_ROW(T, argmin, cycles) REDUCE_ROW(T, argmax, cycles)
 #define TOTALS_ROWS(T, cycles)                                                                     \
     REDUCE_ROW(T, reduce_sum, cycles)                                                              \
