@@ -13,6 +13,8 @@ typedef struct {
     int64_t src_row_stride, src_pixel_stride;
     char *dst;
     int64_t dst_pixel_stride;
+    /* A planar micro-kernel takes so many such rows, these many bytes apart. */
+    int64_t rows, src_step, dst_step;
 } acl_pool_row;
 
 /* The most that a side of a planar window may reach over. It is summed in one fp32 chain. */
@@ -32,7 +34,7 @@ ACL_INLINE int64_t acl_counted_taps(const acl_slide *axis, acl_taps taps, bool c
 typedef struct {
     acl_slide vertical, horizontal;
     acl_image_strides src, dst;
-    int count_padding;
+    int count_padding, is_planar;
 } acl_pool_params;
 
 extern const acl_named_loop acl_pool_loop;

@@ -7,13 +7,17 @@ from support import assert_close, assert_same_on_any_threads, covers, guarded, s
 
 import acl
 
-# The image, the window, and the other arguments: each kind of stride, and a row of several spans.
+# The image, the window, and the other arguments: each kind of stride, rows of several spans, and bands.
 CASES = [
     ((4, 19), (2, 3), {"stride": 1, "padding": ((0, 1), (2, 1))}),
     ((5, 37), (3, 3), {"stride": 2, "padding": 1}),
     ((2, 32), (2, 2), {"stride": 2}),
     ((6, 70), (5, 2), {"stride": (1, 2), "padding": (0, 1)}),
     ((1, 1100), (1, 4), {"stride": (1, 2), "padding": (0, 2)}),
+    ((90, 14), (3, 3), {"stride": 1, "padding": 1}),
+    ((50, 41), (3, 4), {"stride": 3, "padding": (1, 2)}),
+    ((7, 13), (2, 5), {"stride": (1, 7), "padding": (0, 2)}),
+    ((2, 2100), (1, 13), {"stride": (1, 13), "padding": (0, 6)}),
 ]
 
 

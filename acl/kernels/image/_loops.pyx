@@ -12,7 +12,7 @@ cdef extern from "loops/pool.h" nogil:
     ctypedef struct acl_pool_params:
         acl_slide vertical, horizontal
         acl_image_strides src, dst
-        int count_padding
+        int count_padding, is_planar
 
     const acl_named_loop acl_pool_loop
 

@@ -14,15 +14,15 @@ from acl.runtime.native_kernel import UnsupportedStrides
 
 
 class CpuPlanarPoolKernel(CpuPool2dKernel):
-    """For NCHW, a reach of up to LONGEST_SIDE, and a stride along rows of 1 or 2."""
+    """For NCHW, and a reach of up to LONGEST_SIDE."""
 
     def _configure(self, params: Mapping[str, Any], ukernels: Any, *args: Any, **options: Any) -> None:
         across = Slide(**params["horizontal"])
-        assert across.reach <= LONGEST_SIDE and across.stride <= 2
+        assert across.reach <= LONGEST_SIDE
         if {params["src"]["pixel"], params["dst"]["pixel"]} != {FP32.itemsize}:
             raise UnsupportedStrides("pooling: the rows of the planes must be contiguous")
         [general] = ukernels
         assert general is not None
         row = registry.select(f"planar_{general.op}", "fp32")
         options["cycles"] *= row.cost / 8 / general.cost
-        super()._configure(params, [row], *args, **options)
+        super()._configure({**params, "is_planar": True}, [row], *args, **options)

@@ -73,6 +73,7 @@ class CpuPool2dKernel(NativeKernel, PoolLoop):
             {
                 **sliding_params((v, h), src=strides, dst=channels_last(op, dst, layout)[1]),
                 "count_padding": bool(count_include_pad),
+                "is_planar": False,
             },
             [row],
             in_slots(dst, src=src),

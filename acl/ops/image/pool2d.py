@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 else:
     reductions = lazy.Module("acl.ops.reduction.reductions")
 
-# From this many outputs in a row, or pixels in a plane, planes are pooled in place and not transposed.
+# From this many pixels in a row (for bytes, of the result) or in a plane, planes are pooled in place.
 _WIDE_ROW, _LARGE_PLANE = 12, 32
 # Pixels of fewer bytes leave most of a vector empty.
 _FULL_PIXEL = 8
@@ -41,10 +41,15 @@ def _suits_planes(
     dilation: Any = 1,
     **_: Any,
 ) -> bool:
-    """Whether planes are at hand or channels are few, with rows of results that fill a vector."""
+    """Whether planes are at hand or channels are few, with rows that fill a vector."""
     sliding = Sliding.parse(op, kernel_size, kernel_size if stride is None else stride, padding, dilation)
     reaches = [(size - 1) * step + 1 for size, step in zip(sliding.kernel, sliding.dilation, strict=True)]
-    is_wide = sliding.stride[1] <= 2 and (images.shape[2] - reaches[1]) // sliding.stride[1] + 1 >= _WIDE_ROW
+    if images.dtype in BYTES:
+        is_wide = (
+            sliding.stride[1] <= 2 and (images.shape[2] - reaches[1]) // sliding.stride[1] + 1 >= _WIDE_ROW
+        )
+    else:
+        is_wide = images.shape[2] >= _WIDE_ROW
     has_planes = _is_planar(images) or (
         images.size > 0 and images.shape[3] * images.dtype.itemsize < _FULL_PIXEL
     )
