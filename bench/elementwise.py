@@ -149,6 +149,7 @@ def sizes() -> Iterator[Case]:
         x, y = harness.random(count), harness.random(count, seed=1)
         for name, arrays in ("floor", [x]), ("subtract", [x, y]), ("relu", [x]):
             yield contest(f"size {count} {name}", arrays, name, *(UNARY | BINARY)[name][:2], target=0.95)
+    yield contest("size 300000 exp", [harness.random(300_000)], "exp", *UNARY["exp"], target=LEVEL)
 
 
 def cases() -> Iterator[Case]:

@@ -100,16 +100,24 @@ def show(name: str, cells: dict[str, float], ratio: float, target: float, note: 
     print(f"{name:<26}{figures}{ratio:>7.2f}{target:>7.1f}{' MISS' * (ratio < target):<5} {note}", flush=True)
 
 
-def compare(name: str, folder: Path, threads: int, rounds: int | None) -> None:
+def best_figures(name: str, folder: Path, threads: int, rounds: int | None = None) -> dict[str, Figures]:
     job, found = JOBS[name], {library: [] for library in LIBRARIES}
     for _ in range(rounds or job.rounds):
         for library in LIBRARIES:
             found[library].append(measure(library, folder, threads, job))
+    columns = {library: zip(*figures, strict=True) for library, figures in found.items()}
+    return {
+        key: Figures(max(rates), min(peaks), min(times)) for key, (rates, peaks, times) in columns.items()
+    }
+
+
+def compare(name: str, folder: Path, threads: int, rounds: int | None) -> None:
+    job, found = JOBS[name], best_figures(name, folder, threads, rounds)
     if job.kind == "start":
-        times = {key: 1e3 * min(each.first_line_seconds for each in found[key]) for key in found}
+        times = {key: 1e3 * best.first_line_seconds for key, best in found.items()}
         show(f"{name}, ms", times, times[GENAI] / times["acl"], job.target, f"beside {GENAI}")
         return
-    rates, note = {key: max(each.rate for each in found[key]) for key in found}, ""
+    rates, note = {key: best.rate for key, best in found.items()}, ""
     if job.kind == "decode":
         bandwidth = harness.in_fresh_process(machine.bandwidth, threads)
         note = (
@@ -118,7 +126,7 @@ def compare(name: str, folder: Path, threads: int, rounds: int | None) -> None:
     show(
         f"{name}, tokens/s", rates, rates["acl"] / max(rates[key] for key in LIBRARIES[1:]), job.target, note
     )
-    peaks = {key: min(each.peak_mib for each in found[key]) for key in found}
+    peaks = {key: best.peak_mib for key, best in found.items()}
     show("  peak memory, MiB", peaks, min(peaks[key] for key in LIBRARIES[1:]) / peaks["acl"], 1)
 
 

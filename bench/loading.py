@@ -99,7 +99,8 @@ print(time.perf_counter() - begin)"""
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
-def compare(model: Path, rounds: int, scratch: Path) -> None:
+def compare(model: Path, rounds: int, scratch: Path) -> dict[str, dict[str, float]]:
+    """Prints and returns each library's best figures, in the units of COLUMNS."""
     is_convolutional = model.name.startswith(("resnet", "mobilenet"))
     libraries = [*COMPARED, "openvino", *["ncnn"] * is_convolutional]
     figures: dict[str, list[dict[str, float]]] = {library: [] for library in libraries}
@@ -112,9 +113,13 @@ def compare(model: Path, rounds: int, scratch: Path) -> None:
     with np.load(scratch / "acl.npz") as ours, np.load(scratch / "onnxruntime.npz") as theirs:
         error = max(harness.disagreement(ours[key], theirs[key]) for key in theirs)
     print(f"{model.stem}: error {error:.1e}{' MISS' * (error > 1e-4)}")
-    for library, entries in figures.items():
-        cells = (unit * min(entry[key] for entry in entries) for key, (_, unit) in COLUMNS.items())
-        print(f"  {library:<12}{''.join(f'{cell:20.0f}' for cell in cells)}", flush=True)
+    best = {
+        library: {key: unit * min(entry[key] for entry in entries) for key, (_, unit) in COLUMNS.items()}
+        for library, entries in figures.items()
+    }
+    for library, cells in best.items():
+        print(f"  {library:<12}{''.join(f'{cell:20.0f}' for cell in cells.values())}", flush=True)
+    return best
 
 
 def main() -> None:

@@ -139,19 +139,20 @@ class Figure(NamedTuple):
     title: str
     measure: Callable[[str, int], tuple[float, str]]  # From the library and count, to a value and its words.
     count: int
-    limit: float  # In seconds, or in MiB.
+    limit: float
     peer: str = "onnxruntime"
+    unit: str = "s"
 
 
 FIGURES = {
-    "minilm": Figure("a new length, MiniLM: under 200 us", minilm, 60, 200e-6),
-    "decoder": Figure("a longer cache, SmolLM2: under 1000 us", decoder, 60, 1e-3),
-    "elementwise": Figure("a new length, exp: under 10 us", partial(function, "exp"), 2000, 10e-6, "numpy"),
-    "reduction": Figure("a new length, sum: under 10 us", partial(function, "sum"), 2000, 10e-6, "numpy"),
-    "lateness": Figure("Silero's lateness beside SmolLM2: under 10 ms", lateness, 100, 10e-3),
-    "network-memory": Figure("memory over 10,000 shapes, a network: under 2 MiB", network_memory, 10_000, 2),
+    "minilm": Figure("A new length for MiniLM", minilm, 60, 200e-6),
+    "decoder": Figure("A longer cache for SmolLM2-135M", decoder, 60, 1e-3),
+    "elementwise": Figure("A new length for `exp`", partial(function, "exp"), 2000, 10e-6, "numpy"),
+    "reduction": Figure("A new length for `sum`", partial(function, "sum"), 2000, 10e-6, "numpy"),
+    "lateness": Figure("Worst lateness of a voice detector beside a decoder", lateness, 100, 10e-3),
+    "network-memory": Figure("A network's growth over 10,000 shapes", network_memory, 10_000, 2, unit="MiB"),
     "function-memory": Figure(
-        "memory over 10,000 shapes, functions: under 2 MiB", function_memory, 10_000, 2, "numpy"
+        "Functions' growth over 10,000 shapes", function_memory, 10_000, 2, "numpy", "MiB"
     ),
 }
 
@@ -170,7 +171,7 @@ def main() -> None:
     for name, threads in itertools.product(options.figures or FIGURES, options.threads):
         figure = FIGURES[name]
         harness.use_threads(threads)
-        print(f"{figure.title}, {threads}t", flush=True)
+        print(f"{figure.title}: under {figure.limit:g} {figure.unit}, {threads}t", flush=True)
         libraries, count = ("acl", figure.peer), options.inputs or figure.count
         rounds = [
             [harness.in_fresh_process(figure.measure, library, count) for library in libraries]

@@ -104,18 +104,16 @@ def measure(figure: Callable[[], float], rounds: int = 1, **environment: str) ->
     return statistics.median(float(subprocess.check_output(command, env=settings)) for _ in range(rounds))
 
 
-def main() -> None:
-    print(f"import acl, after NumPy                {measure(import_time, 5) * 1e3:6.1f} ms    (under 30)")
-    print(f"the same with a first call             {measure(first_call_time, 3) * 1e3:6.1f} ms")
-    print(
-        f"from Ctrl-C to KeyboardInterrupt       {measure(interruption_time) * 1e3:6.1f} ms    (under 1000)"
-    )
-    print("time on 8 threads over time on 2                    (at most 2)")
+def figures() -> dict[str, float]:
+    found = {
+        "`import acl` after NumPy, ms": measure(import_time, 5) * 1e3,
+        "The same with a first call, ms": measure(first_call_time, 3) * 1e3,
+        "From Ctrl-C to `KeyboardInterrupt`, ms": measure(interruption_time) * 1e3,
+    }
     for figure in convolution_time, large_addition_time, small_addition_time:
         ratios = [measure(figure, OMP_NUM_THREADS="8") / measure(figure) for _ in range(3)]
         name = figure.__name__.removesuffix("_time").replace("_", " ")
-        print(f"  {name:<36} {statistics.median(ratios):6.2f}")
-    print(f"one convolution at {_FRAME_RATE} frames a second, in cores")
+        found[f"Time on 8 threads over time on 2: a {name}"] = statistics.median(ratios)
     for setting in (
         "OMP_NUM_THREADS=2",
         "GOMP_SPINCOUNT=10000",
@@ -123,7 +121,14 @@ def main() -> None:
         "OMP_NUM_THREADS=1",
     ):
         name, _, value = setting.partition("=")
-        print(f"  {setting:<36} {measure(cores_used_by_a_camera_loop, **{name: value}):6.2f}")
+        title = f"Cores used by {_FRAME_RATE} convolutions a second, with `{setting}`"
+        found[title] = measure(cores_used_by_a_camera_loop, **{name: value})
+    return found
+
+
+def main() -> None:
+    for title, value in figures().items():
+        print(f"{title:<76}{value:8.2f}")
 
 
 if __name__ == "__main__":

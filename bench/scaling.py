@@ -47,7 +47,7 @@ def busiest_share(window: acl.Window, split: Split, threads: int) -> float:
     return max(loads) / volume(window)
 
 
-def report(name: str, run: runtimes.Run, verbose: bool) -> None:
+def report(name: str, run: runtimes.Run, verbose: bool) -> list[float]:
     plans, times = plans_and_times(run)
     kernels = [step.kernel for plan in plans for step in plan.steps]
     speedups, idle = [], Counter()
@@ -65,20 +65,26 @@ def report(name: str, run: runtimes.Run, verbose: bool) -> None:
     print(f"{name:<20}" + "".join(f"{speedup:10.1f}" for speedup in speedups))
     for line, count in idle.items() if verbose else ():
         print(f"    {count} x {line}")
+    return speedups
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-v", "--verbose", action="store_true", help="list the steps that leave threads idle")
-    verbose = parser.parse_args().verbose
+def estimates(verbose: bool = False) -> dict[str, list[float]]:
     print(f"{'estimated speed-up':<20}" + "".join(f"{f'{threads} cores':>10}" for threads in THREADS))
     work = [(name, file, networks.photo()) for name, (file, _) in networks.CONVOLUTIONAL.items()]
     work += [
         ("MiniLM, 128 tokens", "minilm", networks.tokens(1, 128)),
         ("ViT-base", "vit_base", networks.photo()),
     ]
-    for name, file, feeds in work:
-        report(name, runtimes.on_acl(runtimes.models() / f"{file}.onnx", feeds), verbose)
+    return {
+        name: report(name, runtimes.on_acl(runtimes.models() / f"{file}.onnx", feeds), verbose)
+        for name, file, feeds in work
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-v", "--verbose", action="store_true", help="list the steps that leave threads idle")
+    estimates(parser.parse_args().verbose)
 
 
 if __name__ == "__main__":
