@@ -27,19 +27,20 @@ enum { ACL_TERM_BYTES = 16, ACL_SUM_ORIGIN = 0x4b400000 };
 #else
 enum { ACL_TERM_BYTES = 4, ACL_SUM_ORIGIN = 0 };
 #endif
+enum { ACL_SUMS_ARE_FLOATS = ACL_SUM_ORIGIN != 0 };
 
 /* For many rows, 4-bit panels are widened. Each chunk becomes one of its low nibbles and one of its
  * high ones, and the header fp32 in the lanes of a tile's sums. Arm's tiles take signed weights, so
  * there whole zero points go into the values. This is the panel as the tile then sees it. */
 ACL_INLINE acl_block_panel acl_widened_panel(acl_block_panel p) {
-    if (ACL_SUM_ORIGIN && p.has_whole_zero_points) p.zero_point_size = 0;
+    if (ACL_SUMS_ARE_FLOATS && p.has_whole_zero_points) p.zero_point_size = 0;
     return p;
 }
 
 /* Whether a widened panel holds, after its scales, their products with minus the origin. Those are
  * exact for scales that came from fp16. */
 ACL_INLINE bool acl_folds_origin(const acl_block_panel *p) {
-    return ACL_SUM_ORIGIN && p->scale_size == sizeof(fp16) && !p->zero_point_size;
+    return ACL_SUMS_ARE_FLOATS && p->scale_size == sizeof(fp16) && !p->zero_point_size;
 }
 
 /* A unit is a row, or a pair of them. */

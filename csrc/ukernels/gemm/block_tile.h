@@ -67,8 +67,8 @@ ACL_INLINE vi32 low_nibbles(vi32 x) {
 }
 
 ACL_INLINE vf32 as_float(vi32 sum) {
-    return ACL_SUM_ORIGIN ? v_sub(v_from_bits(sum), v_from_bits(vi_set(ACL_SUM_ORIGIN)))
-                          : v_from_int(sum);
+    return ACL_SUMS_ARE_FLOATS ? v_sub(v_from_bits(sum), v_from_bits(vi_set(ACL_SUM_ORIGIN)))
+                               : v_from_int(sum);
 }
 
 /* As fetch_ahead, but with no loop at any length of SVE, which serves from 256 bits. */
@@ -125,7 +125,7 @@ ACL_INLINE void finish_two(const acl_block_tile *t, int unit, int64_t column, vf
 
 /* Or GCC for Arm pairs the loads of two phases, and then spills or copies sums. */
 ACL_INLINE void keep_phases_apart(int units, bool is_lone, int phase) {
-    if (is_lone ? ACL_SUM_ORIGIN && phase % 2 == 0 : PAIRS && units > 2)
+    if (is_lone ? ACL_SUMS_ARE_FLOATS && phase % 2 == 0 : PAIRS && units > 2)
         __asm__ volatile("" ::: "memory");
 }
 
@@ -246,7 +246,7 @@ ACL_INLINE void multiply_rows(const acl_block_tile *t, int units, form form, boo
 /* Separate functions, so that each gets the registers to itself. */
 #define DEFINE(u, name, form, has_zero_points)                                                     \
     ACL_NOINLINE void name##_##u(const acl_block_tile *t) {                                        \
-        if (u < UNITS && (form != FOLDED || ACL_SUM_ORIGIN))                                       \
+        if (u < UNITS && (form != FOLDED || ACL_SUMS_ARE_FLOATS))                                  \
             multiply_rows(t, u + 1, form, has_zero_points);                                        \
     }
 #define DEFINE_BOTH(u, name, form)                                                                 \
@@ -262,7 +262,7 @@ ACL_NOINLINE void short_widened(const acl_block_tile *t) {
 }
 
 ACL_NOINLINE void short_folded(const acl_block_tile *t) {
-    if (!IS_SCALABLE && ACL_SUM_ORIGIN)
+    if (!IS_SCALABLE && ACL_SUMS_ARE_FLOATS)
         multiply_units(t, UNITS, FOLDED, false, false, true, 0, t->columns);
 }
 
