@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import assert_identical, covers, guarded
+from support import assert_identical, covers, guarded, sample
 from support.bounds import COLOR_LEVELS
 from support.frames import SOURCES, TARGETS, converted, frame_of, turn, warped
 
@@ -40,6 +40,21 @@ def test_every_method_border_and_width_of_pixel(row):
             size,
             options,
         )
+
+
+@covers("warp", dtypes=["fp32"])
+@pytest.mark.parametrize("method", ["bilinear", "bicubic"])
+def test_a_fill_is_exact_and_reaches_no_further_than_its_weight(row, method):
+    fill = np.float32([np.nan, np.inf, -9999.9])
+    x, options = sample((5, 70, 3)), {"method": method, "fill": fill, "inverse": True}
+    expected = np.tile(fill, (9, 80, 1))
+    expected[2:7, 3:73] = x
+    assert_identical(acl.warp_affine(x, [[1, 0, -3], [0, 1, -2]], (9, 80), **options), expected)
+    # Rounding leaves these positions all of their weight on the later tap.
+    assert_identical(acl.warp_affine(x[:1, :1], [[1, 0, -1e-9], [0, 1, -1e-9]], 1, **options), x[:1, :1])
+    turned = acl.warp_affine(x, [[0.9, 0.1, 0.3], [-0.01, 0.9, 0.4]], (9, 140), **options)
+    assert_identical(turned[:, 80:], np.tile(fill, (9, 60, 1)))
+    assert np.isfinite(turned[2, 2:60]).all()
 
 
 @pytest.mark.parametrize("method", ["nearest", "bilinear", "bicubic"])

@@ -124,9 +124,10 @@ ACL_INLINE void collect_inside(int method, bool is_grey, const acl_warp_params *
     }
 }
 
-ACL_INLINE void collect_on_edge(int method, bool is_grey, int bytes, const acl_warp_params *p,
+ACL_INLINE void collect_on_edge(int method, contents kind, int bytes, const acl_warp_params *p,
                                 const u8 *src, const u8 *fill, staging *s) {
     const int64_t row_bytes = p->src.row, pixel_bytes = p->pixel_bytes;
+    const bool is_grey = kind == GREY;
     for (int y = 0; y < method; y++) {
         for (int x = 0; x < method; x++) {
             const int tap = y * method + x;
@@ -134,9 +135,13 @@ ACL_INLINE void collect_on_edge(int method, bool is_grey, int bytes, const acl_w
             for (int i = 0; i < POINTS; i++) {
                 const int64_t row = (int64_t)s->indices[Y][y][i];
                 const int64_t column = (int64_t)s->indices[X][x][i];
-                const uint32_t word = load_bytes(
+                uint32_t word = load_bytes(
                     (row | column) < 0 ? fill : src + row * row_bytes + column * pixel_bytes,
                     bytes);
+                /* A fill that is not finite would count even with a weight of zero. */
+                if (kind == FLOAT && (row | column) < 0 &&
+                    (s->weights[Y][y][i] == 0 || s->weights[X][x][i] == 0))
+                    word = 0;
                 words[i] = is_grey && tap % 4 ? words[i] | word << tap % 4 * 8 : word;
             }
         }
@@ -193,6 +198,27 @@ ACL_INLINE void blend_words(int method, contents kind, staging *s) {
     }
 }
 
+/* Negative if every tap that has a weight lies outside. */
+ACL_INLINE vf32 last_weighty_index(int method, const staging *s, int axis, int64_t i) {
+    vf32 last = v_set(-1);
+    ACL_UNROLL
+    for (int tap = 0; tap < method; tap++) {
+        const vmask is_idle = v_equal(v_load(s->weights[axis][tap] + i), v_zero());
+        last = v_select(is_idle, last, v_at_least(last, v_load(s->indices[axis][tap] + i)));
+    }
+    return last;
+}
+
+/* Weights sum to 1 only roughly, and a cubic's have both signs, so blending changes a fill. */
+ACL_INLINE void restore_fill(int method, const u8 *fill, staging *s) {
+    const vf32 value = v_from_bits(vi_set((int32_t)load_bytes(fill, 4)));
+    for (int64_t i = 0; i < POINTS; i += v_lanes()) {
+        const vf32 least =
+            v_at_most(last_weighty_index(method, s, X, i), last_weighty_index(method, s, Y, i));
+        v_store(s->results + i, v_select(v_less(least, v_zero()), value, v_load(s->results + i)));
+    }
+}
+
 ACL_INLINE void store_words(int bytes, const uint32_t *restrict words, int64_t count,
                             int64_t stride, u8 *restrict dst) {
     int64_t i = 0;
@@ -222,11 +248,13 @@ ACL_INLINE void warp_part(int method, contents kind, int bytes, whereabouts wher
         if (where == INSIDE)
             collect_inside(method, kind == GREY, p, run->src + at, s);
         else
-            collect_on_edge(method, kind == GREY, bytes, p, run->src + at, run->fill + at, s);
+            collect_on_edge(method, kind, bytes, p, run->src + at, run->fill + at, s);
         if (method == ACL_SAMPLE_NEAREST)
             results = s->words[0];
         else
             blend_words(method, kind, s);
+        if (kind == FLOAT && where == ON_EDGE && p->sampler.border == ACL_BORDER_CONSTANT)
+            restore_fill(method, run->fill + at, s);
     }
     store_words(bytes, results, run->count, p->pixel_bytes, run->dst + at);
 }
