@@ -15,7 +15,7 @@ from acl.kernels.elementwise.maps import (
     CpuFloorKernel,
 )
 from acl.ops.movement import memory
-from acl.ops.promotion import Literal, adopt_numbers, is_number, neural_type, promote
+from acl.ops.promotion import Literal, adopt_numbers, neural_type, promote
 from acl.plan.tensor import Tensor, emit
 
 _INTEGRAL = (*dtypes.INTEGERS, BOOL)
@@ -31,9 +31,15 @@ def apply(op: str, dtype: DType, *operands: Tensor, name: str = "", result: DTyp
     return emit(CpuElementwiseKernel.configure(op, sources, dtype, name=name, result=result), *operands)
 
 
+def _numbers_beyond(dtype: DType, *operands: Tensor | None) -> list[Literal]:
+    """The Python integers that the type does not hold."""
+    numbers = [x for x in operands if isinstance(x, Literal) and x.is_number and dtype.kind != "f"]
+    return [x for x in numbers if not np.iinfo(dtype).min <= x.example <= np.iinfo(dtype).max]
+
+
 def arithmetic(kernel: type[ArithmeticKernel], a: Tensor, b: Tensor, policy: str = "wrap") -> Tensor:
     dtype = promote(kernel._function, a, b)
-    beyond = [x for x in (a, b) if isinstance(x, Literal) and x.is_number and not _fits(x, dtype)]
+    beyond = _numbers_beyond(dtype, a, b)
     if policy == "saturate" and len(beyond) == 1 and dtype.itemsize < 8:
         # Such as darkening uint8 by adding -10: saturate in a type that holds both, and then again.
         number = int(beyond[0].example)
@@ -120,21 +126,15 @@ def predicate(op: str, x: Tensor) -> Tensor:
     return apply(op, x.dtype, x, result=BOOL)
 
 
-def _fits(number: Tensor, dtype: DType) -> bool:
-    assert isinstance(number, Literal)
-    return dtype.kind == "f" or bool(np.iinfo(dtype).min <= number.example <= np.iinfo(dtype).max)
-
-
 def compare(op: str, a: Tensor, b: Tensor, name: str = "") -> Tensor:
     """Integers compare exactly, even those that no common type holds."""
     dtype = promote(name or op, a, b)
-    for number in filter(is_number, (a, b)):
-        if not _fits(number, dtype):
-            # It lies beyond every value of the other operand, so only its sign matters.
-            assert isinstance(number, Literal)
-            beyond = memory.scalar(np.inf if number.example > 0 else -np.inf, FP64)
-            number.adopt(FP64)
-            return compare(op, *((beyond, b) if number is a else (a, beyond)), name)
+    if len(beyond := _numbers_beyond(dtype, a, b)) == 1:
+        # It exceeds every value of the other operand, so only its sign matters.
+        [number] = beyond
+        infinity = memory.scalar(np.inf if number.example > 0 else -np.inf, FP64)
+        number.adopt(FP64)
+        return compare(op, *((infinity, b) if number is a else (a, infinity)), name)
     if U64 in (a.dtype, b.dtype) and "i" in (a.dtype.kind, b.dtype.kind) and dtype == FP64:
         is_negative = compare("less", a if b.dtype == U64 else b, memory.scalar(0, S8))
         if_negative = op == "not_equal" or (op != "equal" and b.dtype == U64)
@@ -151,18 +151,10 @@ def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
     dtype = promote("clip", x, *(bound for bound in (low, high) if bound is not None))
-    bounds = []
-    for bound, side in (low, -1), (high, 1):
-        if (
-            isinstance(bound, Literal)
-            and bound.is_number
-            and not _fits(bound, dtype)
-            and bound.example * side > 0
-        ):
-            bound.adopt(FP64)  # It is beyond the type's range, and so bounds nothing.
-            bound = None
-        bounds.append(bound)
-    low, high = bounds
+    for bound in _numbers_beyond(dtype, low, high):
+        if (bound is high) == (bound.example > 0):  # Then it bounds nothing.
+            bound.adopt(FP64)
+            low, high = (low, None) if bound is high else (None, high)
     if low is not None and high is not None and dtype != BOOL:
         return same_type("clip", x, low, high)
     x = x if low is None else same_type("maximum", x, low, name="clip")

@@ -82,6 +82,14 @@ def test_python_numbers_are_weak(name):
         assert_as_numpy(name, *pair)
 
 
+@pytest.mark.parametrize("name", TESTS.split()[:6])
+def test_two_numbers_that_no_type_holds_are_not_compared(name):
+    for pair in (2**63, 2**63), (2**70, 2**71), (-(2**70), -(2**70)):
+        with pytest.raises(OverflowError, match=f"{name}.*does not fit int64"):
+            getattr(acl, name)(*pair)
+    assert_as_numpy(name, 2**63, 2**63 - 1)
+
+
 def test_where_and_clip_promote():
     flags = np.array([True, False, True])
     for first, second in list(itertools.product(dtypes.ALL, repeat=2))[::5]:
