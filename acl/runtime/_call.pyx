@@ -252,6 +252,8 @@ cdef class CachedCall:
                 out, description = out._values_and_key()
                 objects.append(description)
                 put(key, TAG_OBJECT, 0)
+            elif is_lazy(out):
+                raise ValueError(f"{self.name}: out is a negated or conjugated view; pass a plain tensor")
             elif isinstance(out, cnp.ndarray) or hasattr(out, "__dlpack__"):
                 out = asarray(out) if isinstance(out, cnp.ndarray) else from_dlpack(out)
             else:

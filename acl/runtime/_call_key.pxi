@@ -165,6 +165,11 @@ cpdef object as_keyed(object value, object sizes):
     return value
 
 
+cdef bint is_lazy(object value) except -1:
+    """Whether it is a torch tensor whose memory has yet to be negated or conjugated."""
+    return hasattr(value, "resolve_conj") and (value.is_neg() or value.is_conj())
+
+
 cdef object from_dlpack(object value):
     try:
         return np.from_dlpack(value)
@@ -182,8 +187,7 @@ cpdef cnp.ndarray as_array(object value):
             raise TypeError("a masked array would lose its mask; pass x.filled(...) or x.data")
         array = asarray(value)
     elif hasattr(value, "__dlpack__"):
-        # torch would export a lazily negated tensor with the wrong sign.
-        array = from_dlpack(value.resolve_neg() if hasattr(value, "resolve_neg") else value)
+        array = from_dlpack(value.resolve_neg().resolve_conj() if is_lazy(value) else value)
     else:
         array = asarray(memoryview(value) if isinstance(value, bytes) else value)
     return array if cnp.PyArray_ISNOTSWAPPED(array) else array.astype(array.dtype.newbyteorder("="))

@@ -67,3 +67,13 @@ def test_an_operator_takes_a_modules_parameters():
     module, x = torch.nn.Linear(3, 4), sample((2, 3))
     expected = module(torch.from_numpy(x)).detach().numpy()
     np.testing.assert_allclose(acl.ops.Linear(module.weight, module.bias)(x), expected, atol=1e-5)
+
+
+def test_a_lazily_negated_or_conjugated_tensor_is_read_rightly_and_refused_as_out():
+    z = sample((4, 2)).view(np.complex64)[:, 0]
+    view = torch.from_numpy(z.copy()).conj()
+    assert_identical(acl.fft.fft(view), acl.fft.fft(z.conj()))
+    assert_identical(acl.identity(view.imag), -z.imag)
+    for function, x, out in (acl.fft.fft, z, view), (acl.identity, z.real, view.imag):
+        with pytest.raises(ValueError, match="out is a negated or conjugated view"):
+            function(x, out=out)
