@@ -23,19 +23,26 @@ assert_type(acl.resize(x, (4, 4), method="area", sampling="top_left"), Array)
 assert_type(acl.fft.rfft(x, norm="ortho"), Array)
 assert_type(acl.top_k(x, 2), tuple[Array, Array])
 assert_type(acl.split(x, 2), list[Array])
-assert_type(acl.quantize(x, 0.5), acl.QTensor)
+q = assert_type(acl.quantize(x, 0.5), acl.QTensor)
+assert_type(acl.add(q, q, requantize=acl.QuantInfo(0.25)), acl.QTensor)
+assert_type(acl.add(x, q), Array)
+assert_type(acl.concat([x, x]), Array)
+assert_type(acl.relu([1.0]), Array)
+assert_type(acl.dequantize(q), Array)
+print(acl.reshape(q, -1).values, acl.concat([q, q]).scale, acl.matmul(q, q).sum())
 assert_type(conv(x), Array)
 assert_type(acl.ops.LSTM({})(x)[1], tuple[Array, Array])
 assert_type(acl.ops.GRU({})(x, lengths=[1])[1], Array)
 
 # Strict mode reports any of these comments that hides no error.
-acl.resize(x, (4, 4), method="linear")  # type: ignore[arg-type]
-acl.resize(x, (4, 4), metod="area")  # type: ignore[call-arg]
+acl.resize(x, (4, 4), method="linear")  # type: ignore[call-overload]
+acl.resize(x, (4, 4), metod="area")  # type: ignore[call-overload]
+acl.warp_affine(x, x, 4, metod="nearest")  # type: ignore[call-arg]
 acl.warp_affine(x, x, 4, border="wrap")  # type: ignore[arg-type]
-acl.pad(x, 1, "mirror")  # type: ignore[arg-type]
+acl.pad(x, 1, "mirror")  # type: ignore[call-overload]
 acl.conv1d(x, x, layout="NHWC")  # type: ignore[arg-type]
 acl.conv2d(x, x, padding="full")  # type: ignore[arg-type]
-acl.linear(x, x, activation="swish")  # type: ignore[arg-type]
+acl.linear(x, x, activation="swish")  # type: ignore[call-overload]
 acl.Activation("swish")  # type: ignore[arg-type]
 acl.ops.Conv2d(x, layout="nchw")  # type: ignore[arg-type]
 acl.ops.RNN({}, nonlinearity="gelu")  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal, ParamSpec, TypeAlias, overload
+from typing import TYPE_CHECKING, Annotated, Any, Literal, ParamSpec, Protocol, TypeAlias, overload
 
 from acl.core.dtypes import Array
 from acl.core.quantization import QTensor, QuantInfo
@@ -69,31 +69,52 @@ class Function(TracedCall):
         return f"<function {self.__module__}.{self._name}>"
 
 
-class function_with:
+if TYPE_CHECKING:
+
+    class TakesQuantized(Protocol[P]):
+        """Without `requantize`, some functions of a QTensor return one, and others floats."""
+
+        @overload
+        def __call__(self, *args: Any, requantize: QuantInfo, **kwargs: Any) -> QTensor: ...  # type: ignore[overload-overlap]
+
+        @overload
+        def __call__(self, x: QTensor | Sequence[QTensor], /, *args: Any, **kwargs: Any) -> Any: ...
+
+        @overload
+        def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Array: ...
+
+    class Decorator(Protocol):
+        @overload
+        def __call__(self, body: Callable[P, Quantized]) -> Callable[P, QTensor]: ...
+
+        @overload
+        def __call__(self, body: Callable[P, Tensor]) -> Callable[P, Array]: ...
+
+        @overload
+        def __call__(self, body: Callable[P, tuple[Tensor, Tensor]]) -> Callable[P, tuple[Array, Array]]: ...
+
+        @overload
+        def __call__(self, body: Callable[P, list[Tensor]]) -> Callable[P, list[Array]]: ...
+
+
+@overload
+def function_with(
+    *, quantized: Form, bf16: bool = ...
+) -> Callable[[Callable[P, Tensor]], TakesQuantized[P]]: ...
+
+
+@overload
+def function_with(
+    *, quantized: Literal[True] = ..., bf16: bool = ..., takes_complex: bool = ..., module: str = ...
+) -> Decorator: ...
+
+
+def function_with(**options: Any) -> Any:
     """`quantized` is the form that QTensors go to, or True for the body itself.
 
     `bf16` and `takes_complex` let those types in. `module` is where users find the function.
     """
-
-    def __init__(
-        self,
-        quantized: Form | Literal[True] | None = None,
-        bf16: bool = False,
-        takes_complex: bool = False,
-        module: str = "acl",
-    ) -> None:
-        self._takes = quantized, bf16, takes_complex, module
-
-    @overload
-    def __call__(self, body: Callable[P, Quantized]) -> Callable[P, QTensor]: ...
-    @overload
-    def __call__(self, body: Callable[P, Tensor]) -> Callable[P, Array]: ...
-    @overload
-    def __call__(self, body: Callable[P, tuple[Tensor, Tensor]]) -> Callable[P, tuple[Array, Array]]: ...
-    @overload
-    def __call__(self, body: Callable[P, list[Tensor]]) -> Callable[P, list[Array]]: ...
-    def __call__(self, body: Callable[P, Any]) -> Callable[P, Any]:
-        return Function(body, *self._takes)
+    return functools.partial(Function, **options)
 
 
 function = function_with()
