@@ -21,12 +21,19 @@ MARKER = "<!-- tools/support_table.py writes everything below. -->\n"
 
 # Any other operator that has a float row sums, and any that has none is exact.
 _SUMS = f"{bounds.written(bounds.SUMS)} of the largest result; fp16 {bounds.written(bounds.HALF_SUMS)}"
+_PRODUCTS = _SUMS.replace(bounds.written(bounds.SUMS), bounds.written(bounds.PRODUCTS))
 _BOUNDS = {
+    "gem[mv]*": _PRODUCTS,
+    "small_gemm": _PRODUCTS,
+    "block_round": "exact to its formula",
+    "random_choice": "exact to its formula",
+    "random_uniform": "exact to its formula",
+    "random_normal": f"{bounds.NORMAL_EPSILONS} epsilons",
     "cast_*": "exact",
     "reduce_m*": "exact",
     "arg*": "exact",
     "top_k": "exact",
-    "max_pool": "exact",
+    "*max_pool": "exact",
     "suppression": "exact",
     "col2im": "exact, step by step",
     "cumulative_prod": "exact, step by step",

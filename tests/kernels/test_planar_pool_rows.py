@@ -21,6 +21,10 @@ CASES = [
 ]
 
 
+def assert_pooled(kind, y, x, window, options):
+    assert_close(y, windows.nchw(windows.pool2d(kind, x, window, **options)), 0 if kind == "max" else None)
+
+
 @covers("planar_*_pool")
 def test_planar_pooling(row):
     kind = row.op.split("_")[1]
@@ -31,7 +35,7 @@ def test_planar_pooling(row):
         planes = guarded(windows.nchw(x), "end" if index % 2 else "start")
         for options in geometry, geometry | extra:
             y = getattr(acl, f"{kind}_pool2d")(planes, window, layout="NCHW", **options)
-            assert_close(y, windows.nchw(windows.pool2d(kind, x, window, **options)))
+            assert_pooled(kind, y, x, window, options)
     planes = sample((2, 2, 6, 30))
     assert_same_on_any_threads(lambda: getattr(acl, f"{kind}_pool2d")(planes, 2, layout="NCHW"))
 
@@ -47,4 +51,4 @@ def test_squares_at_a_stride_of_two(row):
         options |= {"count_include_pad": extra < 2} if kind == "avg" else {}
         planes = guarded(windows.nchw(x), "start" if extra == 7 else "end")
         y = getattr(acl, f"{kind}_pool2d")(planes, size, layout="NCHW", **options)
-        assert_close(y, windows.nchw(windows.pool2d(kind, x, size, **options)))
+        assert_pooled(kind, y, x, size, options)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support import Shredder, assert_identical, covers, dtype_of
+from support.bounds import NORMAL_EPSILONS
 
 import acl
 from acl.functions.function import ArrayLike, function
@@ -81,7 +82,9 @@ def test_normal(row):
     draw, keys = draws(lambda generator, x: random.normal(generator, x.shape, dtype, 3, 2))
     for count, key in zip(COUNTS, keys, strict=False):
         expected = 3 + 2 * exact_normal(key, count, dtype)
-        np.testing.assert_allclose(draw(np.zeros(count)), expected, rtol=0, atol=64 * np.finfo(dtype).eps)
+        np.testing.assert_allclose(
+            draw(np.zeros(count)), expected, rtol=0, atol=NORMAL_EPSILONS * np.finfo(dtype).eps
+        )
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
