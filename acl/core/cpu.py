@@ -100,9 +100,8 @@ def describe_cpu(root: str, cpus: list[int], own_part: int = 0) -> CPUInfo:
     folders = [f"{root}/cpu{cpu}" for cpu in cpus]
     cores = tuple(_core_name(folder, architecture) for folder in folders)
     if own_part in ARM_PARTS and ARM_PARTS[own_part] not in cores:
-        cores = (ARM_PARTS[own_part],) * len(
-            cores
-        )  # A sandbox hides the files, or they are an emulator's host's.
+        # A sandbox hides the files, or they are an emulator's host's.
+        cores = (ARM_PARTS[own_part],) * len(cores)
     capacities = tuple(int(read_text(f"{folder}/cpu_capacity") or "1024") for folder in folders)
     one_of_each_kind = dict(zip(zip(cores, capacities, strict=True), folders, strict=True)).values()
     caches = [_cache_shares(folder) for folder in one_of_each_kind]

@@ -1,6 +1,7 @@
 """QTensors through the public functions and operators."""
 
 import pickle
+import typing
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from support.quantized import (
 )
 
 import acl
-from acl.kernels.elementwise.activation import NAMES
+from acl.core.options import ActivationName
 
 TYPES = [*BYTES, np.int16]
 ONES = np.ones((2, 2), np.int8)
@@ -190,7 +191,7 @@ def test_convolution(isa, rng, layout, groups, outputs, size):
     assert_identical(layer(acl.QTensor(x.values[1], x.scale, x.zero_point)).values, expected[1])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", typing.get_args(ActivationName))
 def test_activations(name):
     q, info = acl.QTensor(np.arange(256, dtype=np.uint8), 0.1, 120), acl.QuantInfo(0.0317, 99)
     real = getattr(acl, name)(q)

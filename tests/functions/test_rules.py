@@ -127,8 +127,9 @@ def test_a_refused_out_stays_as_it_was(name):
     [expected] = call()
     ones = np.ones_like(expected)
     call(out=ones.copy())  # So that a plan for this layout is cached.
+    retyped = np.ones(ones.shape, np.int8)
     repeating = np.lib.stride_tricks.as_strided(ones, ones.shape, [0] * ones.ndim)
-    for out in ones[None], ones.astype(np.int8), read_only(ones), *([repeating] if ones.size > 1 else []):
+    for out in ones[None], retyped, read_only(ones), *([repeating] if ones.size > 1 else []):
         with pytest.raises(ValueError, match=f"{name}.*out"):
             call(out=out)
         assert (out == 1).all()
@@ -172,11 +173,10 @@ def test_all_work_goes_through_the_scheduler_and_instruction_sets_agree(name):
 
 
 # These pick elements, and so may leave a NaN behind.
-_SELECTING = ("scatter", "split", "strided_slice", "take", "take_along_axis", "tril", "triu", "where")
-_SELECTING += ("grid_sample",)
+_SELECTING = "grid_sample scatter split strided_slice take take_along_axis tril triu where"
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in _SELECTING])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in _SELECTING.split()])
 def test_nan_never_vanishes(name):
     for call in calls_of(name):
         if call.arrays and call.arrays[0].dtype.kind == call()[0].dtype.kind == "f":

@@ -61,7 +61,6 @@ _DEFINITIONS = {
     "scaled_tanh": _Definition("scaled_tanh", (("scale", 1), ("slope", 1))),
     "silu": _Definition("silu", (("beta", 1),)),
 }
-NAMES = tuple(_DEFINITIONS)
 
 
 def _formula(name: str, parameters: dict[str, float | str]) -> Formula:
