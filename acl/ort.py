@@ -52,7 +52,11 @@ _ERRORS = (
 _state = types.ModuleType("onnxruntime.capi.onnxruntime_pybind11_state")
 vars(_state).update(
     {
-        name: type(name, (Exception,), {"__module__": __name__, "__qualname__": f"_state.{name}"})
+        name: type(
+            name,
+            (Exception,),
+            {"__module__": __name__, "__qualname__": f"capi.onnxruntime_pybind11_state.{name}"},
+        )
         for name in _ERRORS.split()
     }
 )

@@ -114,6 +114,7 @@ def test_errors_have_the_same_names(action):
 
 def test_an_error_can_cross_processes():
     assert type(pickle.loads(pickle.dumps(ERRORS.Fail("a")))) is ERRORS.Fail
+    assert repr(ERRORS.Fail) == "<class 'acl.ort.capi.onnxruntime_pybind11_state.Fail'>"
 
 
 def test_threads_and_providers():

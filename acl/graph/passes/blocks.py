@@ -12,9 +12,9 @@ import numpy as np
 from acl.core.dtypes import NEURAL, S8, U8, Array
 from acl.core.records import Record
 from acl.graph.interpreter import attribute_of
-from acl.graph.ir import Graph, Node, fresh_name
+from acl.graph.ir import Graph, Node
 from acl.graph.lowerings.blocks import INT8_ACCURACY, nbits_layout
-from acl.graph.passes.rewriting import rewrite
+from acl.graph.passes.rewriting import is_plain_product, rewrite, with_addend
 from acl.kernels.product._loops import SHORTEST_BLOCK
 from acl.kernels.product.block_panels import BlockLayout, Source
 from acl.plan.tensor import Tensor
@@ -84,9 +84,8 @@ def _blocked_matrix(graph: Graph, names: list[str], axis: int, block: int, depth
     if scales.dtype not in NEURAL or by_column.shape != (columns, -(-depth // block)):
         return None
     if not np.isfinite(scales).all():
-        return (
-            None  # A product may scale a block's sum, which is then infinite where its terms would give NaN.
-        )
+        # A product may scale a block's sum, which is then infinite where its terms would give NaN.
+        return None
     layout = BlockLayout(depth, values.bits, block, values.source(depth_axis), is_signed=values.is_signed)
     if not names[2]:
         if values.is_signed:
@@ -131,15 +130,11 @@ def _nbits_layer(graph: Graph, node: Node) -> Node | None:
 def find_block_layers(graph: Graph, node: Node) -> Node | list[Node] | None:
     if node.op not in ("MatMul", "Gemm"):
         return _nbits_layer(graph, node)
-    options = {"alpha": 1, "beta": 1, "transA": 0, "transB": 0} | node.attributes
-    addend = node.input(2) if options["beta"] else ""
-    if options["alpha"] != 1 or options["transA"] or (addend and options["beta"] != 1):
+    if not is_plain_product(node):
         return None
-    if (matrix := _dequantized_matrix(graph, node.inputs[1], options["transB"])) is None:
+    if (matrix := _dequantized_matrix(graph, node.inputs[1], node.attributes.get("transB", 0))) is None:
         return None
-    product = [fresh_name(node.name)] if addend else node.outputs
-    dense = matrix.node(graph, "acl.BlockDense", node.inputs[0], product)
-    return [dense, Node("Add", [*product, addend], node.outputs)] if addend else [dense]
+    return with_addend(node, matrix.node(graph, "acl.BlockDense", node.inputs[0], node.outputs))
 
 
 def _gathered_matrix(graph: Graph, node: Node) -> _Matrix | None:

@@ -17,7 +17,7 @@ _FOLLOWERS = frozenset(
     ReduceMean ReduceSum ReduceMax ReduceL2 MaxPool AveragePool GlobalMaxPool GlobalAveragePool Resize
     Upsample BatchNormalization InstanceNormalization LayerNormalization Reshape Flatten Squeeze Unsqueeze
     Transpose Slice Split Pad Gather Concat DepthToSpace SpaceToDepth acl.Attention acl.GroupNorm
-    acl.Normalize    """.split()  # noqa: SIM905
+    acl.Normalize""".split()  # noqa: SIM905
 ).union(ACTIVATIONS)
 
 

@@ -22,8 +22,10 @@ from acl.graph.passes.rewriting import (
     either_way,
     is_finite,
     is_neural,
+    is_plain_product,
     rewrite,
     scalar,
+    with_addend,
 )
 
 LAYERS = ("acl.Conv", "acl.Dense", "acl.BlockDense")
@@ -53,14 +55,10 @@ def _conv_layer(graph: Graph, node: Node, weights: Array) -> Node | None:
 
 
 def _dense_layer(graph: Graph, node: Node, weights: Array) -> list[Node] | None:
-    options = {"alpha": 1, "beta": 1, "transA": 0, "transB": 0} | node.attributes
-    addend = node.input(2) if options["beta"] else ""
-    if weights.ndim != 2 or options["alpha"] != 1 or options["transA"] or (addend and options["beta"] != 1):
+    if weights.ndim != 2 or not is_plain_product(node):
         return None
-    matrix = graph.add_constant(weights.T) if options["transB"] else node.inputs[WEIGHTS]
-    product = [fresh_name(node.name)] if addend else node.outputs
-    dense = Node("acl.Dense", [node.inputs[X], matrix, "", ""], product)
-    return [dense, Node("Add", [*product, addend], node.outputs)] if addend else [dense]
+    matrix = graph.add_constant(weights.T) if node.attributes.get("transB") else node.inputs[WEIGHTS]
+    return with_addend(node, Node("acl.Dense", [node.inputs[X], matrix, "", ""], node.outputs))
 
 
 @rewrite("DeformConv")

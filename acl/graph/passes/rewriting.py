@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from acl.core.dtypes import NEURAL
-from acl.graph.ir import Graph, Node
+from acl.graph.ir import Graph, Node, fresh_name
 from acl.graph.lowerings.activations import ACTIVATIONS
 from acl.kernels.elementwise.activation import Activation
 
@@ -63,6 +63,22 @@ def activation_of(graph: Graph, node: Node) -> Activation | None:
     if low is None or high is None or not low <= high:
         return None
     return Activation("hardtanh", min_val=low, max_val=high)
+
+
+def is_plain_product(node: Node) -> bool:
+    """Whether a MatMul or a Gemm is its first input times a matrix, plus any addend, with no factors."""
+    given = node.attributes.get
+    return (
+        given("alpha", 1) == 1 and not given("transA") and (given("beta", 1) in (0, 1) or not node.input(2))
+    )
+
+
+def with_addend(node: Node, product: Node) -> list[Node]:
+    """The nodes that stand for a plain product, given one that multiplies."""
+    if not (node.input(2) and node.attributes.get("beta", 1)):
+        return [product]
+    product = product.but(outputs=[fresh_name(node.name)])
+    return [product, Node("Add", [*product.outputs, node.inputs[2]], node.outputs)]
 
 
 def is_finite(graph: Graph, name: str) -> bool:
