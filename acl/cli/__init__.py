@@ -93,6 +93,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        print("acl: error:", " ".join(str(error).split()) or type(error).__name__, file=sys.stderr)
+        # A refused model has a line for each cause.
+        text = str(error) if isinstance(error, acl.ModelError) else " ".join(str(error).split())
+        print("acl: error:", text or type(error).__name__, file=sys.stderr)
         return 1
     return status

@@ -7,6 +7,7 @@ import resource
 import sys
 import textwrap
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,11 @@ def counted(count: int, noun: str) -> str:
 
 def wrapped(text: str) -> str:
     return textwrap.fill(text, TEXT_WIDTH, break_on_hyphens=False)
+
+
+def listed(parts: Iterable[str]) -> str:
+    """A line ends only between two parts, unless one is longer than a line."""
+    return wrapped(", ".join(part.replace(" ", "\0") for part in parts)).replace("\0", " ")
 
 
 def peak_memory() -> int:

@@ -13,10 +13,13 @@ import numpy as np
 import acl
 from acl.cli import bench, files, info, model_profile, peers, scaling, sizes, timing
 from acl.cli.progress import Progress
-from acl.graph.network import import_reader
+from acl.graph.network import Network, import_reader
+from acl.graph.stream import cache_pairs
 
 _DEFAULT_SECONDS, _FEWEST_RUNS, _MOST_RUNS = 3.0, 5, 100_000
 _PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
+# The first text makes the plans.
+_PROMPT_TOKENS, _NEW_TOKENS, _TEXTS = 128, 32, 3
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +57,19 @@ def _latencies(call: Callable[[], object], runs: int | None) -> list[float]:
     return seconds
 
 
+def _generation(network: Network) -> dict[str, float]:
+    """The best tokens in a second, or nothing if this is no model for `generate`."""
+    reading, writing = [], []
+    for _ in range(_TEXTS):
+        try:
+            tokens = acl.generate(network, [1] * _PROMPT_TOKENS, max_new_tokens=1 + _NEW_TOKENS)
+            reading.append(_seconds(partial(next, tokens)))
+            writing.append(_seconds(partial(list, tokens)))
+        except ValueError:  # It has further inputs, or a shorter context.
+            return {}
+    return {"prompt": _PROMPT_TOKENS / min(reading), "new": _NEW_TOKENS / min(writing)}
+
+
 def run(options: argparse.Namespace) -> int:
     import_reader()
     before, begin = info.peak_memory(), time.perf_counter()
@@ -61,11 +77,12 @@ def run(options: argparse.Namespace) -> int:
     load_seconds = time.perf_counter() - begin
     for path in filter(None, (options.json, options.trace)):
         files.check_writable(path, network._model.files.paths())
-    shapes = sizes.chosen_shapes(network.inputs, dict(options.shape))
+    shapes = sizes.chosen_shapes(network._model, dict(options.shape))
     arrays = sizes.example_inputs(network.inputs, shapes)
     call = partial(network, *arrays)
-    first_seconds = _seconds(call)
-    bench.print_heading(inputs=info.wrapped(sizes.describe_shapes(network.inputs, shapes)))
+    with sizes.suggesting_shapes(network.inputs):
+        first_seconds = _seconds(call)
+    bench.print_heading(inputs=sizes.describe_shapes(network.inputs, shapes))
     seconds = _latencies(call, options.runs)
     latency = {name: float(np.percentile(seconds, rank)) for name, rank in _PERCENTILES.items()}
     peak = info.peak_memory()
@@ -79,6 +96,10 @@ def run(options: argparse.Namespace) -> int:
         }
     )
     further: dict[str, Any] = {}
+    if cache_pairs(network._model) and (rates := _generation(network)):
+        further["tokens_per_second"] = rates
+        reading = f"{rates['prompt']:.0f} tokens/s on a prompt of {_PROMPT_TOKENS}"
+        info.print_fields({"generate": f"{reading}, then {rates['new']:.1f} on {_NEW_TOKENS} new ones"})
     if options.profile:
         further["profile"] = model_profile.show(call, len(seconds))
     if options.trace:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from acl.cli import info
-from acl.cli.sizes import chosen_shapes, describe_shapes, example_inputs
+from acl.cli.sizes import chosen_shapes, describe_shapes, example_inputs, suggesting_shapes
 from acl.core.dtypes import BOOL
 from acl.core.tensor_info import Shape
 from acl.graph.errors import ModelError
@@ -53,9 +53,7 @@ def _count(number: float) -> str:
 
 
 def _print_contents(declared: Outline) -> None:
-    # Wrapping must not part a count from its operator.
-    kinds = ", ".join(f"{count}\0{kind}" for kind, count in declared.operators.most_common())
-    operators = info.wrapped(kinds).replace("\0", " ")
+    operators = info.listed(f"{count} {kind}" for kind, count in declared.operators.most_common())
     info.print_fields({"operators": operators or "none", "parameters": _count(declared.parameters)})
 
 
@@ -97,8 +95,9 @@ def show(options: argparse.Namespace) -> None:
     import_reader()  # So that modules do not count as the model's memory.
     before = info.peak_memory()
     model = _loaded(options.model)
-    shapes = chosen_shapes(model.inputs, dict(options.shape))
-    stage = _first_stage(model, shapes)
+    shapes = chosen_shapes(model, dict(options.shape))
+    with suggesting_shapes(model.inputs):
+        stage = _first_stage(model, shapes)
     loading = info.peak_memory() - before
     stages, failure = _stages(model, shapes)
     operations = _count(sum(map(_operations, stages or [stage])))

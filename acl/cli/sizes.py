@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping, Sequence
+import contextlib
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from acl.cli import info
 from acl.core.dtypes import Array, DType
 from acl.core.tensor_info import Shape
-from acl.graph.spec import TensorSpec, is_sequence
+from acl.graph.spec import TensorSpec, fixed_shape, is_sequence
+from acl.graph.stream import BRANCH_FLAG, cache_pairs
+
+if TYPE_CHECKING:
+    from acl.graph.execution.model import Model
 
 # What `info` and `bench` take for a size that the model leaves open, beside a batch of 1.
 _IMAGE_SIDE, _SEQUENCE_LENGTH = 224, 128
+# Of neighbouring inputs with one shape. A cache has dozens.
+_MOST_NAMED = 3
 
 
 def positive(text: str) -> int:
@@ -40,7 +50,9 @@ def add_shape_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def chosen_shapes(inputs: Sequence[TensorSpec], given: Mapping[str, Shape]) -> tuple[Shape, ...]:
+def chosen_shapes(model: Model, given: Mapping[str, Shape]) -> tuple[Shape, ...]:
+    """Sizes of one name are equal."""
+    inputs = model.inputs
     open_sizes = {size for spec in inputs for size in spec.shape or () if isinstance(size, str)}
     names = sorted(open_sizes | {spec.name for spec in inputs})
     for name, sizes in given.items():
@@ -53,6 +65,8 @@ def chosen_shapes(inputs: Sequence[TensorSpec], given: Mapping[str, Shape]) -> t
         pairs = zip(spec.shape or (), given.get(spec.name, ()), strict=False)
         known |= {size: value for size, value in pairs if isinstance(size, str)}
 
+    caches = _empty_caches(model)
+
     def shape_of(spec: TensorSpec) -> Shape:
         if spec.name in given:
             return given[spec.name]
@@ -60,12 +74,41 @@ def chosen_shapes(inputs: Sequence[TensorSpec], given: Mapping[str, Shape]) -> t
             raise ValueError(
                 f"the model does not state the shape of {spec.name!r}; give --shape {spec.name}=..."
             )
-        usual = [1, *[_IMAGE_SIDE if len(spec.shape) == 4 else _SEQUENCE_LENGTH] * len(spec.shape)]
-        return tuple(
-            s if isinstance(s, int) else known.get(s, u) for s, u in zip(spec.shape, usual, strict=False)
-        )
+        other = _IMAGE_SIDE if len(spec.shape) == 4 else _SEQUENCE_LENGTH
+        usual = caches.get(spec.name) or [
+            other if axis and "batch" not in str(size).lower() else 1 for axis, size in enumerate(spec.shape)
+        ]
+        pairs = [*zip(spec.shape, usual, strict=True)]
+        known.update({size: value for size, value in pairs if isinstance(size, str) and size not in known})
+        return tuple(size if isinstance(size, int) else known.get(size, value) for size, value in pairs)
 
-    return tuple(map(shape_of, inputs))
+    # A cache comes last, since its batch is that of the other inputs.
+    shapes = {spec.name: shape_of(spec) for spec in sorted(inputs, key=lambda spec: spec.name in caches)}
+    return tuple(shapes[spec.name] for spec in inputs)
+
+
+def _empty_caches(model: Model) -> dict[str, Shape]:
+    """The shapes with which a stream starts, so that a decoder reads a prompt."""
+    pairs = cache_pairs(model)
+    if not pairs or model.takes_containers or any(spec.shape is None for spec in model.inputs):
+        return {}
+    state = model.new_state(pairs, {}, None, keeps_on_empty=False)
+    specs = state.carrier.given
+    smallest = [tuple(size if isinstance(size, int) else 1 for size in spec.shape or ()) for spec in specs]
+    return state.first_shapes([*map(example_input, smallest, (spec.dtype for spec in specs))])
+
+
+@contextlib.contextmanager
+def suggesting_shapes(inputs: Sequence[TensorSpec]) -> Iterator[None]:
+    """Many files leave open a size that can have only one value, such as the height of a line of text."""
+    try:
+        yield
+    except ValueError as error:
+        name = next((spec.name for spec in inputs if fixed_shape(spec) is None), None)
+        if name is None:
+            raise
+        advice = f"The inputs are made up: give the sizes that the model needs, as in --shape {name}=AxBxC"
+        raise ValueError(f"{error}. {advice}") from error
 
 
 def example_input(shape: Shape, dtype: DType) -> Array:
@@ -76,10 +119,19 @@ def example_input(shape: Shape, dtype: DType) -> Array:
 
 
 def example_inputs(inputs: Sequence[TensorSpec], shapes: Sequence[Shape]) -> list[Array | list[Array]]:
-    """A sequence has one element."""
-    arrays = [example_input(shape, spec.dtype) for spec, shape in zip(inputs, shapes, strict=True)]
+    """A sequence has one element, and a merged decoder is told whether its cache holds anything."""
+    has_past = all(map(all, shapes))
+    arrays = [
+        np.full(shape, has_past, spec.dtype) if spec.name == BRANCH_FLAG else example_input(shape, spec.dtype)
+        for spec, shape in zip(inputs, shapes, strict=True)
+    ]
     return [[array] if is_sequence(spec) else array for spec, array in zip(inputs, arrays, strict=True)]
 
 
 def describe_shapes(inputs: Sequence[TensorSpec], shapes: Sequence[Shape]) -> str:
-    return ", ".join(f"{spec.name} {list(shape)}" for spec, shape in zip(inputs, shapes, strict=True))
+    parts = []
+    for shape, pairs in itertools.groupby(zip(inputs, shapes, strict=True), lambda pair: pair[1]):
+        names = [spec.name for spec, _ in pairs]
+        names = [f"{names[0]} and {len(names) - 1} more"] if len(names) > _MOST_NAMED else names
+        parts += [f"{name} {list(shape)}" for name in names]
+    return info.listed(parts)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _PAST, _PRESENT = "past_key_values", "present"
 # A merged decoder runs one branch first and the other from then on.
-_BRANCH_FLAG = "use_cache_branch"
+BRANCH_FLAG = "use_cache_branch"
 
 
 def cache_pairs(model: Model) -> dict[str, str]:
@@ -99,7 +99,7 @@ class Stream(Runnable):
     ) -> None:
         pairs = _checked_pairs(model, carry)
         first_values = _first_values(model, pairs, {} if initial is None else initial)
-        flags = (s for s in model.inputs if (s.name, s.dtype) == (_BRANCH_FLAG, BOOL) and s.name not in pairs)
+        flags = (s for s in model.inputs if (s.name, s.dtype) == (BRANCH_FLAG, BOOL) and s.name not in pairs)
         self._flag = next(flags, None)
         # In its later runs such a decoder returns empty tensors for the encoder's keys and values.
         self._state = model.new_state(pairs, first_values, decoding, keeps_on_empty=self._flag is not None)
@@ -122,10 +122,10 @@ class Stream(Runnable):
         self._state.held = None
 
     def _in_order(self, feeds: Mapping[str, Any]) -> list[Any]:
-        if self._flag is None or _BRANCH_FLAG not in feeds:
+        if self._flag is None or BRANCH_FLAG not in feeds:
             return super()._in_order(feeds)
-        values = super()._in_order({name: value for name, value in feeds.items() if name != _BRANCH_FLAG})
-        values.insert(self._given.index(self._flag), feeds[_BRANCH_FLAG])
+        values = super()._in_order({name: value for name, value in feeds.items() if name != BRANCH_FLAG})
+        values.insert(self._given.index(self._flag), feeds[BRANCH_FLAG])
         return values
 
     def _results(self, values: Sequence[Any]) -> list[Array]:

@@ -10,6 +10,7 @@ import pytest
 
 onnx = pytest.importorskip("onnx")
 Image = pytest.importorskip("PIL.Image")
+from support import decoders  # noqa: E402
 from support.onnx_text import model  # noqa: E402
 
 import acl  # noqa: E402
@@ -25,6 +26,7 @@ MODELS = {
         zero = Constant<value_ints=[0]>() y = Slice(x, zero, s, zero, s) }""",
     "filled.onnx": """(float[n] x) => (y) { v = ReduceMax<keepdims=0>(x) s = Shape(x) p = Concat<axis=0>(s, s)
         y = Pad(x, p, v) }""",
+    "folded.onnx": "(float[n] x) => (y) { s = Constant<value_ints=[2, 3]>() y = Reshape(x, s) }",
     "picky.onnx": "(float[6] x, int64[2] s) => (y) { y = Reshape(x, s) }",
 }
 LAYERS = f"""(float[n, 32, 28, 28] x) => (y) {{ {"long_" * 30} = Conv<pads=[1, 1, 1, 1]>(x, w)
@@ -187,7 +189,33 @@ def test_info_shows_the_inputs_of_a_refused_model(command_line):
     onnx.save(model("(string[n] words, float[2] x) => (y) { y = StringNormalizer(words) }"), "text.onnx")
     printed = command_line("info text.onnx", 1)
     assert "input   words: string[n]\ninput   x: float32[2]\n" in printed.out
-    assert "StringNormalizer is not supported" in printed.err
+    assert "\n  the operator StringNormalizer is not supported" in printed.err
+
+
+@pytest.mark.parametrize("form", ["plain", "standard", "fused"])
+def test_a_decoder_reads_a_prompt_with_an_empty_cache(command_line, tmp_path, form):
+    onnx.save(decoders.decoder(form), "decoder.onnx")
+    assert "failed" not in command_line("info decoder.onnx").out
+    printed = command_line("bench decoder.onnx --runs 1 --shape batch=2 --json b.json").out
+    assert "past_key_values.0.key and 3 more" in printed and "tokens/s on a prompt of 128" in printed
+    shapes = json.loads((tmp_path / "b.json").read_text())["results"]["shapes"]
+    assert (shapes[0], shapes[-1]) == ([2, 128], [2, decoders.SHARED, 0, decoders.DEPTH])
+
+    command_line("bench decoder.onnx --runs 1 --shape new=1 --shape past=9 --shape total=10 --json b.json")
+    shapes = json.loads((tmp_path / "b.json").read_text())["results"]["shapes"]
+    assert (shapes[0], shapes[-1]) == ([1, 1], [1, decoders.SHARED, 9, decoders.DEPTH])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "chosen"),
+    [
+        ("float[n, 4] x, float[2, n, 4] h", "x [1, 4], h [2, 1, 4]"),
+        ("float[2, Batch_size, 4] x, float[4] h", "x [2, 1, 4], h [4]"),
+    ],
+)
+def test_a_batch_need_not_come_first(command_line, inputs, chosen):
+    onnx.save(model(f"({inputs}) => (y) {{ y = Add(x, h) }}"), "state.onnx")
+    assert chosen in command_line("info state.onnx").out
 
 
 def test_bench_profile(acl_command, tmp_path):
@@ -292,6 +320,8 @@ def test_bench(acl_command, tmp_path):
         ("info --shape n=2", "needs a MODEL"),
         ("info echo.onnx --selectors", "either"),
         ("bench echo.onnx --shape batch=2", "no input or size 'batch'"),
+        ("info folded.onnx", "as in --shape x="),
+        ("bench folded.onnx", "as in --shape x="),
         ("info echo.onnx --shape x=2x2", "'x' must be"),
     ],
 )

@@ -104,7 +104,7 @@ def _quantize(
     samples = [*_samples(original, held_out, options, "reading")]
     checks = [sample.arrays for sample in samples]
     if not checks:
-        shapes = sizes.chosen_shapes(original.inputs, dict(options.shape))
+        shapes = sizes.chosen_shapes(original._model, dict(options.shape))
         example: dict[str, Any] = dict(
             zip(original._input_names, sizes.example_inputs(original.inputs, shapes), strict=True)
         )

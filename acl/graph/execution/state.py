@@ -82,6 +82,14 @@ class State:
         lengths = [buffer.shape[cache.axis] for cache, buffer in zip(carrier.caches, buffers, strict=True)]
         return Held([*map(first_value, carrier.replaced)], buffers, lengths, -1)
 
+    def first_shapes(self, given: list[Array]) -> dict[str, Shape]:
+        """Of the carried inputs. Where the file leaves the size of a cache's heads open, a run shows it."""
+        if any(buffer.shape.count(0) > 1 for buffer in self._start(given).buffers):
+            State(self.carrier, self.initial, self.keeps_on_empty).run(given)
+        held = self._start(given)
+        specs = (*self.carrier.replaced, *(cache.spec for cache in self.carrier.caches))
+        return {spec.name: x.shape for spec, x in zip(specs, held.replaced + held.buffers, strict=True)}
+
     def _with_room(self, held: Held, count: int) -> Held:
         """For so many more positions. Doubling makes the moves few, and one buffer moves at a time."""
         free = []
