@@ -137,6 +137,10 @@ class Graph:
             for branch in node.branches:
                 yield from branch.with_branches()
 
+    def constant_bytes(self) -> int:
+        """With those of its branches."""
+        return sum(array.nbytes for nested in self.with_branches() for array in nested.constants.values())
+
     def apply(self, changes: Sequence[Callable[[Graph], None]]) -> None:
         """Each in turn, to this graph and to those of its branches."""
         for change in changes:

@@ -13,9 +13,8 @@ ALIGNMENT = 64
 
 
 def aligned_empty(shape: Shape, dtype: DType, alignment: int = ALIGNMENT) -> Array:
-    nbytes = math.prod(shape) * dtype.itemsize
-    memory = np.empty(nbytes + alignment, np.uint8)
-    return memory[-address_of(memory) % alignment :][:nbytes].view(dtype).reshape(shape)
+    memory = np.empty(math.prod(shape) * dtype.itemsize + alignment, np.uint8)
+    return np.ndarray(shape, dtype, memory, -address_of(memory) % alignment)
 
 
 class _Memory:

@@ -1,15 +1,17 @@
 """Memory for the many small matrices of one network, side by side on huge pages.
 
 Decoding reads every weight once for each token, and on pages of 4 KB it takes about a third longer.
+Huge pages also spare a load most of its page faults.
 NumPy asks the system for huge pages, but only for arrays of 4 MB or more.
 """
 
 import contextlib
+import math
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-from acl.core.dtypes import U8, Array
-from acl.core.tensor_info import round_up
+from acl.core.dtypes import U8, Array, DType
+from acl.core.tensor_info import Shape, round_up
 from acl.runtime.arrays import ALIGNMENT, aligned_empty
 
 _HUGE_PAGE = 2 << 20
@@ -17,19 +19,19 @@ _HUGE_PAGE = 2 << 20
 _SLAB_BYTES = 128 << 20
 
 
-class _Slabs:
+class _Slab:
     def __init__(self) -> None:
         self.free: Array = aligned_empty((0,), U8)
-        self.taken = 0
 
 
-_current: ContextVar[_Slabs | None] = ContextVar("acl_slabs", default=None)
+_current: ContextVar[_Slab | None] = ContextVar("acl_slabs", default=None)
 
 
 @contextlib.contextmanager
-def shared() -> Iterator[None]:
+def shared(expected_bytes: int) -> Iterator[None]:
     """What is taken inside leaves memory together, so it should be of one lifetime."""
-    token = _current.set(_Slabs())
+    # Less than one huge page in all is not worth the rest of it.
+    token = _current.set(_Slab() if expected_bytes >= _HUGE_PAGE else None)
     try:
         yield
     finally:
@@ -37,16 +39,14 @@ def shared() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def taking(nbytes: int) -> Iterator[Array]:
-    """So many aligned bytes. They are free again if the block raises."""
-    slabs = _current.get() or _Slabs()
+def taking(shape: Shape, dtype: DType) -> Iterator[Array]:
+    """An aligned array. Its memory is free again if the block raises."""
+    if (slab := _current.get()) is None:
+        yield aligned_empty(shape, dtype)
+        return
+    nbytes = math.prod(shape) * dtype.itemsize
     size = round_up(nbytes, ALIGNMENT)
-    # Less than one huge page in all is not worth the rest of it.
-    if slabs is not _current.get() or slabs.taken + size < _HUGE_PAGE:
-        yield aligned_empty((nbytes,), U8)
-    else:
-        if len(slabs.free) < size:
-            slabs.free = aligned_empty((max(size, _SLAB_BYTES),), U8, _HUGE_PAGE)
-        yield slabs.free[:nbytes]
-        slabs.free = slabs.free[size:]
-    slabs.taken += size
+    if len(slab.free) < size:
+        slab.free = aligned_empty((max(size, _SLAB_BYTES),), U8, _HUGE_PAGE)
+    yield slab.free[:nbytes].view(dtype).reshape(shape)
+    slab.free = slab.free[size:]

@@ -16,11 +16,16 @@ from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
 from acl.graph.files import ModelFiles
 from acl.graph.spec import ContainerSpec, check_shape, checked_input, fixed_shape, input_array
+from acl.runtime.scheduling.built_in import SingleThreadScheduler
+from acl.runtime.scheduling.current import get_scheduler, use_scheduler
 from acl.runtime.scheduling.planning import collector_paused
 
 if TYPE_CHECKING:
     from acl.graph.execution.carrying import Carrier, Decoding
     from acl.graph.execution.state import State
+
+# On fewer, other threads save a load a millisecond or two, and if their cores are busy cost it tens.
+_SHARED_WEIGHT_BYTES = 16 << 20
 
 
 class Model:
@@ -37,10 +42,12 @@ class Model:
             contents = formats.read(files, wanted, signature)
             graph, inputs, outputs, self.metadata, self.header, self.variables = contents
             del contents
-            passes.simplify(graph)
-            seeding.add_generators(graph, seed)
-            for phase in packing.PHASES:
-                phase(graph)
+            is_small = graph.constant_bytes() < _SHARED_WEIGHT_BYTES
+            with use_scheduler(SingleThreadScheduler() if is_small else get_scheduler()):
+                passes.simplify(graph)
+                seeding.add_generators(graph, seed)
+                for phase in packing.PHASES:
+                    phase(graph)
         self.all_inputs, self.all_outputs = tuple(inputs), tuple(outputs)
         self.inputs = self.all_inputs[: len(inputs) - len(self.variables)]
         self.outputs = self.all_outputs[: len(outputs) - len(self.variables)]

@@ -61,7 +61,7 @@ def pack_weights(graph: Graph) -> None:
                 weights = [_identity(nested.constants.get(name)) for name in node.inputs[packing.inputs]]
                 key = packing.make, *weights, *packing.attributes(node).items()
                 layers.setdefault(key, []).append((nested, node))
-    with slabs.shared():
+    with slabs.shared(graph.constant_bytes()):
         for users in layers.values():
             _pack(users)
 

@@ -9,10 +9,10 @@ import re
 import struct
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import flatbuffers  # noqa: F401 (the generated classes need it)
 import numpy as np
-from flatbuffers import flexbuffers
 
 from acl.core import lazy
 from acl.core.dtypes import FP32, S32, S64, U8, Array
@@ -21,6 +21,11 @@ from acl.core.tensor_info import Shape
 from acl.graph.errors import UnreadableModel
 from acl.graph.files import Blob
 from acl.graph.tflite.flatbuffer import Flatbuffer, Table
+
+if TYPE_CHECKING:
+    from flatbuffers import flexbuffers
+else:
+    flexbuffers = lazy.Module("flatbuffers.flexbuffers")
 
 _VERSION = 3
 # An empty table, whose fields are all at their defaults.

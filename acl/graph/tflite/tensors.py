@@ -31,7 +31,7 @@ def dtype_of(tensor: TensorEntry) -> DType:
 
 def is_quantized(tensor: TensorEntry) -> bool:
     """Converters also leave scales on floats and on indices, where they mean nothing."""
-    return bool(tensor.scale.any()) and dtype_of(tensor) in (S8, U8, S16)
+    return bool(tensor.scale.size and tensor.scale.any()) and dtype_of(tensor) in (S8, U8, S16)
 
 
 def zero_point_of(tensor: TensorEntry) -> Array:

@@ -61,6 +61,7 @@ _DEFINITIONS = {
     "scaled_tanh": _Definition("scaled_tanh", (("scale", 1), ("slope", 1))),
     "silu": _Definition("silu", (("beta", 1),)),
 }
+_IDENTITY = Formula("identity")
 
 
 def _formula(name: str, parameters: dict[str, float | str]) -> Formula:
@@ -94,7 +95,7 @@ class Activation:
 
     def __init__(self, name: ActivationName, **parameters: float | str) -> None:
         self._name, self._parameters, self._formula = name, parameters, _formula(name, parameters)
-        self._cache_key = repr(self._formula)  # Unlike equality, it keeps the sign of a zero.
+        self._cache_key = repr([*self._formula])  # Unlike equality, it keeps the sign of a zero.
 
     @property
     def name(self) -> str:
@@ -126,6 +127,8 @@ ActivationLike = Activation | ActivationName | None
 
 
 def formula_of(activation: ActivationLike) -> Formula:
+    if activation is None:
+        return _IDENTITY
     if not isinstance(activation, Activation):
-        activation = Activation("identity" if activation is None else activation)
+        activation = Activation(activation)
     return activation._formula

@@ -29,7 +29,7 @@ from acl.ops.product import planes, winograd
 from acl.ops.promotion import neural_type
 from acl.ops.quantized.tensor import Quantized
 from acl.plan.tensor import Tensor, emit, info_of
-from acl.runtime.arrays import aligned_empty
+from acl.runtime import slabs
 
 if TYPE_CHECKING:
     from acl.ops.movement import indexing
@@ -113,11 +113,11 @@ def in_panels(matrix: Tensor, width: int, now: bool) -> Tensor:
     shape = *batch, -(-columns // width), depth, width
     spare = ..., -1, slice(None), slice(columns % width, None)
     if now and matrix.is_known and matrix.size <= _SMALL:
-        array = aligned_empty(shape, matrix.dtype)
-        for source, target in _matching_parts(memory.evaluate(matrix), array):
-            target[...] = source
-        if columns % width:
-            array[spare] = 0
+        with slabs.taking(shape, matrix.dtype) as array:
+            for source, target in _matching_parts(memory.evaluate(matrix), array):
+                target[...] = source
+            if columns % width:
+                array[spare] = 0
         return Tensor.constant(array)
     packed = Tensor.empty(shape, matrix.dtype)
     for source, target in _matching_parts(matrix, packed):

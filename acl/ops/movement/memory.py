@@ -204,8 +204,8 @@ def frozen_weights(x: Tensor) -> Tensor:
     """As `frozen`, for what lives as long as its network, and so can share huge pages with the like."""
     if x.is_constant or _depends_on_sizes(x):
         return frozen(x)
-    with slabs.taking(x.info.nbytes) as place:
-        return Tensor.constant(evaluate(x, place.view(x.dtype).reshape(x.shape)))
+    with slabs.taking(x.shape, x.dtype) as place:
+        return Tensor.constant(evaluate(x, place))
 
 
 def placeholder(info: TensorInfo) -> Tensor:
