@@ -1,5 +1,6 @@
 """What a network says of its inputs and outputs, and the checks on what it is given."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,12 +113,17 @@ def input_array(spec: TensorSpec, value: Any) -> Array:
     except (ValueError, OverflowError) as error:
         raise ValueError(f"the input {spec.name!r} must be {spec}: {error}") from None
     if array.dtype != spec.dtype:
+        if value is None or isinstance(value, str | os.PathLike):
+            raise _InputTypeError(f"the input {spec.name!r} must be an array, {spec}, not {value!r:.60}")
+        means = "astype"
+        if spec.scale is not None and array.dtype.kind == "f":
+            means = f"acl.quantize(x, {spec.scale:.9g}, {spec.zero_point}, dtype=np.{spec.dtype}).values"
         both = (
             ""
             if is_sequence(spec) or _fits(spec, array.shape)
             else ", and mend its shape, which is wrong too"
         )
-        raise _InputTypeError(f"{_mismatch(spec, array.dtype, array.shape)}; convert it with astype{both}")
+        raise _InputTypeError(f"{_mismatch(spec, array.dtype, array.shape)}; convert it with {means}{both}")
     return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
 

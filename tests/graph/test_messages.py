@@ -11,6 +11,7 @@ pytest.importorskip("onnx")
 from support.onnx_text import model
 
 import acl
+from acl.graph.spec import input_array
 
 
 def run(text, *inputs, **weights):
@@ -28,6 +29,7 @@ ONES = np.ones((2, 3), np.float32)
             run("(float[2, 3] x) => (y) { y = Neg(x) }", np.ones(4)),
             "TypeError: .* astype, and mend its shape",
         ),
+        (run("(float[2] x) => (y) { y = Neg(x) }", "cat.jpg"), "TypeError: .* an array, .* not 'cat.jpg'$"),
         (run("(float[a, b] x) => (y) { y = Gemm(x, w) }", ONES, w=ONES), "acl.ModelError: .* Gemm node 'y'"),
         (
             run("(float[a, b, c] x) => (y) { c = Conv(x, w) y = Relu(c) }", ONES[None], w=ONES[:, :, None]),
@@ -48,3 +50,26 @@ def test_a_traceback_has_only_public_names(call, last_line):
     assert re.match(last_line, traceback.format_exception_only(caught.value)[0])
     copy = pickle.loads(pickle.dumps(caught.value))
     assert type(copy) is type(caught.value) and copy.args == caught.value.args
+
+
+def test_floats_for_a_quantized_input_are_told_to_be_quantized():
+    spec, x = acl.TensorSpec("x", np.dtype(np.int8), (2,), 0.5, -3), np.float32([1, -2])
+    with pytest.raises(TypeError) as caught:
+        input_array(spec, x)
+    advice = str(caught.value).partition("convert it with ")[2]
+    assert input_array(spec, eval(advice)).tolist() == [-1, -7]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: acl.ops.Linear(ONES),
+        lambda: acl.ops.Conv2d(ONES[None, None]),
+        lambda: acl.ops.RNN({"weight_ih_l0": ONES, "weight_hh_l0": ONES[:, :2]}),
+    ],
+)
+def test_a_wrong_argument_names_the_operator(make):
+    layer = make()
+    for call in layer, lambda: layer(ONES, stride=2):
+        with pytest.raises(TypeError, match=rf"^{type(layer).__name__}\.__call__\(\) "):
+            call()

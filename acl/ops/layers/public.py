@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import copyreg
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -80,6 +81,10 @@ class OperatorCall(TracedCall):
     """It pickles as its constructor's arguments."""
 
     _options: dict[str, Any]
+
+    def __init__(self, name: str, lower: Callable[..., Any], *signature: Any, **options: Any) -> None:
+        lower.__qualname__ = f"{type(self).__name__}.__call__"  # Python names it for a wrong argument.
+        super().__init__(name, lower, *signature, **options)
 
     def _compile(self, *call: Any) -> Entry:
         with flushing_products():
