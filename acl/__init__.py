@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING
 from acl.core import lazy as _lazy
 
 # These cannot wait: they read ACL_ISA, show OpenMP to threadpoolctl, and prepare it for a fork.
-import acl.core.registry as _registry  # noqa: F401
-import acl.runtime._engine as _engine  # noqa: F401
+try:
+    import acl.core.registry as _registry  # noqa: F401
+    import acl.runtime._engine as _engine  # noqa: F401
+except ImportError as error:
+    error.add_note(f"If {__path__[0]} is in a clone, it hides the installed acl: run from another folder.")
+    raise
 
 __version__ = "0.1.0"
 

@@ -1,6 +1,7 @@
 """Importing leaves the process as it was, and works beside other libraries."""
 
 import importlib.util
+import shutil
 
 import pytest
 from support.calls import home_of
@@ -94,3 +95,11 @@ def test_any_order_with_other_users_of_openmp(order):
     run_python(
         "import os, numpy as np; x = np.ones((300, 300), 'f4')", *(USES[name] for name in 2 * names), fork
     )
+
+
+def test_a_clone_that_is_not_built_is_pointed_out(tmp_path):
+    shutil.copytree(
+        acl.__path__[0], tmp_path / "acl", ignore=shutil.ignore_patterns("*.so", "*.c", "__pycache__")
+    )
+    code = "try:\n    import acl\nexcept ImportError as error:\n    print(*error.__notes__)"
+    assert "run from another folder" in run_python(code, PYTHONPATH=str(tmp_path))
