@@ -1,6 +1,6 @@
 """Chat with a language model in 4 bits. End with Ctrl-D; Ctrl-C cuts an answer short.
 
-pip install '.[examples,convert]'
+pip install "acl-kernels[examples,convert]"
 python -m onnxruntime_genai.models.builder -m HuggingFaceTB/SmolLM2-135M-Instruct -o smollm2 \\
     -p int4 -e cpu --extra_options hf_token=false
 python examples/chat.py smollm2

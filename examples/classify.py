@@ -1,6 +1,6 @@
 """Classify a photo with a pretrained ResNet-18 built from `acl.ops`.
 
-pip install '.[examples]'
+pip install "acl-kernels[examples]"
 python examples/classify.py PHOTO
 """
 

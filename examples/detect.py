@@ -1,6 +1,6 @@
 """Find the faces in a photo with MediaPipe's BlazeFace, and draw them.
 
-pip install '.[examples,tflite]'
+pip install "acl-kernels[examples,tflite]"
 pip install --no-deps 'mediapipe<=0.10.21'    # Only its model file is read. Later releases have none.
 python examples/detect.py PHOTO faces.png
 """

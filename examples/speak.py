@@ -1,6 +1,6 @@
 """Speak a text into a WAV file with a published Piper voice.
 
-pip install '.[speech]'
+pip install "acl-kernels[speech]"
 python examples/speak.py "Hello there." hello.wav
 
 Piper's own package turns the text into phonemes. It was written for onnxruntime, and runs here on `acl.ort`.

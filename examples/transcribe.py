@@ -1,6 +1,6 @@
 """Turn a recording into text with Whisper. The resampling and the mel front end run on `acl` too.
 
-pip install '.[speech]'
+pip install "acl-kernels[speech]"
 python examples/transcribe.py hello.wav
 """
 
