@@ -1,11 +1,10 @@
 """Selector names, and `use_isa`."""
 
 import re
-import threading
 
 import numpy as np
 import pytest
-from support.processes import run_python
+from support.processes import in_another_thread, run_python
 
 import acl
 from acl.core import registry
@@ -52,13 +51,11 @@ def test_use_isa_permits_generic(isa):
 
 
 def test_use_isa_ends_with_its_block_and_stays_in_its_thread():
-    default, seen = instruction_sets_of(lambda: acl.floor(X)), []
+    default = instruction_sets_of(lambda: acl.floor(X))
     with pytest.raises(KeyError), acl.use_isa(registry.instruction_sets()[-1]):
-        thread = threading.Thread(target=lambda: seen.append(instruction_sets_of(lambda: acl.floor(X))))
-        thread.start()
-        thread.join()
+        seen = in_another_thread(instruction_sets_of, lambda: acl.floor(X))
         raise KeyError
-    assert seen == [default] == [instruction_sets_of(lambda: acl.floor(X))]
+    assert seen == default == instruction_sets_of(lambda: acl.floor(X))
 
 
 @pytest.mark.parametrize("name", ["mmx", "", "neon_fp32_floor", None])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import assert_identical, sample
 from support.doubles import NotingKernel, NotingScheduler
+from support.processes import in_another_thread
 
 import acl
 
@@ -84,9 +85,7 @@ def test_profiles_nest_on_any_scheduler_and_change_no_result(scheduler):
 def test_a_profile_ends_with_an_exception_and_ignores_other_threads():
     before = acl.get_scheduler()
     with pytest.raises(ValueError), acl.profile() as profile:
-        thread = threading.Thread(target=acl.floor, args=(X,))
-        thread.start()
-        thread.join()
+        in_another_thread(acl.floor, X)
         acl.add(X, X[:, :3])
     assert acl.get_scheduler() is before
     assert profile.measurements == []

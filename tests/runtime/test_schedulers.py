@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from support import assert_identical, sample
 from support.doubles import NotingKernel, NotingScheduler
-from support.processes import run_python
+from support.processes import in_another_thread, run_python
 
 import acl
 from acl import Hints, Slot, TensorPack, Window
@@ -185,8 +185,8 @@ def test_set_scheduler_is_for_the_process_and_use_scheduler_for_the_thread():
     assert type(default) is acl.OpenMPScheduler
     acl.set_scheduler(mine)
     try:
-        with acl.use_scheduler(local), ThreadPoolExecutor(1) as pool:
-            pool.submit(acl.floor, 1.5).result()
+        with acl.use_scheduler(local):
+            in_another_thread(acl.floor, 1.5)
             assert (mine.batches, local.batches) == ([1], [])
             acl.floor(1.5)
             assert (mine.batches, local.batches) == ([1], [1])

@@ -1,11 +1,13 @@
 """Runs code in a fresh interpreter, where a hang or a crash fails only one test."""
 
 import contextlib
+import contextvars
 import os
 import signal
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import acl
@@ -37,3 +39,9 @@ def run_python(*pieces, cwd=None, **environment):
             raise
     assert process.returncode == 0, f"exit status {process.returncode}\n{output}\n{errors}"
     return output.strip()
+
+
+def in_another_thread(function, *arguments):
+    """With a context of its own, which on free-threaded Python a new thread would inherit instead."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(contextvars.Context().run, function, *arguments).result()
