@@ -5,6 +5,8 @@
 #include "core/loop.h"
 
 enum { ACL_CHANNEL_TABLES = 3, ACL_CHANNEL_SLACK = 64 };
+/* The most interleaved channels that are split into planes. */
+enum { ACL_SPLIT_CHANNELS = 4 };
 
 typedef struct {
     int64_t pixels, channels, groups;

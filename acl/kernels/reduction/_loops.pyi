@@ -4,6 +4,7 @@ REDUCE_COLUMNS: int
 RANKING_ENTRY_BYTES: int
 CHANNEL_TABLES: int
 CHANNEL_SLACK: int
+SPLIT_CHANNELS: int
 BOX_FIELDS: int
 
 class ReduceLoop(Loop): ...

@@ -52,7 +52,7 @@ cdef class AxisLoop(Loop):
 
 
 cdef extern from "loops/channels.h" nogil:
-    enum: ACL_CHANNEL_TABLES, ACL_CHANNEL_SLACK
+    enum: ACL_CHANNEL_TABLES, ACL_CHANNEL_SLACK, ACL_SPLIT_CHANNELS
 
     ctypedef struct acl_channel_params:
         int64_t pixels, channels, groups, chunk, period, src_stride, table_stride, height, before, span
@@ -61,7 +61,7 @@ cdef extern from "loops/channels.h" nogil:
 
     const acl_named_loop acl_channel_loop
 
-CHANNEL_TABLES, CHANNEL_SLACK = ACL_CHANNEL_TABLES, ACL_CHANNEL_SLACK
+CHANNEL_TABLES, CHANNEL_SLACK, SPLIT_CHANNELS = ACL_CHANNEL_TABLES, ACL_CHANNEL_SLACK, ACL_SPLIT_CHANNELS
 
 
 cdef class ChannelLoop(Loop):

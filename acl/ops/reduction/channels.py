@@ -12,6 +12,7 @@ from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import Shape, TensorInfo
 from acl.kernels.image.sliding import LAYOUTS, image_axes
+from acl.kernels.reduction._loops import SPLIT_CHANNELS
 from acl.kernels.reduction.channels import CpuChannelKernel, Geometry
 from acl.ops import elementwise
 from acl.ops.image.layout import SEQUENCE_LAYOUTS
@@ -23,8 +24,6 @@ from acl.plan.tensor import Tensor, emit, info_of
 
 # Pixels in one step of a kernel whose result does not depend on the steps.
 _STEP = 64
-# The most channels that a micro-kernel splits into planes: SPLIT_CHANNELS.
-_SPLIT_CHANNELS = 4
 
 
 class _Images(Record):
@@ -213,7 +212,7 @@ def normalize(
     if x.dtype == U8:
         rows = memory.reshape(memory.contiguous(x, -2), (count * height, width, channels))
         geometry = Geometry.of(width, channels)._replace(src_stride=rows.strides[0], chunk=maximum(1, width))
-        if layout == "NCHW" and 1 < channels <= _SPLIT_CHANNELS:
+        if layout == "NCHW" and 1 < channels <= SPLIT_CHANNELS:
             planes = TensorInfo((count, channels, height, width)[-x.ndim :], dtype)
             return _run(
                 "rescale_bytes_to_planes", geometry._replace(height=height), 1, rows, *tables, result=planes

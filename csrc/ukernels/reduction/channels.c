@@ -70,7 +70,7 @@ ACL_INLINE void rescale_pixels(vstorage from, vstorage to, const acl_channel_blo
     }
 }
 
-enum { SPLIT_PIXELS = 512, SPLIT_CHANNELS = 4 };
+enum { SPLIT_PIXELS = 512 };
 
 /* With a constant number of channels the compiler makes structure loads or shuffles of this. */
 ACL_INLINE void split_channels(int channels, const u8 *restrict x, int64_t pixels,
@@ -84,7 +84,7 @@ ACL_INLINE void split_channels(int channels, const u8 *restrict x, int64_t pixel
 /* Rescales interleaved bytes of up to four channels into planes. There is one step. */
 ACL_INLINE void rescale_to_planes(vstorage from, vstorage to, const acl_channel_block *b) {
     const acl_channel_params *p = b->params;
-    _Alignas(64) u8 planes[SPLIT_CHANNELS][SPLIT_PIXELS];
+    _Alignas(64) u8 planes[ACL_SPLIT_CHANNELS][SPLIT_PIXELS];
     EACH_IMAGE(b) {
         const int64_t row = image % p->height;
         for (int64_t at = 0; at < p->pixels; at += SPLIT_PIXELS) {
