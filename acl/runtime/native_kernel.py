@@ -221,7 +221,10 @@ class NativeKernel(Kernel, Loop):
 
     def _writing_to(self, dst: TensorInfo) -> Self | None:
         """The same kernel for a destination with other strides, if it can have them."""
-        args, kwargs = self._arguments
+        (args, kwargs), code = self._arguments, type(self).__init__.__code__
+        # A kernel says that it can by taking `dst`. One that was given it by position keeps that.
+        if "dst" not in code.co_varnames[1 + len(args) : code.co_argcount + code.co_kwonlyargcount]:
+            return None
         try:
             return self.configure(*args, **{**kwargs, "dst": dst})
         except UnsupportedStrides:

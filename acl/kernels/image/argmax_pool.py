@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Self
 
 from acl.core import registry
 from acl.core.dtypes import S64
@@ -43,6 +42,3 @@ class CpuArgmaxPoolKernel(NativeKernel, ArgmaxPoolLoop):
             Window([(0, rows.output, 1), (0, planes.output, 1), (0, images, 1)]),
             cycles=row.cost * images * taps * -(-channels // 8),
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Self
-
 from acl.core import dtypes, registry
 from acl.core.records import Record
 from acl.core.sizes import maximum
@@ -89,6 +87,3 @@ class CpuRegionPoolKernel(NativeKernel, RegionsLoop):
                 "results": (columns + 1) * NARROW_PIXEL * 4,
             },
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None

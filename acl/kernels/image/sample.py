@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Self
 
 from acl.core import dtypes, registry
 from acl.core.records import Record
@@ -103,6 +102,3 @@ class CpuSampleKernel(NativeKernel, SampleLoop):
                 "fill": channels * size,
             },
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None

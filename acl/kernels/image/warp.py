@@ -28,9 +28,6 @@ class CpuWarpMatrixKernel(NativeKernel, WarpMatrixLoop):
             cycles=_CYCLES_PER_MATRIX * count,
         )
 
-    def _writing_to(self, dst: TensorInfo) -> None:
-        return None
-
     def _refusal(self) -> Exception:
         return ValueError(f"{self._op}: the matrix is singular or not finite; pass one that can be inverted")
 

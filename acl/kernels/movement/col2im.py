@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Self
 
 from acl.core import dtypes, registry
 from acl.core.tensor_info import TensorInfo
@@ -35,6 +34,3 @@ class CpuCol2ImKernel(NativeKernel, Col2ImLoop):
             Window([(0, planes, 1)]),
             cycles=row.cost * src.size / 8,
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None

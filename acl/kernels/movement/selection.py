@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Self
-
 from acl.core import dtypes, registry
 from acl.core.dtypes import S64
 from acl.core.registry import Row
@@ -25,9 +23,6 @@ class SelectionKernel(NativeKernel, SelectionLoop):
             Window([(0, minimum(1, dst.size), 1)]),
             cycles=cycles,
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None
 
 
 class CpuCountFlagsKernel(SelectionKernel):
@@ -69,6 +64,3 @@ class CpuDistinctKernel(NativeKernel, DistinctLoop):
                 **dict.fromkeys(("entries", "spare"), rows * DISTINCT_ENTRY_BYTES),
             },
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None

@@ -132,6 +132,3 @@ class CpuBlockGatherKernel(NativeKernel, BlockGatherLoop):
             Window([(0, indices.size, 1)]),
             cycles=row.cost * rows.size / 8,
         )
-
-    def _writing_to(self, dst: TensorInfo) -> CpuBlockGatherKernel | None:
-        return self if dst == self.dst else None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Self
 
 from acl.core import dtypes, registry
 from acl.core.records import Record
@@ -74,6 +73,3 @@ class CpuChannelKernel(NativeKernel, ChannelLoop):
             cycles=row.cost * src.size / 8,
             scratch_bytes=CHANNEL_TABLES * row_bytes,
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Self
 
 from acl.core import registry
 from acl.core.dtypes import S64
@@ -53,6 +52,3 @@ class CpuSuppressionKernel(NativeKernel, SuppressionLoop):
             cycles=images * classes * (_RANK_COST * count + row.cost * survivors * survivors / 16),
             scratch_bytes={"heap": 8 * count, "kept": BOX_FIELDS * 4 * limit},
         )
-
-    def _writing_to(self, dst: TensorInfo) -> Self | None:
-        return None
