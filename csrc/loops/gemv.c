@@ -4,7 +4,8 @@ ACL_LOOP(gemv, (A, B, DST), (MULTIPLY));
 
 static float *locate(const acl_work *work, int tensor, const acl_cursor *cursor,
                      const int64_t *strides) {
-    const int64_t offset = work->window->start[ACL_X] * strides[ACL_X];
+    const int64_t *start = work->window->start;
+    const int64_t offset = start[ACL_X] * strides[ACL_X] + start[ACL_Y] * strides[ACL_Y];
     return (float *)(work->tensors[tensor] + offset + acl_cursor_offset(cursor, strides));
 }
 
@@ -15,7 +16,7 @@ static int gemv_loop(const acl_work *work) {
     acl_cursor_start(&cursor, work->window, ACL_Z);
     do {
         const acl_gemv product = {
-            .rows = p->rows,
+            .rows = work->window->end[ACL_Y] - work->window->start[ACL_Y],
             .columns = work->window->end[ACL_X] - work->window->start[ACL_X],
             .depth = p->depth,
             .a = locate(work, A, &cursor, p->a_strides),

@@ -1,5 +1,5 @@
-/* Products of a few rows, or of tiny matrices, with a matrix that is read in place. Packing it
- * would cost more than the product does. */
+/* Products of a few rows, or of narrow or shallow matrices, with a matrix that is read in place.
+ * Packing it would cost more than the product does. */
 #pragma once
 
 #include "core/loop.h"
@@ -16,9 +16,9 @@ typedef struct {
 
 typedef void (*acl_gemv_fn)(const acl_gemv *product);
 
-/* The window is (columns, 1, batch...). Strides are in bytes, by window dimension. */
+/* The window is (columns, rows, batch...). Strides are in bytes, by window dimension. */
 typedef struct {
-    int64_t rows, depth, b_stride;
+    int64_t depth, b_stride;
     int64_t a_strides[ACL_MAX_DIMS], b_strides[ACL_MAX_DIMS], c_strides[ACL_MAX_DIMS];
 } acl_gemv_params;
 

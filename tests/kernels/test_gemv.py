@@ -39,7 +39,8 @@ def test_a_matrix_times_few_columns_in_a_batch(row):
 
 @covers("small_gemm")
 def test_batches_of_small_matrices(row):
-    for rows, depth, columns in (5, 1, 1), (3, 3, 3), (6, 7, 9), (8, 8, 8), (13, 2, 17), (9, 3, 33):
+    shapes = (5, 1, 1), (3, 3, 3), (6, 7, 9), (8, 8, 8), (13, 2, 17), (9, 3, 33)
+    for rows, depth, columns in *shapes, (3, 5, 150), (7, 300, 21), (203, 6, 28), (100, 40, 7):
         a, b = guarded(sample((2, 3, rows, depth))), guarded(sample((3, depth, columns), seed=1))
         a[0, 1, 2, -1], b[2, 0, -1] = np.nan, np.inf
         out = guarded(np.full((2, 3, rows, columns), np.nan, np.float32))
@@ -48,3 +49,4 @@ def test_batches_of_small_matrices(row):
         assert row.name in profile.measurements[0].name
         assert_close(out, a.astype(np.float64) @ b)
         assert_identical(acl.matmul(a, b, out=np.empty_like(out, order="F")), out)
+        assert_same_on_any_threads(lambda a=a, b=b: acl.matmul(a, b))

@@ -30,7 +30,7 @@ cdef class GemmLoop(Loop):
 
 cdef extern from "loops/gemv.h" nogil:
     ctypedef struct acl_gemv_params:
-        int64_t rows, depth, b_stride
+        int64_t depth, b_stride
         Dims a_strides, b_strides, c_strides
 
     const acl_named_loop acl_gemv_loop

@@ -7,7 +7,7 @@ import math
 from acl.core import registry
 from acl.core.dtypes import FP32
 from acl.core.registry import Row
-from acl.core.sizes import maximum
+from acl.core.sizes import maximum, select
 from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides, is_dense_from
 from acl.core.window import Window
 from acl.kernels.product._loops import GemvLoop
@@ -17,6 +17,10 @@ from acl.runtime.scheduling.splitting import Sharing
 
 # Threads share out columns in blocks of this many: a cache line of c.
 _COLUMN_STEP = 16
+# And rows in blocks of this many, which is all that a GEMV takes.
+_ROW_STEP = 8
+# Of so many, each thread takes whole ones.
+_MANY_PRODUCTS = 8
 # A contiguous run of b must be this long to outweigh the work at its ends. Runs along the depth
 # end in a sum across lanes for each row of a, so they need so many elements for each.
 _SHORTEST_RUN, _DEPTH_FOR_EACH_ROW = 16, 8
@@ -24,6 +28,10 @@ _SHORTEST_RUN, _DEPTH_FOR_EACH_ROW = 16, 8
 _DEEP = 64
 # Up to so many multiply-adds of vectors, a plain loop beats packing for a tile. Measured on Zen 5.
 _SMALL_PRODUCT = 1024
+# So it does for any rows, if b has so many vectors at most and is shallow or narrow. Measured on Ice Lake.
+_SMALL_MATRIX, _SHALLOW = 96, 16
+# For few rows it walks down the columns of b, which must stay in cache, and sums each in one chain.
+_CACHED_MATRIX, _LONGEST_CHAIN = 1 << 18, 1024
 
 
 def gemv_row(rows: int, b: TensorInfo) -> Row | None:
@@ -41,13 +49,22 @@ def gemv_row(rows: int, b: TensorInfo) -> Row | None:
     return row if 0 < rows <= row.tile_rows else None
 
 
-def small_row(rows: int, b: TensorInfo) -> Row | None:
-    """The micro-kernel for a product that is over before a tile would be set up."""
-    if b.dtype != FP32 or not b.size or b.strides[-1] != FP32.itemsize:
+def small_row(rows: int, b: TensorInfo, has_gemv: bool) -> Row | None:
+    """The micro-kernel for a product whose tiles would mostly be set up, or whose packing serves few rows."""
+    if b.dtype != FP32 or not b.size or not rows or b.strides[-1] != FP32.itemsize:
         return None
     row, (depth, columns) = registry.select("small_gemm", "fp32"), b.shape[-2:]
     vectors = -(-columns * FP32.itemsize // row.vector_bytes)
-    return row if 0 < -(-rows // 4) * 4 * depth * vectors <= _SMALL_PRODUCT else None
+    if rows <= _ROW_STEP:
+        is_few = depth < _ROW_STEP if has_gemv else rows > 1 and depth <= _LONGEST_CHAIN
+        if is_few and depth * columns <= _CACHED_MATRIX:
+            return row
+    if has_gemv:
+        return None
+    is_tiny = -(-rows // 4) * 4 * depth * vectors <= _SMALL_PRODUCT
+    return (
+        row if is_tiny or (depth * vectors <= _SMALL_MATRIX and (depth <= _SHALLOW or vectors <= 2)) else None
+    )
 
 
 class CpuGemvKernel(NativeKernel, GemvLoop):
@@ -79,16 +96,16 @@ class CpuGemvKernel(NativeKernel, GemvLoop):
         }
         self._configure(
             {
-                "rows": rows,
                 "depth": depth,
                 "b_stride": b.strides[-1 if row.op == "gemv_by_columns" else -2],
                 **strides,
             },
             [row],
             in_slots(dst, a=a, b=b),
-            Window([(0, columns, _COLUMN_STEP), (0, 1, 1), *((0, axis.size, 1) for axis in axes)]),
+            Window([(0, columns, _COLUMN_STEP), (0, rows, _ROW_STEP), *((0, axis.size, 1) for axis in axes)]),
             cycles=row.cost * math.prod(batch) * columns * depth * -(-rows // 2) / 8,
             flops=2 * dst.size * depth,
+            split_dimension=select(math.prod(batch) >= _MANY_PRODUCTS, Window.DIM_Z, Window.DIM_Y),
             # Narrow parts would cut the rows of b into runs too short for the prefetchers.
             sharing=Sharing(most_rounds=1 if row.op == "gemv_by_rows" and not axes else math.inf),
         )

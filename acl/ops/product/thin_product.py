@@ -26,7 +26,7 @@ def thin_product(a: Tensor, b: Tensor, bias: Tensor | None, activation: Activati
             matrix = memory.contiguous(matrix, -1)
         row = gemv_row(few.shape[-2], matrix.info)
         if not (transposes or bias or activation):
-            row = row or small_row(few.shape[-2], matrix.info)
+            row = small_row(few.shape[-2], matrix.info, has_gemv=row is not None) or row
         if row:
             few = memory.contiguous(few, -1)
             y = emit(

@@ -97,7 +97,11 @@ static void gemv_by_rows(const acl_gemv *p) {
             }
             for (int64_t row = 0; row < p->rows; row++) {
                 float *c = p->c + row * p->c_row_stride + column * p->c_column_stride;
-                for (int64_t j = 0; j < columns; j++, c += p->c_column_stride)
+                int64_t j = 0;
+                for (; !first && p->c_column_stride == 1 && j + v_lanes() <= columns;
+                     j += v_lanes(), c += v_lanes())
+                    v_store(c, v_load(sums[row] + j));
+                for (; j < columns; j++, c += p->c_column_stride)
                     *c = first ? *c + sums[row][j] : sums[row][j];
             }
         }
@@ -160,36 +164,64 @@ static void gemv_by_columns(const acl_gemv *p) {
     }
 }
 
-/* One vector of columns of `rows` rows. Rows past the last repeat it. */
-ACL_INLINE void multiply_small(acl_gemv p, int rows, int64_t row, int64_t column, int64_t count) {
+/* One or two vectors of columns of `rows` rows, of which the last has `count` lanes. Unless all are
+ * `whole`, rows past the last repeat it. */
+ACL_INLINE void multiply_small(acl_gemv p, int rows, bool whole, int vectors, int64_t row,
+                               int64_t column, int64_t count) {
+    const int64_t lanes = v_lanes(), first = vectors == 1 ? count : V_ALL;
 #define BEGIN(r)                                                                                   \
-    const float *a##r = p.a + acl_min(row + r, p.rows - 1) * p.a_stride;                           \
-    vf32 sum##r = v_zero();
+    const float *a##r = p.a + (whole ? row + r : acl_min(row + r, p.rows - 1)) * p.a_stride;       \
+    vf32 left##r = v_zero(), right##r = v_zero();
     EACH_STEP(BEGIN)
-    for (int64_t k = 0; k < p.depth; k++) {
-        const vf32 b = v_load_some(p.b + k * p.b_stride + column, count);
+    const float *b = p.b + column;
+    for (int64_t k = 0; k < p.depth; k++, b += p.b_stride) {
+        const vf32 x = v_load_some(b, first), y = vectors == 2 ? v_load_some(b + lanes, count) : x;
 #define ADD_PRODUCT(r)                                                                             \
-    if (r < rows) sum##r = v_fma(b, v_set(a##r[k]), sum##r);
+    if (r < rows) left##r = v_fma(x, v_set(a##r[k]), left##r);                                     \
+    if (r < rows && vectors == 2) right##r = v_fma(y, v_set(a##r[k]), right##r);
         EACH_STEP(ADD_PRODUCT)
     }
+    float *c = p.c + row * p.c_row_stride + column;
 #define FINISH(r)                                                                                  \
-    if (r < rows && row + r < p.rows)                                                              \
-        v_store_some(p.c + (row + r) * p.c_row_stride + column, sum##r, count);
+    if (r < rows && (whole || row + r < p.rows)) {                                                 \
+        if (r) c += p.c_row_stride;                                                                \
+        KEEP_AS_IS(c);                                                                             \
+        v_store_some(c, left##r, first);                                                           \
+        if (vectors == 2) v_store_some(c + lanes, right##r, count);                                \
+    }
     EACH_STEP(FINISH)
 }
 
-ACL_INLINE void multiply_small_rows(acl_gemv p, int rows, int64_t row) {
+/* Eight rows of two vectors need 32 registers. */
+#if defined(ACL_TARGET_IS_avx512) || defined(__aarch64__)
+enum { PAIRED_ROWS = 8 };
+#else
+enum { PAIRED_ROWS = 4 };
+#endif
+
+ACL_INLINE void multiply_small_rows(acl_gemv p, int rows, bool whole, int64_t row) {
+    const int64_t lanes = v_lanes();
     int64_t column = 0;
-    for (; column + v_lanes() <= p.columns; column += v_lanes())
-        multiply_small(p, rows, row, column, V_ALL);
-    if (column < p.columns) multiply_small(p, rows, row, column, p.columns - column);
+    for (; rows <= PAIRED_ROWS && column + 2 * lanes <= p.columns; column += 2 * lanes)
+        multiply_small(p, rows, whole, 2, row, column, V_ALL);
+    if (rows <= PAIRED_ROWS && column + lanes < p.columns) {
+        multiply_small(p, rows, whole, 2, row, column, p.columns - column - lanes);
+        return;
+    }
+    for (; column + lanes <= p.columns; column += lanes)
+        multiply_small(p, rows, whole, 1, row, column, V_ALL);
+    if (column < p.columns) multiply_small(p, rows, whole, 1, row, column, p.columns - column);
 }
 
 /* The rows of b and of c are contiguous. */
-static void small_gemm(const acl_gemv *p) {
+static void small_gemm(const acl_gemv *product) {
+    const acl_gemv p = *product; /* Which the stores cannot change. */
     int64_t row = 0;
-    for (; p->rows - row > 4; row += 8) multiply_small_rows(*p, 8, row);
-    if (row < p->rows) multiply_small_rows(*p, 4, row);
+    for (; p.rows - row >= 8; row += 8) multiply_small_rows(p, 8, true, row);
+    if (p.rows - row > 4)
+        multiply_small_rows(p, 8, false, row);
+    else if (row < p.rows)
+        multiply_small_rows(p, 4, false, row);
 }
 
 ACL_TABLE(ACL_ROW(fp32, small_gemm, small_gemm, .cost = 2)
