@@ -12,6 +12,8 @@ enum { LONG_RUN = 1024 };
 enum { FILL_AHEAD = 1024 };
 /* Lines are asked for this many short rows ahead. */
 enum { ROWS_AHEAD = 4 };
+/* From this many bytes, the destination of a transposition is unlikely to be in L2. */
+enum { LARGE_MATRIX = 1 << 20 };
 /* From this many rows, a shuffle is worth working out. */
 enum { SHUFFLED_ROWS = 64 };
 
@@ -205,6 +207,12 @@ ACL_INLINE void weave_any(int size, int64_t planes, bool interleave, int64_t cou
     if (planes == 4) weave(size, 4, interleave, count, planar, plane_stride, woven);
 }
 
+/* Stores that miss the cache wait in turn, and these lines are too scattered to be foreseen. */
+ACL_INLINE void fetch_rows(int64_t rows, int64_t bytes, acl_grid grid) {
+    for (; rows > 0; rows--, grid.data += grid.row_stride)
+        for (int64_t i = 0; i < bytes; i += 64) __builtin_prefetch(grid.data + i, 0, 2);
+}
+
 /* The source is contiguous down its columns, and the destination along its rows. */
 ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src, acl_grid dst) {
     _Alignas(64) char staged[TILE_ROWS * NARROW_TILE_BYTES];
@@ -220,6 +228,7 @@ ACL_INLINE void transpose(int size, int64_t rows, int64_t columns, acl_grid src,
             if (height >= patch_depth(size) && width >= patch_width(size)) {
                 const acl_grid tile =
                     order == STAGED ? (acl_grid){staged, NARROW_TILE_BYTES, size} : to;
+                if (rows * columns * size > LARGE_MATRIX) fetch_rows(height, width * size, to);
                 transpose_tile(size, order, height, width, from, tile);
                 if (order == STAGED) copy_rows(height, width * size, tile, to);
             } else if (width < height) { /* The longer side makes the inner loop. */
