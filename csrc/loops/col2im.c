@@ -1,6 +1,8 @@
 #include "loops/col2im.h"
 
-ACL_LOOP(col2im, (SRC, DST), (ADD));
+#include "loops/copy.h"
+
+ACL_LOOP(col2im, (SRC, BIAS, DST), (ADD, COPY));
 
 /* The positions [first, end) at which one tap is in the image, and its pixel at the first. */
 typedef struct {
@@ -51,10 +53,15 @@ static void add_taps(folding *f, int64_t axis, int64_t passed) {
 
 static int col2im_loop(const acl_work *work) {
     const acl_col2im_params *p = work->params;
+    const int64_t size = p->element_size, zero = 0;
+    char *bias = work->tensors[BIAS];
     folding f = {.params = p, .add = (acl_col2im_fn)work->ukernels[ADD]->function};
     for (int64_t plane = work->window->start[ACL_X]; plane < work->window->end[ACL_X]; plane++) {
         f.src = work->tensors[SRC] + plane * p->src_plane_bytes;
-        f.dst = memset(work->tensors[DST] + plane * p->dst_plane_bytes, 0, p->dst_plane_bytes);
+        f.dst = work->tensors[DST] + plane * p->dst_plane_bytes;
+        char *start = bias ? bias + plane % p->channels * size : (char *)&zero;
+        acl_copy(work->ukernels[COPY], 1, p->dst_plane_bytes / size, (acl_grid){start, 0, 0},
+                 (acl_grid){f.dst, 0, size});
         add_taps(&f, 0, 0);
     }
     return 0;

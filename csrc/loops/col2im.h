@@ -6,9 +6,10 @@
 enum { ACL_FOLDED_AXES = 8 };
 
 /* The window is the planes. Each is contiguous: (taps..., positions...) in the source, and an image
- * in the destination. Taps are added in C order. */
+ * in the destination. Taps are added in C order, to zero or to the plane's bias. Biases repeat
+ * every `channels` planes. */
 typedef struct {
-    int64_t axes, src_plane_bytes, dst_plane_bytes;
+    int64_t axes, channels, element_size, src_plane_bytes, dst_plane_bytes;
     acl_slide slides[ACL_FOLDED_AXES];
 } acl_col2im_params;
 

@@ -96,7 +96,7 @@ cdef extern from "loops/col2im.h" nogil:
     enum: ACL_FOLDED_AXES
 
     ctypedef struct acl_col2im_params:
-        int64_t axes, src_plane_bytes, dst_plane_bytes
+        int64_t axes, channels, element_size, src_plane_bytes, dst_plane_bytes
         acl_slide slides[ACL_FOLDED_AXES]
 
     const acl_named_loop acl_col2im_loop

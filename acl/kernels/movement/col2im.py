@@ -10,13 +10,14 @@ from acl.core.tensor_info import TensorInfo
 from acl.core.window import Window
 from acl.kernels.image.sliding import Slide
 from acl.kernels.movement._loops import FOLDED_AXES, Col2ImLoop
+from acl.kernels.movement.copy import copy_row
 from acl.runtime.native_kernel import NativeKernel, in_slots
 
 
 class CpuCol2ImKernel(NativeKernel, Col2ImLoop):
     """From contiguous (planes, taps, positions) to (planes, the slides' inputs...)."""
 
-    def __init__(self, src: TensorInfo, slides: Sequence[Slide]) -> None:
+    def __init__(self, src: TensorInfo, slides: Sequence[Slide], bias: TensorInfo | None = None) -> None:
         if len(slides) > FOLDED_AXES:
             raise ValueError(f"an image can have {FOLDED_AXES} axes at most, not {len(slides)}")
         planes, sizes = src.shape[0], [axis.input for axis in slides]
@@ -25,12 +26,14 @@ class CpuCol2ImKernel(NativeKernel, Col2ImLoop):
         self._configure(
             {
                 "axes": len(slides),
+                "channels": 1 if bias is None else bias.size,
+                "element_size": src.dtype.itemsize,
                 "src_plane_bytes": math.prod(src.shape[1:]) * src.dtype.itemsize,
                 "dst_plane_bytes": math.prod(sizes) * src.dtype.itemsize,
                 "slides": slides,
             },
-            [row],
-            in_slots(dst, src=src),
+            {"add": row, "copy": copy_row(src.dtype)},
+            in_slots(dst, src=src, bias=bias),
             Window([(0, planes, 1)]),
-            cycles=row.cost * src.size / 8,
+            cycles=(row.cost * src.size + dst.size) / 8,
         )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from acl.core import arguments
 from acl.core.dtypes import DType
 from acl.core.quantization import QuantInfo, Quantization
-from acl.core.tensor_info import Shape
+from acl.core.sizes import minimum
+from acl.core.tensor_info import Shape, is_dense_from
 from acl.kernels.elementwise.activation import ActivationLike
-from acl.kernels.image.sliding import LAYOUTS, Sliding
+from acl.kernels.image.sliding import LAYOUTS, Slide, Sliding
 from acl.ops.image.layout import from_nhwc, to_nhwc
 from acl.ops.layers.layer import Layer
 from acl.ops.layers.weights import Terms
@@ -48,6 +50,33 @@ def _repeat_channels(images: Tensor, times: int) -> Tensor:
     return memory.contiguous(memory.reshape(repeated, (*images.shape[:3], images.shape[3] * times)), -1)
 
 
+def _thinned(axis: Slide) -> tuple[slice, Slide]:
+    """The evenly spaced pixels that the windows read, and the same windows over only those."""
+    if axis.kernel == 1:
+        step = axis.stride
+    elif axis.dilation == 1:
+        step = 1
+    else:
+        step = axis.dilation if axis.output == 1 else math.gcd(axis.stride, axis.dilation)
+    if step == 1:
+        return slice(None), axis
+    first, stride, dilation = -axis.before % step, -(-axis.stride // step), -(-axis.dilation // step)
+    before = (axis.before + first) // step
+    span = (axis.output - 1) * stride + (axis.kernel - 1) * dilation + 1 - before
+    count = minimum(span, -(-(axis.input - first) // step))
+    if count < 1:
+        return slice(None), axis
+    kept = slice(first, first + (count - 1) * step + 1, step)
+    return kept, Slide(count, axis.output, axis.kernel, stride, dilation, before, span - count)
+
+
+def _without_skipped_pixels(images: Tensor, v: Slide, h: Slide) -> tuple[Tensor, tuple[Slide, Slide]]:
+    """Before planes are transposed or staged, drop what every window steps over."""
+    (rows, v), (columns, h) = _thinned(v), _thinned(h)
+    images = images[:, rows, columns]
+    return memory.copy(images.moveaxis(3, 1)).moveaxis(1, 3) if columns.step else images, (v, h)
+
+
 class Convolution(Layer):
     def __init__(
         self,
@@ -83,6 +112,8 @@ class Convolution(Layer):
     def apply(self, x: Tensor, epilogue: Any, addend: Tensor | None = None) -> Tensor:
         images = _images_of(self.op, x, self.weights_shape, self.groups, self.layout)
         slides = self.sliding.over(self.op, *images.shape[1:3])
+        if not is_dense_from(images.info, -1) and images.size:
+            images, slides = _without_skipped_pixels(images, *slides)
         if self.packed.is_depthwise and not self.packed.reads_planes(images, slides):
             images = _repeat_channels(images, self.outputs // self.groups)
         addend = addend and to_nhwc(self.op, addend, self.layout)

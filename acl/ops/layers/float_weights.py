@@ -11,6 +11,7 @@ from acl.core import dtypes, lazy
 from acl.core.dtypes import FP32, S64, DType
 from acl.core.records import Record
 from acl.core.registry import Row
+from acl.core.sizes import minimum
 from acl.core.tensor_info import broadcast_shapes, is_dense_from
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.elementwise.maps import CpuAddKernel
@@ -64,16 +65,6 @@ def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
     x, size = memory.contiguous(x, 2), x.dtype.itemsize
     strides = (*x.strides[:2], h.stride * channels * size, size)
     return x.strided((images, height, h.output, h.kernel * channels), strides), Slide(h.output, h.output)
-
-
-def _without_skipped_pixels(x: Tensor, v: Slide, h: Slide) -> tuple[Tensor, Slide, Slide]:
-    """Before planes are transposed, drop what a window of one pixel steps over."""
-    if (v.reach, v.before, v.after) == (1, 0, 0):
-        x, v = x[:, :: v.stride], Slide(v.output, v.output)
-    if (h.reach, h.before, h.after) == (1, 0, 0) and h.stride > 1:
-        x, h = x[:, :, :: h.stride], Slide(h.output, h.output)
-        x = memory.copy(x.moveaxis(3, 1)).moveaxis(1, 3)
-    return x, v, h
 
 
 def _bands_by_taps(v: Slide) -> list[tuple[slice, slice, Slide]]:
@@ -154,6 +145,7 @@ class FloatWeights(PackedWeights[Epilogue]):
         self._transformed: dict[int, Tensor] = {}  # Derived when an image size first needs them.
         self._transformed_rows: Tensor | None = None
         self._by_filter: Tensor | None = None
+        self._narrowed: dict[int, Tensor] = {}
         tile = half_tile(dtype, fast_math) if dtypes.is_half(dtype) else None
         if is_constant or (tile and tile != half_tile(dtype)):
             width = panel_width(tile, FP32) if tile else panel_width(tile_for(dtype), dtype)
@@ -356,24 +348,40 @@ class FloatWeights(PackedWeights[Epilogue]):
                 return self._by_winograd(x, slides, epilogue, addend, side)
             if is_constant and outputs and winograd.suits_rows(slides, depth):
                 return self._by_winograd_1d(x, slides, epilogue, addend)
-        if x.shape[3] > 1 and not is_dense_from(x.info, -1) and x.size:
-            x, v, h = _without_skipped_pixels(x, v, h)
         is_free = not (h.before or h.after) and is_dense_from(x.info, 2)
         if groups == 1 and h.kernel > 1 and h.dilation == 1 and x.size and (is_free or depth < _FEW_CHANNELS):
             x, h = _join_taps(x, h)
         x, addend = memory.contiguous(x, -1), addend and memory.contiguous(addend)
+        matrix, h = self._without_idle_columns(v, h) if h.dilation > 1 and x.size else (self.tensor, h)
         bands = _bands_by_taps(v) if v.dilation > 1 and x.size else []
         if not bands:
-            return self._by_tiles(x, self.tensor, (v, h), epilogue, addend)
+            return self._by_tiles(x, matrix, (v, h), epilogue, addend)
         y = Tensor.empty((x.shape[0], v.output, h.output, groups * outputs), FP32)
         for rows, taps, band in bands:
-            steps = self.shape[1] // v.kernel
-            weights = self.tensor[..., taps.start * steps : taps.stop * steps, :]
+            steps = matrix.shape[-2] // v.kernel
+            weights = matrix[..., taps.start * steps : taps.stop * steps, :]
             part = self._by_tiles(
                 x, weights, (band, h), epilogue, addend and memory.contiguous(addend[:, rows])
             )
             memory.deliver(part, y[:, rows])
         return y
+
+    def _without_idle_columns(self, v: Slide, h: Slide) -> tuple[Tensor, Slide]:
+        """The weights and the window, less the taps at each side that only ever meet padding."""
+        idle, clear = 0, minimum(h.before - (h.output - 1) * h.stride, h.reach - h.before - h.input)
+        while 2 * idle + 2 < h.kernel and idle * h.dilation < clear:
+            idle += 1
+        if not idle:
+            return self.tensor, h
+        weights, (*outer, steps, width) = self._narrowed.get(idle), self.tensor.shape
+        if weights is None:
+            rows = self.tensor.view(*outer, v.kernel, steps // v.kernel, width)
+            cut = idle * steps // (v.kernel * h.kernel)
+            kept = memory.copy(rows[..., cut:-cut, :])
+            weights = kept.view(*outer, steps - 2 * cut * v.kernel, width)
+            if self.tensor.is_constant:
+                weights = self._narrowed[idle] = memory.frozen(weights)
+        return weights, h._replace(kernel=h.kernel - 2 * idle, before=h.before - idle * h.dilation)
 
     def _by_tiles(
         self,

@@ -16,22 +16,20 @@ from acl.core.dtypes import FP32, DType
 from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.kernels.elementwise.activation import ActivationLike
-from acl.kernels.elementwise.maps import CpuAddKernel
 from acl.kernels.image.sliding import LAYOUTS, Slide, Sliding
-from acl.kernels.movement.col2im import CpuCol2ImKernel
 from acl.kernels.product.planar_conv import is_planar
 from acl.kernels.product.tiles import panel_width, tile_for
 from acl.ops import elementwise
 from acl.ops.image.layout import from_nhwc, to_nhwc
+from acl.ops.layers import folding
 from acl.ops.layers.convolution import Convolution
 from acl.ops.layers.layer import Layer
 from acl.ops.layers.weights import Terms
 from acl.ops.movement import memory
 from acl.ops.movement.memory import widened
 from acl.ops.product import planes
-from acl.ops.product.matmul import matmul
 from acl.ops.quantized.tensor import Quantized, values_of
-from acl.plan.tensor import Tensor, emit
+from acl.plan.tensor import Tensor
 
 _OP = "conv_transpose2d"
 # With fewer filters than this in a group, phases are joined so that they fill a GEMM panel.
@@ -64,6 +62,12 @@ class _Axis(Record):
     @property
     def input_dilation(self) -> int:
         return self.dilation // math.gcd(self.stride, self.dilation)
+
+    def over_result(self, size: int) -> Slide:
+        """The window whose positions are the pixels of an input of this size."""
+        return Slide(
+            size * self.stride + self.growth, size, self.kernel, self.stride, self.dilation, self.before
+        )
 
     def rows(self, phase: int, size: int) -> tuple[int, int]:
         """The start and the end of the q for which q * stride + phase is not cropped."""
@@ -225,8 +229,9 @@ class TransposedConvolution(Layer):
             )
         is_quantized = self.terms.quantization is not None
         images = images if is_quantized else widened(images)
-        if not is_quantized and self._folding_pays(sizes, (height, width)):
-            y = self._by_folding(images, (height, width), epilogue)
+        slides = [axis.over_result(size) for axis, size in zip(self.axes, sizes, strict=True)]
+        if not is_quantized and self._folding_pays(images, slides):
+            y = self._by_folding(images, slides, epilogue)
             return from_nhwc(memory.cast(y, x.dtype), self.layout, x.ndim)
         keeps_planes = self.has_few_filters and is_planar(images.info)
         images = images if keeps_planes else memory.contiguous(images, -1)
@@ -256,10 +261,15 @@ class TransposedConvolution(Layer):
             self._scatter(part, bands, pieces, y)
         return from_nhwc(y if is_quantized else memory.cast(y, x.dtype), self.layout, x.ndim)
 
-    def _folding_pays(self, sizes: Sequence[int], results: Sequence[int]) -> bool:
+    def _folding_pays(self, images: Tensor, slides: Sequence[Slide]) -> bool:
         """Convolutions work for each pixel of the result, and on a small image most taps are padding."""
         if not self.inputs * self.outputs or any(axis.before < 0 for axis in self.axes):
             return False
+        if self.layout == "NCHW" and folding.pays_on_planes(
+            images.moveaxis(3, 1), self.groups, self.per_group, slides
+        ):
+            return True
+        sizes, results = images.shape[1:3], [axis.input for axis in slides]
         if self.layout == "NCHW" and all(1 < axis.kernel < axis.stride for axis in self.axes):
             return True  # Most of the result is never touched, and is best filled as planes.
         depth, lanes = self.inputs // self.groups, planes.lanes()
@@ -268,30 +278,15 @@ class TransposedConvolution(Layer):
             pixels *= 1 + (self.axes[1].kernel - 1) / results[1]
         return bool(math.prod(sizes) * (depth + _FOLDING_STEPS * lanes) < pixels * depth)
 
-    def _by_folding(self, images: Tensor, results: Sequence[int], epilogue: Any) -> Tensor:
-        """A product gives what each pixel adds to each tap, and col2im adds that up."""
-        count, *sizes, _ = images.shape
-        depth, pixels, weights = self.inputs // self.groups, math.prod(sizes), self._by_tap
+    def _by_folding(self, images: Tensor, slides: Sequence[Slide], epilogue: Any) -> Tensor:
+        weights = self._by_tap
         if weights is None:
-            filters = to_nhwc(_OP, self.unpacked(), self.layout)
-            weights = memory.copy(
-                filters.view(self.groups, depth, *filters.shape[1:]).transpose(0, 4, 2, 3, 1)
-            )
-            if all(part.packed.tensor.is_constant for _, part in self.parts):
-                weights = self._by_tap = memory.frozen(weights)
-        taps = math.prod(weights.shape[2:4])
-        columns = memory.reshape(images.moveaxis(3, 1), (count, self.groups, depth, pixels))
-        shares = matmul(weights.view(self.groups, self.per_group * taps, depth), columns)
-        shares = memory.contiguous(shares).view(count * self.outputs, taps, pixels)
-        slides = tuple(
-            Slide(result, size, axis.kernel, axis.stride, axis.dilation, axis.before)
-            for result, size, axis in zip(results, sizes, self.axes, strict=True)
-        )
-        y = emit(CpuCol2ImKernel.configure(shares.info, slides), shares).view(count, self.outputs, *results)
-        if epilogue.bias:
-            y = elementwise.arithmetic(CpuAddKernel, y, epilogue.bias[:, None, None])
-        y = y if epilogue.activation is None else elementwise.activate(y, epilogue.activation)
-        return y.moveaxis(1, 3)
+            is_constant = all(part.packed.tensor.is_constant for _, part in self.parts)
+            weights = folding.by_tap(to_nhwc(_OP, self.unpacked(), self.layout), self.groups, is_constant)
+            self._by_tap = weights if is_constant else None
+        return folding.fold(
+            images.moveaxis(3, 1), weights, epilogue.bias, slides, epilogue.activation
+        ).moveaxis(1, 3)
 
     def _scatter(
         self, part: Tensor, bands: Sequence[_Band], pieces: list[list[tuple[slice, slice, int]]], y: Tensor

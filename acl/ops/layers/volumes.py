@@ -8,10 +8,12 @@ from typing import Any
 from acl.core import arguments
 from acl.core.dtypes import FP32
 from acl.core.sizes import minimum
+from acl.core.tensor_info import is_dense_from
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Slide, Sliding
 from acl.ops import elementwise
 from acl.ops.image.layout import from_ndhwc, to_ndhwc
+from acl.ops.layers import folding
 from acl.ops.layers.convolution import Convolution
 from acl.ops.layers.transposed import TransposedConvolution, transposed_axes
 from acl.ops.movement import arrangement, memory
@@ -99,9 +101,13 @@ def convolve(
         "dilation": [axis.dilation for axis in others],
     }
     shape = volumes.shape[0], depth.output, *(axis.output for axis in others), outputs
-    if all(axis == Slide(axis.input, axis.input) for axis in (depth, *others)):  # A volume is then one plane.
+    is_pointwise = all((axis.kernel, axis.before, axis.after) == (1, 0, 0) for axis in (depth, *others))
+    if is_pointwise:  # What is not stepped over is then one plane.
+        volumes = volumes[:, :: depth.stride, :: others[0].stride, :: others[1].stride]
+        if layout == "NCDHW" and not is_dense_from(volumes.info, -1):
+            volumes = memory.contiguous(volumes.moveaxis(4, 1)).moveaxis(1, 4)
         plane = volumes.shape[0], 1, shape[1] * shape[2], *volumes.shape[3:]
-        volumes, depth = memory.reshape(volumes, plane), Slide(1, 1)
+        volumes, depth, options = memory.reshape(volumes, plane), Slide(1, 1), {}
     # Several taps share one change of layout. A single one leaves that to its convolution.
     planes = list(tap_planes(volumes if taps == 1 else memory.contiguous(volumes, -1), depth))
     if groups == 1 and channels < _FEW_CHANNELS:
@@ -113,10 +119,16 @@ def convolve(
     for index, (images, part) in enumerate(terms, 1):
         last = (bias, activation) if index == len(terms) else (None, None)
         layer = Convolution(part, last[0], FP32, groups=groups, activation=last[1], op=op, **options)
+        layer.packed.ends_in_planes = is_pointwise and layout == "NCDHW"
         y = layer.lower(images, y)
     assert y is not None
     y = memory.cast(y, x.dtype).view(*shape)
     return from_ndhwc(y, layout, x.ndim)
+
+
+def _taps_in(filters: Tensor, taps: range) -> Tensor:
+    """(groups, I, D, ...) as a view of (groups, taps, I, ...), taps reversed."""
+    return filters[:, :, taps[-1] :: -taps.step].moveaxis(2, 1)
 
 
 class TransposedConvolution3d:
@@ -148,7 +160,8 @@ class TransposedConvolution3d:
         self.inputs, *kernel, per_group = filters.shape
         self.layout, self.groups, self.outputs = layout, groups, groups * per_group
         self.bias = bias and (memory.frozen(widened(bias)) if bias.is_constant else widened(bias))
-        self.activation = activation
+        self.activation, self.is_constant = activation, weights.is_constant
+        self._by_tap: Tensor | None = None
         sliding = Sliding.parse(self.op, kernel, stride, padding, dilation, rank=3)
         self.axes = list(transposed_axes(self.op, sliding, output_padding, crop))
         options: dict[str, Any] = {
@@ -158,12 +171,24 @@ class TransposedConvolution3d:
         }
         grouped, self.phases = filters.view(groups, self.inputs // groups, *kernel, per_group), []
         for band in self.axes[0].bands(may_join=False):
-            taps = grouped[:, :, band.taps[-1] :: -band.taps.step].moveaxis(2, 1)
+            taps = _taps_in(grouped, band.taps)
             joined = memory.reshape(taps, (len(band.taps) * self.inputs, *taps.shape[3:]))
             layer = TransposedConvolution(
                 kept(widened(joined)), self.bias, FP32, groups=groups, activation=activation, **options
             )
             self.phases.append((band, layer))
+
+    def _weights_by_tap(self) -> Tensor:
+        if self._by_tap is not None:
+            return self._by_tap
+        shape = *(axis.kernel for axis in self.axes), self.outputs // self.groups
+        filters = Tensor.empty((self.groups, self.inputs // self.groups, *shape), FP32)
+        for band, layer in self.phases:
+            taps = _taps_in(filters, band.taps)
+            memory.copy(memory.reshape(layer.unpacked(), taps.shape), taps)
+        weights = folding.by_tap(filters.view(self.inputs, *shape), self.groups, self.is_constant)
+        self._by_tap = weights if self.is_constant else None
+        return weights
 
     def lower(self, x: Tensor) -> Tensor:
         volumes, depth = _volumes_of(self.op, x, self.layout, self.inputs), self.axes[0]
@@ -174,6 +199,11 @@ class TransposedConvolution3d:
                 f"{self.op}: a volume of {tuple(given)} would become {tuple(sizes)}; check the layout, or "
                 "use less padding"
             )
+        slides = [axis.over_result(size) for axis, size in zip(self.axes, given, strict=True)]
+        planes, filters = volumes.moveaxis(4, 1), self.outputs // self.groups
+        if self.layout == "NCDHW" and folding.pays_on_planes(planes, self.groups, filters, slides):
+            y = folding.fold(planes, self._weights_by_tap(), self.bias, slides, self.activation)
+            return from_ndhwc(memory.cast(y, x.dtype).moveaxis(1, 4), self.layout, x.ndim)
         volumes, y = memory.contiguous(volumes, -1), Tensor.empty((count, *sizes, self.outputs), FP32)
         if len(self.phases) < depth.stride:
             untouched = self.bias or memory.scalar(0, FP32)
@@ -183,8 +213,8 @@ class TransposedConvolution3d:
         for band, layer in self.phases:
             for rows, _, position in depth.pieces(band, given[0]):
                 slide = Slide(given[0], rows.stop, len(band.taps), 1, depth.input_dilation, *band.padding)
-                planes = [plane[:, rows] for plane in tap_planes(volumes, slide)]
+                under = [plane[:, rows] for plane in tap_planes(volumes, slide)]
                 target = y[:, position :: depth.stride]
-                part = layer.lower(_stacked(planes, self.groups))
+                part = layer.lower(_stacked(under, self.groups))
                 memory.copy(part.view(*target.shape), target)
         return from_ndhwc(memory.cast(y, x.dtype), self.layout, x.ndim)

@@ -17,9 +17,12 @@ _PIXEL_COST, _TAP_COST, _STEP_COST, _VECTOR_COST = 15, 4, 0.9, 0.55
 # The depthwise kernel runs along a row's pixels by itself with so many taps, if it skips none. It is
 # slow at the ends, so rows must be so many windows long.
 _MOST_FLAT_TAPS, _FLAT_ROW = 81, 8
+# With full vectors of channels, it shares loads among neighbouring windows unless they are dilated.
+_DENSE_FACTOR, _DILATED_FACTOR = 0.75, 1.4
 # On a smaller image the two kernels are too close for the choice to be worth a template.
 _FEWEST_PIXELS = 128
 # Many filters read the planes again and again, which beyond so many steps costs more than two transpositions.
+# Without a window, either the steps or the filters may be many.
 _MOST_STEPS = 128
 
 
@@ -32,7 +35,8 @@ def _depthwise_cycles(slides: tuple[Slide, Slide], channels: int) -> float:
     h, taps = slides[1], slides[0].kernel * slides[1].kernel
     is_flat = channels < lanes() and h.stride == 1 and (channels == 1 or taps <= _MOST_FLAT_TAPS)
     busy = lanes() if is_flat and h.input >= _FLAT_ROW * h.reach else minimum(channels, lanes())
-    return taps * _STEP_COST / busy
+    factor = 1 if channels < lanes() else _DILATED_FACTOR if h.dilation > 1 else _DENSE_FACTOR
+    return taps * _STEP_COST * factor / busy
 
 
 def suit(
@@ -57,7 +61,7 @@ def suit(
         ends_in_planes
         and starts_in_planes
         and x.dtype == FP32
-        and taps * depth <= _MOST_STEPS
+        and (taps * depth if taps > 1 else minimum(depth, filters)) <= _MOST_STEPS
         and not winograd.may_suit(slides, groups, depth)
     ):
         step = maximum(_STEP_COST, _VECTOR_COST * -(-filters // lanes()))
