@@ -72,6 +72,24 @@ def test_a_negative_mean_has_the_phase_that_onnxruntime_gives(rng, length, phase
     np.testing.assert_allclose(acl.load(proto)(x)[..., 0], phase, 1e-6)
 
 
+@pytest.mark.parametrize(
+    ("text", "width", "lengths"),
+    [
+        ("p = Softmax(x)  y = Neg(p)", 10, (29, 59, 13)),
+        ("y = ReduceSum(x, last)", 11, (29, 59, 20)),
+        ("t = Transpose(x)  p = MatMul(x, t)  y = MatMul(p, x)", 48, (511, 195, 783)),
+    ],
+)
+def test_a_length_that_decides_nothing_takes_no_template(rng, text, width, lengths):
+    proto = model(f"(float[n, {width}] x) => (y) {{ {text} }}", last=[1])
+    network = acl.load(proto)
+    with varying.noting_stages() as stages:
+        for length in lengths:
+            feeds = {"x": floats(rng, length, width)}
+            assert_agrees(network.run(feeds), by_reference(proto, feeds))
+    assert len(stages) == 1
+
+
 def test_templates_of_a_stage_share_those_that_follow(rng):
     text = """(float[n, 8] x) => (y) { p = Softmax(x)  high = Greater(p, limit)  a = NonZero(high)
         b = NonZero(high)  y = Add(a, b) }"""

@@ -39,14 +39,18 @@ def gemv_row(rows: int, b: TensorInfo) -> Row | None:
     depth, columns = b.shape[-2:]
     if b.dtype != FP32 or not b.size:
         return None
-    # The strides come first, so that a growing cache is not guarded on a length that decides nothing.
-    if b.strides[-2] == FP32.itemsize and depth >= maximum(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows):
+    # Each choice is one guard, so that a length that decides nothing makes no further template.
+    if b.strides[-2] == FP32.itemsize:
         row = registry.select("gemv_by_columns", "fp32")
-    elif b.strides[-1] == FP32.itemsize and (columns >= _SHORTEST_RUN or (depth >= _DEEP and rows <= 2)):
+        is_deep = depth >= maximum(_SHORTEST_RUN, _DEPTH_FOR_EACH_ROW * rows)
+        if is_deep & (rows > 0) & (rows <= row.tile_rows):
+            return row
+    if b.strides[-1] == FP32.itemsize:
         row = registry.select("gemv_by_rows", "fp32")
-    else:
-        return None
-    return row if 0 < rows <= row.tile_rows else None
+        is_long = (columns >= _SHORTEST_RUN) | ((depth >= _DEEP) & (rows <= 2))
+        if is_long & (rows > 0) & (rows <= row.tile_rows):
+            return row
+    return None
 
 
 def small_row(rows: int, b: TensorInfo, has_gemv: bool) -> Row | None:

@@ -57,10 +57,11 @@ class CpuReduceKernel(NativeKernel, ReduceLoop):
         along |= is_unwoven
         casts = cast_rows(src.dtype, dtype)
         staged = bool(casts) or (stride if along else column_stride) != size
-        is_narrow = not along and columns < 2 * _SHORT_RUN and (staged or stride == columns * size)
         # The rows for fp32 keep a whole chunk of a few columns in registers.
         least_joined = _CHUNK_ACROSS + 1 if dtype == FP32 and not staged else 2 * _JOINED_ROWS
-        joined = _JOINED_ROWS if is_narrow and not finds and length >= least_joined else 1
+        is_narrow = (columns < 2 * _SHORT_RUN) & (length >= least_joined)  # One guard, which seldom turns.
+        joins = not (along or finds) and is_narrow and (staged or stride == columns * size)
+        joined = _JOINED_ROWS if joins else 1
         longest = _CHUNK_SEARCHED if finds and not staged else _CHUNK_ALONG
         longest //= 2 if merge.op == "reduce_sum" and dtype == FP32 and row.vector_bytes == 16 else 1
         longest = _STAGED_BLOCK // columns if is_unwoven else longest

@@ -18,6 +18,8 @@ from acl.plan.tensor import Tensor, emit, info_of
 
 # With so many short rows, two transpositions cost less than leaving vectors part empty.
 _MANY_ROWS = 32
+# Low, so that few networks are planned twice because the length of a sequence crosses it.
+_SEVERAL_SLICES = 8
 
 
 def epsilon_of(op: str, eps: float) -> float:
@@ -38,7 +40,7 @@ def _along_axis(kernel: type[AxisKernel], formula: Formula, x: Tensor, axis: int
         order.append(order.pop(order.index(index)))
     elif (
         row.is_short_run(length if columns == 1 else 2 * columns)
-        and values.size >= length * columns * _MANY_ROWS
+        and values.size >= length * columns * _SEVERAL_SLICES
     ):
         order.insert(0, order.pop(order.index(index)))
     values = values.transpose(*order)
