@@ -8,6 +8,7 @@ The error is against onnxruntime.
 """
 
 import argparse
+import compileall
 import importlib
 import json
 import os
@@ -25,8 +26,17 @@ import numpy as np
 import runtimes
 from runtimes import Feeds
 
+import acl
+
 MODELS = ["resnet18", "resnet50", "mobilenetv2_100", "mobilenetv3_small_100", "vit_base", "minilm"]
-COMPARED = ("acl", "onnxruntime")
+# What a user's script does. The model stays alive, so that the clock leaves out freeing it.
+FIRST_RESULTS = {
+    "acl": "import acl; network = acl.load(path); network.run(feeds)",
+    "onnxruntime": "import onnxruntime as ort; options = ort.SessionOptions(); "
+    "options.intra_op_num_threads = threads; "
+    "session = ort.InferenceSession(path, options, ['CPUExecutionProvider']); session.run(None, feeds)",
+}
+COMPARED = tuple(FIRST_RESULTS)
 COLUMNS = {
     "load": ("load, ms", 1e3),
     "first": ("first result, ms", 1e3),
@@ -87,20 +97,22 @@ def measure(library: str, model: Path, outputs: str) -> None:
         np.savez(outputs, *(next(iter(r.values())) for r in results))
 
 
-def time_as_users_import(model: Path, scratch: Path) -> float:
-    """`measure` imports ahead all that acl could need, where a user's load imports only what it does."""
+def time_as_users_import(library: str, model: Path, scratch: Path) -> float:
+    """`measure` imports ahead all that acl could need, and modules that either library would import."""
     (feeds := scratch / "feeds").write_bytes(pickle.dumps(next(inputs(model))))
     code = f"""
 import pickle, time
-feeds, begin = pickle.load(open({str(feeds)!r}, "rb")), time.perf_counter()
-import acl
-acl.load({str(model)!r}).run(feeds)
+path, threads, feeds = {str(model)!r}, {harness.threads()}, pickle.load(open({str(feeds)!r}, "rb"))
+begin = time.perf_counter()
+{FIRST_RESULTS[library]}
 print(time.perf_counter() - begin)"""
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
 def compare(model: Path, rounds: int, scratch: Path) -> dict[str, dict[str, float]]:
     """Prints and returns each library's best figures, in the units of COLUMNS."""
+    # As pip does. An editable install may have no bytecode.
+    compileall.compile_dir(Path(acl.__file__).parent, quiet=2)
     is_convolutional = model.name.startswith(("resnet", "mobilenet"))
     libraries = [*COMPARED, "openvino", *["ncnn"] * is_convolutional]
     figures: dict[str, list[dict[str, float]]] = {library: [] for library in libraries}
@@ -109,7 +121,8 @@ def compare(model: Path, rounds: int, scratch: Path) -> dict[str, dict[str, floa
             outputs = str(scratch / library) if library in COMPARED and not index else ""
             command = [sys.executable, __file__, "--measure", library, str(model), outputs]
             figures[library].append(json.loads(subprocess.check_output(command)))
-        figures["acl"][-1]["cold"] = time_as_users_import(model, scratch)
+        for library in COMPARED:
+            figures[library][-1]["cold"] = time_as_users_import(library, model, scratch)
     with np.load(scratch / "acl.npz") as ours, np.load(scratch / "onnxruntime.npz") as theirs:
         error = max(harness.disagreement(ours[key], theirs[key]) for key in theirs)
     print(f"{model.stem}: error {error:.1e}{' MISS' * (error > 1e-4)}")
