@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import array
 import copy
+import struct
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +100,7 @@ class Runner:
         return self.cache.trace(family, rest.words(), varying, lambda tape: self._lower(rest, tape))
 
     def known_stage(self, family: Hashable, words: Sequence[int]) -> Stage | None:
-        stage: Stage | None = self.cache.bind(family, array.array("q", words).tobytes())
+        stage: Stage | None = self.cache.bind(family, struct.pack(f"{len(words)}q", *words))
         return stage
 
     def keep(self, key: Hashable, stage: Stage) -> Stage:
