@@ -124,10 +124,9 @@ ACL_INLINE void collect_inside(int method, bool is_grey, const acl_warp_params *
     }
 }
 
-ACL_INLINE void collect_on_edge(int method, contents kind, int bytes, const acl_warp_params *p,
+ACL_INLINE void collect_on_edge(int method, bool is_grey, int bytes, const acl_warp_params *p,
                                 const u8 *src, const u8 *fill, staging *s) {
     const int64_t row_bytes = p->src.row, pixel_bytes = p->pixel_bytes;
-    const bool is_grey = kind == GREY;
     for (int y = 0; y < method; y++) {
         for (int x = 0; x < method; x++) {
             const int tap = y * method + x;
@@ -135,13 +134,9 @@ ACL_INLINE void collect_on_edge(int method, contents kind, int bytes, const acl_
             for (int i = 0; i < POINTS; i++) {
                 const int64_t row = (int64_t)s->indices[Y][y][i];
                 const int64_t column = (int64_t)s->indices[X][x][i];
-                uint32_t word = load_bytes(
+                const uint32_t word = load_bytes(
                     (row | column) < 0 ? fill : src + row * row_bytes + column * pixel_bytes,
                     bytes);
-                /* A fill that is not finite would count even with a weight of zero. */
-                if (kind == FLOAT && (row | column) < 0 &&
-                    (s->weights[Y][y][i] == 0 || s->weights[X][x][i] == 0))
-                    word = 0;
                 words[i] = is_grey && tap % 4 ? words[i] | word << tap % 4 * 8 : word;
             }
         }
@@ -198,13 +193,32 @@ ACL_INLINE void blend_words(int method, contents kind, staging *s) {
     }
 }
 
+ACL_INLINE vmask is_idle(const staging *s, int axis, int tap, int64_t i) {
+    return v_equal(v_load(s->weights[axis][tap] + i), v_zero());
+}
+
+/* A fill that is not finite would count even with a weight of zero. */
+ACL_INLINE void clear_idle_fill(int method, staging *s) {
+    for (int tap = 0; tap < method * method; tap++) {
+        const int y = tap / method, x = tap % method;
+        for (int64_t i = 0; i < POINTS; i += v_lanes()) {
+            const vf32 least =
+                v_at_most(v_load(s->indices[Y][y] + i), v_load(s->indices[X][x] + i));
+            const vmask has_weight =
+                vm_and(vm_not(is_idle(s, Y, y, i)), vm_not(is_idle(s, X, x, i)));
+            const vmask clears = vm_and(v_less(least, v_zero()), vm_not(has_weight));
+            v_store(s->words[tap] + i, v_select(clears, v_zero(), v_load(s->words[tap] + i)));
+        }
+    }
+}
+
 /* Negative if every tap that has a weight lies outside. */
 ACL_INLINE vf32 last_weighty_index(int method, const staging *s, int axis, int64_t i) {
     vf32 last = v_set(-1);
     ACL_UNROLL
     for (int tap = 0; tap < method; tap++) {
-        const vmask is_idle = v_equal(v_load(s->weights[axis][tap] + i), v_zero());
-        last = v_select(is_idle, last, v_at_least(last, v_load(s->indices[axis][tap] + i)));
+        last = v_select(is_idle(s, axis, tap, i), last,
+                        v_at_least(last, v_load(s->indices[axis][tap] + i)));
     }
     return last;
 }
@@ -248,13 +262,17 @@ ACL_INLINE void warp_part(int method, contents kind, int bytes, whereabouts wher
         if (where == INSIDE)
             collect_inside(method, kind == GREY, p, run->src + at, s);
         else
-            collect_on_edge(method, kind, bytes, p, run->src + at, run->fill + at, s);
+            collect_on_edge(method, kind == GREY, bytes, p, run->src + at, run->fill + at, s);
+        /* Bytes are rounded, and zero blends exactly. */
+        const bool guards_fill = kind == FLOAT && where == ON_EDGE &&
+                                 p->sampler.border == ACL_BORDER_CONSTANT &&
+                                 load_bytes(run->fill + at, 4);
+        if (guards_fill) clear_idle_fill(method, s);
         if (method == ACL_SAMPLE_NEAREST)
             results = s->words[0];
         else
             blend_words(method, kind, s);
-        if (kind == FLOAT && where == ON_EDGE && p->sampler.border == ACL_BORDER_CONSTANT)
-            restore_fill(method, run->fill + at, s);
+        if (guards_fill) restore_fill(method, run->fill + at, s);
     }
     store_words(bytes, results, run->count, p->pixel_bytes, run->dst + at);
 }
