@@ -101,7 +101,7 @@ def show(options: argparse.Namespace) -> None:
     loading = info.peak_memory() - before
     stages, failure = _stages(model, shapes)
     operations = _count(sum(map(_operations, stages or [stage])))
-    is_partial = any(each.tasks or any(r.condition for r in each.plan.repetitions) for each in stages)
+    is_partial = bool(failure) or any(each.tasks or any(r.condition for r in each.plan.repetitions) for each in stages)
     steps = stage.plan.steps
     rows = [
         (kernel.name, f"{kernel.dst.dtype}{list(kernel.dst.shape)}", label) for kernel, label, *_ in steps
@@ -113,7 +113,7 @@ def show(options: argparse.Namespace) -> None:
     info.print_fields(
         {
             "plan for": describe_shapes(model.inputs, shapes) or "no inputs",
-            "operations": f"{operations} in products" + ", with open loops counted once" * is_partial,
+            "operations": "at least " * is_partial + f"{operations} in products",
             "memory": "{} on disk, {} to load, {} more to run".format(
                 *map(info.amount, (stored, loading, working))
             ),

@@ -280,6 +280,7 @@ def test_info(acl_command):
 def test_info_names_what_is_planned_again(acl_command, name, report, first_waiting):
     printed = acl_command(f"info {name}.onnx")
     assert report in printed and printed.count("Planned again") == report.startswith("each")
+    assert ("operations at least" in printed) == ("failed" in report)
     assert printed.splitlines()[-1].startswith(f"The plans from {first_waiting} onwards")
 
 
