@@ -101,7 +101,9 @@ def show(options: argparse.Namespace) -> None:
     loading = info.peak_memory() - before
     stages, failure = _stages(model, shapes)
     operations = _count(sum(map(_operations, stages or [stage])))
-    is_partial = bool(failure) or any(each.tasks or any(r.condition for r in each.plan.repetitions) for each in stages)
+    is_partial = bool(failure) or any(
+        each.tasks or any(r.condition for r in each.plan.repetitions) for each in stages
+    )
     steps = stage.plan.steps
     rows = [
         (kernel.name, f"{kernel.dst.dtype}{list(kernel.dst.shape)}", label) for kernel, label, *_ in steps

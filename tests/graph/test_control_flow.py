@@ -201,3 +201,17 @@ def test_faults(nodes, message):
 def test_a_fault_in_a_body_that_never_runs():
     x = np.ones((3, 4), np.float32)
     assert_same(acl.load(built(f"y = Loop{counted('h', 'g', 'g = Add(h, parts)')}(n, no, x)"))(x), x)
+
+
+@pytest.mark.parametrize("trips", [0, 1, 3])
+def test_values_that_a_loop_carries_unchanged(trips):
+    """Beside two that change places, and one that takes an unchanged one's value."""
+    text = """(int64 n, float[2] x, seq(float[2]) items) => (a, b, kept, copy, seq(float[2]) same, rows) {
+        a, b, kept, copy, same, rows = Loop<body=trip (int64 i, bool go, float[2] p, float[2] q, float[2] k,
+            float[2] c, seq(float[2]) s) => (go, q, p, k2, k, s, float[2] row) {
+            k2 = Identity(k) item = SequenceAt(s, i) row = Mul(item, k) }>(n, , x, w, w, x, items) }"""
+    x, w, items = np.float32([1, 2]), np.float32([3, 5]), [*np.float32([[1, 1], [2, 0], [0, 4]])]
+    results = acl.load(model(text, w=w))(trips, x, items)
+    pair = [w, x] if trips % 2 else [x, w]
+    expected = [*pair, w, w if trips else x, items, (w * items)[:trips]]
+    assert [np.array(y).tolist() for y in results] == [np.array(y).tolist() for y in expected]

@@ -98,6 +98,14 @@ PATTERNS = {
             "y = If<then_branch=t () => (p) { p = Neg(x) }, else_branch=e () => (q) { q = Abs(x) }>(yes)",
         ),
     ],
+    "capture_unchanged_values": [
+        pattern(
+            ROWS,
+            """a, k, c = Loop<body=trip (int64 i, bool go, float[n, 4, 4] p, float[4, 4] q, float[n, 4, 4] r)
+                => (go, m, same, r) { t = MatMul(p, q) m = Add(t, r) same = Identity(q) }>(hop, yes, x, w, x)
+                d = MatMul(a, k) y = Add(d, c)""",
+        )
+    ],
     "drop_unused_branch_results": [
         pattern(
             ROWS + ", bool c",

@@ -44,6 +44,7 @@ def _only_with(prefixes: tuple[str, ...], path: str) -> Pass:
 
 
 PASSES: list[Pass] = [
+    constants.capture_unchanged_values,
     Graph.drop_unused,
     constants.drop_unused_branch_results,
     constants.drop_unused_indices,

@@ -9,7 +9,7 @@ import numpy as np
 from acl.graph import interpreter
 from acl.graph.containers import OnArrays
 from acl.graph.ir import NESTING, Graph, Node
-from acl.graph.loops import Loop
+from acl.graph.loops import Loop, loop_node
 from acl.ops.movement import memory
 from acl.plan.tensor import Tensor
 
@@ -113,6 +113,38 @@ def drop_unused_branch_results(graph: Graph) -> None:
             branch.outputs = [*itertools.compress(branch.outputs, used)]
             branch.drop_unused()
         graph.replace(node, node.but(outputs=[*itertools.compress(node.outputs, used)]))
+
+
+def _is_unchanged(body: Graph, before: str, after: str) -> bool:
+    while node := body.producer(after, "Identity"):
+        after = node.inputs[0]
+    return after == before
+
+
+def capture_unchanged_values(graph: Graph) -> None:
+    """TensorFlow's loops carry their weights from trip to trip. Read from outside, those are constants."""
+    for node in graph.nodes_of(["acl.Loop"]):
+        loop = Loop.of(node)
+        old, count = loop.body, len(loop.carried)
+        varies = [not _is_unchanged(old, *pair) for pair in zip(loop.carried, loop.updated, strict=True)]
+        if all(varies):
+            continue
+        inside, outside = [], []
+        for first, held, last, changes in zip(loop.initial, loop.carried, node.outputs, varies, strict=False):
+            if not changes:
+                inside.append(Node("Identity", [first], [held], name=node.name))
+                outside.append(Node("Identity", [first], [last]))
+        initial, carried, updated, outputs = (
+            [*itertools.compress(names, varies)]
+            for names in (loop.initial, loop.carried, loop.updated, node.outputs)
+        )
+        results = [loop.goes_on, *updated, *loop.scanned]
+        body = Graph(inside + old.nodes, results, old.constants, old.dtypes, [loop.trip, *carried])
+        outputs += node.outputs[count:]
+        new = loop_node(
+            loop.trips, loop.condition, initial, body, outputs, node.name, node.attributes["rows"]
+        )
+        graph.replace(node, *outside, node.but(inputs=new.inputs, outputs=outputs, attributes=new.attributes))
 
 
 def drop_unused_indices(graph: Graph) -> None:
