@@ -75,6 +75,7 @@ def enforced_bounds():
         r"resize": f"{of_the_largest(bounds.SUMS)}, or {bounds.RESIZE_LEVELS} of a level in uint8",
         r"convert_color": f"{bounds.COLOR_LEVELS} of a level in uint8",
         r"fft\..*": fourier,
+        r"stft": f"{bounds.written(bounds.SUMS)} of the largest result",
     }
     return {f"acl.{op}": bound for op, bound in ulp.items() if f"acl.{op}" in PUBLIC} | {
         name: bound

@@ -75,6 +75,8 @@ def warp_affine(
     pixel i has its centre at i. `method` is "nearest", "bilinear" or "bicubic". `border` is "replicate",
     "reflect", "reflect_101", or "constant" with `fill`, which is one number or one for each channel.
 
+    Positions and sums are float32. Interpolated uint8 is within one level of OpenCV 5's.
+
     Examples:
         >>> acl.warp_affine(np.uint8([[10, 20, 30]]), [[1, 0, 1], [0, 1, 0]], (1, 3), fill=255)
         array([[255,  10,  20]], dtype=uint8)
@@ -132,6 +134,8 @@ def preprocess(
     between bars of the colour `fill`. The result is `(pixels * scale - mean) / std`, with a channel axis,
     and a batch axis if the frame has one. From uint8 to floats `scale` defaults to 1/255, and otherwise to 1.
     A `dtype` of uint8 or int8 rounds and saturates. `boxes_to_frame` undoes the fit.
+
+    Its error is that of `resize`, and from YUV also that of `convert_color`.
 
     Examples:
         >>> nv12 = np.zeros((720, 640), np.uint8)  # 480 rows of luma, and 240 of chroma.

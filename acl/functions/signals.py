@@ -23,6 +23,8 @@ def stft(
     Frames are `hop_length` apart, by default `n_fft // 4`. `center` first reflects `n_fft // 2` samples
     at each end. The window is all ones by default, and a short one is centred between zeros.
 
+    Error: at most 1e-5 of the largest result.
+
     Examples:
         >>> acl.stft(np.zeros(16000, np.float32), n_fft=400, hop_length=160).shape
         (201, 101)
