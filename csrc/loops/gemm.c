@@ -146,6 +146,23 @@ static void point_at_pixels(const acl_work *work, const char *images, block b, i
     }
 }
 
+/* How many output pixels from `at` on, in its row, have no padding in their windows. */
+static int64_t pixels_inside(const acl_gemm_params *p, pixel at) {
+    const acl_slide v = p->vertical, h = p->horizontal;
+    const int64_t top = at.y * v.stride - v.before, left = at.x * h.stride - h.before;
+    const int64_t room = h.input - 1 - left - (h.kernel - 1) * h.dilation;
+    if (top < 0 || top + (v.kernel - 1) * v.dilation >= v.input || left < 0 || room < 0) return 0;
+    return acl_min(room / h.stride + 1, h.output - at.x);
+}
+
+/* The whole tiles that the next call takes beyond its first, with `left` rows to go. */
+static int64_t further_tiles(const acl_gemm_params *p, pixel at, int64_t left, int64_t tile_rows) {
+    if (p->tiles_at_once == 1) return 0;
+    if (left % tile_rows) left -= tile_rows; /* The last two share what remains. */
+    if (p->is_convolution) left = acl_min(left, pixels_inside(p, at));
+    return acl_max(0, acl_min(p->tiles_at_once, left / tile_rows) - 1);
+}
+
 /* The next block of b, as runs of cache lines that the tiles fetch while they compute. */
 typedef struct {
     const char *start;
@@ -171,11 +188,15 @@ static lookahead plan_lookahead(const acl_gemm_params *p, const char *b, block n
 }
 
 /* Where there are many tiles, each asks for a line several times over. The fetches then come slowly
- * enough for memory, and leave the tile's own loads their share of the cache's buffers. */
+ * enough for memory, and leave the tile's own loads their share of the cache's buffers. Where
+ * there are few, they stride over lines to reach the end of a dense block. */
 static void spread_lookahead(lookahead *ahead, int64_t fetches) {
     while (ahead->line_stride > 8 && ahead->line_stride <= ACL_CACHE_LINE &&
            2 * ahead->runs * ahead->lines <= fetches)
         ahead->lines *= 2, ahead->line_stride /= 2;
+    while (ahead->line_stride >= ACL_CACHE_LINE && ahead->line_stride < 4 * ACL_CACHE_LINE &&
+           ahead->runs == 1 && ahead->lines > fetches)
+        ahead->lines /= 2, ahead->line_stride *= 2;
 }
 
 static void advance_lookahead(lookahead *ahead, int64_t fetches, acl_tile *tile) {
@@ -197,29 +218,20 @@ static int64_t step_through_a(const acl_gemm_params *p, block b, int64_t tile_ro
 }
 
 /* Hardware prefetchers follow dense rows, but are slow to start on each of several distant ones. */
-static void warm_next_rows(const acl_gemm_params *p, const acl_tile *tile) {
-    const int64_t a_stride = p->a_strides[ACL_Y], c_bytes = tile->columns * p->element_size;
-    const bool a_is_apart = !p->is_convolution && a_stride != tile->depth * p->a_size;
-    for (int64_t i = 0; a_is_apart && i < tile->rows; i++)
+static void warm_next_rows(const acl_gemm_params *p, const acl_tile *tile, int64_t rows) {
+    for (int64_t i = 0; i < tile->rows; i++)
         for (int line = 0; line < 4; line++)
-            __builtin_prefetch(tile->a[i] + tile->rows * a_stride + line * ACL_CACHE_LINE, 0, 2);
-    for (int64_t i = 0; tile->c_stride != c_bytes && i < tile->rows; i++)
-        for (int64_t byte = 0; byte < c_bytes; byte += ACL_CACHE_LINE)
-            __builtin_prefetch(tile->c + (tile->rows + i) * tile->c_stride + byte, 0, 2);
-    const acl_epilogue *e = &tile->epilogue;
-    for (int64_t i = 0; e->addend && e->addend != tile->c && i < tile->rows; i++)
-        for (int64_t byte = 0; byte < c_bytes; byte += ACL_CACHE_LINE)
-            __builtin_prefetch((const char *)e->addend + (tile->rows + i) * e->addend_stride + byte,
-                               0, 2);
+            __builtin_prefetch(tile->a[i] + rows * p->a_strides[ACL_Y] + line * ACL_CACHE_LINE, 0,
+                               2);
 }
 
-static void activate(const acl_work *work, const acl_tile *tile) {
+static void activate(const acl_work *work, const acl_tile *tile, int64_t rows) {
     const acl_gemm_params *p = work->params;
     const bool dense = tile->c_stride == tile->columns * p->element_size;
-    for (int64_t row = 0; row < (dense ? 1 : tile->rows); row++) {
+    for (int64_t row = 0; row < (dense ? 1 : rows); row++) {
         void *c = tile->c + row * tile->c_stride;
         ((acl_elementwise_fn)work->ukernels[ACTIVATION]->function)(
-            dense ? tile->rows * tile->columns : tile->columns, (const void *const *)&c, c,
+            dense ? rows * tile->columns : tile->columns, (const void *const *)&c, c,
             &p->activation);
     }
 }
@@ -257,6 +269,9 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
                      .beta = is_first ? p->beta : 1,
                      .low = is_last ? p->low : -INFINITY,
                      .high = is_last ? p->high : INFINITY},
+        .further_tiles = 0,
+        .a_advance = tile_rows * (p->is_convolution ? p->horizontal.stride * p->image.pixel
+                                                    : p->a_strides[ACL_Y]),
         .panel_width = p->panel_width,
         .transposed = work->scratch + p->transposed_offset,
     };
@@ -266,36 +281,40 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / (p->a_size == 2 ? 8 : 4));
 
     if (next.columns)
-        spread_lookahead(&ahead, (end_row - first_row) / tile_rows * fetches_per_tile);
+        spread_lookahead(&ahead, acl_ceil_div(end_row - first_row, tile_rows) * fetches_per_tile);
 
     const int64_t a_step = step_through_a(p, b, tile_rows, fetches_per_tile);
 
-    const bool rows_are_apart = b.columns * size != tile.c_stride || b.depth != p->depth;
+    const bool rows_are_apart = !p->is_convolution && p->a_strides[ACL_Y] != b.depth * p->a_size;
     pixel at = {0};
     if (p->is_convolution) {
         const int64_t line = first_row / p->horizontal.output;
         at = (pixel){line / p->vertical.output, line % p->vertical.output,
                      first_row % p->horizontal.output};
     }
-    for (int64_t row = first_row; row < end_row; row += tile.rows) {
+    for (int64_t row = first_row, rows; row < end_row; row += rows) {
         tile.rows = acl_next_tile_rows(end_row - row, tile_rows);
-        if (p->is_convolution)
+        tile.further_tiles = further_tiles(p, at, end_row - row, tile_rows);
+        rows = tile.rows + tile.further_tiles * tile_rows;
+        if (p->is_convolution) {
             point_at_pixels(work, m->a, b, tile.rows, &at, pointers);
-        else
+            move_along(p, &at, rows - tile.rows);
+        } else {
             point_evenly(pointers, tile_rows, m->a + row * p->a_strides[ACL_Y] + b.k * p->a_size,
                          p->a_strides[ACL_Y]);
+        }
         tile.c = m->c + row * tile.c_stride + b.column * size;
         if (addend)
             tile.epilogue.addend = addend + row * tile.epilogue.addend_stride + b.column * size;
         if (row == first_row || ahead.runs > 0) {
-            advance_lookahead(&ahead, fetches_per_tile, &tile);
+            advance_lookahead(&ahead, fetches_per_tile * (1 + tile.further_tiles), &tile);
         } else {
-            tile.prefetch = a_step ? pointers[0] + tile.rows * p->a_strides[ACL_Y] : tile.b;
+            tile.prefetch = a_step ? pointers[0] + rows * p->a_strides[ACL_Y] : tile.b;
             tile.prefetch_step = a_step;
         }
-        if (rows_are_apart && row + 2 * tile_rows <= end_row) warm_next_rows(p, &tile);
+        if (rows_are_apart && row + rows + tile_rows <= end_row) warm_next_rows(p, &tile, rows);
         ((acl_tile_fn)work->ukernels[TILE]->function)(&tile);
-        if (is_last && work->ukernels[ACTIVATION]) activate(work, &tile);
+        if (is_last && work->ukernels[ACTIVATION]) activate(work, &tile, rows);
     }
 }
 

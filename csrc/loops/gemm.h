@@ -12,6 +12,7 @@ typedef struct {
     int64_t a_size; /* Beside half-precision weights, a may be narrower than c. */
     /* A block of b covers whole taps, or part of the depth of one. */
     int64_t block_columns, block_taps, block_depth;
+    int64_t tiles_at_once; /* The most for one call of the micro-kernel. */
     int b_is_packed, is_one_panel;
     int widens_b; /* Then PACK is a cast, from packed halves into scratch. */
     int64_t a_strides[ACL_MAX_DIMS], bias_strides[ACL_MAX_DIMS];

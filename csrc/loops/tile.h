@@ -29,16 +29,43 @@ typedef struct {
     int64_t panel_stride;
     char *c;
     int64_t c_stride;
-    /* Moves by prefetch_step for every four steps of depth, fetching the next block of b. */
+    /* Moves by prefetch_step for every four steps of depth, fetching the next block of b. A step
+     * of a few lines may leave those between to the hardware. */
     const char *prefetch;
     int64_t prefetch_step;
     acl_epilogue epilogue;
+    /* Only for fp32 on vectors, and a whole tile: so many more follow it in c and the addend. Each
+     * has the pointers of the one before, plus a_advance. */
+    int64_t further_tiles, a_advance;
     /* A streaming tile takes panels of any multiple of 16 columns, and needs room for its rows. */
     int64_t panel_width;
     char *transposed;
 } acl_tile;
 
 typedef void (*acl_tile_fn)(const acl_tile *tile);
+
+/* Where part of a tile's c and addend lie, both of fp32. */
+typedef struct {
+    char *c;
+    const char *addend;
+    int64_t c_stride, addend_stride;
+} acl_results;
+
+ACL_INLINE acl_results acl_results_at(const acl_tile *t, int64_t row, int64_t column) {
+    const int64_t offset = column * sizeof(float), addend_stride = t->epilogue.addend_stride;
+    const char *addend = t->epilogue.addend;
+    return (acl_results){t->c + row * t->c_stride + offset,
+                         addend ? addend + row * addend_stride + offset : NULL, t->c_stride,
+                         addend_stride};
+}
+
+/* So that the row has arrived when its sums are done. */
+ACL_INLINE void acl_fetch_results(const acl_results *r, int64_t row, int lines) {
+    for (int i = 0; i < lines; i++)
+        __builtin_prefetch(r->c + row * r->c_stride + i * ACL_CACHE_LINE);
+    for (int i = 0; r->addend && r->addend != r->c && i < lines; i++)
+        __builtin_prefetch(r->addend + row * r->addend_stride + i * ACL_CACHE_LINE);
+}
 
 /* Two tiles of medium height run faster than a full one and a sliver. */
 ACL_INLINE int64_t acl_next_tile_rows(int64_t left, int64_t tile_rows) {

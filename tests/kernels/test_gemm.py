@@ -138,3 +138,17 @@ def test_convolution(row, geometry, depth, filters, groups):
     weights = guarded(sample((groups * filters, *kernel, depth), seed=2))
     result = assert_same_on_any_threads(lambda: acl.conv2d(x, weights, bias, groups=groups, **options))
     assert_close(result, windows.conv2d(x, weights, bias, groups=groups, **options))
+
+
+@fp32_tiles
+@pytest.mark.parametrize(("activation", "formula"), [("relu", lambda y: y.clip(0)), ("tanh", np.tanh)])
+def test_several_tiles_in_one_call(row, activation, formula):
+    a, b = guarded(sample((67, 5), seed=1)), guarded(sample((5, 83), seed=2))
+    c, x = guarded(sample((67, 90), seed=3))[:, :83], guarded(sample((2, 5, 75, 17), seed=4))
+    weights, options = sample((19, 3, 3, 17), seed=5) / 8, {"stride": 2, "padding": 1}
+    results = [
+        assert_same_on_any_threads(lambda: acl.gemm(a, b, c, activation=activation)),
+        assert_same_on_any_threads(lambda: acl.conv2d(x, weights, activation=activation, **options)),
+    ]
+    assert_close(results[0], formula(a.astype(np.float64) @ b + c))
+    assert_close(results[1], formula(windows.conv2d(x, weights, None, **options)))

@@ -9,6 +9,7 @@ from acl.runtime._engine cimport Loop, contract, numbered
 cdef extern from "loops/gemm.h" nogil:
     ctypedef struct acl_gemm_params:
         int64_t taps, depth, element_size, a_size, panel_width, block_columns, block_taps, block_depth
+        int64_t tiles_at_once
         int b_is_packed, is_one_panel, widens_b, is_convolution
         Dims a_strides, b_strides, bias_strides, addend_strides, c_strides
         acl_slide vertical, horizontal

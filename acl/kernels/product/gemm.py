@@ -32,6 +32,7 @@ from acl.kernels.product.tiles import (
     panel_width,
     streaming_tile,
     tile_for,
+    tiles_at_once,
     transposed_bytes,
 )
 from acl.kernels.squash import dims, squash
@@ -116,6 +117,7 @@ class TiledKernel(NativeKernel, GemmLoop):
                 "is_one_panel": columns <= width,
                 "widens_b": widens_b,
                 **blocks._asdict(),
+                "tiles_at_once": tiles_at_once(cpu_info(), tile, blocks),
                 **fused.params,
                 **params,
             },

@@ -115,3 +115,11 @@ def blocking(
     block_taps = select(block_depth >= depth, _even_share(taps, deepest // block_depth), 1)
     panels = maximum(1, budget // (block_taps * block_depth * width))
     return Blocking(_even_share(columns, panels * width, width), block_taps, block_depth)
+
+
+def tiles_at_once(cpu: CPUInfo, tile: Row, blocks: Blocking) -> int:
+    """Small tiles take about as long to start as to run, so a call takes as many as stay in L1."""
+    if tile.dtype != "fp32" or tile.is_streaming:
+        return 1
+    row = blocks.block_taps * blocks.block_depth + blocks.block_columns
+    return maximum(1, int(cpu.l1_bytes * _L1_SHARE) // (tile.tile_rows * FP32.itemsize * row))

@@ -109,6 +109,24 @@ ACL_INLINE void store_row(const vf32 *c0, const vf32 *c1, const vf32 *c2, const 
     if (vectors > 3) v_store_some(c + 3 * v_lanes(), *c3, last);
 }
 
+/* Whether a step of a panel is several cache lines. Such a tile has too many lines of results to
+ * fetch at once, and with few rows it uses b faster than one fetch in four steps brings it. */
+#if defined(ACL_TARGET_IS_avx512)
+enum { IS_WIDE = true };
+#else
+enum { IS_WIDE = false };
+#endif
+
+/* A step beyond this many bytes is from one row of b to the next, with nothing to fetch between. */
+enum { LONGEST_FILLED_STEP = 8 * ACL_CACHE_LINE };
+
+ACL_INLINE void fetch_ahead(const char **prefetch, int64_t step) {
+    __builtin_prefetch(*prefetch, 0, 2);
+    if (IS_WIDE && step > ACL_CACHE_LINE && step <= LONGEST_FILLED_STEP)
+        for (int i = 1; i < 4; i++) __builtin_prefetch(*prefetch + i * (step >> 2), 0, 2);
+    *prefetch += step;
+}
+
 /* Which steps of the epilogue there are. Testing floats for each panel would take vector registers,
  * and GCC would spill sums to find them. */
 enum { SCALES = 1, RAISES = 2, LOWERS = 4 };
@@ -116,27 +134,33 @@ enum { SCALES = 1, RAISES = 2, LOWERS = 4 };
 /* A single row is bound by memory. It takes this many panels at once, for as many streams. */
 enum { PANELS_ABREAST = 4 };
 
-/* One panel, from `column`. Its last vector has `last` lanes. With `abreast`, the `rows` sets of
- * sums are instead one row's, in that many panels. A single vector's sums are too few to hide the
- * latency; with `splits`, odd steps get their own. A `core` has its own loop, for a whole tile. */
-ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abreast, int vectors,
-                               bool splits, int64_t column, int64_t last, const float *b,
-                               const char **prefetch, int core) {
+/* Tile `index` of one panel, from `column`. Its last vector has `last` lanes. With `abreast`, the
+ * `rows` sets of sums are instead one row's, in that many panels. A single vector's sums are too
+ * few to hide the latency; with `splits`, odd steps get their own. A `core` has its own loop, for a
+ * whole tile. */
+ACL_INLINE void multiply_tile(const acl_tile *t, int steps, int rows, bool abreast, int vectors,
+                              bool splits, int64_t column, int64_t last, const float *b,
+                              const char **prefetch, int core, int64_t index) {
     static const float no_bias[PANELS_ABREAST * VECTORS * V_MAX_LANES];
     const acl_epilogue *e = &t->epilogue;
     const int64_t width = VECTORS * v_lanes(), prefetch_step = t->prefetch_step;
     const int64_t b_spacing = abreast ? t->panel_stride / (int64_t)sizeof(float) : 0;
     const float *bias = e->bias ? (const float *)e->bias + column : no_bias;
-    __asm__("" : "+r"(bias));
+    __asm__ volatile("" : "+r"(bias));
+    acl_results results = acl_results_at(t, index * ROWS, column);
+    if (abreast) results.c_stride = results.addend_stride = width * sizeof(float);
 #define DECLARE(r)                                                                                 \
     vf32 c##r##0, c##r##1, c##r##2, c##r##3;                                                       \
     load_row(SUMS(r), vectors, bias + (abreast && r < rows ? r * width : 0), last);
     EACH_ROW(DECLARE)
 
     const int64_t depth = t->depth * INDEX_STEP, whole = depth & -(4 * INDEX_STEP);
+    int64_t unfetched = IS_WIDE && !abreast ? rows : 0;
+    ACL_UNROLL
+    for (int r = 0; !IS_WIDE && r < rows; r++) acl_fetch_results(&results, r, 1);
     const char *const *a = t->a, *const *const a_end = a + t->taps * ROWS;
     do {
-#define POINT(r) const char *a##r = a[r < rows && !abreast ? r : 0];
+#define POINT(r) const char *a##r = a[r < rows && !abreast ? r : 0] + index * t->a_advance;
         EACH_ROW(POINT)
         int64_t k = 0;
         if (core && whole) {
@@ -147,8 +171,8 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
             KEEP_AS_IS(k);
 #define LOAD_QUAD(r) const vquad quad##r = v_load_quad(element(a##r, k));
             EACH_ROW(LOAD_QUAD)
-            __builtin_prefetch(*prefetch, 0, 2);
-            *prefetch += prefetch_step;
+            fetch_ahead(prefetch, prefetch_step);
+            if (__builtin_expect(unfetched, 0)) acl_fetch_results(&results, --unfetched, vectors);
             ACL_UNROLL
             for (int lane = 0; lane < 4; lane++, b += width) {
                 if (IS_NATIVE_NEON && vectors == 4) KEEP_AS_IS(b);
@@ -174,12 +198,11 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
 #define SCALE(r) scale_row(SUMS(r), v_set(e->alpha));
         EACH_ROW(SCALE)
     }
-    if (e->addend) {
-        const char *addend = (const char *)e->addend + column * sizeof(float);
-        const int64_t stride = abreast ? width * (int64_t)sizeof(float) : e->addend_stride;
+    if (results.addend) {
 #define ADD(r)                                                                                     \
     if (r < rows)                                                                                  \
-        add_scaled(SUMS(r), vectors, (const float *)(addend + r * stride), last, v_set(e->beta));
+        add_scaled(SUMS(r), vectors, (const float *)(results.addend + r * results.addend_stride),  \
+                   last, v_set(e->beta));
         EACH_ROW(ADD)
     }
     if (steps & RAISES) {
@@ -190,16 +213,24 @@ ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abre
 #define LOWER(r) lower_row(SUMS(r), v_set(e->high));
         EACH_ROW(LOWER)
     }
-    char *const c = t->c + column * sizeof(float);
-    const int64_t c_stride = abreast ? width * (int64_t)sizeof(float) : t->c_stride;
 #define STORE(r)                                                                                   \
-    if (r < rows) store_row(SUMS(r), vectors, (float *)(c + r * c_stride), last);
+    if (r < rows) store_row(SUMS(r), vectors, (float *)(results.c + r * results.c_stride), last);
     if (last == v_lanes()) {
         last = V_ALL;
         EACH_ROW(STORE)
         return;
     }
     EACH_ROW(STORE)
+}
+
+ACL_INLINE void multiply_panel(const acl_tile *t, int steps, int rows, bool abreast, int vectors,
+                               bool splits, int64_t column, int64_t last, const float *b,
+                               const char **prefetch, int core) {
+    int64_t index = 0;
+    do
+        multiply_tile(t, steps, rows, abreast, vectors, splits, column, last, b, prefetch, core,
+                      index);
+    while (rows == ROWS && index++ < t->further_tiles);
 }
 
 ACL_INLINE void multiply_last_panel(const acl_tile *t, int steps, int rows, int64_t column,

@@ -81,6 +81,9 @@ static void multiply_panels(const acl_tile *t, panel_fn multiply) {
     float sums[ROWS * WIDTH];
     const char *b = t->b, *prefetch = t->prefetch;
     for (int64_t column = 0; column < t->columns; column += WIDTH, b += t->panel_stride) {
+        const acl_results results = acl_results_at(t, 0, column);
+        for (int64_t row = 0; row < t->rows; row++)
+            acl_fetch_results(&results, row, acl_ceil_div(WIDTH * sizeof(float), ACL_CACHE_LINE));
         prefetch = multiply(t, b, prefetch, sums);
         const int64_t count = acl_min(WIDTH, t->columns - column);
         int64_t i = 0;
