@@ -124,11 +124,38 @@ def _lifetimes(
     return {storage: arena.Lifetime(storage.nbytes, *span) for storage, span in spans.items()}
 
 
+def _pass_on_memory(
+    steps: Sequence[Step], lifetimes: dict[Storage, arena.Lifetime]
+) -> dict[Storage, Storage]:
+    """A result takes the place of an operand that ends in its step, if the kernel allows it.
+
+    Their lifetimes become one. Returns the first owner of each such result's place.
+    """
+    heirs: dict[Storage, Storage] = {}
+    for index, step in enumerate(steps):
+        slot = step.kernel._may_overwrite
+        if slot is None or slot not in step.tensors or step.repetition:
+            continue
+        old, new = step.tensors[slot], step.tensors[Slot.DST]
+        first = heirs.get(old.storage, old.storage)
+        if first not in lifetimes or new.storage not in lifetimes:
+            continue
+        is_handover = lifetimes[first].last_step == index == lifetimes[new.storage].first_step
+        is_read_once = sum(tensor.storage is old.storage for tensor in step.tensors.values()) == 1
+        if is_handover and is_read_once and old.fills_storage and new.fills_storage and old.info == new.info:
+            lifetimes[first] = lifetimes[first]._replace(last_step=lifetimes.pop(new.storage).last_step)
+            heirs[new.storage] = first
+    return heirs
+
+
 def _placed(steps: list[Step], known: Mapping[Storage, tuple[int, int]]) -> Layout:
     repeating = repetitions_of(steps)
     steps = [step for step in steps if not is_empty(step.kernel.window)]
     extents = _extents(steps, repeating) if repeating else {}
-    offsets, arena_bytes, holes = arena.lay_out(_lifetimes(steps, extents, known))
+    lifetimes = _lifetimes(steps, extents, known)
+    heirs = _pass_on_memory(steps, lifetimes)
+    offsets, arena_bytes, holes = arena.lay_out(lifetimes)
+    offsets |= {heir: offsets[first] for heir, first in heirs.items()}
     constants, planned = [], []
 
     def place(tensor: Tensor, advances: Mapping[Storage, int]) -> Place:

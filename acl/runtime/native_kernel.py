@@ -104,6 +104,8 @@ class NativeKernel(Kernel, Loop):
 
     # Whether the destination may be exactly one of the sources.
     _runs_in_place: ClassVar[bool] = False
+    # A source for which that holds too, and whose place a plan gives to the result where it can.
+    _may_overwrite: ClassVar[Slot | None] = None
     _needs_alignment: ClassVar[bool] = True
     _is_float_product = False
 
@@ -292,7 +294,7 @@ class NativeKernel(Kernel, Loop):
                 is_same = self._infos[slot] == self.dst and address_of(array) == address_of(arrays[target])
                 if (
                     slot != target
-                    and not (is_same and self._runs_in_place)
+                    and not (is_same and (self._runs_in_place or slot == self._may_overwrite))
                     and _overlaps(array, arrays[target])
                 ):
                     raise ValueError(f"{self.name}: {target.name} overlaps {slot.name}; use separate memory")

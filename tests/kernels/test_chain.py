@@ -12,7 +12,7 @@ from acl.ops.layers.convolution import Convolution
 from acl.ops.movement import memory
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
-from acl.plan.builder import build_plan
+from acl.plan import builder
 from acl.plan.tensor import Tensor
 from acl.runtime._call import run_plan
 
@@ -63,7 +63,7 @@ def compiled(block, x, band_rows):
         mock.patch.multiple(bands, _WORTHWHILE_SHARE=0, _ROWS_FOR_EACH_CORE=0),
         mock.patch.object(bands, "_band_rows", lambda run: band_rows),
     ):
-        plan = build_plan([source, result], *[bands.chain_bands] * bool(band_rows))
+        plan = builder.build_plan([source, result], *[bands.chain_bands] * bool(band_rows))
 
     def run():
         out = guarded(np.full(result.shape, np.nan, FP32))
@@ -97,3 +97,22 @@ def test_an_intermediate_that_something_else_reads_is_kept():
     plan, run = compiled(block, x, 2)
     assert len(plan.steps) == 2
     assert_identical(run(), compiled(block, x, None)[1]())
+
+
+@pytest.mark.parametrize("size", [1, 3], ids=["tiles", "winograd"])
+@pytest.mark.parametrize("other_use", [None, "as_the_source", "afterwards"])
+def test_a_result_takes_the_place_of_a_residual_that_ends_with_it(size, other_use):
+    def block(x):
+        y = conv(32, 1, 32)(x)
+        first = y
+        for _ in range(2):
+            y = conv(32, size, 32, padding=size // 2)(y if other_use == "as_the_source" else x, y)
+        return conv(32, 1, 32)(y, first if other_use == "afterwards" else None)
+
+    x = sample((1, 23, 22, 32))
+    plan, run = compiled(block, x, None)
+    assert ("Winograd" in plan.steps[1].kernel.name) == (size == 3)
+    assert plan.arena_bytes // x.nbytes == (2 if other_use else 1)
+    with mock.patch.object(builder, "_pass_on_memory", lambda *_: {}):
+        expected = compiled(block, x, None)[1]()
+    assert_identical(assert_same_on_any_threads(run), expected)

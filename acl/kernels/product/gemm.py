@@ -8,6 +8,7 @@ from typing import Any
 from acl.core import arguments, dtypes
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32
+from acl.core.pack import Slot
 from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, select
@@ -68,6 +69,7 @@ class Problem(Record):
 
 class TiledKernel(NativeKernel, GemmLoop):
     _is_float_product = True
+    _may_overwrite = Slot.SRC_3
 
     def _multiply(
         self,

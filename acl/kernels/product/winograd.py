@@ -10,6 +10,7 @@ from acl.core import registry
 from acl.core._native import CACHE_LINE
 from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32, Array
+from acl.core.pack import Slot
 from acl.core.records import Record
 from acl.core.sizes import maximum, minimum
 from acl.core.tensor_info import TensorInfo, round_up
@@ -113,6 +114,7 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
     """NHWC images, with transformed weights of (positions, panels, channels, panel width)."""
 
     _is_float_product = True
+    _may_overwrite = Slot.SRC_3
 
     def __init__(
         self,
