@@ -120,18 +120,17 @@ ACL_INLINE int64_t fp32_argmax_run(const fp32 *x, int64_t n) {
 /* A vector of neighbouring columns. The best so far stops changing at its first NaN. */
 ACL_INLINE void fp32_arg_down(reduction kind, acl_reduce_block b, int64_t column, int64_t count) {
     const char *p = b.src + 4 * column;
-    vf32 best = v_load_some(p, count), at = v_zero();
-    vi32 row = vi_set(0);
+    vf32 best = v_load_some(p, count), at = v_zero(), row = at;
     for (int64_t i = 1; i < b.length; i++) {
         const vf32 x = v_load_some(p += b.stride, count);
         const vmask holds = kind == LEAST ? v_less_equal(best, x) : v_less_equal(x, best);
-        row = vi_add(row, vi_set(1));
-        at = v_select(vm_and(vm_not(holds), v_equal(best, best)), v_from_bits(row), at);
+        row = v_add(row, v_set(1));
+        at = v_select(vm_and(vm_not(holds), v_equal(best, best)), row, at);
         best = merge(kind, x, best);
     }
     v_store_some((float *)b.dst + column, best, count);
-    int32_t rows[V_MAX_LANES];
+    float rows[V_MAX_LANES];
     v_store(rows, at);
     for (int64_t c = 0; c < (count == V_ALL ? v_lanes() : count); c++)
-        b.positions[column + c] = b.origin + rows[c];
+        b.positions[column + c] = b.origin + (int32_t)rows[c];
 }
