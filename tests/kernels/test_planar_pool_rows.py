@@ -36,6 +36,9 @@ def test_planar_pooling(row):
         for options in geometry, geometry | extra:
             y = getattr(acl, f"{kind}_pool2d")(planes, window, layout="NCHW", **options)
             assert_pooled(kind, y, x, window, options)
+    small = sample((2, 5, 13, 19))  # Planes that go abreast.
+    y = getattr(acl, f"{kind}_pool2d")(windows.nchw(small), 3, stride=2, padding=1, layout="NCHW")
+    assert_close(y, windows.nchw(windows.pool2d(kind, small, (3, 3), stride=2, padding=1)))
     planes = sample((2, 2, 6, 30))
     assert_same_on_any_threads(lambda: getattr(acl, f"{kind}_pool2d")(planes, 2, layout="NCHW"))
 
