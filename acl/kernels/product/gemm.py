@@ -40,12 +40,14 @@ from acl.kernels.squash import dims, squash
 from acl.runtime.native_kernel import NativeKernel, UnsupportedStrides, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
-# Below this many cycles, threads that each pack b gain nothing. Measured on Zen 3.
+# Below this many cycles, threads that each pack the same panel of b gain nothing. Measured on Zen 3.
 _LEAST_SHARED_PACKING = 110_000
 # Beside so many rows, packing b hardly counts.
 _MANY_ROWS = 256
 # Starting and storing a tile takes as long as so many steps of depth. Measured on Ice Lake.
-_TILE_STEPS = 8
+_TILE_STEPS = 12
+# A narrower tile waits for its loads, and takes as long as one of so many vectors.
+_LEAST_VECTORS = 2
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
 # Zen 3 as the time to pack or fetch an element over that of a multiply-add.
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2
@@ -106,7 +108,11 @@ class TiledKernel(NativeKernel, GemmLoop):
         block_bytes = 0 if is_packed and not widens_b else math.prod(blocks) * size
         pack = cast_rows(b.dtype, FP32)[0] if widens_b else copy_row(dst.dtype)
         zeros = padding_zeros(blocks.block_depth + 1, dst.dtype) if params["is_convolution"] else None
-        least = 0 if is_packed or axes else select(rows > _MANY_ROWS, 0, _LEAST_SHARED_PACKING)
+        least = (
+            0
+            if is_packed or axes
+            else select(rows > _MANY_ROWS, 0, select(columns > width, 0, _LEAST_SHARED_PACKING))
+        )
         load_b = _FETCH_B_COST if is_packed else _PACK_COST
         self._configure(
             {
@@ -129,7 +135,7 @@ class TiledKernel(NativeKernel, GemmLoop):
             cycles=tile.cost
             * math.prod(batch)
             * (rows + load_b)
-            * maximum(columns, 8)
+            * maximum(columns, _LEAST_VECTORS * tile.vector_bytes // size)
             * (steps + _TILE_STEPS)
             / 8
             + fused.cycles(dst.size),

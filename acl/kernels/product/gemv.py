@@ -8,7 +8,7 @@ from acl.core import registry
 from acl.core.dtypes import FP32
 from acl.core.registry import Row
 from acl.core.sizes import maximum, select
-from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides, is_dense_from
+from acl.core.tensor_info import TensorInfo, broadcast_shapes, broadcast_strides, is_dense_from, round_up
 from acl.core.window import Window
 from acl.kernels.product._loops import GemvLoop
 from acl.kernels.squash import dims, squash
@@ -30,6 +30,8 @@ _DEEP = 64
 _SMALL_PRODUCT = 1024
 # So it does for any rows, if b has so many vectors at most and is shallow or narrow. Measured on Ice Lake.
 _SMALL_MATRIX, _SHALLOW = 96, 16
+# Storing a sum takes it as long as so many steps of depth.
+_STORING_STEPS = 6
 # For few rows it walks down the columns of b, which must stay in cache, and sums each in one chain.
 _CACHED_MATRIX, _LONGEST_CHAIN = 1 << 18, 1024
 
@@ -98,6 +100,9 @@ class CpuGemvKernel(NativeKernel, GemvLoop):
             f"{name}_strides": dims([*inner[index], *(axis.strides[index] for axis in axes)])
             for index, name in enumerate("abc")
         }
+        work = columns * depth
+        if row.op == "small_gemm":
+            work = round_up(columns, row.vector_bytes // FP32.itemsize) * (depth + _STORING_STEPS)
         self._configure(
             {
                 "depth": depth,
@@ -107,7 +112,7 @@ class CpuGemvKernel(NativeKernel, GemvLoop):
             [row],
             in_slots(dst, a=a, b=b),
             Window([(0, columns, _COLUMN_STEP), (0, rows, _ROW_STEP), *((0, axis.size, 1) for axis in axes)]),
-            cycles=row.cost * math.prod(batch) * columns * depth * -(-rows // 2) / 8,
+            cycles=row.cost * math.prod(batch) * work * -(-rows // 2) / 8,
             flops=2 * dst.size * depth,
             split_dimension=select(math.prod(batch) >= _MANY_PRODUCTS, Window.DIM_Z, Window.DIM_Y),
             # Narrow parts would cut the rows of b into runs too short for the prefetchers.

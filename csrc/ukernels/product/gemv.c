@@ -164,6 +164,18 @@ static void gemv_by_columns(const acl_gemv *p) {
     }
 }
 
+/* A masked store is slow if its whole vector would cross a cache line, so a short row takes a half.
+ */
+ACL_INLINE void store_columns(float *c, vf32 x, int64_t count) {
+#if defined(ACL_TARGET_IS_avx512)
+    if (count != V_ALL && count <= 8) {
+        _mm256_mask_storeu_ps(c, (__mmask8)vm_first(count), _mm512_castps512_ps256(x));
+        return;
+    }
+#endif
+    v_store_some(c, x, count);
+}
+
 /* One or two vectors of columns of `rows` rows, of which the last has `count` lanes. Unless all are
  * `whole`, rows past the last repeat it. */
 ACL_INLINE void multiply_small(acl_gemv p, int rows, bool whole, int vectors, int64_t row,
@@ -186,7 +198,7 @@ ACL_INLINE void multiply_small(acl_gemv p, int rows, bool whole, int vectors, in
     if (r < rows && (whole || row + r < p.rows)) {                                                 \
         if (r) c += p.c_row_stride;                                                                \
         KEEP_AS_IS(c);                                                                             \
-        v_store_some(c, left##r, first);                                                           \
+        store_columns(c, left##r, first);                                                          \
         if (vectors == 2) v_store_some(c + lanes, right##r, count);                                \
     }
     EACH_STEP(FINISH)
@@ -224,6 +236,6 @@ static void small_gemm(const acl_gemv *product) {
         multiply_small_rows(p, 4, false, row);
 }
 
-ACL_TABLE(ACL_ROW(fp32, small_gemm, small_gemm, .cost = 2)
+ACL_TABLE(ACL_ROW(fp32, small_gemm, small_gemm, .cost = 0.75f)
               ACL_ROW(fp32, gemv_by_rows, gemv_by_rows, .cost = 1.5f, .tile_rows = MOST_ROWS)
                   ACL_ROW(fp32, gemv_by_columns, gemv_by_columns, .cost = 1.5f, .tile_rows = 8));
