@@ -6,6 +6,8 @@
 ACL_LOOP(planar_conv, (SRC, WEIGHTS, BIAS, DST), (TILE, COPY, ACTIVATION));
 
 enum { FLOAT = sizeof(float) };
+/* More filters than this repay a copy that is aligned. */
+enum { MOST_IN_PLACE = 18 };
 
 /* A block's outputs along one axis. Tap t reads phase t % stride, (t / stride) * dilation on. */
 typedef struct {
@@ -139,8 +141,8 @@ static void convolve(const acl_work *work, block b) {
     const bool is_whole = b.y.count == 1 && b.length == b.x.count;
     const bool writes_in_place = is_whole && p->dst.pixel == FLOAT;
     const int64_t pitch = writes_in_place ? p->dst.channel / FLOAT : b.length;
-    if (is_whole && p->src.pixel == FLOAT && v->kernel == 1 && h->stride == 1 &&
-        !is_padded(v, b.y) && !is_padded(h, b.x)) {
+    if (is_whole && p->filters <= MOST_IN_PLACE && p->src.pixel == FLOAT && v->kernel == 1 &&
+        h->stride == 1 && !is_padded(v, b.y) && !is_padded(h, b.x)) {
         planes = (float *)pixel_at(work->tensors[SRC], p->src, b.image,
                                    b.y.first * v->stride - v->before, b.x.first - h->before,
                                    b.group * p->depth);
@@ -157,7 +159,7 @@ static void convolve(const acl_work *work, block b) {
             ((acl_planar_tile_fn)tile->function)(&(acl_planar_tile){
                 filters, steps, b.length, pitch, planes + group * p->depth * b.channel,
                 weights + filter * steps, bias ? bias + filter : NULL, offsets, sums + done * pitch,
-                p->low, p->high});
+                p->low, p->high, b.y.count, b.x.count, b.x.staged, h->kernel, v});
             for (const int64_t end = done + filters; done < end; done++) {
                 void *row = sums + done * pitch;
                 if (activation)
@@ -178,10 +180,12 @@ static int64_t next_columns(const acl_planar_conv_params *p, int64_t left, int64
 static int planar_conv_loop(const acl_work *work) {
     const acl_planar_conv_params *p = work->params;
     const int64_t *start = work->window->start, *end = work->window->end;
+    const int64_t row_step = p->block_rows % ACL_PLANAR_STACK ? 1 : ACL_PLANAR_STACK;
     block b = {0};
     for (b.image = start[ACL_Z + 1]; b.image < end[ACL_Z + 1]; b.image++)
         for (int64_t y = start[ACL_Y]; y < end[ACL_Y]; y += b.y.count) {
-            b.y = extent_at(&p->vertical, y, acl_next_block_rows(end[ACL_Y] - y, p->block_rows, 1));
+            b.y = extent_at(&p->vertical, y,
+                            acl_next_block_rows(end[ACL_Y] - y, p->block_rows, row_step));
             for (int64_t x = start[ACL_X]; x < end[ACL_X]; x += b.x.count) {
                 b.x = extent_at(&p->horizontal, x, next_columns(p, end[ACL_X] - x, b.y.count));
                 for (b.group = start[ACL_Z]; b.group < end[ACL_Z]; b.group += b.groups) {

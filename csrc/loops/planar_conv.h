@@ -16,7 +16,14 @@ typedef struct {
     const int64_t *offsets;
     float *sums;
     float low, high;
+    /* For `stacked_conv`, which takes one filter: the results that matter are `rows` of `columns`,
+     * `pitch` apart. It may write the rest of each row's last vector. */
+    int64_t rows, columns, pitch, kernel_columns;
+    const acl_slide *vertical;
 } acl_planar_tile;
+
+/* `stacked_conv` is fastest on multiples of so many rows. */
+enum { ACL_PLANAR_STACK = 8 };
 
 typedef void (*acl_planar_tile_fn)(const acl_planar_tile *tile);
 

@@ -95,6 +95,6 @@ def test_pixels_that_every_window_steps_over(groups, filters, kernel, stride, di
 @pytest.mark.parametrize("stride", [1, (2, 1, 3)])
 @pytest.mark.parametrize("channels", [1, 5, 150])
 def test_a_pointwise_convolution_of_a_volume(isa, stride, channels):
-    x, weights, bias = sample((2, channels, 5, 8, 17)), sample((20, channels, 1, 1, 1), seed=1), sample(20)
+    x, weights, bias = sample((2, channels, 5, 8, 17)), sample((35, channels, 1, 1, 1), seed=1), sample(35)
     y = acl.conv3d(x, weights, bias, stride=stride, layout="NCDHW", activation="relu")
     assert_close(y, by_torch(torch.conv3d, x, weights, bias, stride=stride))

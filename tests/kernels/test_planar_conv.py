@@ -23,12 +23,15 @@ def check(size, kernel, options, groups, depth, filters, planar, edge="end"):
     arrays = [laid_out(x, planar[0], edge), guarded(by_filter, edge), guarded(bias, edge)]
     slides = Sliding.parse("conv2d", kernel, options["stride"], options["padding"], options["dilation"])
 
+    names = set()
+
     def run():
         out = laid_out(np.full(expected.shape, np.nan, np.float32), planar[1], edge)
         src, taps, offsets, dst = map(acl.TensorInfo.of, (*arrays, out))
         convolution = CpuPlanarConv2dKernel.configure(
             src, taps, dst, bias=offsets, slides=slides.over("conv2d", *size), activation=None
         )
+        names.add(convolution.name)
         pack = acl.TensorPack({**{acl.Slot(i): a for i, a in enumerate(arrays)}, acl.Slot.DST: out})
         acl.get_scheduler().schedule_op(
             convolution, acl.Hints(convolution.split_dimension), convolution.window, pack
@@ -36,6 +39,7 @@ def check(size, kernel, options, groups, depth, filters, planar, edge="end"):
         return out
 
     assert_close(assert_same_on_any_threads(run), expected)
+    return names.pop()
 
 
 @covers("planar_conv")
@@ -56,6 +60,23 @@ def test_any_geometry(row, geometry, channels, planar, edge):
 @pytest.mark.parametrize("planar", [(False, True), (True, False)])
 def test_several_blocks(row, size, kernel, stride, planar):
     check(size, kernel, {"stride": stride, "padding": (0, 2), "dilation": 1}, 2, 2, 3, planar)
+
+
+@covers("stacked_conv")
+@pytest.mark.parametrize(
+    ("size", "kernel", "stride", "dilation"),
+    [
+        ((13, 21), (5, 3), 1, 1),
+        ((5, 40), (6, 1), 1, 1),
+        ((37, 270), (5, 2), 1, 1),
+        ((30, 50), (13, 3), 2, 1),
+        ((62, 45), (9, 2), (2, 1), 3),
+    ],
+)
+def test_stacks_of_rows(row, size, kernel, stride, dilation):
+    options = {"stride": stride, "padding": (2, 1), "dilation": dilation}
+    for channels, planar, edge in ((3, 1, 1), (True, True), "end"), ((1, 2, 2), (False, False), "start"):
+        assert row.name in check(size, kernel, options, *channels, planar, edge)
 
 
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])

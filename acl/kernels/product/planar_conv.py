@@ -25,8 +25,12 @@ from acl.runtime.native_kernel import NativeKernel, in_slots
 _L2_SHARE, _MOST_OUTPUTS = 0.3, 2048
 # Groups are staged together up to so many channels, which are a cache line of a pixel.
 _STAGED_CHANNELS = 16
-# Cycles to copy an element, to transpose it, and to multiply a vector. Measured on Ice Lake.
-_COPY_COST, TRANSPOSE_COST, _PRODUCT_COST = 0.35, 0.8, 0.6
+# So few filters go one by one over stacks of rows. Then a block is so narrow that it holds a few stacks.
+_STACKED_FILTERS, _STACKED_ROWS, _STACKED_COLUMNS, _STACKED_OUTPUTS = 2, 8, 256, 5120
+# Cycles to copy an element, to transpose it and to gather it. Measured on Ice Lake.
+_COPY_COST, TRANSPOSE_COST, _GATHER_COST = 0.35, 0.8, 1.5
+# And to multiply a vector, of a row or of a stack.
+_PRODUCT_COST, _STACKED_COST = 0.6, 0.75
 
 
 def planar_row() -> Row:
@@ -42,6 +46,33 @@ def _margin(axis: Slide) -> int:
     return (axis.kernel - 1) // axis.stride * axis.dilation
 
 
+def _phases(slides: tuple[Slide, Slide]) -> int:
+    return math.prod(minimum(axis.kernel, axis.stride) for axis in slides)
+
+
+def _room(slides: tuple[Slide, Slide], depth: int, filters: int) -> int:
+    """Floats for each plane of a block of one group."""
+    return int(cpu_info().l2_bytes * _L2_SHARE) // (FP32.itemsize * (depth * _phases(slides) + filters))
+
+
+def _stack(slides: tuple[Slide, Slide]) -> int:
+    """Floats in a plane under one stack of rows."""
+    v, h = slides
+    return (_STACKED_ROWS * v.dilation + _margin(v)) * (minimum(h.output, _STACKED_COLUMNS) + _margin(h))
+
+
+def _stacks(slides: tuple[Slide, Slide], depth: int, filters: int) -> bool:
+    """Whether neighbouring rows of the result should share their loads."""
+    (v, h), lanes = slides, planar_row().vector_bytes // FP32.itemsize
+    return bool(
+        filters <= _STACKED_FILTERS
+        and v.kernel > 2 * filters * v.stride
+        and v.output >= _STACKED_ROWS // 2 * v.dilation
+        and 2 * (h.output + _margin(h)) > lanes
+        and _stack(slides) <= _room(slides, depth, filters)
+    )
+
+
 class Blocks(Record):
     columns: int
     rows: int
@@ -52,15 +83,19 @@ class Blocks(Record):
     @classmethod
     def of(cls, slides: tuple[Slide, Slide], groups: int, depth: int, filters: int) -> Blocks:
         (v, h), width = slides, panel_width(planar_row(), FP32)
-        phases = math.prod(minimum(axis.kernel, axis.stride) for axis in slides)
         groups = minimum(groups, -(-_STAGED_CHANNELS // minimum(depth, filters)))
-        room = int(cpu_info().l2_bytes * _L2_SHARE) // (FP32.itemsize * groups * (depth * phases + filters))
-        widest = minimum(_MOST_OUTPUTS, room // (2 * _margin(v) + 1))
+        room, stacks = _room(slides, depth, filters), _stacks(slides, depth, filters)
+        groups = minimum(groups, maximum(1, room // (2 * _stack(slides)))) if stacks else groups
+        room //= groups
+        widest = minimum(_STACKED_COLUMNS if stacks else _MOST_OUTPUTS, room // (2 * _margin(v) + 1))
         columns = minimum(h.output, maximum(1, widest // width) * width)
-        pitch = columns + _margin(h)
-        rows = minimum(v.output, maximum(1, minimum(room // pitch - _margin(v), _MOST_OUTPUTS // pitch)))
+        pitch, most = columns + _margin(h), _STACKED_OUTPUTS * v.dilation if stacks else _MOST_OUTPUTS
+        rows = maximum(1, minimum(room // pitch - _margin(v), most // pitch))
+        rows = minimum(
+            v.output, select(rows > _STACKED_ROWS, rows - rows % _STACKED_ROWS, rows) if stacks else rows
+        )
         length = round_up((rows - 1) * pitch + columns, width)
-        return cls(columns, rows, groups, phases * (rows + _margin(v)) * pitch, length)
+        return cls(columns, rows, groups, _phases(slides) * (rows + _margin(v)) * pitch, length)
 
 
 def cycles_for_a_pixel(src: TensorInfo, slides: tuple[Slide, Slide], groups: int, filters: int) -> float:
@@ -68,9 +103,13 @@ def cycles_for_a_pixel(src: TensorInfo, slides: tuple[Slide, Slide], groups: int
     depth, lanes = src.shape[3] // groups, planar_row().vector_bytes // FP32.itemsize
     blocks, taps = Blocks.of(slides, groups, depth, filters), slides[0].kernel * slides[1].kernel
     move = _COPY_COST if is_planar(src) else TRANSPOSE_COST
-    # A lone filter waits for its loads, which cross cache lines.
-    products = _PRODUCT_COST * blocks.length / lanes * depth * taps * maximum(filters, 2)
-    return (products + move * depth * blocks.staged) / (blocks.rows * blocks.columns) + move * filters
+    if _stacks(slides, depth, filters):
+        vectors = _STACKED_COST * blocks.rows * -(-blocks.columns // lanes) * filters
+    else:  # A lone filter waits for its loads, which cross cache lines.
+        vectors = _PRODUCT_COST * blocks.length / lanes * maximum(filters, 2)
+    products = vectors * depth * taps
+    staging = move if slides[1].stride <= 2 else _GATHER_COST
+    return (products + staging * depth * blocks.staged) / (blocks.rows * blocks.columns) + move * filters
 
 
 class CpuPlanarConv2dKernel(NativeKernel, PlanarConvLoop):
@@ -90,11 +129,12 @@ class CpuPlanarConv2dKernel(NativeKernel, PlanarConvLoop):
     ) -> None:
         (v, h), (groups, filters, depth, taps), images = slides, weights.shape, src.shape[0]
         dst = self._destination("conv2d", dst, (images, v.output, h.output, groups * filters), FP32)
-        row, fused = planar_row(), FusedActivation.of(activation)
+        row = registry.select("stacked_conv", "fp32") if _stacks(slides, depth, filters) else planar_row()
+        fused = FusedActivation.of(activation)
         blocks, width = Blocks.of(slides, groups, depth, filters), panel_width(row, FP32)
         floats = {
             "planes": blocks.groups * depth * blocks.staged + width,
-            "sums": blocks.groups * filters * blocks.length,
+            "sums": blocks.groups * filters * blocks.length + width,
         }
         self._configure(
             {

@@ -55,8 +55,9 @@ def _join_taps(x: Tensor, h: Slide) -> tuple[Tensor, Slide]:
     if h.before or h.after:
         padded = Tensor.empty((images, height, h.before + h.input + h.after, channels), x.dtype)
         if is_dense_from(x.info, 2):
-            widths = ((0, 0), (0, 0), (h.before, h.after), (0, 0))
-            emit(CpuPadKernel.configure(x.info, pad_width=widths), x, dst=padded)
+            widths = ((0, 0), (0, 0), (h.before * channels, h.after * channels))
+            rows, wider = (t.view(images, height, t.shape[2] * channels) for t in (x, padded))
+            emit(CpuPadKernel.configure(rows.info, pad_width=widths), rows, dst=wider)
         else:
             memory.fill(padded[:, :, : h.before], 0)
             memory.fill(padded[:, :, h.before + h.input :], 0)
@@ -275,6 +276,8 @@ class FloatWeights(PackedWeights[Epilogue]):
             weights = memory.copy(given.moveaxis(1, 2))
             if self.tensor.is_constant:
                 weights = self._by_filter = memory.frozen(weights)
+        if planes.are_a_matrix(x, slides, groups, filters):
+            return _by_product(x, weights.view(filters, depth), epilogue)
         weights = weights.view(groups, filters, depth, taps)
         return planes.convolve(x, weights, epilogue.bias, slides, epilogue.activation)
 
@@ -402,3 +405,13 @@ class FloatWeights(PackedWeights[Epilogue]):
             half_tile=self.half_tile,
         )
         return emit(kernel, x, weights, epilogue.bias, addend)
+
+
+def _by_product(x: Tensor, weights: Tensor, epilogue: Epilogue) -> Tensor:
+    """A pointwise convolution from planes to planes: each image is the right side of a product."""
+    count, height, width, depth = x.shape
+    pixels = FloatWeights(memory.reshape(x.moveaxis(3, 1), (count, depth, height * width)))
+    y = pixels.multiply("conv2d", weights, Epilogue(FP32))
+    y = elementwise.arithmetic(CpuAddKernel, y, epilogue.bias[:, None]) if epilogue.bias else y
+    y = y if epilogue.activation is None else elementwise.activate(y, epilogue.activation)
+    return y.view(count, weights.shape[0], height, width).moveaxis(1, 3)

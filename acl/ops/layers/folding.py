@@ -16,7 +16,7 @@ from acl.plan.tensor import Tensor, emit, info_of
 
 # Cycles for a vector of multiply-adds, for a pixel's share of a tap, and for an element of the input and
 # of the result. Then the same for a convolution for each phase, from planes and to them. Fitted on Ice Lake.
-_FOLDING_COSTS, _PHASE_COSTS = (0.58, 1.65, 0.55, 0.63), (0.53, 0, 1.4, 3.2)
+_FOLDING_COSTS, _PHASE_COSTS = (0.58, 1.65, 0.55, 0.63), (0.56, 0, 2, 2.5)
 
 
 def by_tap(filters: Tensor, groups: int, is_constant: bool) -> Tensor:

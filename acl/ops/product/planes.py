@@ -16,14 +16,15 @@ from acl.plan.tensor import Tensor, emit, info_of
 _PIXEL_COST, _TAP_COST, _STEP_COST, _VECTOR_COST = 15, 4, 0.9, 0.55
 # The depthwise kernel runs along a row's pixels by itself with so many taps, if it skips none. It is
 # slow at the ends, so rows must be so many windows long.
-_MOST_FLAT_TAPS, _FLAT_ROW = 81, 8
+_MOST_FLAT_TAPS, _FLAT_ROW, _FLAT_LANES = 81, 8, 5
 # With full vectors of channels, it shares loads among neighbouring windows unless they are dilated.
 _DENSE_FACTOR, _DILATED_FACTOR = 0.75, 1.4
 # On a smaller image the two kernels are too close for the choice to be worth a template.
 _FEWEST_PIXELS = 128
 # Many filters read the planes again and again, which beyond so many steps costs more than two transpositions.
-# Without a window, either the steps or the filters may be many.
 _MOST_STEPS = 128
+# Many filters are so many.
+_MANY_FILTERS = 32
 
 
 def lanes() -> int:
@@ -32,11 +33,27 @@ def lanes() -> int:
 
 def _depthwise_cycles(slides: tuple[Slide, Slide], channels: int) -> float:
     """For an element of the result."""
-    h, taps = slides[1], slides[0].kernel * slides[1].kernel
+    v, h = slides
+    taps = v.kernel * h.kernel
     is_flat = channels < lanes() and h.stride == 1 and (channels == 1 or taps <= _MOST_FLAT_TAPS)
-    busy = lanes() if is_flat and h.input >= _FLAT_ROW * h.reach else minimum(channels, lanes())
+    if is_flat and h.input >= _FLAT_ROW * h.reach:
+        # Each product has its own load, and the wider that is, the more often it crosses a cache line.
+        # Under a small window, staging planes would cost as much.
+        return taps * _STEP_COST / (min(lanes(), _FLAT_LANES) if v.kernel > 3 else lanes())
     factor = 1 if channels < lanes() else _DILATED_FACTOR if h.dilation > 1 else _DENSE_FACTOR
-    return taps * _STEP_COST * factor / busy
+    rows = minimum(v.kernel, -(-v.input // v.dilation))  # The others are padding, which it skips.
+    return rows * h.kernel * _STEP_COST * factor * -(-channels // lanes()) / channels
+
+
+def _is_pointwise(slides: tuple[Slide, Slide]) -> bool:
+    return all(axis == Slide(axis.input, axis.input) for axis in slides)
+
+
+def are_a_matrix(x: Tensor, slides: tuple[Slide, Slide], groups: int, filters: int) -> bool:
+    """Whether the planes are read so often that packing them for a plain product pays."""
+    if groups > 1 or x.shape[3] <= _MOST_STEPS or filters < _MANY_FILTERS or slides[1].kernel > 1:
+        return False
+    return _is_pointwise(slides) and is_planar(x.info) and x.shape[1] * x.shape[2] >= _FEWEST_PIXELS
 
 
 def suit(
@@ -53,6 +70,8 @@ def suit(
     taps, starts_in_planes = v.kernel * h.kernel, is_planar(x.info)
     if not (x.size and filters):
         return False
+    if ends_in_planes and x.dtype == FP32 and are_a_matrix(x, slides, groups, filters):
+        return True
     if is_depthwise:
         if (channels >= lanes() and not starts_in_planes) or v.output * h.output < _FEWEST_PIXELS:
             return False
@@ -61,15 +80,16 @@ def suit(
         ends_in_planes
         and starts_in_planes
         and x.dtype == FP32
-        and (taps * depth if taps > 1 else minimum(depth, filters)) <= _MOST_STEPS
-        and not winograd.may_suit(slides, groups, depth)
+        and (taps * depth <= _MOST_STEPS or filters < _MANY_FILTERS)
+        and not (winograd.may_suit(slides, groups, depth) and taps * depth > _MOST_STEPS)
     ):
         step = maximum(_STEP_COST, _VECTOR_COST * -(-filters // lanes()))
         usual = _PIXEL_COST + taps * (_TAP_COST + step * depth)
     else:
         return False
     if starts_in_planes:
-        usual += TRANSPOSE_COST * (depth * v.stride * h.stride * (x.shape[3] > 1) + filters * (channels > 1))
+        inputs = depth * v.input * h.input / (v.output * h.output)
+        usual += TRANSPOSE_COST * (inputs * (x.shape[3] > 1) + filters * (channels > 1))
     return bool(planar_conv.cycles_for_a_pixel(x.info, slides, groups, filters) < usual)
 
 
@@ -82,8 +102,8 @@ def convolve(
     if is_planar(x.info):
         y = y.view(shape[0], shape[3], *shape[1:3]).moveaxis(1, 3)
     result, pixels = y, shape[1] * shape[2]
-    is_pointwise = all(axis == Slide(axis.input, axis.input) for axis in slides)
-    if is_pointwise and (row := x.try_reshape((shape[0], 1, pixels, x.shape[3]))):  # Then copies are longer.
+    # As one row, its copies are longer.
+    if _is_pointwise(slides) and (row := x.try_reshape((shape[0], 1, pixels, x.shape[3]))):
         x, y, slides = row, y.view(shape[0], 1, pixels, shape[3]), (Slide(1, 1), Slide(pixels, pixels))
     kernel = CpuPlanarConv2dKernel.configure(
         x.info, weights.info, dst=y.info, bias=info_of(bias), slides=slides, activation=activation
