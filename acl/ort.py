@@ -244,7 +244,7 @@ class _Network(Network):
 
     def part_for(self, names: Collection[str]) -> Network:
         part = object.__new__(Network)
-        vars(part).update(vars(self), _model=self._model.part_for(names))
+        vars(part).update(vars(self), _model=self._model.part_for(names), _rerun=None)
         return part
 
 

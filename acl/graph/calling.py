@@ -10,11 +10,13 @@ import numpy as np
 
 from acl.core.dtypes import Array
 from acl.graph.spec import TensorSpec, is_optional
+from acl.runtime._call import Rerun
 
 
 class Runnable(abc.ABC):
     # For messages: what users name it.
     _usual_name = "net"
+    _rerun: Rerun | None = None
 
     @property
     @abc.abstractmethod
@@ -46,6 +48,8 @@ class Runnable(abc.ABC):
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         """Run on arrays given by name. The outputs are new arrays, by name, in the model's order."""
+        if (rerun := self._rerun) and (outputs := rerun.by_name(inputs)):
+            return outputs
         if not isinstance(inputs, Mapping):
             raise TypeError(
                 f"run takes a dict with the keys {self._input_names}; or call {self._usual_name}(x) instead"
@@ -55,7 +59,11 @@ class Runnable(abc.ABC):
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """Run on arrays given in order or by name. Returns an array, or a tuple for several outputs."""
-        values: Sequence[Any] = inputs
+        rerun = None if named else self._rerun
+        results = (rerun and rerun.in_order(inputs)) or self._results(self._as_given(inputs, named))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _as_given(self, inputs: Sequence[Any], named: dict[str, Any]) -> Sequence[Any]:
         if inputs and type(inputs[0]) is not np.ndarray and isinstance(inputs[0], Mapping):
             name = self._usual_name
             raise TypeError(f"for a dict of inputs, call {name}.run(inputs) or {name}(**inputs)")
@@ -63,9 +71,8 @@ class Runnable(abc.ABC):
             feeds = dict(zip(self._input_names, inputs, strict=False))
             if len(inputs) > len(self.inputs) or feeds.keys() & named.keys():
                 raise ValueError(f"too many inputs; the model's inputs are {self._input_names}")
-            values = self._in_order(feeds | named)
-        results = self._results(values)
-        return results[0] if len(results) == 1 else tuple(results)
+            return self._in_order(feeds | named)
+        return inputs
 
     def __repr__(self) -> str:
         inputs, outputs = (

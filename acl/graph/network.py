@@ -126,7 +126,10 @@ class Network(Runnable):
         return MappingProxyType(self._model.metadata)
 
     def _results(self, values: Sequence[Any]) -> list[Array]:
-        return self._within_share(self._model.run, values)
+        results, self._rerun = self._within_share(
+            self._model.run, values, self._options.get("num_threads", 0)
+        )
+        return results
 
     def stream(
         self, carry: Mapping[str, str] | None = None, *, initial: Mapping[str, Any] | None = None

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, Self, final
 
@@ -22,6 +22,19 @@ def run_plan(plan: Plan, arrays: list[Array]) -> int: ...
 @final
 class Allocator:
     def __new__(cls, shape: tuple[int, ...], dtype: DType) -> Self: ...
+
+@final
+class Rerun:
+    def __init__(
+        self,
+        plan: Plan,
+        inputs: dict[str, Array],
+        arguments: Iterable[str],
+        results: Sequence[tuple[str, tuple[int, ...], DType]],
+        cap: int,
+    ) -> None: ...
+    def in_order(self, values: tuple[Any, ...]) -> list[Array] | None: ...
+    def by_name(self, feeds: object) -> dict[str, Array] | None: ...
 
 @final
 class Entry:

@@ -160,6 +160,20 @@ cdef class Allocator:
         Py_INCREF(self.dtype)  # PyArray_Empty takes over a reference.
         return PyArray_Empty(self.ndim, self.shape, self.dtype, 0)
 
+    cdef inline bint would_make(self, value) noexcept:
+        cdef cnp.ndarray array = <cnp.ndarray>value
+        cdef size_t size = self.ndim * sizeof(cnp.npy_intp)
+        return (
+            is_plain_array(<PyObject *>value)
+            and <void *>cnp.PyArray_DESCR(array) == <void *>self.dtype
+            and cnp.PyArray_NDIM(array) == self.ndim
+            and (size == 0 or memcmp(cnp.PyArray_DIMS(array), self.shape, size) == 0)
+            and cnp.PyArray_ISCARRAY_RO(array)
+        )
+
+
+include "_rerun.pxi"
+
 
 @cython.final
 cdef class Entry:

@@ -24,6 +24,27 @@ def dense(rng):
     return model(DENSE, w=floats(rng, 600, 500), table=floats(rng, 4, 600), row=[2])
 
 
+def test_a_repeated_run_takes_only_arrays_like_the_last():
+    network = acl.load(model("(float[n, 2] a, float[n, 2] unused, float[n, 2] b) => (y) { y = Sub(b, a) }"))
+    a = np.float32([[1, 2], [3, 5]])
+    unaligned = np.frombuffer(b"\0" + a.tobytes(), np.float32, offset=1).reshape(2, 2)
+    for other in a + 1, a.T, a[::-1], unaligned, a.tolist(), a[:1]:
+        b = np.full(np.shape(other), 7, np.float32)
+        first = network(a, a, 2 * a)
+        assert np.array_equal(network(other, b, b), b - other)
+        assert np.array_equal(network.run({"b": 2 * b, "unused": b, "a": other})["y"], 2 * b - other)
+        assert np.array_equal(first, a)
+    network(a, a, a)
+    for wrong in (a.view(np.int32), a, a), (a, a[..., None], a), (a, a), (a, a, a, a):
+        with pytest.raises(ValueError, match="input"):
+            network(*wrong)
+    with pytest.raises(ValueError, match="no input 'c'"):
+        network.run({"a": a, "unused": a, "c": a})
+    with acl.profile() as profile:
+        network(a, a, a)
+    assert "sub" in str(profile)
+
+
 def test_specs_and_both_ways_to_call():
     network = acl.load(model(PAIR))
     assert network.inputs[0] == acl.TensorSpec("a", np.float32, ("n", 3))

@@ -16,6 +16,7 @@ from acl.graph.execution.runner import Runner
 from acl.graph.execution.stages import Stage, Value
 from acl.graph.files import ModelFiles
 from acl.graph.spec import ContainerSpec, check_shape, checked_input, fixed_shape, input_array
+from acl.runtime._call import Rerun
 from acl.runtime.scheduling.built_in import SingleThreadScheduler
 from acl.runtime.scheduling.current import get_scheduler, use_scheduler
 from acl.runtime.scheduling.planning import collector_paused
@@ -132,8 +133,14 @@ class Model:
         stage = self._first_stage(tuple([array.shape for array in arrays]))
         return stage, dict(zip(self._all_names, arrays, strict=True))
 
-    def run(self, values: Sequence[Any]) -> list[Array]:
-        return self.runner.run(*self.start(values))[: len(self.outputs)]
+    def run(self, values: Sequence[Any], cap: int) -> tuple[list[Array], Rerun | None]:
+        """The results, and a quick way to run on such arrays again, if one plan does it all."""
+        stage, arrays = self.start(values)
+        results = self.runner.run(stage, arrays)[: len(self.outputs)]
+        if stage.rest is not None or stage.returned is not None or self.variables or self.takes_containers:
+            return results, None
+        made = [(spec.name, y.shape, y.dtype) for spec, y in zip(self.outputs, results, strict=True)]
+        return results, Rerun(stage.plan, arrays, stage.arguments, made, cap)
 
     def new_state(
         self,
