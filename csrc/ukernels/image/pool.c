@@ -24,16 +24,24 @@ ACL_INLINE vf32 conclude(pooling kind, vf32 total, float divisor) {
 #define EACH_VECTOR(F) F(0) F(1) F(2) F(3)
 
 /* Each row is summed apart, which keeps the error of a large window small. */
-ACL_INLINE void pool_channels(pooling kind, vstorage storage, patch p, int64_t columns,
-                              int64_t channel, int vectors, int64_t count) {
+ACL_INLINE void pool_channels(pooling kind, vstorage storage, patch p, int64_t rows,
+                              int64_t columns, int64_t channel, int vectors, int64_t count) {
     const vf32 empty = v_set(kind == MAX ? -INFINITY : 0);
 #define DECLARE(v) vf32 total##v = empty;
     EACH_VECTOR(DECLARE)
-    for (int64_t y = 0; y < p.rows; y++) {
+    for (int64_t y = 0; y < rows; y++) {
 #define START(v) vf32 row##v = kind == MAX ? total##v : empty;
         EACH_VECTOR(START)
         const char *pixel = p.first + y * p.row_stride + channel * v_storage_size(storage);
-        for (int64_t x = 0; x < columns; x++, pixel += p.column_stride) {
+        int64_t left = columns;
+        if (kind == AVERAGE && left > 0) {
+#define FIRST(v)                                                                                   \
+    if (v < vectors) row##v = v_load_as(storage, pixel, v * v_lanes(), count);
+            KEEP_AS_IS(pixel);
+            EACH_VECTOR(FIRST)
+            left--, pixel += p.column_stride;
+        }
+        for (; left > 0; left--, pixel += p.column_stride) {
             KEEP_AS_IS(pixel);
 #define INCLUDE(v)                                                                                 \
     if (v < vectors)                                                                               \
@@ -65,14 +73,17 @@ ACL_INLINE void pool_row(pooling kind, vstorage storage, const acl_pool_row *r) 
             .dst = r->dst + x * r->dst_pixel_stride,
         };
         int64_t c = 0;
-        /* With a constant width, the loop over a short row of the window is unrolled. */
-        for (; p.columns == 3 && c + 4 * lanes <= channels; c += 4 * lanes)
-            pool_channels(kind, storage, p, 3, c, 4, V_ALL);
+        /* With constant sides, the loops over the usual windows are unrolled. */
+        ACL_UNROLL
+        for (int side = 2; side <= 3; side++)
+            if (p.rows == side && p.columns == side)
+                for (; c + 4 * lanes <= channels; c += 4 * lanes)
+                    pool_channels(kind, storage, p, side, side, c, 4, V_ALL);
         for (; c + 4 * lanes <= channels; c += 4 * lanes)
-            pool_channels(kind, storage, p, p.columns, c, 4, V_ALL);
+            pool_channels(kind, storage, p, p.rows, p.columns, c, 4, V_ALL);
         for (; c + lanes <= channels; c += lanes)
-            pool_channels(kind, storage, p, p.columns, c, 1, V_ALL);
-        if (c < channels) pool_channels(kind, storage, p, p.columns, c, 1, channels - c);
+            pool_channels(kind, storage, p, p.rows, p.columns, c, 1, V_ALL);
+        if (c < channels) pool_channels(kind, storage, p, p.rows, p.columns, c, 1, channels - c);
     }
 }
 
