@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import assert_identical, covers, dtype_of, guarded, sample, special_values
-from support.quantized import BYTES, dequantized, quantized, random_qtensor
+from support.quantized import BYTES, centered, dequantized, quantized, random_qtensor
 
 import acl
 from acl.ops.movement import memory
@@ -104,3 +104,21 @@ def test_max_pool(row, rng):
         padded = np.pad(q.values, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=np.iinfo(q.dtype).min)
         windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))[:, ::2, ::2]
         assert_identical(acl.max_pool2d(q, 3, stride=2, padding=1).values, windows.max((4, 5)))
+
+
+@covers("centered_mean")
+def test_means_of_bytes(row, rng):
+    for shape, order, axes in [
+        ((2, 3, 5, 157), (0, 1, 2, 3), (1, 2)),
+        ((2, 17, 31, 9), (0, 3, 1, 2), (3, 2)),
+        ((3, 5, 301), (0, 1, 2), (2,)),
+        ((4, 3, 16), (0, 1, 2), (0, 2)),
+    ]:
+        q = random_qtensor(rng, shape, dtype_of(row))
+        limits = np.iinfo(q.dtype)
+        q.values[..., 0], q.values[..., 1] = limits.min, limits.max
+        q = acl.QTensor(q.values.transpose(order), q.scale, q.zero_point)
+        count = np.float32(np.prod([q.shape[axis] for axis in axes]))
+        for keepdims in False, True:
+            expected = np.float32(centered(q).sum(axes, keepdims=keepdims)) / count * q.scale
+            assert_identical(acl.mean(q, axes, keepdims=keepdims), expected)

@@ -64,6 +64,13 @@ def softmax(x: Tensor, *, source: Quantization, target: Quantization, axis: int)
 
 @operator("acl.QuantizedAveragePool", forwards_to=windows_of)
 def average(x: Tensor, *, source: Quantization, **options: Any) -> Tensor:
+    geometry = {
+        name: value for name, value in options.items() if name not in ("ceil_mode", "count_include_pad")
+    }
+    windows = windows_of(**geometry)
+    is_unpadded = not any(before or after for before, after in windows.padding(x.shape))
+    if is_unpadded and windows.kernel == tuple(windows.reaches) == x.shape[2:]:
+        return mean(x, source=source, axes=None, keepdims=True)
     y = pooling.average_pool(conversion.centered(Quantized(x, source)), **options)
     return values_of(integers.scaled(y, source, None))
 

@@ -62,5 +62,9 @@ class CpuSoftmaxKernel(AxisKernel):
     pass
 
 
+class CpuQuantizedMeanKernel(AxisKernel):
+    pass
+
+
 class CpuNormalizationKernel(AxisKernel):
     pass

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from acl.core import arguments, dtypes
 from acl.core.dtypes import FP32
-from acl.core.quantization import Quantization
+from acl.core.quantization import BYTES, Quantization
 from acl.core.tensor_info import broadcast_shapes
-from acl.kernels.elementwise.activation import ActivationLike
+from acl.kernels.elementwise.activation import ActivationLike, Formula
 from acl.kernels.product.quantized_output import magnitude
+from acl.kernels.reduction.axis import CpuQuantizedMeanKernel
 from acl.ops import elementwise
 from acl.ops.movement import memory
 from acl.ops.promotion import Literal
 from acl.ops.quantized import conversion
 from acl.ops.quantized.tensor import Quantized
 from acl.ops.reduction import reductions
-from acl.plan.tensor import Tensor
+from acl.plan.tensor import Tensor, emit
 
 _OPS = {"add": "add", "subtract": "sub", "multiply": "mul"}
 _LARGEST_EXACT_FLOAT = 1 << 24
+# Fewer would be summed a byte at a time.
+_FEWEST_COLUMNS = 8
 
 
 def _as_float(name: str, x: Tensor | Quantized) -> Tensor:
@@ -56,6 +60,27 @@ def scaled(steps: Tensor, source: Quantization, target: Quantization | None) -> 
     return conversion.concluded(y, target)
 
 
+def _mean_of_bytes(values: Tensor, axes: Sequence[int], zero_point: int) -> Tensor | None:
+    """In one pass, if the axes lie together in memory. They remain, with a size of 1."""
+    if values.dtype not in BYTES or not axes or not values.size:
+        return None
+    order = [*range(values.ndim)]
+    if not values.info.is_contiguous and values.ndim > 2:
+        order.append(order.pop(1))  # Images are often channels last beneath their axes.
+    stored, places = values.transpose(*order), sorted(map(order.index, axes))
+    first, end = places[0], places[-1] + 1
+    if not stored.info.is_contiguous or end - first > len(axes):
+        return None
+    before, length, after = stored.shape[:first], math.prod(stored.shape[first:end]), stored.shape[end:]
+    columns = math.prod(after)
+    if columns != 1 and columns < _FEWEST_COLUMNS:
+        return None
+    runs = stored.view(math.prod(before), length, columns)
+    formula = Formula("centered_mean", zero_point)
+    means = emit(CpuQuantizedMeanKernel.configure(formula, runs.info, 1, result=FP32, dst_length=1), runs)
+    return means.view(*before, *[1] * len(axes), *after).transpose(*map(order.index, range(values.ndim)))
+
+
 def mean(
     x: Quantized, axis: reductions.Axes, keepdims: bool, target: Quantization | None
 ) -> Tensor | Quantized:
@@ -63,6 +88,9 @@ def mean(
     source, axes = x.per_tensor("mean"), arguments.axis_indices("mean", axis, x.values.ndim)
     count = math.prod(x.values.shape[axis] for axis in axes)
     if count * magnitude(source.dtype, source.zero_point) <= _LARGEST_EXACT_FLOAT:
+        if means := _mean_of_bytes(x.values, axes, int(source.zero_point)):
+            kept = tuple(slice(None) if keepdims or d not in axes else 0 for d in range(means.ndim))
+            return scaled(means[kept], source, target)
         sums = reductions.total("sum", conversion.centered(x), axes, keepdims)
     else:
         sums = reductions.total("sum", x.values, axes, keepdims, dtypes.S64)
