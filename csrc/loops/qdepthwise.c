@@ -64,6 +64,13 @@ static void convolve_image(const acl_work *work, ring *r, const acl_qcolumns *co
         .sums_stride = p->block * sizeof(int32_t),
         .dst_stride = p->dst.pixel,
     };
+    acl_qfinish finish;
+    if (!r->slots && v.kernel == h.kernel && acl_can_finish(&p->output, columns)) {
+        finish = acl_qfinish_make(&p->output, columns, channel - start[ACL_X]);
+        if (!p->is_signed && finish.form == ACL_FINISH_PLAIN) finish.form = ACL_FINISH_BOUNDED;
+        row.finish = &finish;
+    }
+    char *const dst = work->tensors[DST] + image * p->dst.image + channel * p->dst.channel;
     for (int64_t y = start[ACL_Y]; y < end[ACL_Y];) {
         const int64_t first = y, last = acl_min(y + p->block_rows, end[ACL_Y]);
         for (; y < last; y++) {
@@ -74,11 +81,12 @@ static void convolve_image(const acl_work *work, ring *r, const acl_qcolumns *co
             row.any_source = src + acl_min(acl_max(top, 0), v.input - 1) * p->src.row;
             if (r->slots) row.new_rows = turn_ring(p, r, top, sources);
             row.sums = (int32_t *)block.sums + (y - first) * h.output * p->block;
+            row.dst = dst + y * p->dst.row;
             ((acl_qdepthwise_fn)work->ukernels[CONVOLVE]->function)(&row);
         }
+        if (row.finish) continue;
         block.rows = (last - first) * h.output;
-        block.dst = work->tensors[DST] + image * p->dst.image + first * p->dst.row +
-                    channel * p->dst.channel;
+        block.dst = dst + first * p->dst.row;
         acl_qblock_store(block, columns, channel - start[ACL_X], work->ukernels[REQUANTIZE],
                          work->ukernels[ACTIVATION]);
     }

@@ -32,6 +32,10 @@ typedef struct {
     int64_t all_channels, block;
     const int32_t *offsets;
     int32_t *sums; /* [output][block], in whole runs of ACL_BLOCK_OUTPUTS. */
+    /* If there is one, the row's bytes go to `dst`, with `all_channels` in a pixel. It needs
+     * a square kernel and no ring, and its plain form a signed image. */
+    const acl_qfinish *finish;
+    char *dst;
 } acl_qdepthwise_row;
 
 typedef void (*acl_qdepthwise_fn)(const acl_qdepthwise_row *row);

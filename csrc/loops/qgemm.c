@@ -16,6 +16,7 @@ typedef struct {
     const char **pointers; /* To each row of the block, as the tile takes it. */
     uint32_t *row_sums;
     int64_t depth, panel_bytes; /* Of the weights alone, with the depth filled out. */
+    bool reads_in_place, can_finish;
 } product;
 
 static const char *panel_at(const acl_qgemm_params *p, const product *m, int64_t column) {
@@ -82,8 +83,28 @@ static void pair_rows(const product *m, int64_t rows) {
     }
 }
 
+static bool is_identity(acl_slide s) {
+    return s.kernel == 1 && s.stride == 1 && !s.before && s.input == s.output;
+}
+
+/* Whether a is a matrix whose rows gathering would only copy, for a tile on Arm's dot product. */
+static bool suits_tile_as_it_is(const acl_work *work) {
+    const acl_qgemm_params *p = work->params;
+    const acl_qrows *r = &p->rows;
+    return ACL_STAGED_FLIP && r->flip == ACL_STAGED_FLIP && r->left_size == 1 && !p->pairs_rows &&
+           p->panel.depth == r->depth && r->depth % p->panel.step == 0 &&
+           is_identity(r->vertical) && is_identity(r->horizontal) &&
+           work->window->end[ACL_Y] <= r->horizontal.output;
+}
+
 static void gather_rows(const acl_work *work, const product *m, int64_t first, int64_t rows) {
     const acl_qgemm_params *p = work->params;
+    if (m->reads_in_place) {
+        const int64_t pixel = m->rows.image.pixel;
+        const char *row = m->a + first * pixel, **pointers = m->pointers;
+        for (int64_t i = 0; i < rows; i++, row += pixel) pointers[i] = row;
+        return;
+    }
     const acl_slide o = p->overlap;
     const int64_t stride = m->rows.staged_stride, x = first % o.output;
     int64_t gathered = 0;
@@ -101,6 +122,26 @@ ACL_INLINE void fetch_rows(const char *first, int64_t rows, int64_t stride, int6
     if (stride == bytes) bytes *= rows, rows = 1;
     for (; rows > 0; rows--, first += stride)
         for (int64_t i = 0; i < bytes; i += ACL_CACHE_LINE) __builtin_prefetch(first + i, 0, 2);
+}
+
+ACL_INLINE int64_t next_tile_rows(bool pairs_rows, int64_t left, int64_t tile_rows) {
+    return pairs_rows ? acl_min(left, tile_rows) : acl_next_tile_rows(left, tile_rows);
+}
+
+/* Shallow tiles are brief, so this loop is kept bare. */
+ACL_NOINLINE void finish_rows(const acl_work *work, acl_tile *tile, const char *const *pointers,
+                              int64_t rows, int64_t steps) {
+    const acl_tile_fn multiply = (acl_tile_fn)work->ukernels[TILE]->function;
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows,
+                  fetched = steps * tile->prefetch_step;
+    const bool pairs_rows = work->ukernels[TILE]->pairs_rows;
+    for (int64_t height; rows > 0; rows -= height, pointers += height) {
+        tile->rows = height = next_tile_rows(pairs_rows, rows, tile_rows);
+        tile->a = pointers;
+        multiply(tile);
+        tile->c += height * tile->c_stride;
+        tile->prefetch += fetched;
+    }
 }
 
 static void multiply_block(const acl_work *work, const product *m, int64_t first_row, int64_t rows,
@@ -132,9 +173,14 @@ static void multiply_block(const acl_work *work, const product *m, int64_t first
         .panel_width = p->panel.width,
         .transposed = work->scratch + p->transposed_offset,
     };
+    if (m->can_finish && columns % (2 * p->panel.width / work->ukernels[TILE]->tile_vectors) == 0) {
+        const acl_qfinish finish = acl_qfinish_make(&p->output, &m->columns, column - start);
+        tile.finish = &finish, tile.c = dst, tile.c_stride = c_stride;
+        finish_rows(work, &tile, m->pointers, rows, steps);
+        return;
+    }
     for (int64_t row = 0; row < rows; row += tile.rows) {
-        tile.rows = p->pairs_rows ? acl_min(rows - row, tile_rows)
-                                  : acl_next_tile_rows(rows - row, tile_rows);
+        tile.rows = next_tile_rows(p->pairs_rows, rows - row, tile_rows);
         tile.a = m->pointers + row;
         fetch_rows(dst + row * c_stride, tile.rows, c_stride, columns * p->c_size);
         if (addend)
@@ -195,6 +241,9 @@ static int qgemm_loop(const acl_work *work) {
     if (work->tensors[ZERO_POINT])
         m.rows.zero_point = *(const u8 *)work->tensors[ZERO_POINT] ^ p->rows.flip;
 
+    const bool is_streaming = work->ukernels[TILE]->tile_rows > ACL_MAX_TILE_ROWS;
+    m.reads_in_place = !is_streaming && suits_tile_as_it_is(work);
+
     acl_cursor cursor;
     acl_cursor_start(&cursor, work->window, ACL_Z);
     do {
@@ -207,6 +256,8 @@ static int qgemm_loop(const acl_work *work) {
                               acl_locate(work, MULTIPLIERS, &cursor, p->column_strides),
                               work->window, work->scratch + p->columns_offset);
         if (p->is_dynamic) scale_multipliers(work, m.columns.multipliers);
+        m.can_finish =
+            !is_streaming && !p->b_has_zero_points && acl_can_finish(&p->output, &m.columns);
         multiply(work, &m);
     } while (acl_cursor_next(&cursor));
     return 0;

@@ -3,7 +3,10 @@
  * A block of rows of a is first gathered into scratch in the form that the tile multiplies, which
  * settles padding, signedness and ragged depths in one place. The tile then has the contract of
  * loops/tile.h with one tap, a depth that is a multiple of its step, int32 for the bias and for c,
- * and no other epilogue. It may write whole panels, and may read 16 bytes past a row or a panel. */
+ * and no other epilogue. It may write whole panels, and may read 16 bytes past a row or a panel.
+ *
+ * Arm's vector tiles may be given a `finish`, if the columns are whole pairs of vectors. Then c is
+ * the bytes of the result. Those on a dot product read nothing past a row. */
 #pragma once
 
 #include "loops/qoutput.h"

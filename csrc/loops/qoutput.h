@@ -58,6 +58,44 @@ enum { ACL_QCOLUMN_BYTES = 16 };
 acl_qcolumns acl_qcolumns_make(const acl_qoutput *stage, const char *bias, const char *multipliers,
                                const acl_window *window, char *scratch);
 
+/* Arm has the registers to turn sums into bytes where they are made. Each form adds work to the one
+ * before: bounds and a flip, and then a high bias. */
+enum { ACL_FINISH_PLAIN, ACL_FINISH_BOUNDED, ACL_FINISH_BIASED };
+
+/* Here the zero point and the bounds are in the signed range, and `flip` leads out of it. */
+typedef struct acl_qfinish {
+    const float *multipliers, *high_bias;
+    int form;
+    int16_t zero_point;
+    int8_t low, high;
+    uint8_t flip;
+} acl_qfinish;
+
+ACL_INLINE bool acl_can_finish(const acl_qoutput *stage, const acl_qcolumns *columns) {
+#if defined(__aarch64__)
+    return stage->store == ACL_STORE_BYTES && !columns->wide_bias;
+#else
+    return (void)stage, (void)columns, false;
+#endif
+}
+
+/* For the columns from `first`. */
+ACL_INLINE acl_qfinish acl_qfinish_make(const acl_qoutput *stage, const acl_qcolumns *columns,
+                                        int64_t first) {
+    const bool is_plain = stage->flip && stage->low == 0 && stage->high == UINT8_MAX;
+    return (acl_qfinish){
+        .multipliers = columns->multipliers + first,
+        .high_bias = columns->high_bias ? columns->high_bias + first : NULL,
+        .form = columns->high_bias ? ACL_FINISH_BIASED
+                : is_plain         ? ACL_FINISH_PLAIN
+                                   : ACL_FINISH_BOUNDED,
+        .zero_point = (int16_t)(stage->zero_point - 128),
+        .low = (int8_t)(stage->low - 128),
+        .high = (int8_t)(stage->high - 128),
+        .flip = (uint8_t)(stage->flip ^ 0x80),
+    };
+}
+
 /* Stores a block whose first column is `first` of `columns`. `activation` may be NULL. */
 void acl_qblock_store(acl_qblock block, const acl_qcolumns *columns, int64_t first,
                       const acl_ukernel *requantize, const acl_ukernel *activation);

@@ -40,6 +40,7 @@ typedef struct {
     /* A streaming tile takes panels of any multiple of 16 columns, and needs room for its rows. */
     int64_t panel_width;
     char *transposed;
+    const struct acl_qfinish *finish; /* See qgemm.h. */
 } acl_tile;
 
 typedef void (*acl_tile_fn)(const acl_tile *tile);

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -61,6 +62,30 @@ def test_extremes_do_not_saturate(row, types):
 def test_the_deepest_sum_is_exact(row):
     a, b = np.full((1, 33025), 255, np.uint8), np.full((33025, 1), -128, np.int8)
     check_matmul(acl.QTensor(a, 1), acl.QTensor(b, 1, 127))
+
+
+def check_each_output_stage(rng, apply, sums, x, weights):
+    """Arm's kernels have a form for plain signed bytes, one for bounds and one for huge biases."""
+    bias = rng.integers(-999, 999, weights.shape[0], np.int32)
+    huge = np.where(np.arange(bias.size) % 5 == 1, np.int32(2**31 - 7), bias)
+    for dtype, activation, offsets in [
+        (np.int8, None, bias),
+        (np.uint8, None, bias),
+        (np.int8, "relu", bias),
+        (np.uint8, "relu", huge),
+    ]:
+        info, bounds = fitting(sums, x, weights, dtype), (0 if activation else -np.inf, np.inf)
+        result = apply(x, weights, offsets, activation=activation, requantize=info)
+        assert_identical(result.values, finished(sums, x, weights, offsets, info, bounds))
+
+
+@tiles
+def test_tiles_that_store_bytes(row, rng):
+    shapes = [(1, 4, 8), (2, 20, 24), (3, 16, 16), (4, 7, 40), (5, 48, 32), (13, 36, 160), (8, 12, 256)]
+    for (rows, depth, columns), edge in zip(shapes, itertools.cycle(["end", "start"])):
+        x = random_qtensor(rng, (rows, depth), edge=edge)
+        weights = random_qtensor(rng, (columns, depth), axis=0, symmetric=True)
+        check_each_output_stage(rng, acl.linear, centered(x) @ centered(weights).T, x, weights)
 
 
 @tiles
@@ -165,6 +190,18 @@ def test_stacked_depthwise(row, rng, kernel, stride):
         with acl.profile() as profile:
             check_convolution(rng, x, weights, result, groups=channels, **geometry)
         assert row.name in str(profile)
+
+
+@covers("stacked_depthwise")
+@pytest.mark.parametrize("side", [3, 5])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_stacked_depthwise_that_stores_bytes(row, rng, side, stride):
+    for dtype, width, padding in (np.int8, 27, (6, 1)), (np.uint8, 23, (1, 7)), (np.int8, side * 3, (0, 0)):
+        x = random_qtensor(rng, (1, 3, width, 19), dtype)
+        weights = random_qtensor(rng, (19, side, side, 1), axis=0, symmetric=True)
+        geometry = {"stride": (stride, stride), "padding": ((2, 2), padding), "groups": 19}
+        sums = convolved(centered(x), centered(weights), **geometry)
+        check_each_output_stage(rng, partial(acl.conv2d, **geometry), sums, x, weights)
 
 
 @covers("depthwise", dtypes=["qs8"])

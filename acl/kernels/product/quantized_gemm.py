@@ -27,6 +27,8 @@ _ROWS_SHARE, _COLUMNS_SHARE, _SUMS_SHARE = 0.3, 0.5, 0.6
 # A tile may multiply a group of so many vectors of columns at once. Shallow products gain from several
 # groups for each call of the tile, but more would only leave room for fewer rows.
 _GROUP_VECTORS, _MOST_GROUPS = 4, 4
+# Arm's tiles mostly store bytes themselves, and so need no room for sums.
+_MOST_GROUPS_ON_ARM = 8
 # With fewer channels, the pieces of a column are too short to copy quickly.
 _FEWEST_SHARED_CHANNELS = 16
 # What it costs a part to fetch a column of b and to gather a row of a, in multiply-adds an element.
@@ -225,7 +227,8 @@ class CpuQuantizedGemmKernel(NativeKernel, QuantizedGemmLoop):
     def _blocking(panels: Panels, tile: Row, rows: int, staged_stride: int) -> tuple[int, int]:
         (l1_bytes, l2_bytes), width, height = caches_of(cpu_info(), tile), panels.width, tile.tile_rows
         group = max(1, _GROUP_VECTORS // panels.tile.tile_vectors)
-        most = minimum(int(l1_bytes * _COLUMNS_SHARE) // (group * panels.shape[1]), _MOST_GROUPS)
+        most = _MOST_GROUPS_ON_ARM if cpu_info().architecture == "aarch64" else _MOST_GROUPS
+        most = minimum(int(l1_bytes * _COLUMNS_SHARE) // (group * panels.shape[1]), most)
         if tile.is_streaming:
             most = _STREAMING_COLUMNS // (group * width)
         block_columns = maximum(1, minimum(maximum(1, most) * group, panels.shape[0])) * width

@@ -7,12 +7,21 @@ enum { ROWS = 5, VECTORS = 4, STEP = 4, LEFT_SIZE = 1 };
 #if defined(ACL_TARGET_IS_sve)
 typedef svint8_t vleft, vright;
 #define LOAD_LEFT(a) svld1rq_s8(svptrue_b8(), a)
+#define LOAD_STEP(a) svld1rq_s8(svptrue_pat_b8(SV_VL4), (const s8 *)(a))
 #define LOAD_RIGHT(b) svld1_s8(svptrue_b8(), b)
 #define DOT(n) __asm__ volatile("sdot %0.s, %1.b, %2.b[" #n "]" : "+w"(sum) : "w"(b), "y"(a))
 #else
 typedef int8x16_t vleft, vright;
 #define LOAD_LEFT vld1q_s8
+/* Intrinsics would spend an instruction on the other lanes, which are not used. */
+ACL_INLINE vleft load_word(const void *a) {
+    vleft word;
+    __asm__("ldr %s0, %1" : "=w"(word) : "m"(*(const u32 *)a));
+    return word;
+}
+#define LOAD_STEP load_word
 #define LOAD_RIGHT vld1q_s8
+#define LOAD_RIGHTS(b) vld1q_s8_x4((const s8 *)(b))
 #define DOT(n) __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #n "]" : "+w"(sum) : "w"(b), "w"(a))
 #endif
 

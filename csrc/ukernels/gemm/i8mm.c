@@ -1,7 +1,7 @@
 /* The integer tile on the matrix instruction. In each 128 bits it multiplies two rows of a by two
  * columns of b over eight steps of depth, so the rows of a come interleaved in pairs. */
 #include "loops/qgemm.h"
-#include "simd/bytes.h"
+#include "ukernels/product/finish.h"
 
 /* 16 sums, 4 pairs of rows and 4 vectors of b. */
 enum { ROWS = 8, VECTORS = 2, STEP = 8 };
@@ -21,7 +21,7 @@ ACL_INLINE vbytes load_right(const void *b) { return vld1q_s8(b); }
     vreinterpretq_s32_s64(v##op##q_s64(vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b)))
 #endif
 
-#define EACH_PAIR(F) F(0) F(1) F(2) F(3)
+#define EACH_PAIR(F, x...) F(0, ##x) F(1, ##x) F(2, ##x) F(3, ##x)
 
 ACL_INLINE void store_pair(char *c, int64_t c_stride, vi32 first, vi32 second) {
     vb_store_sums(c, ON_HALVES(uzp1, first, second));
@@ -56,6 +56,28 @@ ACL_INLINE void multiply_pairs(const acl_tile *t, int pairs) {
     }
             EACH_PAIR(ADD)
         }
+        panel += t->panel_stride;
+        if (t->finish) {
+            const acl_qfinish f = *t->finish;
+            const int64_t rows = t->rows;
+            const vf32 m0 = v_load(f.multipliers + column);
+            const vf32 m1 = v_load(f.multipliers + column + lanes);
+            char *const dst = t->c + column;
+#define FINISH_ROW(p, row, uzp, form)                                                              \
+    finish_two(f, form, dst + (row) * c_stride,                                                    \
+               scale_sums(form, ON_HALVES(uzp, c##p##0, c##p##1), h0, m0),                         \
+               scale_sums(form, ON_HALVES(uzp, c##p##2, c##p##3), h1, m1))
+#define FINISH_PAIR(p, form)                                                                       \
+    if (p < pairs) FINISH_ROW(p, 2 * p, uzp1, form);                                               \
+    if (p + 1 < pairs || (p < pairs && rows % 2 == 0)) FINISH_ROW(p, 2 * p + 1, uzp2, form);
+#define FINISH(form)                                                                               \
+    {                                                                                              \
+        const vf32 h0 = high_bias_at(f, form, column), h1 = high_bias_at(f, form, column + lanes); \
+        EACH_PAIR(FINISH_PAIR, form)                                                               \
+    }
+            WITH_FORM(f.form, FINISH)
+            continue;
+        }
         char *const c = t->c + column * sizeof(s32);
 #define STORE(p)                                                                                   \
     if (p < pairs) {                                                                               \
@@ -63,7 +85,6 @@ ACL_INLINE void multiply_pairs(const acl_tile *t, int pairs) {
         store_pair(c + 2 * p * c_stride + vector_bytes, c_stride, c##p##2, c##p##3);               \
     }
         EACH_PAIR(STORE)
-        panel += t->panel_stride;
     }
 }
 

@@ -3,12 +3,19 @@
  * The including file defines ROWS and VECTORS; STEP, the elements of depth that one instruction
  * sums; LEFT_SIZE, the bytes of an element of a; the types vleft and vright; and load_left (16
  * bytes of a row), load_right (one step for a vector of columns) and accumulate. With registers to
- * spare, it defines PANELS, the number that one pass over the depth multiplies. */
+ * spare, it defines PANELS, the number that one pass over the depth multiplies. It may define
+ * LOAD_STEP, for one step of a row, and LOAD_RIGHTS, for four vectors of columns at once. */
 #include "loops/qgemm.h"
+#include "simd/addresses.h"
 #include "ukernels/gemm/in_order.h"
+#include "ukernels/product/finish.h"
 
 #ifndef PANELS
 #define PANELS 1
+#endif
+
+#ifndef LOAD_STEP
+#define LOAD_STEP load_left
 #endif
 
 #define TILE_FIELDS                                                                                \
@@ -28,6 +35,14 @@ ACL_INLINE vright right_at(const char *b, int64_t panel_stride, int vector, int 
 
 ACL_INLINE void add_products(vi32 *c0, vi32 *c1, vi32 *c2, vi32 *c3, int vectors, const char *b,
                              int64_t panel_stride, vleft a, int lane, int right_size) {
+#ifdef LOAD_RIGHTS
+    if (vectors == 4) {
+        const __auto_type right = LOAD_RIGHTS(b);
+        *c0 = accumulate(*c0, right.val[0], a, lane), *c1 = accumulate(*c1, right.val[1], a, lane);
+        *c2 = accumulate(*c2, right.val[2], a, lane), *c3 = accumulate(*c3, right.val[3], a, lane);
+        return;
+    }
+#endif
     *c0 = accumulate(*c0, right_at(b, panel_stride, 0, right_size), a, lane);
     if (vectors > 1) *c1 = accumulate(*c1, right_at(b, panel_stride, 1, right_size), a, lane);
     if (vectors > 2) *c2 = accumulate(*c2, right_at(b, panel_stride, 2, right_size), a, lane);
@@ -57,7 +72,10 @@ ACL_INLINE void multiply_rows(const acl_tile *t, int64_t column, int64_t end, in
     for (; column < end; column += PANELS * width, panel += PANELS * panel_stride) {
         const s32 *bias = (const s32 *)t->epilogue.bias + column;
 #define BIAS(v) vb_load_sums(bias + v % vectors * v_lanes())
-#define DECLARE(r) vi32 c##r##0 = BIAS(0), c##r##1 = BIAS(1), c##r##2 = BIAS(2), c##r##3 = BIAS(3);
+        /* On Arm each row loads its own, as a copy would take a multiply's slot. */
+#define DECLARE(r)                                                                                 \
+    if (r < rows) KEEP_AS_IS(bias);                                                                \
+    vi32 c##r##0 = BIAS(0), c##r##1 = BIAS(1), c##r##2 = BIAS(2), c##r##3 = BIAS(3);
         EACH_ROW(DECLARE)
         const char *b = panel;
         int64_t k = 0;
@@ -74,14 +92,45 @@ ACL_INLINE void multiply_rows(const acl_tile *t, int64_t column, int64_t end, in
                 __builtin_prefetch(prefetch, 0, 2);
             ACL_UNROLL
             for (int lane = 0; lane < STEPS_PER_LOAD; lane++, b += step_bytes) {
+#ifdef LOAD_RIGHTS
+                if (vectors == 4) KEEP_AS_IS(b);
+#endif
                 EACH_ROW(ADD)
             }
         }
 #pragma GCC unroll 1
         for (const int lane = 0; k < bytes; k += STEP * LEFT_SIZE, b += step_bytes) {
-            EACH_ROW(LOAD)
+#define LOAD_LAST(r) const vleft left##r = LOAD_STEP(a##r + k);
+            EACH_ROW(LOAD_LAST)
             EACH_ROW(ADD)
         }
+#if defined(__aarch64__)
+        if (right_size == 1 && vectors % 2 == 0 && t->finish) {
+            const acl_qfinish f = *t->finish;
+            const float *multipliers = f.multipliers + column;
+            char *dst = t->c + column;
+            KEEP_AS_IS(multipliers);
+#define AT(v) (v % vectors * v_lanes())
+#define SCALED(r, v, form) scale_sums(form, c##r##v, h##v, m##v)
+#define FINISH_ROW(r, form)                                                                        \
+    if (r < rows && vectors == 2)                                                                  \
+        finish_two(f, form, dst, SCALED(r, 0, form), SCALED(r, 1, form));                          \
+    if (r < rows && vectors == 4)                                                                  \
+        finish_four(f, form, dst, SCALED(r, 0, form), SCALED(r, 1, form), SCALED(r, 2, form),      \
+                    SCALED(r, 3, form));                                                           \
+    if (r + 1 < rows) dst += c_stride;
+#define COLUMN(v, form)                                                                            \
+    m##v = v_load(multipliers + AT(v)), h##v = high_bias_at(f, form, column + AT(v))
+#define FINISH(form)                                                                               \
+    {                                                                                              \
+        const vf32 COLUMN(0, form), COLUMN(1, form), COLUMN(2, form), COLUMN(3, form);             \
+        EACH_ROW(FINISH_ROW, form)                                                                 \
+    }
+            WITH_FORM(f.form, FINISH)
+            if (vectors < WIDEST) break;
+            continue;
+        }
+#endif
         char *const c = t->c + column * sizeof(s32);
 #define STORE(r)                                                                                   \
     if (r < rows) store_row(SUMS(r), vectors, (s32 *)(c + r * c_stride));

@@ -4,7 +4,7 @@
  * The fourth byte has a weight of zero. */
 #include "loops/qdepthwise.h"
 #include "loops/qgemm.h"
-#include "simd/bytes.h"
+#include "ukernels/product/finish.h"
 
 #if defined(__AVX2__)
 
@@ -83,9 +83,38 @@ typedef struct {
     int32_t mask;
 } rows_of_taps;
 
+/* In place of a form of finish. */
+enum { KEEPS_SUMS = -1 };
+
+typedef struct {
+    acl_qfinish finish;
+    vf32 high_bias[PARTS], multipliers[PARTS];
+} output;
+
+ACL_INLINE output output_for(const acl_qfinish *finish, int form, int64_t channel) {
+    output out = {0};
+    if (form == KEEPS_SUMS) return out;
+    out.finish = *finish;
+    EACH_PART {
+        out.multipliers[i] = v_load(finish->multipliers + channel + i * LANES);
+        if (form == ACL_FINISH_BIASED)
+            out.high_bias[i] = v_load(finish->high_bias + channel + i * LANES);
+    }
+    return out;
+}
+
+ACL_INLINE void store(output out, int form, char *dst, stack sums) {
+#if defined(__aarch64__)
+#define SCALED(i) scale_sums(form, sums.part[i], out.high_bias[i], out.multipliers[i])
+    if (form != KEEPS_SUMS) finish_two(out.finish, form, dst, SCALED(0), SCALED(1));
+#endif
+    (void)out;
+    if (form == KEEPS_SUMS) EACH_PART vb_store_sums((s32 *)dst + i * LANES, sums.part[i]);
+}
+
 /* Each column is stacked once, and stays in registers for all the outputs that it reaches. */
 ACL_INLINE void convolve(const acl_qdepthwise_row *r, rows_of_taps taps, int64_t channel, int width,
-                         int stride, bool flips, bool adds) {
+                         int stride, bool flips, bool adds, int form) {
     const int64_t step = r->src_pixel_stride, block = r->block, input = r->horizontal->input;
     const vi32 flip = vi_set(flips ? (int32_t)0x80808080 : 0);
     const vi32 padding = vi_xor(vi_set((int32_t)((u8)r->zero_point * 0x01010101u)), flip);
@@ -102,8 +131,8 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, rows_of_taps taps, int64_t
             vi_sub(adds ? vi_set(0) : vb_load_sums(r->offsets + channel + i * LANES), excess);
     }
     int64_t x = -r->horizontal->before, at = channel + x * step;
-#define NEXT_COLUMN(kx)                                                                            \
-    if (__builtin_expect((uint64_t)x++ < (uint64_t)input, 1))                                      \
+#define NEXT_COLUMN(kx, is_inside)                                                                 \
+    if (is_inside || __builtin_expect((uint64_t)x++ < (uint64_t)input, 1))                         \
         columns[kx] = load_stack(taps.rows[0] + at, taps.rows[1] + at, taps.rows[2] + at, flip);   \
     else                                                                                           \
         EACH_PART columns[kx].part[i] = padding;                                                   \
@@ -111,28 +140,44 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, rows_of_taps taps, int64_t
     __asm__("" : "+r"(at), "+r"(x)); /* Or each unrolled column gets pointers of its own. */
     ACL_UNROLL
     for (int kx = 0; kx < width - stride; kx++) {
-        NEXT_COLUMN(kx)
+        NEXT_COLUMN(kx, false)
     }
     int32_t *sums = r->sums + channel;
-    for (const int32_t *end = sums + r->horizontal->output * block;;) {
-        /* After `width` outputs, the columns are back in the registers where they began. */
-        ACL_UNROLL
-        for (int first = 0; first < width * stride; first += stride) {
-            ACL_UNROLL
-            for (int kx = width - stride; kx < width; kx++) {
-                NEXT_COLUMN((first + kx) % width)
-            }
-            EACH_PART {
-                vi32 sum = start.part[i];
-                if (adds) sum = vi_add(sum, vb_load_sums(sums + i * LANES));
-                ACL_UNROLL
-                for (int kx = 0; kx < width; kx++)
-                    sum = dot(sum, columns[(first + kx) % width].part[i], weights[kx].part[i]);
-                vb_store_sums(sums + i * LANES, sum);
-            }
-            if ((sums += block) == end) return;
-            __asm__("" : "+r"(sums));
+    const bool finishes = form != KEEPS_SUMS;
+    char *dst = finishes ? r->dst + channel : (char *)sums;
+    const int64_t dst_step = finishes ? r->all_channels : block * (int64_t)sizeof *sums;
+    const char *const end = dst + r->horizontal->output * dst_step;
+    /* Columns before this are in the image and have an output, so their rounds check neither. */
+    const int64_t plain_end = acl_min(input, x + r->horizontal->output * stride);
+    const output out = output_for(r->finish, form, channel);
+    /* After `width` outputs, the columns are back in the registers where they began. */
+#define ROUND(is_inside)                                                                           \
+    ACL_UNROLL                                                                                     \
+    for (int first = 0; first < width * stride; first += stride) {                                 \
+        ACL_UNROLL                                                                                 \
+        for (int kx = width - stride; kx < width; kx++) {                                          \
+            NEXT_COLUMN((first + kx) % width, is_inside)                                           \
+        }                                                                                          \
+        stack total = start;                                                                       \
+        EACH_PART {                                                                                \
+            vi32 *sum = &total.part[i];                                                            \
+            if (adds)                                                                              \
+                *sum = vi_add(*sum, vb_load_sums((finishes ? sums : (s32 *)dst) + i * LANES));     \
+            ACL_UNROLL                                                                             \
+            for (int kx = 0; kx < width; kx++)                                                     \
+                *sum = dot(*sum, columns[(first + kx) % width].part[i], weights[kx].part[i]);      \
+        }                                                                                          \
+        store(out, form, dst, total);                                                              \
+        sums += block, dst += dst_step;                                                            \
+        if (!is_inside && dst == end) return;                                                      \
+        __asm__("" : "+r"(dst));                                                                   \
+    }
+    for (;;) {
+        if (finishes && x >= 0) {
+            for (; x + width * stride <= plain_end; x += width * stride) ROUND(true)
+            if (dst == end) return;
         }
+        ROUND(false)
     }
 }
 
@@ -150,31 +195,46 @@ ACL_INLINE rows_of_taps rows_from(const acl_qdepthwise_row *r, int64_t first, in
 }
 
 /* The last channels overlap those before, so they must go through all the rows by themselves. */
-ACL_INLINE void convolve_row(acl_qdepthwise_row r, int width, int stride, bool flips) {
+ACL_INLINE void convolve_row(acl_qdepthwise_row r, int width, int stride, bool flips, int form) {
     const acl_slide horizontal = *r.horizontal;
     r.horizontal = &horizontal; /* Copies, which no store of a sum could change. */
+    if (form != KEEPS_SUMS) r.kernel_rows = width;
+    const int64_t height = r.kernel_rows;
     const rows_of_taps top = rows_from(&r, 0, width);
     for (int64_t next = 0; next < r.channels; next += CHANNELS) {
         const int64_t channel = acl_min(next, r.channels - CHANNELS);
-        convolve(&r, top, channel, width, stride, flips, false);
-        for (int64_t ky = ACL_STACKED_ROWS; ky < r.kernel_rows; ky += ACL_STACKED_ROWS)
-            convolve(&r, rows_from(&r, ky, width), channel, width, stride, flips, true);
+        convolve(&r, top, channel, width, stride, flips, false,
+                 width > ACL_STACKED_ROWS ? KEEPS_SUMS : form);
+        for (int64_t ky = ACL_STACKED_ROWS; ky < height; ky += ACL_STACKED_ROWS)
+            convolve(&r, rows_from(&r, ky, width), channel, width, stride, flips, true, form);
     }
 }
 
-#define DEFINE(width, step)                                                                        \
-    ACL_NOINLINE void stacked_##width##_##step(const acl_qdepthwise_row *r) {                      \
-        if (r->is_signed == !ACL_STAGED_FLIP)                                                      \
-            convolve_row(*r, width, step, true);                                                   \
+#define DEFINE_FORM(width, step, name, form)                                                       \
+    ACL_NOINLINE void name##_##width##_##step(const acl_qdepthwise_row *r) {                       \
+        if ((int)form != ACL_FINISH_PLAIN && r->is_signed == !ACL_STAGED_FLIP)                     \
+            convolve_row(*r, width, step, true, form);                                             \
         else                                                                                       \
-            convolve_row(*r, width, step, false);                                                  \
+            convolve_row(*r, width, step, false, form);                                            \
     }
+#if defined(__aarch64__)
+#define EACH_FORM(F, x...)                                                                         \
+    F(x, stacked, KEEPS_SUMS)                                                                      \
+    F(x, plain, ACL_FINISH_PLAIN) F(x, bounded, ACL_FINISH_BOUNDED) F(x, biased, ACL_FINISH_BIASED)
+#else
+#define EACH_FORM(F, x...) F(x, stacked, KEEPS_SUMS)
+#endif
+#define DEFINE(width, step) EACH_FORM(DEFINE_FORM, width, step)
 ACL_DEPTHWISE_SHAPES(DEFINE)
 
 static void depthwise(const acl_qdepthwise_row *r) {
-#define TRY(width, step)                                                                           \
-    if (r->horizontal->kernel == width && r->horizontal->stride == step)                           \
-        stacked_##width##_##step(r);
+    const int wanted = r->finish ? r->finish->form : KEEPS_SUMS;
+#define TRY_FORM(width, step, name, form)                                                          \
+    if (r->horizontal->kernel == width && r->horizontal->stride == step && wanted == form) {       \
+        name##_##width##_##step(r);                                                                \
+        return;                                                                                    \
+    }
+#define TRY(width, step) EACH_FORM(TRY_FORM, width, step)
     ACL_DEPTHWISE_SHAPES(TRY)
 }
 
