@@ -5,7 +5,7 @@
 
 #include "ukernels/image/point_taps.h"
 
-enum { POINTS = ACL_WARP_COLUMNS, TAPS = ACL_SAMPLE_CUBIC, X = 0, Y = 1 };
+enum { POINTS = ACL_WARP_COLUMNS, TAPS = ACL_SAMPLE_CUBIC, X = 0, Y = 1, IN_FILL = INT32_MIN };
 /* What a word holds. GREY has four taps of one channel. */
 typedef enum { FLOAT, GREY, THREE_BYTES, FOUR_BYTES } contents;
 typedef enum { INSIDE, ON_EDGE, OUTSIDE } whereabouts;
@@ -13,7 +13,8 @@ typedef enum { INSIDE, ON_EDGE, OUTSIDE } whereabouts;
 typedef struct {
     _Alignas(ACL_CACHE_LINE) float positions[2][POINTS];
     float indices[2][TAPS][BLOCK], weights[2][TAPS][BLOCK];
-    int32_t offsets[POINTS]; /* Of the first tap, if all are inside. */
+    /* Of each tap, or IN_FILL. If all are inside, only the first is given. */
+    int32_t offsets[TAPS * TAPS][POINTS];
     uint32_t words[TAPS * TAPS][POINTS], results[POINTS];
 } staging;
 
@@ -21,8 +22,10 @@ typedef struct {
 static const float RAMP[POINTS] = {EIGHT(0),  EIGHT(8),  EIGHT(16), EIGHT(24),
                                    EIGHT(32), EIGHT(40), EIGHT(48), EIGHT(56)};
 
+/* Points past a short run repeat its last one, so that they do not lead it over an edge. */
 ACL_INLINE vf32 coordinate(const acl_warp_run *run, int axis, int64_t i) {
-    return v_add(v_mul(v_load(RAMP + i), v_set(run->step[axis])), v_set(run->origin[axis]));
+    const vf32 point = v_at_most(v_load(RAMP + i), v_set((float)(run->count - 1)));
+    return v_add(v_mul(point, v_set(run->step[axis])), v_set(run->origin[axis]));
 }
 
 /* Weighs the taps along one axis as if there were no edges. Returns how far the first tap lies
@@ -83,11 +86,11 @@ ACL_INLINE whereabouts locate(int method, const acl_warp_params *p, const acl_wa
         is_inside =
             place(method, true, run, s, last_column, last_row) && last_column >= 0 && last_row >= 0;
     }
+    const int32_t row = (int32_t)p->src.row, pixel = (int32_t)p->pixel_bytes;
     if (is_inside) {
-        const int32_t row = (int32_t)p->src.row, pixel = (int32_t)p->pixel_bytes;
         ACL_VECTORIZE
         for (int i = 0; i < POINTS; i++)
-            s->offsets[i] =
+            s->offsets[0][i] =
                 (int32_t)s->indices[Y][0][i] * row + (int32_t)s->indices[X][0][i] * pixel;
         return INSIDE;
     }
@@ -99,6 +102,15 @@ ACL_INLINE whereabouts locate(int method, const acl_warp_params *p, const acl_wa
     for (int axis = X; axis <= Y; axis++)
         taps_along(method, &p->sampler, axis == X ? p->width : p->height, POINTS,
                    s->positions[axis], s->indices[axis], s->weights[axis]);
+    for (int tap = 0; tap < method * method; tap++) {
+        const float *rows = s->indices[Y][tap / method], *columns = s->indices[X][tap % method];
+        ACL_VECTORIZE
+        for (int i = 0; i < POINTS; i++) {
+            const int32_t y = (int32_t)rows[i], x = (int32_t)columns[i];
+            const int32_t offset = (int32_t)((uint32_t)y * row + (uint32_t)x * pixel);
+            s->offsets[tap][i] = (y | x) < 0 ? IN_FILL : offset;
+        }
+    }
     return ON_EDGE;
 }
 
@@ -107,13 +119,18 @@ ACL_INLINE uint32_t load_bytes(const u8 *p, int bytes) {
     return bytes == 1 ? *p : bytes == 2 ? *(const u16 *)p : *(const u32 *)p;
 }
 
+/* Keeps the compiler from making a slower gather of the loads from an address. */
+ACL_INLINE const u8 *scalar(const u8 *address) {
+    __asm__("" : "+r"(address));
+    return address;
+}
+
 ACL_INLINE void collect_inside(int method, bool is_grey, const acl_warp_params *p, const u8 *src,
                                staging *s) {
     const int64_t row = p->src.row, pixel = p->pixel_bytes;
     const int words = is_grey ? (method * method + 3) / 4 : method * method;
     _Pragma("GCC unroll 8") for (int i = 0; i < POINTS; i++) {
-        const u8 *first = src + s->offsets[i];
-        __asm__("" : "+r"(first)); /* Or the compiler makes a slower gather of it. */
+        const u8 *first = scalar(src + s->offsets[0][i]);
         ACL_UNROLL
         for (int w = 0; w < words; w++) {
             uint32_t word = is_grey ? load_bytes(first + w * row, method)
@@ -124,21 +141,18 @@ ACL_INLINE void collect_inside(int method, bool is_grey, const acl_warp_params *
     }
 }
 
-ACL_INLINE void collect_on_edge(int method, bool is_grey, int bytes, const acl_warp_params *p,
-                                const u8 *src, const u8 *fill, staging *s) {
-    const int64_t row_bytes = p->src.row, pixel_bytes = p->pixel_bytes;
-    for (int y = 0; y < method; y++) {
-        for (int x = 0; x < method; x++) {
-            const int tap = y * method + x;
-            uint32_t *const words = s->words[is_grey ? tap / 4 : tap];
-            for (int i = 0; i < POINTS; i++) {
-                const int64_t row = (int64_t)s->indices[Y][y][i];
-                const int64_t column = (int64_t)s->indices[X][x][i];
-                const uint32_t word = load_bytes(
-                    (row | column) < 0 ? fill : src + row * row_bytes + column * pixel_bytes,
-                    bytes);
-                words[i] = is_grey && tap % 4 ? words[i] | word << tap % 4 * 8 : word;
+ACL_INLINE void collect_on_edge(int method, bool is_grey, int bytes, const u8 *src, const u8 *fill,
+                                staging *s) {
+    const int taps_in_word = is_grey ? (int)acl_min(4, method * method) : 1;
+    for (int w = 0; w < method * method / taps_in_word; w++) {
+        _Pragma("GCC unroll 4") for (int i = 0; i < POINTS; i++) {
+            uint32_t word = 0;
+            ACL_UNROLL
+            for (int t = 0; t < taps_in_word; t++) {
+                const int32_t offset = s->offsets[w * taps_in_word + t][i];
+                word |= load_bytes(scalar(offset == IN_FILL ? fill : src + offset), bytes) << t * 8;
             }
+            s->words[w][i] = word;
         }
     }
 }
@@ -262,7 +276,7 @@ ACL_INLINE void warp_part(int method, contents kind, int bytes, whereabouts wher
         if (where == INSIDE)
             collect_inside(method, kind == GREY, p, run->src + at, s);
         else
-            collect_on_edge(method, kind == GREY, bytes, p, run->src + at, run->fill + at, s);
+            collect_on_edge(method, kind == GREY, bytes, run->src + at, run->fill + at, s);
         /* Bytes are rounded, and zero blends exactly. */
         const bool guards_fill = kind == FLOAT && where == ON_EDGE &&
                                  p->sampler.border == ACL_BORDER_CONSTANT &&
@@ -284,10 +298,10 @@ ACL_INLINE void fetch_next_tile(whereabouts where, const acl_warp_params *p,
     for (int64_t at = 0; at < POINTS * p->pixel_bytes; at += ACL_CACHE_LINE)
         __builtin_prefetch(run->dst + POINTS * p->pixel_bytes + at, 1, 2);
     if (where != INSIDE) return;
-    const uintptr_t next = (uintptr_t)run->src + s->offsets[POINTS - 1] - s->offsets[0];
+    const uintptr_t next = (uintptr_t)run->src + s->offsets[0][POINTS - 1] - s->offsets[0][0];
     const int64_t spacing = p->pixel_bytes == 1 ? 8 : p->pixel_bytes <= 4 ? 4 : 2;
     for (int64_t i = run->row & (spacing - 1); i < POINTS; i += spacing)
-        __builtin_prefetch((const void *)(next + s->offsets[i]), 0, 2);
+        __builtin_prefetch((const void *)(next + s->offsets[0][i]), 0, 2);
 }
 
 ACL_INLINE void warp_by(int method, bool is_float, const acl_warp_params *p,
@@ -300,7 +314,7 @@ ACL_INLINE void warp_by(int method, bool is_float, const acl_warp_params *p,
         warp_part(method, is_float ? FLOAT : FOUR_BYTES, 4, where, p, run, at, &s);
     if (is_float) return;
     if (p->pixel_bytes == 1 && method == ACL_SAMPLE_NEAREST && where == INSIDE)
-        pick_bytes(run->src, s.offsets, run->count, run->dst);
+        pick_bytes(run->src, s.offsets[0], run->count, run->dst);
     else if (p->pixel_bytes == 1)
         warp_part(method, GREY, 1, where, p, run, 0, &s);
     else if (p->pixel_bytes - at == 3)
