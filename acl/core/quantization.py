@@ -134,6 +134,8 @@ class QTensor:
     def __init__(
         self, values: ArrayLike, scale: ArrayLike, zero_point: ArrayLike = 0, *, axis: int | None = None
     ) -> None:
+        if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+            raise TypeError("QTensor: a masked array would lose its mask; pass x.filled(...) or x.data")
         array = np.asarray(values)
         self._quantization = Quantization.public("QTensor", array.dtype, scale, zero_point, axis, array.shape)
         self._values = array

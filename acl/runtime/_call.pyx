@@ -76,12 +76,15 @@ cdef object single_thread_scheduler = built_in.SingleThreadScheduler
 cdef cnp.dtype float32 = np.dtype(np.float32)
 
 
-cdef object converted(object value, cnp.dtype dtype):
+cdef object converted(object name, object value, cnp.dtype dtype):
     if type(value) is float and dtype is float32:
         array = cnp.PyArray_SimpleNew(0, NULL, cnp.NPY_FLOAT32)
         (<float *>cnp.PyArray_DATA(array))[0] = <float><double>value
         return array
-    return asarray(value, dtype, "C")
+    array = asarray(value, dtype, "C")
+    if isinstance(value, cnp.ndarray) and dtype.kind in b"iu" and (array != value).any():
+        raise ValueError(f"{name}: {value[array != value][0]} in a list does not fit {dtype}")
+    return array
 
 
 cdef inline bint may_collide(cnp.ndarray a, cnp.ndarray b) noexcept:
@@ -390,7 +393,7 @@ cdef class CachedCall:
                 PyMem_Free(key.words)
 
         for i, dtype in entry.conversions:
-            operands[i] = converted(operands[i], dtype)
+            operands[i] = converted(self.name, operands[i], dtype)
         if out is not None:
             for i in range(len(operands)):
                 if entry.endangers(i, <cnp.ndarray>operands[i], out_array):

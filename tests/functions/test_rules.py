@@ -194,3 +194,14 @@ def test_a_function_pickles_by_name(name):
 def test_a_masked_array_is_refused():
     with pytest.raises(TypeError, match="mask"):
         acl.floor(np.ma.masked_array([1.5], [True]))
+    with pytest.raises(TypeError, match="mask"):
+        acl.QTensor(np.ma.masked_array(np.int8([1]), [True]), 0.5)
+
+
+def test_a_list_that_does_not_fit_its_integer_type_is_refused():
+    x = np.zeros(3, np.uint8)
+    assert acl.scatter(x, [0, 2], [255, 1]).tolist() == [255, 0, 1]
+    with pytest.raises(ValueError, match="scatter: 300 in a list does not fit uint8"):
+        acl.scatter(x, [0, 2], [300, 1])
+    with pytest.raises(ValueError, match="convert_color: -1 in a list does not fit uint8"):
+        acl.convert_color([[16, 16], [16, -1], [128, 128]], "nv12")

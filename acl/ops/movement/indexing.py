@@ -13,7 +13,7 @@ from acl.kernels.elementwise.quantized import CpuQuantizedMapKernel
 from acl.kernels.movement.indexing import CpuCheckIndicesKernel, CpuGatherKernel, CpuScatterKernel
 from acl.ops import elementwise
 from acl.ops.movement import memory
-from acl.ops.promotion import Literal, adopt_numbers
+from acl.ops.promotion import Literal
 from acl.plan.tensor import Tensor, emit
 
 _REDUCTIONS = get_args(ScatterReduction)
@@ -156,7 +156,8 @@ def _as_updates(name: str, updates: Tensor, dtype: DType) -> Tensor:
     given = updates.dtype.kind if updates.size else "b"
     if "buif".index(given.replace("i", "u")) > "buif".index(dtype.kind):
         raise TypeError(f"{name}: {updates.dtype} updates do not fit {dtype}; convert with acl.cast")
-    adopt_numbers(dtype, updates)
+    if isinstance(updates, Literal):
+        updates.adopt(dtype)
     return memory.cast(updates, dtype)
 
 
