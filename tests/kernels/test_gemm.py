@@ -20,6 +20,7 @@ from support import (
 
 import acl
 from acl.kernels.product import gemv, tiles
+from acl.ops.product import thin_product
 
 # (rows, depth, columns): every height of an edge tile, and widths around a vector and a panel.
 _SHAPES = list(
@@ -34,7 +35,7 @@ fp32_tiles = covers("gemm", dtypes=["fp32"])
 
 @pytest.fixture(autouse=True, scope="module")
 def small_products_take_the_tile():
-    with mock.patch.object(gemv, "_SMALL_PRODUCT", 0):
+    with mock.patch.object(thin_product, "small_row", return_value=None):
         yield
 
 

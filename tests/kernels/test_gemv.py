@@ -40,7 +40,7 @@ def test_a_matrix_times_few_columns_in_a_batch(row):
 @covers("small_gemm")
 def test_batches_of_small_matrices(row):
     shapes = (5, 1, 1), (3, 3, 3), (6, 7, 9), (8, 8, 8), (13, 2, 17), (9, 3, 33)
-    for rows, depth, columns in *shapes, (3, 5, 150), (7, 300, 21), (203, 6, 28), (100, 40, 7):
+    for rows, depth, columns in *shapes, (3, 5, 150), (7, 300, 21), (203, 6, 28), (100, 40, 7), (70, 4, 3):
         a, b = guarded(sample((2, 3, rows, depth))), guarded(sample((3, depth, columns), seed=1))
         a[0, 1, 2, -1], b[2, 0, -1] = np.nan, np.inf
         out = guarded(np.full((2, 3, rows, columns), np.nan, np.float32))

@@ -51,6 +51,9 @@ _LEAST_VECTORS = 2
 # What it costs a part to bring in its operands, in rows or columns of multiply-adds. Measured on
 # Zen 3 as the time to pack or fetch an element over that of a multiply-add.
 _PACK_COST, _FETCH_B_COST, _FETCH_A_COST = 10, 3, 2
+# Up to this depth a product is bound by its stores, and threads that write parts of the same rows take cache
+# lines from each other. That is counted with the cost of a's rows. Measured on Ice Lake.
+_SHALLOW, _SHARED_ROW_COST = 48, 100
 
 _NO_IMAGE = sliding_params((Slide(1, 1), Slide(1, 1)), image=Image(0, 0, 0, 0))
 _PLAIN_PRODUCT = {"is_convolution": False, "alpha": 1, "beta": 1, **_NO_IMAGE}
@@ -114,6 +117,7 @@ class TiledKernel(NativeKernel, GemmLoop):
             else select(rows > _MANY_ROWS, 0, select(columns > width, 0, _LEAST_SHARED_PACKING))
         )
         load_b = _FETCH_B_COST if is_packed else _PACK_COST
+        load_a = select(steps > _SHALLOW, _FETCH_A_COST, _SHARED_ROW_COST)
         self._configure(
             {
                 "taps": problem.taps,
@@ -140,7 +144,7 @@ class TiledKernel(NativeKernel, GemmLoop):
             / 8
             + fused.cycles(dst.size),
             flops=2 * dst.size * steps,
-            sharing=Sharing(least, load_b=load_b, load_a=_FETCH_A_COST, block_columns=blocks.block_columns),
+            sharing=Sharing(least, load_b=load_b, load_a=load_a, block_columns=blocks.block_columns),
             scratch_bytes={
                 "block": block_bytes,
                 "transposed": transposed_bytes(tile, blocks.block_taps * blocks.block_depth),

@@ -33,7 +33,9 @@ _SMALL_MATRIX, _SHALLOW = 96, 16
 # Storing a sum takes it as long as so many steps of depth.
 _STORING_STEPS = 6
 # For few rows it walks down the columns of b, which must stay in cache, and sums each in one chain.
-_CACHED_MATRIX, _LONGEST_CHAIN = 1 << 18, 1024
+_CACHED_MATRIX, _LONGEST_CHAIN = 1 << 18, 2048
+# If b is one vector wide, so many rows are still few.
+_NARROW_ROWS = 64
 
 
 def gemv_row(rows: int, b: TensorInfo) -> Row | None:
@@ -61,16 +63,13 @@ def small_row(rows: int, b: TensorInfo, has_gemv: bool) -> Row | None:
         return None
     row, (depth, columns) = registry.select("small_gemm", "fp32"), b.shape[-2:]
     vectors = -(-columns * FP32.itemsize // row.vector_bytes)
-    if rows <= _ROW_STEP:
-        is_few = depth < _ROW_STEP if has_gemv else rows > 1 and depth <= _LONGEST_CHAIN
-        if is_few and depth * columns <= _CACHED_MATRIX:
-            return row
+    is_cached = depth * columns <= _CACHED_MATRIX and depth <= _LONGEST_CHAIN
     if has_gemv:
-        return None
+        return row if depth < _ROW_STEP and is_cached else None
+    is_few = 1 < rows <= (_NARROW_ROWS if vectors == 1 else _ROW_STEP) and is_cached
     is_tiny = -(-rows // 4) * 4 * depth * vectors <= _SMALL_PRODUCT
-    return (
-        row if is_tiny or (depth * vectors <= _SMALL_MATRIX and (depth <= _SHALLOW or vectors <= 2)) else None
-    )
+    is_slight = depth * vectors <= _SMALL_MATRIX and (depth <= _SHALLOW or vectors <= 2)
+    return row if is_slight or is_few or is_tiny else None
 
 
 class CpuGemvKernel(NativeKernel, GemvLoop):

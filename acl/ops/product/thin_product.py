@@ -19,13 +19,16 @@ _NOT_FEW = 16
 
 def thin_product(a: Tensor, b: Tensor, bias: Tensor | None, activation: ActivationLike) -> Tensor | None:
     """`activation(a @ b + bias)` without packing, or None if packing pays."""
+    is_plain = not (bias or activation)
     choices = [(a, b, False), (b.moveaxis(-1, -2), a.moveaxis(-1, -2), True)]
     for few, matrix, transposes in sorted(choices, key=lambda choice: minimum(choice[0].shape[-2], _NOT_FEW)):
         depth, columns = matrix.shape[-2:]
         if matrix.dtype == FP32 and maximum(depth, few.shape[-2]) <= _CHANNELS and columns >= _MANY_PIXELS:
+            if transposes and is_plain and few.shape[-2] > 2 and a.strides[-1] == FP32.itemsize:
+                continue  # Three results of a pixel are worth a store of their own.
             matrix = memory.contiguous(matrix, -1)
         row = gemv_row(few.shape[-2], matrix.info)
-        if not (transposes or bias or activation):
+        if is_plain and not transposes:
             row = small_row(few.shape[-2], matrix.info, has_gemv=row is not None) or row
         if row:
             few = memory.contiguous(few, -1)
