@@ -192,3 +192,21 @@ def test_what_onnxruntime_runs_in_other_opsets_and_types():
             faults.append(f"{name}: {' '.join(str(error).split())[:230]}")
     assert not faults, "\n".join(faults)
     assert compared > 1000
+
+
+def test_the_defaults_that_onnxruntime_writes_are_taken():
+    """Its optimizer, which `acl quantize` runs too, saves every attribute that has a default."""
+    faults, count = [], 0
+    for definition in peer.get_all_operator_schema():
+        node = Node(f"com.microsoft.{definition.name}", [], ["y"])
+        if definition.domain != "com.microsoft" or not (operator := schema.find(node)):
+            continue
+        for name, attribute in definition.attributes.items():
+            if attribute._default_value:
+                value = onnx.helper.get_attribute_value(
+                    onnx.AttributeProto.FromString(attribute._default_value)
+                )
+                node.attributes[name] = value.decode() if isinstance(value, bytes) else value
+        count += len(node.attributes)
+        faults += [f"{node.op}: {text}" for text in operator.mismatches(node) if "supported" in text]
+    assert count and not faults

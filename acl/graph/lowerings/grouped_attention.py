@@ -207,6 +207,7 @@ def group_query_attention(
     softcap: float = 0,
     smooth_softmax: Literal[-1, 0] = 0,
     qk_output: Literal[0] = 0,
+    qk_norm_epsilon: float = 1e-6,  # Only the norm weights would use it.
     sliding_window_cache: Flag = 0,
     k_quant_type: Literal["NONE"] = "NONE",
     v_quant_type: Literal["NONE"] = "NONE",

@@ -26,6 +26,11 @@ def causal_conv(
     dilation: int = 1,
     ndim: Literal[1] = 1,
     state_window: Literal[0] = 0,
+    state_length: Literal[0] = 0,
+    state_channels_last: Literal[-1] = -1,
+    state_update_capacity: Literal[0] = 0,
+    input_channels: Literal[0] = 0,
+    input_channel_offset: Literal[0] = 0,
 ) -> tuple[Tensor, Tensor]:
     """A depthwise convolution over the past and `x`, and the end of those that the next run needs."""
     require_one_type(x, weights, bias, past)
