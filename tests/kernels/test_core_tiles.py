@@ -44,7 +44,7 @@ def test_the_bits_are_those_of_the_plain_tile(row):
         x, weights = guarded(sample((1, 5, 6, 18), seed=1)), sample((37, 2, 3, 18), seed=2)
         yield acl.conv2d(x, weights, sample(37, seed=3), padding=1, activation="relu")
 
-    with mock.patch("acl.kernels.product.gemv._SMALL_PRODUCT", 0):
+    with mock.patch("acl.ops.product.thin_product.small_row", return_value=None):
         found = list(results())
         with registry.restricted_to(Uncached(plain_form(row).name)):
             for result, expected in zip(found, results(), strict=True):
