@@ -65,6 +65,18 @@ ACL_INLINE vf32 share_of(vf32 term, vf32 factor, int64_t count) {
     return v_mul(term, factor);
 }
 
+ACL_INLINE void terms_to_shares(float *y, int64_t length, vf32 factor) {
+    const int64_t lanes = v_lanes();
+    for (; length >= 4 * lanes; length -= 4 * lanes, y += 4 * lanes) {
+#define SHARE(v) share##v = share_of(v_load(y + v * lanes), factor, V_ALL)
+        const vf32 SHARE(0), SHARE(1), SHARE(2), SHARE(3);
+        v_store(y, share0), v_store(y + lanes, share1);
+        v_store(y + 2 * lanes, share2), v_store(y + 3 * lanes, share3);
+    }
+    V_FOR_EACH(i, count, length,
+               v_store_some(y + i, share_of(v_load_some(y + i, count), factor, count), count));
+}
+
 ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t rows,
                              int64_t length) {
     float peaks[ROWS_AT_ONCE], factors[ROWS_AT_ONCE + V_MAX_LANES];
@@ -81,9 +93,7 @@ ACL_INLINE void softmax_rows(bool logarithm, const float *x, float *y, int64_t r
                 i, count, length,
                 v_store_some(y + i, v_sub(v_sub(v_load_some(x + i, count), peak), factor), count));
         else
-            V_FOR_EACH(
-                i, count, length,
-                v_store_some(y + i, share_of(v_load_some(y + i, count), factor, count), count));
+            terms_to_shares(y, length, factor);
     }
 }
 
