@@ -142,9 +142,9 @@ def report_depthwise(row: Row, functions: list[Function]) -> None:
 
 
 def report_stacked_depthwise(row: Row, functions: list[Function]) -> None:
-    """Three outputs of eight channels under three rows of signed bytes, from the loads to the sums."""
+    """Three outputs of eight channels under three rows of signed bytes, from the loads to the bytes."""
     for function in functions:
-        if re.fullmatch(r"stacked_3_\d", function.name):
+        if re.fullmatch(r"plain_3_\d", function.name):
             loops = [
                 loop for loop in map(function.loop, function.spans()) if len(loop.matching("sdot")) == 18
             ]
