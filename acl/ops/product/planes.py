@@ -22,11 +22,7 @@ _DENSE_FACTOR, _DILATED_FACTOR = 0.75, 1.4
 # On a smaller image the two kernels are too close for the choice to be worth a template.
 _FEWEST_PIXELS = 128
 # Many filters read the planes again and again, which beyond so many steps costs more than two transpositions.
-_MOST_STEPS, _MANY_FILTERS = 192, 40
-# Without a window, many filters pack planes that are deeper than this.
-_DEEP_PIXEL = 128
-# Up to so many steps, Winograd's transforms and two transpositions cost more than it saves.
-_FEW_STEPS = 128
+_MOST_STEPS, _MANY_FILTERS = 128, 40
 
 
 def lanes() -> int:
@@ -53,7 +49,7 @@ def _is_pointwise(slides: tuple[Slide, Slide]) -> bool:
 
 def are_a_matrix(x: Tensor, slides: tuple[Slide, Slide], groups: int, filters: int) -> bool:
     """Whether the planes are read so often that packing them for a plain product pays."""
-    if groups > 1 or x.shape[3] <= _DEEP_PIXEL or filters < _MANY_FILTERS or slides[1].kernel > 1:
+    if groups > 1 or x.shape[3] <= _MOST_STEPS or filters < _MANY_FILTERS or slides[1].kernel > 1:
         return False
     return _is_pointwise(slides) and is_planar(x.info) and x.shape[1] * x.shape[2] >= _FEWEST_PIXELS
 
@@ -82,8 +78,10 @@ def suit(
         ends_in_planes
         and starts_in_planes
         and x.dtype == FP32
-        and (taps * depth <= _MOST_STEPS or filters < _MANY_FILTERS)
-        and not (winograd.may_suit(slides, groups, depth) and taps * depth > _FEW_STEPS)
+        and (
+            taps * depth <= _MOST_STEPS
+            or (filters < _MANY_FILTERS and not winograd.may_suit(slides, groups, depth))
+        )
     ):
         step = maximum(_STEP_COST, _VECTOR_COST * -(-filters // lanes()))
         usual = _PIXEL_COST + taps * (_TAP_COST + step * depth)
