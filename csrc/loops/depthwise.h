@@ -17,6 +17,10 @@ typedef struct {
     char *dst;
     int64_t dst_pixel_stride;
     float low, high;
+    /* For a micro-kernel whose tile_rows is 2. If not 0, the next row of outputs is wanted too,
+     * this far on. Its kernel lies one row of the kernel lower, and clear of the padding as this
+     * one's is. */
+    int64_t next_dst_row;
 } acl_depthwise_row;
 
 typedef void (*acl_depthwise_fn)(const acl_depthwise_row *row);

@@ -106,3 +106,13 @@ def test_activation_keeps_nan(row, activation, formula):
     )
     assert_identical(np.isnan(result), np.isnan(expected))
     assert_close(result, formula(expected))
+
+
+@fp32_rows
+@pytest.mark.parametrize("side", [2, 3, 4, 5, 7])
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 1), ((1, 2), 1), ((2, 1), (2, 1))])
+def test_a_row_does_not_depend_on_being_paired(row, side, stride, dilation):
+    options = {"stride": stride, "dilation": dilation, "padding": side // 2}
+    x, weights = sample((1, 2 * side + 5, 15, 35), seed=1), sample((side, side, 35), seed=2)
+    result = assert_same_on_any_threads(lambda: depthwise(row, x, weights, activation="tanh", **options))
+    assert_close(result, np.tanh(exact(x, weights, **options)))

@@ -8,6 +8,13 @@
 #include "ukernels/product/flat_convolution.h"
 
 enum { LONGEST_BLOCK = 8 };
+/* Two rows of outputs share most of their inputs. That takes 32 registers, which Arm has better use
+ * for. */
+#if defined(ACL_TARGET_IS_avx512)
+enum { ROWS = 2 };
+#else
+enum { ROWS = 1 };
+#endif
 #define EACH_OUTPUT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
 #define EACH_TAP(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6)
 
@@ -15,6 +22,7 @@ enum { LONGEST_BLOCK = 8 };
  * pixels of one or two vectors of channels. */
 typedef struct {
     int width, stride, outputs, vectors;
+    bool is_pair; /* Of rows, each of one vector. */
     bool at_edge; /* For any width: whether inputs and outputs may lie past the ends of the row. */
 } form;
 
@@ -78,29 +86,42 @@ ACL_INLINE void convolve_block(const acl_depthwise_row *r, form f, place at, int
 
     const char *row = at.src + offset, *weights = r->weights + offset;
     const int inputs = (f.outputs - 1) * f.stride + f.width, margin = f.width / 2;
-    for (int64_t rows = r->kernel_rows; rows > 0; rows--, row += r->src_row_stride) {
-        if (f.width) {
+#define DECLARE_WEIGHT(t) vf32 u##t = v_zero(), w##t = u##t;
+    EACH_TAP(DECLARE_WEIGHT)
+    /* In a pair, the lower row meets each row of the kernel one row of inputs later. */
 #define LOAD_WEIGHT(t)                                                                             \
-    vf32 u##t, w##t;                                                                               \
-    load_pair(f, t < f.width ? weights : bias, count, &u##t, &w##t);                               \
-    if (t < f.width) weights = opaque(weights + weight_stride);
-            EACH_TAP(LOAD_WEIGHT)
-            const char *pixel = row;
-            ACL_UNROLL
-            for (int i = 0; i < inputs; i++, pixel = next_pixel(pixel, pixel_stride, i == inputs)) {
-                if (i < margin && __builtin_expect(at.left < -i, 0)) continue;
-                if (i >= inputs - margin && __builtin_expect(at.room <= i, 0)) continue;
-                vf32 a, b;
-                load_pair(f, pixel, count, &a, &b);
+    if (f.is_pair) w##t = u##t;                                                                    \
+    if (t < f.width && feeds_first) {                                                              \
+        load_pair(f, weights, count, &u##t, f.is_pair ? &u##t : &w##t);                            \
+        weights = opaque(weights + weight_stride);                                                 \
+    }
 #define ADD_INPUT(o)                                                                               \
     if (o < f.outputs && i >= o * f.stride && i < o * f.stride + f.width) {                        \
-        v_accumulate(&first##o, a, pick(i - o * f.stride, u0, u1, u2, u3, u4, u5, u6));            \
-        if (f.vectors == 2)                                                                        \
+        if (feeds_first)                                                                           \
+            v_accumulate(&first##o, a, pick(i - o * f.stride, u0, u1, u2, u3, u4, u5, u6));        \
+        if (feeds_second)                                                                          \
             v_accumulate(&second##o, b, pick(i - o * f.stride, w0, w1, w2, w3, w4, w5, w6));       \
     }
-                EACH_OUTPUT(ADD_INPUT)
-            }
-        }
+#define ADD_ROW(to_first, to_second)                                                               \
+    {                                                                                              \
+        const bool feeds_first = to_first, feeds_second = to_second;                               \
+        EACH_TAP(LOAD_WEIGHT)                                                                      \
+        const char *pixel = row;                                                                   \
+        ACL_UNROLL                                                                                 \
+        for (int i = 0; i < inputs; i++, pixel = next_pixel(pixel, pixel_stride, i == inputs)) {   \
+            if (i < margin && __builtin_expect(at.left < -i, 0)) continue;                         \
+            if (i >= inputs - margin && __builtin_expect(at.room <= i, 0)) continue;               \
+            vf32 a, b;                                                                             \
+            load_pair(f, pixel, count, &a, &b);                                                    \
+            EACH_OUTPUT(ADD_INPUT)                                                                 \
+        }                                                                                          \
+    }
+    if (f.is_pair) {
+        ADD_ROW(true, false)
+        row += r->src_row_stride;
+    }
+    for (int64_t rows = r->kernel_rows - f.is_pair; rows > 0; rows--, row += r->src_row_stride) {
+        if (f.width) ADD_ROW(true, f.is_pair || f.vectors == 2)
         for (int64_t kx = 0; !f.width && kx < h->kernel; kx++, weights += weight_stride) {
             const vf32 weight = v_load_some(weights, count);
             const int64_t tap = kx * h->dilation;
@@ -114,12 +135,15 @@ ACL_INLINE void convolve_block(const acl_depthwise_row *r, form f, place at, int
         }
     }
 
+    if (f.is_pair) ADD_ROW(false, true)
+
     char *dst = at.dst + offset;
-    const int64_t dst_stride = r->dst_pixel_stride;
+    const int64_t dst_stride = r->dst_pixel_stride, next_dst_row = r->next_dst_row;
 #define STORE(o, FINISH)                                                                           \
     if (o < f.outputs && (!f.at_edge || o < at.outputs_left)) {                                    \
         v_store_some(dst, FINISH(first##o), count);                                                \
         if (f.vectors == 2) v_store((fp32 *)dst + v_lanes(), FINISH(second##o));                   \
+        if (f.is_pair) v_store(dst + next_dst_row, FINISH(second##o));                             \
         dst = (char *)next_pixel(dst, dst_stride, o + 1 == f.outputs);                             \
     }
 #define CLAMPED(sum) v_clamp(sum, low, high)
@@ -183,7 +207,11 @@ typedef void (*blocks_fn)(const acl_depthwise_row *, int64_t, int64_t);
 #define DEFINE(width, stride, outputs)                                                             \
     static void depthwise_##width##_##stride##_by_##outputs(const acl_depthwise_row *row,          \
                                                             int64_t x, int64_t end) {              \
-        convolve_blocks(row, (form){width, stride, outputs, vectors_for(width), false}, x, end);   \
+        if (ROWS == 2 && stride == 1 && row->next_dst_row)                                         \
+            convolve_blocks(row, (form){width, stride, outputs, 1, true, false}, x, end);          \
+        else                                                                                       \
+            convolve_blocks(row, (form){width, stride, outputs, vectors_for(width), false, false}, \
+                            x, end);                                                               \
     }
 #define DEFINE_SHAPE(width, stride) LENGTHS(DEFINE, width, stride)
 SHAPES(DEFINE_SHAPE)
@@ -216,6 +244,14 @@ ACL_NOINLINE void depthwise_singly(const acl_depthwise_row *row, int64_t x, int6
 
 static void depthwise_fp32(const acl_depthwise_row *row) {
     const blocks_fn *by_length = fixed_forms(row);
+    if (ROWS == 2 && row->next_dst_row && (!by_length || row->horizontal->stride > 1)) {
+        acl_depthwise_row single = *row;
+        single.next_dst_row = 0;
+        depthwise_fp32(&single);
+        single.src += row->src_row_stride, single.dst += row->next_dst_row;
+        depthwise_fp32(&single);
+        return;
+    }
     if (!by_length) {
         const flat_span span = flat_span_of(row);
         if (span.end) depthwise_singly(row, 0, span.first), convolve_flat(row, span);
@@ -229,4 +265,4 @@ static void depthwise_fp32(const acl_depthwise_row *row) {
     by_length[length - 1](row, in_longer, outputs);
 }
 
-ACL_TABLE(ACL_ROW(fp32, depthwise, depthwise_fp32, .layout = "nhwc", .cost = 1));
+ACL_TABLE(ACL_ROW(fp32, depthwise, depthwise_fp32, .layout = "nhwc", .cost = 1, .tile_rows = ROWS));
