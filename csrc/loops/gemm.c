@@ -188,14 +188,15 @@ static lookahead plan_lookahead(const acl_gemm_params *p, const char *b, block n
 }
 
 /* Where there are many tiles, each asks for a line several times over. The fetches then come slowly
- * enough for memory, and leave the tile's own loads their share of the cache's buffers. Where
- * there are few, they stride over lines to reach the end of a dense block. */
-static void spread_lookahead(lookahead *ahead, int64_t fetches) {
+ * enough for memory, and leave the tile's own loads their share of the cache's buffers. Where there
+ * are few, a wide tile takes longer strides to reach the end of the block. */
+static void spread_lookahead(const acl_gemm_params *p, lookahead *ahead, int64_t fetches) {
     while (ahead->line_stride > 8 && ahead->line_stride <= ACL_CACHE_LINE &&
            2 * ahead->runs * ahead->lines <= fetches)
         ahead->lines *= 2, ahead->line_stride /= 2;
-    while (ahead->line_stride >= ACL_CACHE_LINE && ahead->line_stride < 4 * ACL_CACHE_LINE &&
-           ahead->runs == 1 && ahead->lines > fetches)
+    const bool is_wide = p->b_is_packed && p->b_strides[ACL_Y] >= ACL_WIDE_STEP;
+    while (is_wide && ahead->line_stride < ACL_WIDE_STEP && ahead->runs == 1 &&
+           ahead->lines > fetches)
         ahead->lines /= 2, ahead->line_stride *= 2;
 }
 
@@ -281,7 +282,8 @@ static void multiply_block(const acl_work *work, const matrices *m, block b, blo
         acl_ceil_div(b.columns, p->panel_width) * b.taps * (b.depth / (p->a_size == 2 ? 8 : 4));
 
     if (next.columns)
-        spread_lookahead(&ahead, acl_ceil_div(end_row - first_row, tile_rows) * fetches_per_tile);
+        spread_lookahead(p, &ahead,
+                         acl_ceil_div(end_row - first_row, tile_rows) * fetches_per_tile);
 
     const int64_t a_step = step_through_a(p, b, tile_rows, fetches_per_tile);
 

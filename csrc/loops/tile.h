@@ -6,6 +6,9 @@
 /* Only the loops of gemm.h and qgemm.h take the tall tiles that run in streaming mode. */
 enum { ACL_MAX_TILE_ROWS = 8, ACL_MAX_STREAMING_ROWS = 32 };
 
+/* A tile is wide if one step of its panels has this many bytes. */
+enum { ACL_WIDE_STEP = 4 * ACL_CACHE_LINE };
+
 /* c = clamp(alpha * (a b + bias) + beta * addend). The addend may be c itself. */
 typedef struct {
     const void *bias;   /* One for each column, or NULL. */
@@ -29,8 +32,8 @@ typedef struct {
     int64_t panel_stride;
     char *c;
     int64_t c_stride;
-    /* Moves by prefetch_step for every four steps of depth, fetching the next block of b. A step
-     * of a few lines may leave those between to the hardware. */
+    /* Moves by prefetch_step for every four steps of depth, fetching the next block of b. A wide
+     * tile also fetches within a step of a few lines. */
     const char *prefetch;
     int64_t prefetch_step;
     acl_epilogue epilogue;

@@ -109,7 +109,7 @@ ACL_INLINE void store_row(const vf32 *c0, const vf32 *c1, const vf32 *c2, const 
     if (vectors > 3) v_store_some(c + 3 * v_lanes(), *c3, last);
 }
 
-/* Whether a step of a panel is several cache lines. Such a tile has too many lines of results to
+/* A wide tile has too many lines of results to
  * fetch at once, and with few rows it uses b faster than one fetch in four steps brings it. */
 #if defined(ACL_TARGET_IS_avx512)
 enum { IS_WIDE = true };
@@ -118,7 +118,7 @@ enum { IS_WIDE = false };
 #endif
 
 /* A step beyond this many bytes is from one row of b to the next, with nothing to fetch between. */
-enum { LONGEST_FILLED_STEP = 8 * ACL_CACHE_LINE };
+enum { LONGEST_FILLED_STEP = 2 * ACL_WIDE_STEP };
 
 ACL_INLINE void fetch_ahead(const char **prefetch, int64_t step) {
     __builtin_prefetch(*prefetch, 0, 2);
