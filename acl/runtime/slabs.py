@@ -41,10 +41,10 @@ def shared(expected_bytes: int) -> Iterator[None]:
 @contextlib.contextmanager
 def taking(shape: Shape, dtype: DType) -> Iterator[Array]:
     """An aligned array. Its memory is free again if the block raises."""
-    if (slab := _current.get()) is None:
-        yield aligned_empty(shape, dtype)
-        return
     nbytes = math.prod(shape) * dtype.itemsize
+    if (slab := _current.get()) is None:
+        yield aligned_empty(shape, dtype, _HUGE_PAGE if nbytes >= _HUGE_PAGE else ALIGNMENT)
+        return
     size = round_up(nbytes, ALIGNMENT)
     if len(slab.free) < size:
         slab.free = aligned_empty((max(size, _SLAB_BYTES),), U8, _HUGE_PAGE)

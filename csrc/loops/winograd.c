@@ -65,7 +65,8 @@ static void multiply(const acl_work *work, block b, int64_t next_column) {
     const int64_t panel_bytes = p->channels * p->panel_width * size;
     const int64_t position_bytes = p->panels * panel_bytes;
     const int64_t block_bytes = acl_ceil_div(b.columns, p->panel_width) * panel_bytes;
-    const int64_t row_tiles = acl_ceil_div(b.tiles, work->ukernels[TILE]->tile_rows);
+    const int64_t tile_rows = work->ukernels[TILE]->tile_rows,
+                  row_tiles = acl_ceil_div(b.tiles, tile_rows);
     const int64_t fetches = acl_ceil_div(b.columns, p->panel_width) * (p->channels / 4);
     const int64_t step = acl_ceil_div(block_bytes, acl_max(1, row_tiles * fetches));
     const char *rows[ACL_MAX_TILE_ROWS];
@@ -79,6 +80,7 @@ static void multiply(const acl_work *work, block b, int64_t next_column) {
         .panel_stride = panel_bytes,
         .c_stride = p->block_columns * size,
         .prefetch_step = step,
+        .a_advance = tile_rows * p->input_row_stride * size,
         .epilogue = {.alpha = 1, .low = -INFINITY, .high = INFINITY},
     };
     for (int64_t position = 0; position < positions; position++, tile.b += position_bytes) {
@@ -88,13 +90,19 @@ static void multiply(const acl_work *work, block b, int64_t next_column) {
         tile.prefetch = position + 1 < positions
                             ? tile.b + position_bytes
                             : work->tensors[WEIGHTS] + next_column / p->panel_width * panel_bytes;
-        for (int64_t left = b.tiles, calls = row_tiles; calls > 0; calls--, left -= tile.rows) {
+        for (int64_t left = b.tiles, calls = row_tiles; calls > 0;) {
             tile.rows = (uint32_t)(left + calls - 1) / (uint32_t)calls;
-            for (int64_t i = 0; i < tile.rows; i++, inputs += p->input_row_stride)
-                rows[i] = (const char *)inputs;
+            /* The tiles of full height come first. With one panel, a call takes them all. */
+            const int64_t whole = left - calls * (tile_rows - 1);
+            const int64_t together = whole > 1 && b.columns <= p->panel_width ? whole : 1;
+            tile.further_tiles = together - 1;
+            for (int64_t i = 0; i < tile.rows; i++)
+                rows[i] = (const char *)(inputs + i * p->input_row_stride);
             ((acl_tile_fn)work->ukernels[TILE]->function)(&tile);
-            tile.c += tile.rows * tile.c_stride;
-            tile.prefetch += fetches * step;
+            calls -= together, left -= together * tile.rows;
+            inputs += together * tile.rows * p->input_row_stride;
+            tile.c += together * tile.rows * tile.c_stride;
+            tile.prefetch += together * fetches * step;
         }
     }
 }

@@ -29,6 +29,7 @@ from acl.kernels.product._loops import GemmLoop
 from acl.kernels.product.epilogue import FusedActivation
 from acl.kernels.product.tiles import (
     blocking,
+    narrowed,
     padding_zeros,
     panel_width,
     streaming_tile,
@@ -98,10 +99,12 @@ class TiledKernel(NativeKernel, GemmLoop):
         blocks = blocking(
             cpu_info(), tile, dst.dtype, columns, problem.taps, problem.depth, 0 if is_packed else rows, width
         )
+        fused = FusedActivation.of(activation)
         if rows == 1 and is_packed and b.dtype == dst.dtype:
             # No other row will use a block of b, and the tile reads several panels at once.
             blocks = blocks._replace(block_columns=maximum(columns, 1))
-        fused = FusedActivation.of(activation)
+        elif is_packed and b.dtype == FP32 and not (tile.is_streaming or fused.row):
+            blocks = narrowed(cpu_info(), tile, blocks, rows * problem.depth * size)
         params = {**_PLAIN_PRODUCT, **params}
         for index, (name, strides) in enumerate(zip(Problem._fields[3:], operands, strict=True)):
             params[f"{name}_strides"] = dims(

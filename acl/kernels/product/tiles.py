@@ -13,16 +13,21 @@ from acl.core.dtypes import FP32, Array, DType
 from acl.core.records import Record
 from acl.core.registry import Row
 from acl.core.sizes import maximum, minimum, select
+from acl.core.tensor_info import round_up
 
 # A block of b takes this share of L2, which leaves room for the next block and for a and c.
 _L2_SHARE = 0.28
 # A tile's rows of a take at most this share of L1, while b streams through the rest.
 _L1_SHARE = 0.8
-# A block that must be packed is at least this many panels wide, so that it reads b in long runs.
-_LEAST_PANELS = 4
+# A block that must be packed reads b in long runs: of so many panels, or so many bytes if that is less.
+_LEAST_PANELS, _LEAST_RUN = 4, 512
 # Up to this many rows, packing takes about as long as the product, and wants blocks that are twice as
 # wide and half as large. Measured on Zen 3.
 _FEW_ROWS = 16
+# All of a stays in L2 beside the blocks of b, if it takes no more than this share.
+_SMALL_A_SHARE = 0.2
+# In columns. A call of a tile on fewer would not repay its set-up.
+NARROWEST_BLOCK = 64
 _FEWEST_ZEROS = 256
 # The least that repays streaming mode, in rows, in columns or steps of depth, and in multiply-adds. These
 # are estimates: half a tile's height, a block's width, and a few microseconds of a vector tile.
@@ -107,14 +112,25 @@ def blocking(
     haste = select((packs_for_rows > 0) & (packs_for_rows <= _FEW_ROWS), 2, 1)
     (l1_bytes, l2_bytes), width = caches_of(cpu, tile), width or panel_width(tile, dtype)
     budget = math.floor(l2_bytes * _L2_SHARE / haste) // dtype.itemsize
+    least_run = min(_LEAST_PANELS * width, max(width, _LEAST_RUN // dtype.itemsize))
     deepest = minimum(
         int(l1_bytes * _L1_SHARE) // (tile.tile_rows * dtype.itemsize),
-        budget // (width * (_LEAST_PANELS * haste if packs_for_rows else 1)),
+        budget // (least_run * haste if packs_for_rows else width),
     )
     block_depth = maximum(1, minimum(depth, _even_share(depth, deepest, 4)))
     block_taps = select(block_depth >= depth, _even_share(taps, deepest // block_depth), 1)
     panels = maximum(1, budget // (block_taps * block_depth * width))
     return Blocking(_even_share(columns, panels * width, width), block_taps, block_depth)
+
+
+def narrowed(cpu: CPUInfo, tile: Row, blocks: Blocking, a_bytes: int) -> Blocking:
+    """Nothing fetches the first block of packed b ahead. Where a is cheap to read again, blocks are small."""
+    width = panel_width(tile, FP32)
+    panel_bytes = blocks.block_taps * blocks.block_depth * width * FP32.itemsize
+    fitting = maximum(NARROWEST_BLOCK, int(cpu.l1_bytes * _L1_SHARE) // panel_bytes * width)
+    narrow = minimum(blocks.block_columns, round_up(fitting, width))
+    is_cheap = a_bytes <= int(cpu.l2_bytes * _SMALL_A_SHARE)
+    return blocks._replace(block_columns=select(is_cheap, narrow, blocks.block_columns))
 
 
 def tiles_at_once(cpu: CPUInfo, tile: Row, blocks: Blocking) -> int:

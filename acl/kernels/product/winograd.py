@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from acl.core import registry
@@ -12,14 +10,14 @@ from acl.core.cpu import cpu_info
 from acl.core.dtypes import FP32, Array
 from acl.core.pack import Slot
 from acl.core.records import Record
-from acl.core.sizes import maximum, minimum
+from acl.core.sizes import maximum, minimum, select
 from acl.core.tensor_info import TensorInfo, round_up
 from acl.core.window import Window
 from acl.kernels.elementwise.activation import ActivationLike
 from acl.kernels.image.sliding import Slide, channels_last, sliding_params
 from acl.kernels.product._loops import WINOGRAD_FAR, WINOGRAD_NEAR, WinogradLoop
 from acl.kernels.product.epilogue import FusedActivation
-from acl.kernels.product.tiles import padding_zeros, panel_width, tile_for
+from acl.kernels.product.tiles import NARROWEST_BLOCK, padding_zeros, panel_width, tile_for
 from acl.runtime.native_kernel import NativeKernel, in_slots
 from acl.runtime.scheduling.splitting import Sharing
 
@@ -27,8 +25,9 @@ from acl.runtime.scheduling.splitting import Sharing
 _POINTS = {4: (0, 1, -1), 6: (0, WINOGRAD_NEAR, -WINOGRAD_NEAR, WINOGRAD_FAR, -WINOGRAD_FAR)}
 SIDES = tuple(_POINTS)
 
-# A block's transformed inputs, and its sums, each take about this share of L2.
-_INPUT_SHARE, _SUM_SHARE = 0.4, 0.35
+# A block's transformed inputs take about this share of L2, and its sums take it up to the second. The
+# inputs may take all of that if they then make one block.
+_INPUT_SHARE, _BLOCK_SHARE = 0.4, 0.75
 # Every block reads all the weights, so it has at least this many tiles even if they overflow L2.
 _LEAST_BLOCK_TILES = 48
 # Cycles to stream a weight from memory, and from the last cache. Measured on Zen 3.
@@ -87,12 +86,14 @@ class Work(Record):
 
     @property
     def block_tiles(self) -> int:
-        fitting = cpu_info().l2_bytes * _INPUT_SHARE / (self.side**2 * self.channels * FP32.itemsize)
+        tile_bytes = self.side**2 * self.channels * FP32.itemsize
+        most, fitting = (
+            int(cpu_info().l2_bytes * share) // tile_bytes for share in (_BLOCK_SHARE, _INPUT_SHARE)
+        )
+        fitting = select(self.tiles <= most, most, fitting)
         weights_fit = self.side**2 * self.channels * self.outputs * FP32.itemsize < 2 * cpu_info().l2_bytes
         least = _LEAST_BLOCK_TILES // 2 if weights_fit else _LEAST_BLOCK_TILES + 1
-        return round_up(
-            maximum(1, minimum(self.tiles, maximum(math.floor(fitting), least))), tile_for(FP32).tile_rows
-        )
+        return round_up(maximum(1, minimum(self.tiles, maximum(fitting, least))), tile_for(FP32).tile_rows)
 
     def cycles(self) -> float:
         """Inside a network the weights come from memory, which the first block's products hide in part."""
@@ -135,8 +136,8 @@ class CpuWinogradKernel(NativeKernel, WinogradLoop):
         tile, fused = tile_for(FP32), FusedActivation.of(activation)
         work = Work.of(side, images, slides, channels, outputs)
         width, tiles = panel_width(tile, FP32), work.block_tiles
-        fitting = int(cpu_info().l2_bytes * _SUM_SHARE) // (side**2 * tiles * FP32.itemsize)
-        blocks = -(-outputs // maximum(fitting, 4 * width))
+        fitting = int(cpu_info().l2_bytes * _BLOCK_SHARE) // (side**2 * tiles * FP32.itemsize) - channels
+        blocks = -(-outputs // maximum(fitting, NARROWEST_BLOCK))
         columns = round_up(-(-outputs // blocks), width)
         row_stride = input_row_stride(channels)
         input_plane, sum_plane = plane_stride(tiles * row_stride), plane_stride(tiles * columns)

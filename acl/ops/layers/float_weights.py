@@ -299,7 +299,7 @@ class FloatWeights(PackedWeights[Epilogue]):
             width = panel_width(tile_for(FP32), FP32)
             return winograd.transformed(in_panels(self.tensor[0], width, now=False), side)
         if side not in self._transformed:
-            self._transformed[side] = memory.frozen(winograd.transformed(self.tensor[0], side))
+            self._transformed[side] = memory.frozen_weights(winograd.transformed(self.tensor[0], side))
         return self._transformed[side]
 
     def _by_winograd(
