@@ -103,13 +103,14 @@ ACL_INLINE output output_for(const acl_qfinish *finish, int form, int64_t channe
     return out;
 }
 
-ACL_INLINE void store(output out, int form, char *dst, stack sums) {
+/* Given a stack of sums instead, GCC 12 keeps the columns in memory. */
+ACL_INLINE void store_bytes(output out, int form, char *dst, vi32 low, vi32 high) {
 #if defined(__aarch64__)
-#define SCALED(i) scale_sums(form, sums.part[i], out.high_bias[i], out.multipliers[i])
-    if (form != KEEPS_SUMS) finish_two(out.finish, form, dst, SCALED(0), SCALED(1));
+    finish_two(out.finish, form, dst, scale_sums(form, low, out.high_bias[0], out.multipliers[0]),
+               scale_sums(form, high, out.high_bias[1], out.multipliers[1]));
+#else
+    (void)out, (void)form, (void)dst, (void)low, (void)high;
 #endif
-    (void)out;
-    if (form == KEEPS_SUMS) EACH_PART vb_store_sums((s32 *)dst + i * LANES, sums.part[i]);
 }
 
 /* Each column is stacked once, and stays in registers for all the outputs that it reaches. */
@@ -158,16 +159,16 @@ ACL_INLINE void convolve(const acl_qdepthwise_row *r, rows_of_taps taps, int64_t
         for (int kx = width - stride; kx < width; kx++) {                                          \
             NEXT_COLUMN((first + kx) % width, is_inside)                                           \
         }                                                                                          \
-        stack total = start;                                                                       \
+        vi32 previous, sum = start.part[0];                                                        \
         EACH_PART {                                                                                \
-            vi32 *sum = &total.part[i];                                                            \
-            if (adds)                                                                              \
-                *sum = vi_add(*sum, vb_load_sums((finishes ? sums : (s32 *)dst) + i * LANES));     \
+            previous = sum, sum = start.part[i];                                                   \
+            if (adds) sum = vi_add(sum, vb_load_sums((finishes ? sums : (s32 *)dst) + i * LANES)); \
             ACL_UNROLL                                                                             \
             for (int kx = 0; kx < width; kx++)                                                     \
-                *sum = dot(*sum, columns[(first + kx) % width].part[i], weights[kx].part[i]);      \
+                sum = dot(sum, columns[(first + kx) % width].part[i], weights[kx].part[i]);        \
+            if (!finishes) vb_store_sums((s32 *)dst + i * LANES, sum);                             \
         }                                                                                          \
-        store(out, form, dst, total);                                                              \
+        if (finishes) store_bytes(out, form, dst, previous, sum);                                  \
         sums += block, dst += dst_step;                                                            \
         if (!is_inside && dst == end) return;                                                      \
         __asm__("" : "+r"(dst));                                                                   \
