@@ -54,7 +54,9 @@ def ukernel_jobs(compiler: Compiler, wanted: list[Target]) -> list[Job]:
             defines = [f"-DACL_TARGET={target.simd}", f"-DACL_TARGET_IS_{target.simd}"]
             defines += [f"-DACL_HAS_{feature}" for feature in target.features]
             defines += [f"-DACL_TARGET_FEATURES={feature_mask(target.features)}", f"-DACL_TABLE_NAME={name}"]
-            jobs.append(Job(source, name, flags + defines))
+            # Tuned for a core, GCC 12 moves this tile's sums between registers in its inner loop.
+            is_wide_tile = target.simd == "avx512" and source.match("gemm/fp32.c")
+            jobs.append(Job(source, name, flags + ["-mtune=generic"] * is_wide_tile + defines))
     tables = " ".join(f"ACL_EACH({job.name})" for job in jobs)
     defines = [f"-DACL_TABLES={tables}", f"-DACL_LEFT_OUT={feature_mask(left_out)}"]
     registry = Job(Path("csrc/core/registry.c"), "registry", defines)
