@@ -121,7 +121,8 @@ class BuildExtensions(build_ext):
         for extension in self.extensions:
             extension.sources = []
             extension.extra_objects = [future.result() for future in objects[extension.name]]
-        self.force = True  # Only linking is left.
+        # Only linking is left. Cached objects of an earlier source can be older than the last library.
+        self.force = self.compiler.force = True
         super().build_extensions()
 
     def get_source_files(self) -> list[str]:
