@@ -15,8 +15,8 @@ import acl
 
 CONVOLUTIONAL = {
     "ResNet-18": ("resnet18", 1.3),
-    "ResNet-50": ("resnet50", 1.2),
-    "MobileNetV2": ("mobilenetv2_100", 1.15),
+    "ResNet-50": ("resnet50", 1.3),
+    "MobileNetV2": ("mobilenetv2_100", 1.3),
     "MobileNetV3-small": ("mobilenetv3_small_100", 1.15),
 }
 RELATIVES = ("efficientnet_b0", "regnety_008", "convnext_tiny", "densenet121", "deit_tiny_patch16_224")
