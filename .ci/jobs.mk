@@ -156,7 +156,7 @@ cross-g++:
 	    apt-get install -qq --no-install-recommends g++-aarch64-linux-gnu >/dev/null
 
 # Kinds of work in which acl needs no more instructions than any peer.
-instructions: PICKED = 'fp32 (GEMM|conv|depthwise|MobileNet)|int8 ResNet'
+instructions: PICKED = 'fp32 (GEMM|conv|depthwise)|MobileNet|softmax|average|int8 (GEMM|conv 1x1|depthwise.*7x7|ResNet)'
 instructions: cross-g++
 pipelines instructions: install wheel-aarch64
 	python bench/arm/evidence.py --wheel $(ARM_WHEEL) --only $@ $(PICKED)
