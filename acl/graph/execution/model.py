@@ -49,6 +49,7 @@ class Model:
                 seeding.add_generators(graph, seed)
                 for phase in packing.PHASES:
                     phase(graph)
+        self._last_stage: Stage | None = None
         self.all_inputs, self.all_outputs = tuple(inputs), tuple(outputs)
         self.inputs = self.all_inputs[: len(inputs) - len(self.variables)]
         self.outputs = self.all_outputs[: len(outputs) - len(self.variables)]
@@ -137,6 +138,10 @@ class Model:
         """The results, and a quick way to run on such arrays again, if one plan does it all."""
         stage, arrays = self.start(values)
         results = self.runner.run(stage, arrays)[: len(self.outputs)]
+        # Making one would only be a cost where shapes keep changing.
+        previous, self._last_stage = self._last_stage, stage
+        if previous not in (None, stage):
+            return results, None
         if stage.rest is not None or stage.returned is not None or self.variables or self.takes_containers:
             return results, None
         made = [(spec.name, y.shape, y.dtype) for spec, y in zip(self.outputs, results, strict=True)]
