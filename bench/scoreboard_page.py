@@ -289,7 +289,7 @@ only the convolutional networks.
 ## Changing shapes
 
 A new shape's cost is the median of its first call less its later ones, once a few other shapes have been
-seen.
+seen. For SmolLM2 that is within the noise of a step, and can be negative.
 
 {shapes(board)}
 
